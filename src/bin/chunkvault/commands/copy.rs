@@ -1,0 +1,204 @@
+//! Commands that write one store's content into another.
+
+use std::path::{Path, PathBuf};
+
+use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred};
+use chunkvault::{Area, Coord, Intent, Run, Store};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::maintain::copied_value;
+use super::{dry_run_notice, undo_notice};
+use crate::console::{Answer, Console, Outcome, fail};
+use crate::open;
+use crate::values::{self, show_triple, triple};
+
+pub fn transferred_value(done: &Transferred) -> Value {
+    json!({
+        "chunks": done.chunks, "chunksReplaced": done.chunks_replaced,
+        "records": done.records, "recordsReplaced": done.records_replaced, "revisions": done.revisions,
+    })
+}
+
+/// Runs `transfer` into the target. Without `apply`, it stays a dry run if it would replace anything.
+fn transfer(
+    console: &Console,
+    target: &Path,
+    apply: bool,
+    transfer: impl Fn(&Store, Run) -> Outcome<Transferred>,
+) -> Outcome {
+    let rehearsed = match (apply, target.exists()) {
+        (true, true) => None,
+        (false, true) => Some(transfer(&open::to_run(console, target, false)?.0, Run::Dry)?),
+        // A rehearsal first, so that a mistake leaves no empty store behind.
+        (_, false) => Some(transfer(&open::options(console).open_in_memory()?, Run::Dry)?),
+    };
+    let (done, applied) = match rehearsed {
+        Some(rehearsed) if rehearsed.chunks_replaced + rehearsed.records_replaced > 0 => {
+            (rehearsed, false)
+        }
+        _ => {
+            let store = open::to_write_or_create(console, target)?;
+            let done = transfer(&store, Run::Apply);
+            store.close()?;
+            (done?, true)
+        }
+    };
+    let mut value = transferred_value(&done);
+    value["applied"] = applied.into();
+    let Transferred { chunks, records, chunks_replaced, records_replaced, .. } = done;
+    let verb = if applied { "Wrote" } else { "Would write" };
+    let line = format!(
+        "{verb} {chunks} chunks and {records} records, in place of {chunks_replaced} chunks and {records_replaced} records."
+    );
+    console.report(
+        Answer::Yes,
+        value,
+        [line].into_iter().chain(undo_notice(&done.revisions)).chain(dry_run_notice(applied)),
+    )
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Records {
+    /// Leave them out
+    Skip,
+    /// Copy them under new keys
+    Rekey,
+    /// Keep their keys; within one store they leave their old place
+    Move,
+}
+
+#[derive(Args)]
+pub struct CopyBox {
+    /// The store to copy from
+    source: PathBuf,
+    /// The store to copy to, made if need be; it may be the same
+    target: PathBuf,
+    /// The box of chunks to copy
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Area,
+    /// The chunk where the box's lowest corner goes
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i32>, allow_hyphen_values = true)]
+    to: Coord,
+    /// The scope to copy from [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: String,
+    /// The scope to copy to, made if need be [default: as --scope]
+    #[arg(long, value_name = "KEY")]
+    to_scope: Option<String>,
+    /// What to do with the records in the box
+    #[arg(long, value_enum, default_value = "skip")]
+    records: Records,
+    /// What --records rekey adds to each key [default: @ and the target's scope and chunk]
+    #[arg(long, value_name = "TEXT")]
+    suffix: Option<String>,
+    /// Do it although the target has something there
+    #[arg(long)]
+    apply: bool,
+}
+
+impl CopyBox {
+    pub fn run(self, console: &Console) -> Outcome {
+        let source = open::to_read(console, &self.source)?;
+        let snapshot = source.snapshot()?;
+        let (from, to_scope) =
+            (open::scope(&snapshot, &self.scope)?, self.to_scope.as_ref().unwrap_or(&self.scope));
+        let records = match self.records {
+            Records::Skip => CopyRecords::Skip,
+            Records::Move => CopyRecords::Move,
+            Records::Rekey => CopyRecords::Rekey(
+                self.suffix
+                    .clone()
+                    .unwrap_or_else(|| format!("@{to_scope}:{}", show_triple(self.to))),
+            ),
+        };
+        if snapshot.heads(&from, self.area).next().is_none()
+            && snapshot.records_in_area(&from, self.area).next().is_none()
+        {
+            return fail(format_args!(
+                "{from} has nothing in that box; a box is in chunks, not voxels"
+            ));
+        }
+        if records == CopyRecords::Skip
+            && snapshot.records_in_area(&from, self.area).next().is_some()
+        {
+            console.warn("the box holds records, which are skipped; see --records");
+        }
+        transfer(console, &self.target, self.apply, |target, run| {
+            let mut plan = CopyPlan::new(&from, self.area, &target.scope(to_scope)?, self.to);
+            plan.records = records.clone();
+            Ok(maintenance::copy(&snapshot, target, &plan, run, &console.job)?)
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// The backup
+    copy: PathBuf,
+    /// The store to restore, made if need be
+    store: PathBuf,
+    /// Only this scope
+    #[arg(long, value_name = "KEY")]
+    scope: Option<String>,
+    /// Only this box of chunks, with its records
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// Do it although it replaces what is there
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Restore {
+    pub fn run(self, console: &Console) -> Outcome {
+        let backup = open::to_read(console, &self.copy)?;
+        let snapshot = backup.snapshot()?;
+        if self.scope.is_some() || self.area.is_some() {
+            let (scope, intent) = (
+                open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?,
+                Intent::edit().cause("restore"),
+            );
+            return transfer(console, &self.store, self.apply, |store, run| {
+                Ok(maintenance::restore_scope(
+                    &snapshot,
+                    store,
+                    scope.key(),
+                    self.area,
+                    &intent,
+                    run,
+                    &console.job,
+                )?)
+            });
+        }
+        let (revision, store) = (snapshot.revision(), self.store.display());
+        if self.store.exists() && !self.apply {
+            let now =
+                open::to_read(console, &self.store).ok().map(|store| store.counters().revision);
+            let described =
+                now.map_or("which does not open".into(), |now| format!("now at revision {now}"));
+            let line = format!(
+                "Would replace all of {store}, {described}, with revision {revision} from the backup."
+            );
+            return console.report(
+                Answer::Yes,
+                json!({ "revision": revision, "applied": false }),
+                [line].into_iter().chain(dry_run_notice(false)),
+            );
+        }
+        let copied = maintenance::restore(
+            &self.copy,
+            &self.store,
+            self.apply,
+            &open::options(console),
+            &console.job,
+        )
+        .map_err(open::advise)?;
+        let mut value = copied_value(&copied);
+        value["applied"] = true.into();
+        console.report(
+            Answer::Yes,
+            value,
+            [format!("Restored revision {revision} to {store}, and verified it.")],
+        )
+    }
+}

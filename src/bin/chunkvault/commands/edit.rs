@@ -1,0 +1,74 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use chunkvault::json::{EditLine, read_edits};
+use chunkvault::{Commit, Error};
+
+use super::import::input;
+use crate::console::{Answer, Console, Failure, Outcome};
+use crate::open;
+
+/// How far the input may run ahead of the disk.
+const LINES_IN_FLIGHT: usize = 4096;
+
+#[derive(clap::Args)]
+pub struct Edit {
+    /// The store's file
+    store: PathBuf,
+    /// The lines of edits [default: standard input]
+    #[arg(default_value = "-", hide_default_value = true)]
+    file: PathBuf,
+    /// The key of a scope, made if need be, or of a hosted grid [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: String,
+}
+
+impl Edit {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (name, input) = input(&self.file)?;
+        let store = open::to_write(console, &self.store)?;
+        console.end_progress();
+        if let Err(Failure::Message(missing)) = open::scope(&store.snapshot()?, &self.scope) {
+            console.warn(format_args!("{missing}; the first edit makes it"));
+        }
+        // Receipts are awaited on a thread of their own, so that many lines share one sync.
+        let (receipts, to_await) = mpsc::sync_channel::<Commit>(LINES_IN_FLIGHT);
+        let printer = std::thread::spawn(move || {
+            to_await.into_iter().try_for_each(|commit| {
+                commit.wait_durable()?;
+                Ok::<_, Error>(writeln!(io::stdout(), "{{\"revision\":{}}}", commit.revision())?)
+            })
+        });
+        let (mut applied, mut failed_line) = (0_u64, None);
+        let read = read_edits(input, |EditLine { line, intent, edits, unknown_fields, .. }| {
+            unknown_fields.iter().for_each(|field| {
+                console.warn(format_args!(
+                    "{name}: line {line}: the field {field} is not known, and is ignored"
+                ))
+            });
+            if console.job.is_cancelled() {
+                return console.job.step("editing", applied, 0);
+            }
+            let commit = store.write_as(&intent, |tx| {
+                tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
+            });
+            let commit = commit.inspect_err(|_| failed_line = Some(line))?;
+            applied += 1;
+            receipts
+                .send(commit)
+                .map_err(|_| Error::aborted("the revisions can no longer be printed"))
+        });
+        drop(receipts);
+        let printed = printer.join().unwrap_or(Ok(()));
+        store.close()?;
+        let outcome =
+            printed.map_err(|error| error.to_string()).and(read.map_err(|error| error.to_string()));
+        let line = failed_line.map(|line| format!("line {line}: ")).unwrap_or_default();
+        outcome.map(|()| Answer::Yes).map_err(|cause| {
+            Failure::Message(format!(
+                "{name}: {line}{cause} ({applied} transactions were applied before that)"
+            ))
+        })
+    }
+}

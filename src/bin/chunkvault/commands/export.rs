@@ -1,0 +1,195 @@
+//! Commands that write a world out in another format.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use chunkvault::json::{self as chunk_json, Detail};
+use chunkvault::{Area, Job, Scope, Snapshot, map, vox};
+use clap::Args;
+use serde_json::json;
+
+use super::InScope;
+use crate::console::{Answer, Console, Outcome, fail};
+use crate::{open, values};
+
+#[derive(Args)]
+pub struct Export {
+    /// The store's file
+    store: PathBuf,
+    /// The key of a scope or of a hosted grid [default: the public scope; with --full, all]
+    #[arg(long, value_name = "KEY")]
+    scope: Option<String>,
+    /// Only this box of chunks
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// Records instead of chunks
+    #[arg(long)]
+    records: bool,
+    /// With --records: those of every scope, ordered by key
+    #[arg(long, requires = "records", conflicts_with_all = ["scope", "area"])]
+    all_scopes: bool,
+    /// All that the store holds but its history, for `import` to read back
+    #[arg(long, conflicts_with_all = ["records", "area"])]
+    full: bool,
+    /// Leave out times and versions, for version control
+    #[arg(long)]
+    canonical: bool,
+    /// Write to this file; one that ends in .vox gets the box for MagicaVoxel [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Export {
+    pub fn run(self, console: &Console) -> Outcome {
+        let store = open::to_read(console, &self.store)?;
+        let snapshot = store.snapshot()?;
+        let scope = open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?;
+        match self.output.as_deref().filter(|path| *path != "-") {
+            Some(path)
+                if path
+                    .extension()
+                    .is_some_and(|extension| extension.eq_ignore_ascii_case("vox")) =>
+            {
+                let Some(area) = self.area.filter(|_| !self.records) else {
+                    return fail(
+                        "a .vox file holds a box of chunks: give --box, and not --records",
+                    );
+                };
+                let done = open::write_file(path, |out| {
+                    vox::export(out, &snapshot, &scope, area, &console.job)
+                })?;
+                let value = json!({ "voxels": done.voxels, "colours": done.colours, "statesLeftOut": done.states_left_out });
+                let states = format!(
+                    "{} voxels have state that the file cannot hold; they keep it if they come back unchanged.",
+                    done.states_left_out
+                );
+                let lines = [format!(
+                    "Wrote {} voxels in {} colours to {}.",
+                    done.voxels,
+                    done.colours,
+                    path.display()
+                )];
+                console.report(
+                    Answer::Yes,
+                    value,
+                    lines.into_iter().chain((done.states_left_out > 0).then_some(states)),
+                )
+            }
+            Some(path) => {
+                let count = open::write_file(path, |out| {
+                    self.write_lines(out, &snapshot, &scope, &console.job)
+                })?;
+                self.mention_other_scopes(console, &snapshot, count)?;
+                console.report(
+                    Answer::Yes,
+                    json!({ "exported": count }),
+                    [format!("Wrote {count} to {}.", path.display())],
+                )
+            }
+            None => {
+                let mut out = console.out();
+                let count = self.write_lines(&mut out, &snapshot, &scope, &console.job)?;
+                out.flush()?;
+                self.mention_other_scopes(console, &snapshot, count).map(|()| Answer::Yes)
+            }
+        }
+    }
+
+    fn write_lines(
+        &self,
+        out: &mut dyn Write,
+        snapshot: &Snapshot,
+        scope: &Scope,
+        job: &Job,
+    ) -> chunkvault::Result<u64> {
+        let detail = if self.canonical { Detail::Canonical } else { Detail::All };
+        match self.area {
+            _ if self.full => chunk_json::export_store(
+                out,
+                snapshot,
+                self.scope.as_ref().map(|_| scope),
+                detail,
+                job,
+            ),
+            _ if self.all_scopes => {
+                chunk_json::export_records(out, snapshot.all_records(), detail, job)
+            }
+            Some(area) if self.records => {
+                chunk_json::export_records(out, snapshot.records_in_area(scope, area), detail, job)
+            }
+            None if self.records => {
+                chunk_json::export_records(out, snapshot.records(scope), detail, job)
+            }
+            area => chunk_json::export_chunks(
+                out,
+                snapshot,
+                scope,
+                area.unwrap_or(Area::ALL),
+                detail,
+                job,
+            ),
+        }
+    }
+
+    /// So that nobody takes the public scope's export for the whole store's.
+    fn mention_other_scopes(
+        &self,
+        console: &Console,
+        snapshot: &Snapshot,
+        exported: u64,
+    ) -> Outcome<()> {
+        if self.scope.is_some()
+            || self.area.is_some()
+            || self.full
+            || self.all_scopes
+            || !self.records && exported > 0
+        {
+            return Ok(());
+        }
+        let others = snapshot
+            .scopes()
+            .flatten()
+            .filter(|scope| !scope.key().is_empty())
+            .flat_map(|scope| snapshot.scope_info(&scope));
+        let (what, flag) =
+            if self.records { ("records", "--all-scopes") } else { ("chunks", "--full") };
+        match others.map(|info| if self.records { info.records } else { info.chunks }).sum::<u64>() {
+            0 => {}
+            count => console.warn(format_args!("this is the public scope alone; other scopes hold {count} {what}, which --scope or {flag} exports")),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Map {
+    #[command(flatten)]
+    place: InScope,
+    /// The picture's file
+    #[arg(short, long, value_name = "FILE.png")]
+    output: PathBuf,
+    /// Only this box of chunks; its top cuts away what is above
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// The most pixels on a side, up to 8192; a larger world is scaled down
+    #[arg(long, value_name = "PIXELS", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..))]
+    size: u32,
+}
+
+impl Map {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (_store, snapshot, scope) = self.place.read(console)?;
+        let area = self.area.unwrap_or(Area::ALL);
+        let drawn = open::write_file(&self.output, |out| {
+            map::draw(out, &snapshot, &scope, area, self.size, &console.job)
+        })?;
+        let (width, height, scale, [x, z]) =
+            (drawn.width, drawn.height, drawn.voxels_per_pixel, drawn.corner);
+        let value = json!({ "width": width, "height": height, "voxelsPerPixel": scale, "corner": { "x": x, "z": z } });
+        let line = format!(
+            "Wrote {}: {width} × {height} pixels at 1:{scale}, with x {x}, z {z} at the top left.",
+            self.output.display()
+        );
+        console.report(Answer::Yes, value, [line])
+    }
+}

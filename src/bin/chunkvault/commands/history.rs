@@ -1,0 +1,482 @@
+//! Commands on the journal.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chunkvault::{
+    Area, CommitInfo, Conflict, Cursor, HistoryFilter, Intent, Listing, Reversal, Snapshot,
+    Subject, Voxel,
+};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{dry_run_notice, undo_notice};
+use crate::console::{Answer, Console, List, Outcome, fail};
+use crate::open;
+use crate::values::{self, coordinates, decimal, show_bytes, show_time, show_triple, triple};
+
+const CONFLICTS_SHOWN: usize = 20;
+
+/// Prints one page of a listing, with the cursor of the next if there is one.
+pub fn page<T>(
+    console: &Console,
+    name: &'static str,
+    mut listing: Listing<T>,
+    after: Option<Cursor>,
+    limit: Option<usize>,
+    mut print: impl FnMut(&mut List, T) -> io::Result<()>,
+) -> Outcome {
+    if let Some(cursor) = after {
+        listing = listing.after(&cursor)?;
+    }
+    let mut list = console.list(name)?;
+    for item in listing.by_ref().take(limit.unwrap_or(usize::MAX)) {
+        print(&mut list, item?)?;
+    }
+    let (cursor, more) = (listing.cursor().to_string(), listing.next().is_some());
+    let last_line = if list.count == 0 && !more {
+        Some(format!("No {name}."))
+    } else {
+        more.then(|| format!("More follow: --after {cursor}"))
+    };
+    list.finish(json!({ "cursor": cursor, "more": more }), last_line).map(|()| Answer::Yes)
+}
+
+fn commit_value(commit: &CommitInfo) -> Value {
+    json!({ "revision": commit.revision, "time": show_time(commit.time), "actor": decimal(commit.actor), "cause": commit.cause })
+}
+
+fn commit_text(CommitInfo { revision, time, actor, cause, .. }: &CommitInfo) -> String {
+    let actor = actor.map(|actor| format!(" actor {actor}")).unwrap_or_default();
+    format!(
+        "{} revision {revision}{actor}{}",
+        show_time(*time),
+        cause.as_ref().map(|cause| format!(" ({cause:?})")).unwrap_or_default()
+    )
+}
+
+#[derive(Args)]
+struct CommitFilter {
+    /// By this actor
+    #[arg(long, value_name = "ID")]
+    actor: Option<u64>,
+    /// With this cause
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
+    /// At or after this time: 2026-08-27T15:00:00Z, 2026-08-27, or how long ago, such as 2h or 7d
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
+    from: Option<i64>,
+    /// At or before this time
+    #[arg(long, visible_alias = "older-than", value_name = "TIME", value_parser = values::time)]
+    to: Option<i64>,
+}
+
+impl CommitFilter {
+    fn build(&self) -> Outcome<HistoryFilter> {
+        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from > to) {
+            return fail(format_args!(
+                "--from ({}) is later than --to ({})",
+                show_time(from),
+                show_time(to)
+            ));
+        }
+        let filter = self.actor.into_iter().fold(HistoryFilter::new(), HistoryFilter::actor);
+        let filter = self.cause.iter().fold(filter, HistoryFilter::cause);
+        Ok(self
+            .to
+            .into_iter()
+            .fold(self.from.into_iter().fold(filter, HistoryFilter::since), HistoryFilter::until))
+    }
+}
+
+#[derive(Args)]
+struct EditFilter {
+    #[command(flatten)]
+    commits: CommitFilter,
+    /// In this scope [default: any; with --box or --at, the public scope]
+    #[arg(long, value_name = "KEY")]
+    scope: Option<String>,
+    /// In this box of chunks
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// Of this one voxel, in world coordinates
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true, conflicts_with = "area")]
+    at: Option<[i64; 3]>,
+}
+
+impl EditFilter {
+    fn build(&self, snapshot: &Snapshot) -> Outcome<HistoryFilter> {
+        let (filter, scope) = (
+            self.commits.build()?,
+            open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?,
+        );
+        Ok(match (self.area, self.at) {
+            (Some(area), _) => filter.area(&scope, area),
+            (_, Some(at)) => filter.voxel(&scope, at),
+            _ if self.scope.is_some() => filter.scope(&scope),
+            _ => filter,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct History {
+    /// The store's file
+    store: PathBuf,
+    #[command(flatten)]
+    filter: EditFilter,
+    /// At most this many edits [default: all]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on after the cursor of an earlier page
+    #[arg(long, value_name = "CURSOR")]
+    after: Option<Cursor>,
+}
+
+impl History {
+    pub fn run(self, console: &Console) -> Outcome {
+        let store = open::to_read(console, &self.store)?;
+        let snapshot = store.snapshot()?;
+        let voxel_value = |voxel: &Option<Voxel>| {
+            json!(voxel.as_ref().map(
+                |voxel| json!({ "voxelType": voxel.voxel_type(), "state": values::state(voxel) })
+            ))
+        };
+        let voxel_text = |voxel: &Option<Voxel>| {
+            voxel.as_ref().map_or("nothing".into(), |voxel| {
+                format!(
+                    "{}{}",
+                    voxel.voxel_type(),
+                    if voxel.state().is_some() { " with state" } else { "" }
+                )
+            })
+        };
+        page(
+            console,
+            "edits",
+            snapshot.history(&self.filter.build(&snapshot)?),
+            self.after,
+            self.limit,
+            |list, edit| {
+                let value = || {
+                    let mut value = commit_value(&edit.commit);
+                    (value["scopeKey"], value["at"]) = (edit.scope.key().into(), json!(edit.at()));
+                    (value["before"], value["after"]) =
+                        (voxel_value(&edit.before), voxel_value(&edit.after));
+                    value
+                };
+                let change =
+                    || format!("{} -> {}", voxel_text(&edit.before), voxel_text(&edit.after));
+                list.push(value, || {
+                    format!(
+                        "{}: {} in {}: {}",
+                        commit_text(&edit.commit),
+                        show_triple(edit.at()),
+                        edit.scope,
+                        change()
+                    )
+                })
+            },
+        )
+    }
+}
+
+fn describe_conflict(conflict: &Conflict) -> (Value, String) {
+    let (revision, mut value, text) = match conflict {
+        Conflict::Voxel { revision, scope, at } => (
+            revision,
+            json!({ "scopeKey": scope.key(), "at": at }),
+            format!("voxel {} of {scope}", show_triple(*at)),
+        ),
+        Conflict::ChunkState { revision, scope, at } => (
+            revision,
+            json!({ "scopeKey": scope.key(), "coordinates": coordinates(*at) }),
+            format!("the state of chunk {} of {scope}", show_triple(*at)),
+        ),
+        Conflict::Record { revision, key } => {
+            (revision, json!({ "recordKey": key }), format!("record {key:?}"))
+        }
+        Conflict::Setting { revision, scope } => (
+            revision,
+            json!({ "scopeKey": scope.key() }),
+            format!("a setting or type name of {scope}"),
+        ),
+        Conflict::Scope { revision, scope: Some(scope) } => {
+            (revision, json!({ "scopeKey": scope.key() }), format!("{scope}, which is sealed now,"))
+        }
+        Conflict::Scope { revision, scope: None } => {
+            (revision, json!({}), "a scope, which is dropped now,".into())
+        }
+        other => return (json!({}), format!("{other:?}")),
+    };
+    value["revision"] = json!(revision);
+    (value, format!("conflict: {text} has changed since revision {revision}"))
+}
+
+fn report_reversal(
+    console: &Console,
+    done: &Reversal,
+    applied: bool,
+    answer: bool,
+    verdict: String,
+) -> Outcome {
+    let (conflicts, mut lines): (Vec<_>, Vec<_>) =
+        done.conflicts.iter().map(describe_conflict).unzip();
+    lines.truncate(CONFLICTS_SHOWN);
+    lines.extend(
+        (done.conflicts.len() > CONFLICTS_SHOWN).then(|| "... and more, which --json lists".into()),
+    );
+    lines.push(verdict);
+    lines.extend((done.purged_commits > 0).then(|| {
+        format!("{} matching commits were purged, and cannot be reverted.", done.purged_commits)
+    }));
+    lines.extend(
+        done.reaches_past_journal
+            .then(|| "The time window reaches into history that retention has removed.".into()),
+    );
+    let revision = done.commit.as_ref().map(chunkvault::Commit::revision);
+    let value = json!({
+        "applied": applied && answer, "revision": revision, "reverted": done.reverted, "conflictCount": done.conflict_count,
+        "conflicts": conflicts, "purgedCommits": done.purged_commits, "reachesPastJournal": done.reaches_past_journal,
+    });
+    console.report(answer, value, lines.into_iter().chain(undo_notice(revision.as_slice())))
+}
+
+#[derive(Args)]
+pub struct Rollback {
+    /// The store's file
+    store: PathBuf,
+    #[command(flatten)]
+    filter: EditFilter,
+    /// The actor to record for the rollback itself
+    #[arg(long = "as", value_name = "ID")]
+    by: Option<u64>,
+    /// Do it
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Rollback {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (store, run) = open::to_run(console, &self.store, self.apply)?;
+        let done = store.rollback(
+            &self.filter.build(&store.snapshot()?)?,
+            &Intent::edit().actor(self.by).cause("rollback"),
+            run,
+        )?;
+        store.close()?;
+        let verdict = match self.apply {
+            true => format!(
+                "Reverted {} edits, and left {} that have changed since.",
+                done.reverted, done.conflict_count
+            ),
+            false => format!(
+                "Would revert {} edits, and leave {} that have changed since. Add --apply to do it.",
+                done.reverted, done.conflict_count
+            ),
+        };
+        report_reversal(console, &done, self.apply, true, verdict)
+    }
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// The store's file
+    store: PathBuf,
+    /// The commits to undo together
+    #[arg(value_name = "REVISION", required = true)]
+    revisions: Vec<u64>,
+    /// Also every recorded commit after the last of those, through this one
+    #[arg(long, value_name = "REVISION")]
+    through: Option<u64>,
+    /// The actor to record for the undo itself
+    #[arg(long = "as", value_name = "ID")]
+    by: Option<u64>,
+    /// Only say what would happen
+    #[arg(long)]
+    dry_run: bool,
+    /// Do it, which is the default: an undo can itself be undone
+    #[arg(long, conflicts_with = "dry_run")]
+    apply: bool,
+}
+
+impl Undo {
+    pub fn run(mut self, console: &Console) -> Outcome {
+        let (store, run) = open::to_run(console, &self.store, !self.dry_run)?;
+        if let Some((first, last)) = self.revisions.last().copied().zip(self.through) {
+            for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
+                match commit?.revision {
+                    revision if revision <= first => break,
+                    revision => self.revisions.extend((revision <= last).then_some(revision)),
+                }
+            }
+        }
+        let done =
+            store.undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"), run)?;
+        store.close()?;
+        let verdict = match (done.conflict_count, self.dry_run) {
+            (0, false) => format!("Undid {} changes.", done.reverted),
+            (0, true) => format!("Would undo {} changes.", done.reverted),
+            (count, _) => format!(
+                "Nothing was undone, because {count} things have changed since. `rollback` reverts the rest."
+            ),
+        };
+        report_reversal(console, &done, !self.dry_run, done.conflict_count == 0, verdict)
+    }
+}
+
+#[derive(Args)]
+pub struct Purge {
+    /// The store's file
+    store: PathBuf,
+    #[command(flatten)]
+    filter: CommitFilter,
+    /// Purge the markers of deleted records instead, by age
+    #[arg(long, requires = "to", conflicts_with_all = ["actor", "cause", "from"])]
+    markers: bool,
+    /// Do it
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Purge {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (store, run) = open::to_run(console, &self.store, self.apply)?;
+        let verb = if self.apply { "Purged" } else { "Would purge" };
+        let (value, line) = match self.filter.to.filter(|_| self.markers) {
+            Some(before) => {
+                let markers = store.purge_delete_markers(before, run, &console.job)?;
+                (
+                    json!({ "applied": self.apply, "markers": markers }),
+                    format!("{verb} {markers} delete markers."),
+                )
+            }
+            None => {
+                let done = store.purge(&self.filter.build()?, run, &console.job)?;
+                let value =
+                    json!({ "applied": self.apply, "commits": done.commits, "bytes": done.bytes });
+                (
+                    value,
+                    format!(
+                        "{verb} the values of {} commits ({}).",
+                        done.commits,
+                        show_bytes(done.bytes)
+                    ),
+                )
+            }
+        };
+        store.close()?;
+        console.report(Answer::Yes, value, [line].into_iter().chain(dry_run_notice(self.apply)))
+    }
+}
+
+#[derive(Args)]
+pub struct SetRetention {
+    /// The store's file
+    store: PathBuf,
+    /// Keep commits this long, such as 30d, or `none` for no bound
+    #[arg(long, value_name = "AGE", value_parser = |text: &str| bound(text, values::duration))]
+    max_age: Option<Bound<Duration>>,
+    /// Keep this much, such as 2GiB, or `none` for no bound
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| bound(text, values::byte_size))]
+    max_size: Option<Bound<u64>>,
+    /// Store the new bounds, and remove what is past them
+    #[arg(long)]
+    apply: bool,
+}
+
+type Bound<T> = Option<T>;
+
+fn bound<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Bound<T>, String> {
+    (text != "none").then(|| parse(text)).transpose()
+}
+
+impl SetRetention {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (store, _) = open::to_run(console, &self.store, self.apply)?;
+        let stored = store.snapshot()?.retention()?;
+        let mut retention = stored;
+        (retention.max_age, retention.max_bytes) =
+            (self.max_age.unwrap_or(stored.max_age), self.max_size.unwrap_or(stored.max_bytes));
+        if self.apply {
+            store.write(|tx| tx.set_retention(retention))?;
+            store.tidy(&console.job)?;
+        }
+        let bytes = store.snapshot()?.journal_bytes()?;
+        store.close()?;
+        let value = json!({
+            "applied": self.apply, "journalBytes": bytes,
+            "maxAgeMs": retention.max_age.map(|age| age.as_millis() as u64), "maxBytes": retention.max_bytes,
+        });
+        let age = retention
+            .max_age
+            .map_or("any age".into(), |age| indicatif::HumanDuration(age).to_string());
+        let line = format!(
+            "History is kept up to {age} and {}. It takes {} now.",
+            retention.max_bytes.map_or("any size".into(), show_bytes),
+            show_bytes(bytes)
+        );
+        console.report(
+            Answer::Yes,
+            value,
+            [line].into_iter().chain(dry_run_notice(self.apply || retention == stored)),
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// The store's file
+    store: PathBuf,
+    /// After this revision
+    #[arg(long, value_name = "REVISION", default_value_t = 0)]
+    since: u64,
+    /// After the cursor that an earlier call printed
+    #[arg(long, value_name = "CURSOR", conflicts_with = "since")]
+    after: Option<Cursor>,
+    /// At most this many [default: all]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Changes {
+    pub fn run(self, console: &Console) -> Outcome {
+        let store = open::to_read(console, &self.store)?;
+        let snapshot = store.snapshot()?;
+        let feed = self.after.map_or_else(
+            || snapshot.changes_since(self.since),
+            |cursor| snapshot.changes(&cursor),
+        )?;
+        page(console, "changes", feed, None, self.limit, |list, change| {
+            let mut value = commit_value(&change.commit);
+            let subject = match &change.subject {
+                Subject::Chunk { scope, at, .. } => {
+                    (value["scopeKey"], value["coordinates"]) =
+                        (scope.key().into(), coordinates(*at));
+                    format!("chunk {} of {scope}", show_triple(*at))
+                }
+                Subject::Record { key, .. } => {
+                    value["recordKey"] = json!(key);
+                    format!("record {key:?}")
+                }
+                Subject::Scope { key, .. } => {
+                    value["scopeKey"] = json!(key);
+                    format!("scope {key:?}")
+                }
+                other => format!("{other:?}"),
+            };
+            value["deleted"] = change.deleted.into();
+            list.push(
+                || value,
+                || {
+                    format!(
+                        "{}: {} {subject}",
+                        commit_text(&change.commit),
+                        if change.deleted { "deleted" } else { "wrote" }
+                    )
+                },
+            )
+        })
+    }
+}

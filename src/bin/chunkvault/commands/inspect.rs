@@ -1,0 +1,153 @@
+//! Commands that describe a store.
+
+use std::path::PathBuf;
+
+use chunkvault::maintenance::diff;
+use chunkvault::{Scope, ScopeInfo, Snapshot};
+use clap::Args;
+use serde_json::{Map, Value, json};
+
+use super::InScope;
+use crate::console::{Answer, Console, Failure, Outcome};
+use crate::open;
+use crate::values::{coordinates, show_bytes, show_triple};
+
+#[derive(Args)]
+pub struct Palette {
+    #[command(flatten)]
+    place: InScope,
+}
+
+impl Palette {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (_store, snapshot, scope) = self.place.read(console)?;
+        let palette = snapshot.palette(&scope)?;
+        let names: Map<_, _> =
+            palette.iter().map(|(number, info)| (number.to_string(), json!(info.name))).collect();
+        console.report(
+            Answer::Yes,
+            names.into(),
+            palette.iter().map(|(number, info)| format!("{number:>6}  {}", info.name)),
+        )
+    }
+}
+
+/// Every scope and hosted grid, as JSON and as a line.
+pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)> {
+    let describe = |ScopeInfo {
+                        scope,
+                        template,
+                        sealed,
+                        partial,
+                        instances,
+                        chunks,
+                        records,
+                        ..
+                    }| {
+        let value = json!({
+            "key": scope.key(), "host": scope.host().map(Scope::key), "template": template.as_ref().map(Scope::key),
+            "sealed": sealed, "partial": partial, "instances": instances, "chunks": chunks, "records": records,
+        });
+        let remarks = [
+            scope.host().map(|host| format!(", hosted by {host}")),
+            template.map(|template| format!(", an instance of {template}")),
+            sealed.then(|| format!(", sealed, with {instances} instances")),
+            partial.then(|| ", partial".into()),
+        ];
+        (
+            value,
+            format!(
+                "{scope}: {chunks} chunks, {records} records{}",
+                remarks.into_iter().flatten().collect::<String>()
+            ),
+        )
+    };
+    snapshot.scopes().map(|scope| Ok(describe(snapshot.scope_info(&scope?)?))).collect()
+}
+
+#[derive(Args)]
+pub struct Stats {
+    /// The store's file
+    store: PathBuf,
+}
+
+impl Stats {
+    pub fn run(self, console: &Console) -> Outcome {
+        let store = open::to_read(console, &self.store)?;
+        let (snapshot, file_bytes) = (store.snapshot()?, store.counters().file_bytes);
+        let ((scopes, scope_lines), tables) =
+            (describe_scopes(&snapshot)?, snapshot.table_usage()?);
+        let flags: Vec<String> =
+            snapshot.format_flags()?.into_iter().map(|(flag, _)| flag).collect();
+        let free_bytes =
+            file_bytes.saturating_sub(tables.iter().map(|table| table.file_bytes).sum());
+        let total =
+            |field: &str| scopes.iter().filter_map(|scope| scope[field].as_u64()).sum::<u64>();
+        let table_values = tables.iter().map(|table| json!({ "name": table.name, "rows": table.rows, "rowBytes": table.row_bytes, "fileBytes": table.file_bytes }));
+        let value = json!({
+            "revision": snapshot.revision(), "fileBytes": file_bytes, "freeBytes": free_bytes, "journalBytes": snapshot.journal_bytes()?,
+            "flags": flags, "chunks": total("chunks"), "records": total("records"), "scopes": scopes, "tables": table_values.collect::<Vec<_>>(),
+        });
+        let flags = if flags.is_empty() { "none".into() } else { flags.join(", ") };
+        let mut lines = vec![
+            format!(
+                "Revision {}, {}. Format flags: {flags}.",
+                snapshot.revision(),
+                show_bytes(file_bytes)
+            ),
+            String::new(),
+        ];
+        lines.extend(scope_lines);
+        lines.extend([String::new(), format!("{:<20}{:>12}{:>14}", "table", "rows", "size")]);
+        lines.extend(tables.iter().filter(|table| table.rows > 0).map(|table| {
+            format!("{:<20}{:>12}{:>14}", table.name, table.rows, show_bytes(table.file_bytes))
+        }));
+        lines.push(format!("{:<32}{:>14}", "free space and bookkeeping", show_bytes(free_bytes)));
+        console.report(Answer::Yes, value, lines)
+    }
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The first store
+    store: PathBuf,
+    /// The second store
+    other: PathBuf,
+}
+
+impl Diff {
+    pub fn run(self, console: &Console) -> Outcome {
+        let stores = [open::to_read(console, &self.store)?, open::to_read(console, &self.other)?];
+        let mut list = console.list("differences")?;
+        let compared = diff(
+            &stores[0].snapshot()?,
+            &stores[1].snapshot()?,
+            &console.job,
+            |found| {
+                let value = || json!({ "scopeKey": found.scope_key, "coordinates": found.at.map(coordinates), "recordKey": found.record_key, "what": found.what });
+                let line = || match (
+                    &found.record_key,
+                    found.scope_key.as_deref().unwrap_or_default(),
+                    found.at,
+                ) {
+                    (Some(key), ..) => format!("record {key:?}: {}", found.what),
+                    (_, key, Some(at)) => {
+                        format!("scope {key:?} chunk {}: {}", show_triple(at), found.what)
+                    }
+                    (_, key, None) => format!("scope {key:?}: {}", found.what),
+                };
+                Ok(list.push(value, line)?)
+            },
+        );
+        console.end_progress();
+        let count = list.count;
+        let last_line =
+            if count == 0 { "No differences.".into() } else { format!("Differences: {count}.") };
+        match compared.map_err(Failure::from).and_then(|_| {
+            list.finish(json!({ "count": count, "same": count == 0 }), Some(last_line))
+        }) {
+            Ok(()) | Err(Failure::ClosedPipe) => Ok((count == 0).into()),
+            Err(failure) => Err(failure),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Each command's arguments, and what it does with them.
+
+pub mod copy;
+pub mod demo;
+pub mod edit;
+pub mod export;
+pub mod history;
+pub mod import;
+pub mod inspect;
+pub mod lookup;
+pub mod maintain;
+pub mod remote;
+pub mod scopes;
+
+use std::path::PathBuf;
+
+use chunkvault::{Scope, Snapshot, Store};
+
+use crate::console::{Console, Outcome};
+use crate::open;
+
+/// A store and one scope of it.
+#[derive(clap::Args)]
+pub struct InScope {
+    /// The store's file
+    store: PathBuf,
+    /// The key of a scope or of a hosted grid [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: String,
+}
+
+impl InScope {
+    /// The store comes along to stay open.
+    fn read(&self, console: &Console) -> Outcome<(Store, Snapshot, Scope)> {
+        let store = open::to_read(console, &self.store)?;
+        let snapshot = store.snapshot()?;
+        let scope = open::scope(&snapshot, &self.scope)?;
+        Ok((store, snapshot, scope))
+    }
+}
+
+/// The last line of a command that changes nothing without `--apply`.
+fn dry_run_notice(applied: bool) -> Option<String> {
+    (!applied).then(|| "This was a dry run. Add --apply to do it.".into())
+}
+
+fn undo_notice(revisions: &[u64]) -> Option<String> {
+    match revisions {
+        [] => None,
+        [only] => Some(format!("To take it back: chunkvault undo STORE {only}")),
+        [first, .., last] => {
+            Some(format!("To take it back: chunkvault undo STORE {first} --through {last}"))
+        }
+    }
+}

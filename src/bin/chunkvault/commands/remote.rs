@@ -1,0 +1,129 @@
+//! Push and pull.
+
+use std::path::PathBuf;
+
+use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push};
+use chunkvault::{Area, ErrorKind};
+use clap::Args;
+use serde_json::json;
+
+use super::InScope;
+use super::copy::transferred_value;
+use crate::console::{Answer, Console, Failure, Outcome};
+use crate::open;
+use crate::values::{self, show_bytes};
+
+const URL_HELP: &str = "file:///a/folder, or s3://bucket/prefix with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_ENDPOINT set";
+
+fn remote(url: &str) -> Outcome<Remote> {
+    let settings = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    Remote::new(url, settings).map_err(|error| {
+        Failure::Message(format!("{error} (the order is push STORE URL, and pull URL STORE)"))
+    })
+}
+
+/// Names the flag that overrides a refusal of this kind.
+fn with_flag(error: chunkvault::Error, kind: ErrorKind, flag: &str) -> Failure {
+    if error.kind() == kind {
+        Failure::Message(format!("{error} ({flag})"))
+    } else {
+        Failure::Message(error.to_string())
+    }
+}
+
+#[derive(Args)]
+pub struct Push {
+    #[command(flatten)]
+    place: InScope,
+    #[arg(help = URL_HELP)]
+    url: String,
+    /// Set cdnUploadedAt on the chunks that were sent, which needs the file to itself
+    #[arg(long)]
+    mark_uploaded: bool,
+    /// Push although another store pushed last, and replace what it pushed
+    #[arg(long)]
+    take_over: bool,
+    /// Send everything, not only what changed
+    #[arg(long)]
+    whole: bool,
+}
+
+impl Push {
+    pub fn run(self, console: &Console) -> Outcome {
+        let remote = remote(&self.url)?;
+        let store = if self.mark_uploaded { open::to_write } else { open::to_read }(
+            console,
+            &self.place.store,
+        )?;
+        let (scope, mut options) =
+            (open::scope(&store.snapshot()?, &self.place.scope)?, PushOptions::default());
+        (options.mark_uploaded, options.take_over, options.whole) =
+            (self.mark_uploaded, self.take_over, self.whole);
+        let done = push(&store, &scope, &remote, &options, &console.job)
+            .map_err(|error| with_flag(error, ErrorKind::Fenced, "--take-over"))?;
+        store.close()?;
+        let value = json!({
+            "generation": done.generation, "whole": done.whole, "chunks": done.chunks,
+            "records": done.records, "deletions": done.deletions, "bytes": done.bytes,
+        });
+        let line = match done.bytes {
+            0 => format!("Nothing has changed since push {}.", done.generation),
+            bytes => format!(
+                "Push {}: {} chunks, {} records and {} deletions in {}.",
+                done.generation,
+                done.chunks,
+                done.records,
+                done.deletions,
+                show_bytes(bytes)
+            ),
+        };
+        console.report(Answer::Yes, value, [line])
+    }
+}
+
+#[derive(Args)]
+pub struct Pull {
+    #[arg(help = URL_HELP)]
+    url: String,
+    /// The store's file, made if need be
+    store: PathBuf,
+    /// The scope's key [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: String,
+    /// Only this box of chunks, with its records
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// Do it although it overwrites local changes that were never pushed
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Pull {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (remote, is_new) = (remote(&self.url)?, !self.store.exists());
+        let (store, mut options) =
+            (open::to_write_or_create(console, &self.store)?, PullOptions::default());
+        (options.area, options.overwrite) = (self.area, self.apply);
+        // The system's temporary folder is often in memory, and a scope can be large.
+        options.staging_folder = std::path::absolute(&self.store)?.parent().map(PathBuf::from);
+        let done = pull(&store, &self.scope, &remote, &options, &console.job);
+        let is_unused = is_new && store.counters().revision == 0;
+        store.close()?;
+        if is_unused && done.is_err() {
+            std::fs::remove_file(&self.store)?;
+        }
+        let done =
+            done.map_err(|error| with_flag(error, ErrorKind::Conflict, "--apply overwrites them"))?;
+        let mut value = transferred_value(&done.written);
+        (value["generation"], value["bytes"]) = (done.generation.into(), done.bytes.into());
+        let line = format!(
+            "Pulled push {}: {} chunks and {} records from {}.",
+            done.generation,
+            done.written.chunks,
+            done.written.records,
+            show_bytes(done.bytes)
+        );
+        console.report(Answer::Yes, value, [line])
+    }
+}

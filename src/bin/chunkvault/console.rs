@@ -1,0 +1,210 @@
+//! Results to standard output; progress, warnings and errors to standard error.
+
+use std::error::Error as _;
+use std::fmt::Display;
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use chunkvault::{ErrorKind, Job, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+pub enum Answer {
+    Yes,
+    No,
+}
+
+impl From<bool> for Answer {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+pub enum Failure {
+    /// The reader has all that it wants.
+    ClosedPipe,
+    Message(String),
+}
+
+pub type Outcome<T = Answer> = Result<T, Failure>;
+
+pub fn fail<T>(message: impl Display) -> Outcome<T> {
+    Err(Failure::Message(message.to_string()))
+}
+
+impl Failure {
+    pub fn within(self, place: impl Display) -> Self {
+        match self {
+            Self::Message(message) => Self::Message(format!("{place}: {message}")),
+            Self::ClosedPipe => self,
+        }
+    }
+}
+
+impl From<chunkvault::Error> for Failure {
+    fn from(error: chunkvault::Error) -> Self {
+        let cause = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+        if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            return Self::ClosedPipe;
+        }
+        let next_step = match error.kind() {
+            ErrorKind::Damaged => {
+                "; `chunkvault verify` lists the damage in a store, and `salvage` or `restore` gets past it"
+            }
+            ErrorKind::DiskFull => "; free some space, and run this again",
+            _ => "",
+        };
+        Self::Message(format!("{error}{next_step}"))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        chunkvault::Error::from(error).into()
+    }
+}
+
+/// Text that cannot move a terminal's cursor, change its colours or reorder its line.
+pub fn plain(text: impl Display) -> String {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.to_string()
+        .chars()
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+/// Standard error may be closed too, and then there is nobody to tell.
+pub fn warn(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", plain(message));
+}
+
+pub struct Console {
+    pub json: bool,
+    pub job: Job,
+    bar: Arc<Mutex<Option<(&'static str, ProgressBar)>>>,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        let bar = Arc::<Mutex<_>>::default();
+        let shared = bar.clone();
+        let job = Job::with_progress(move |progress| {
+            show(&mut shared.lock().unwrap_or_else(PoisonError::into_inner), progress)
+        });
+        Self { json, job, bar }
+    }
+
+    pub fn end_progress(&self) {
+        self.bar
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+            .iter()
+            .for_each(|(_, bar)| bar.finish_and_clear());
+    }
+
+    /// Standard output, for what is streamed. Flush it at the end.
+    pub fn out(&self) -> BufWriter<StdoutLock<'static>> {
+        self.end_progress();
+        BufWriter::with_capacity(1 << 16, io::stdout().lock())
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.end_progress();
+        warn(format_args!("warning: {message}"));
+    }
+
+    /// Prints one JSON value, whether or not `--json` was given.
+    pub fn value(&self, value: &Value) -> Outcome<()> {
+        let mut out = self.out();
+        Ok(writeln!(out, "{value}").and_then(|()| out.flush())?)
+    }
+
+    /// Prints a command's result, as JSON or as lines for people. A closed pipe does not change the answer.
+    pub fn report(
+        &self,
+        answer: impl Into<Answer>,
+        value: Value,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Outcome {
+        let print = || {
+            let mut out = self.out();
+            Ok(lines
+                .into_iter()
+                .try_for_each(|line| writeln!(out, "{}", plain(line)))
+                .and_then(|()| out.flush())?)
+        };
+        match if self.json { self.value(&value) } else { print() } {
+            Ok(()) | Err(Failure::ClosedPipe) => Ok(answer.into()),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Prints items as they come: a line for each, or one object with them as the list `name`.
+    pub fn list(&self, name: &'static str) -> Outcome<List> {
+        let mut out = self.out();
+        if self.json {
+            write!(out, "{{\"{name}\":[")?;
+        }
+        Ok(List { out, json: self.json, count: 0 })
+    }
+}
+
+pub struct List {
+    out: BufWriter<StdoutLock<'static>>,
+    json: bool,
+    pub count: u64,
+}
+
+impl List {
+    pub fn push(
+        &mut self,
+        value: impl FnOnce() -> Value,
+        line: impl FnOnce() -> String,
+    ) -> io::Result<()> {
+        self.count += 1;
+        match self.json {
+            true => write!(self.out, "{}{}", if self.count > 1 { "," } else { "" }, value()),
+            false => writeln!(self.out, "{}", plain(line())),
+        }
+    }
+
+    /// `fields` is an object whose fields follow the list.
+    pub fn finish(mut self, fields: Value, last_line: Option<String>) -> Outcome<()> {
+        if self.json {
+            write!(self.out, "]")?;
+            fields
+                .as_object()
+                .into_iter()
+                .flatten()
+                .try_for_each(|(name, value)| write!(self.out, ",\"{name}\":{value}"))?;
+            writeln!(self.out, "}}")?;
+        } else if let Some(line) = last_line {
+            writeln!(self.out, "{}", plain(line))?;
+        }
+        Ok(self.out.flush()?)
+    }
+}
+
+/// The bar draws only on a terminal.
+fn show(
+    current: &mut Option<(&'static str, ProgressBar)>,
+    Progress { stage, done, total, .. }: Progress,
+) {
+    current
+        .take_if(|(shown, _)| *shown != stage)
+        .iter()
+        .for_each(|(_, bar)| bar.finish_and_clear());
+    let (_, bar) = current.get_or_insert_with(|| {
+        let template = if total > 0 {
+            "{msg} {wide_bar} {percent}% {eta}"
+        } else {
+            "{msg} {spinner} {human_pos}"
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        (stage, ProgressBar::new(total).with_style(style).with_message(stage))
+    });
+    bar.set_position(done);
+}

@@ -1,0 +1,54 @@
+//! The `chunkvault` command.
+
+mod cli;
+mod commands;
+mod console;
+mod open;
+mod terrain;
+mod values;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+
+use cli::Cli;
+use console::{Answer, Console, Failure};
+
+/// How long work gets to stop by itself after Ctrl-C. It cannot while it waits for input.
+const GRACE: Duration = Duration::from_secs(2);
+const COULD_NOT: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.json);
+    hide_caught_panics();
+    let job = console.job.clone();
+    // Without the handler Ctrl-C still leaves the store sound; it only leaves a partial copy behind.
+    let _ = ctrlc::set_handler(move || {
+        job.cancel();
+        std::thread::sleep(GRACE);
+        console::warn("error: interrupted; what was reported as saved is saved");
+        std::process::exit(COULD_NOT.into());
+    });
+    let outcome = cli.command.run(&console);
+    console.end_progress();
+    match outcome {
+        Ok(Answer::Yes) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::FAILURE,
+        Err(Failure::Message(message)) => {
+            console::warn(format_args!("error: {message}"));
+            COULD_NOT.into()
+        }
+    }
+}
+
+/// The storage engine panics on some damaged pages. The library reports those as damage.
+fn hide_caught_panics() {
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|location| location.file().contains("redb")) {
+            default(panic);
+        }
+    }));
+}

@@ -1,0 +1,171 @@
+//! The one error type.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::sync::Arc;
+
+/// The result of every call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong: the part of an [`Error`] to match on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Stored bytes are not what was written.
+    Damaged,
+    /// The file needs a newer build, or a format flag that this program does not know.
+    TooNew,
+    /// The file is empty or belongs to another program.
+    NotAStore,
+    /// The file, scope or thing to change does not exist.
+    NotFound,
+    /// Another writer has the file.
+    InUse,
+    /// A condition does not hold. See [`Error::current`].
+    Conflict,
+    /// A record was saved or deleted from an epoch that has ended.
+    Fenced,
+    /// A cursor cannot be continued: the journal no longer reaches it, a crash took back its
+    /// revision, or it belongs to another store. Read everything afresh.
+    StartAgain,
+    /// The write needs a format flag that the host has not allowed.
+    FlagNotAllowed,
+    /// Two places claim one runtime id.
+    IdClash,
+    /// A value passes one of the [`limits`](crate::limits).
+    OverLimit,
+    /// An argument or an imported value is not valid.
+    InvalidInput,
+    /// The call would have had to wait.
+    Busy,
+    /// The disk or the quota is full.
+    DiskFull,
+    /// The operating system reported another error.
+    Io,
+    /// The store or scope does not take this write.
+    ReadOnly,
+    /// The store was closed.
+    Closed,
+    /// A wait ran out of time.
+    TimedOut,
+    /// The caller cancelled the job.
+    Cancelled,
+    /// The caller's own code gave up, with [`Error::aborted`].
+    Aborted,
+}
+
+/// A failure, with a [kind](Error::kind) for programs and a message for people.
+#[derive(Clone)]
+pub struct Error(Arc<Detail>);
+
+#[derive(Clone)]
+struct Detail {
+    kind: ErrorKind,
+    message: String,
+    current: Option<u64>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// Wraps the caller's own error, to return it from a transaction and so undo the transaction.
+    /// [`source`](std::error::Error::source) gives it back.
+    pub fn aborted(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let cause = cause.into();
+        Self::new(ErrorKind::Aborted, &cause).edit(|detail| detail.source = Some(cause.into()))
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// For a [`Conflict`](ErrorKind::Conflict), the chunk's revision or the record's version that
+    /// the store holds: `None` if the thing is absent.
+    pub fn current(&self) -> Option<u64> {
+        self.0.current
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self(Arc::new(Detail { kind, message: message.to_string(), current: None, source: None }))
+    }
+
+    pub(crate) fn invalid(message: impl Display) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn damaged(message: impl Display) -> Self {
+        Self::new(ErrorKind::Damaged, message)
+    }
+
+    pub(crate) fn not_found(message: impl Display) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn conflict(message: impl Display) -> Self {
+        Self::new(ErrorKind::Conflict, message)
+    }
+
+    pub(crate) fn read_only(message: impl Display) -> Self {
+        Self::new(ErrorKind::ReadOnly, message)
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the store is closed")
+    }
+
+    pub(crate) fn with_current(self, current: Option<u64>) -> Self {
+        self.edit(|detail| detail.current = current)
+    }
+
+    /// Puts the place of the failure in front of its message.
+    pub(crate) fn within(self, place: impl Display) -> Self {
+        self.edit(|detail| detail.message = format!("{place}: {}", detail.message))
+    }
+
+    /// Names the place of damage. Other failures have causes of their own.
+    pub(crate) fn at_damage(self, place: impl Display) -> Self {
+        if self.kind() == ErrorKind::Damaged { self.within(place) } else { self }
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Detail)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        // Our own errors travel through `Read` and redb's backend inside an `io::Error`.
+        let error = match error.downcast::<Error>() {
+            Ok(own) => return own,
+            Err(error) => error,
+        };
+        let kind = match error.kind() {
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::FileTooLarge => ErrorKind::DiskFull,
+            io::ErrorKind::NotFound => ErrorKind::NotFound,
+            _ => ErrorKind::Io,
+        };
+        Self::new(kind, &error).edit(|detail| detail.source = Some(Arc::new(error)))
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.0.kind, self.0.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

@@ -1,0 +1,287 @@
+//! The rows of `journal`. A commit's row 0 begins with its header; the rest of it, and its further
+//! rows, are entries.
+
+use super::chunk::{lod_from, write_lod};
+use super::record::{read_spot, write_spot};
+use super::{Key, Reader, Table, Writer, key, malformed};
+use crate::error::Result;
+use crate::keys::Coord;
+use crate::model::{
+    Blob, ChunkDelta, CommitHeader, Entry, RecordDelta, Resolved, ScopeEvent, Values, Voxel,
+    VoxelEdit,
+};
+use crate::page::{PAGE_BYTES, Page, index_of, position_of};
+
+/// Four rows of this size fill a page of the file.
+const ROW_TARGET_BYTES: usize = 960;
+
+const CHUNK_TAG: u8 = 0x80;
+/// A step of -2 to 3 on each axis fits one byte.
+const SHORT_STEPS: std::ops::RangeInclusive<i32> = -2..=3;
+
+/// Packs a commit's entries into rows.
+#[derive(Default)]
+pub(crate) struct CommitRows {
+    rows: Vec<Vec<u8>>,
+    open: RowWriter,
+    has_entries: bool,
+}
+
+impl CommitRows {
+    pub fn new(header: &CommitHeader) -> Self {
+        Self { rows: Vec::new(), open: RowWriter::new(Some(header)), has_entries: false }
+    }
+
+    pub fn push(&mut self, entry: &Entry<'_>) {
+        if !self.open.out.0.is_empty()
+            && self.open.out.0.len() + entry.values().len() > ROW_TARGET_BYTES
+        {
+            self.rows.push(std::mem::take(&mut self.open).finish());
+        }
+        self.open.push(entry);
+        self.has_entries = true;
+    }
+
+    /// No rows if nothing was pushed.
+    pub fn finish(mut self) -> Vec<Vec<u8>> {
+        self.rows.extend(self.has_entries.then(|| self.open.finish()));
+        self.rows
+    }
+}
+
+/// Writes one row. A chunk is named by its step from the row's previous chunk.
+#[derive(Default)]
+pub(crate) struct RowWriter {
+    out: Writer,
+    previous: (u32, Coord),
+}
+
+impl RowWriter {
+    pub fn new(header: Option<&CommitHeader>) -> Self {
+        let mut row = Self::default();
+        header.iter().for_each(|header| write_header(&mut row.out, header));
+        row
+    }
+
+    pub fn push(&mut self, entry: &Entry<'_>) {
+        let out = &mut self.out;
+        match *entry {
+            Entry::Chunk { grid, at, deleted, values } => {
+                let (last_grid, last) = std::mem::replace(&mut self.previous, (grid, at));
+                let step @ [x, y, z] = zip_axes(at, last, i32::wrapping_sub);
+                let is_short = step.iter().all(|axis| SHORT_STEPS.contains(axis));
+                let flags = [deleted, !values.is_empty(), grid != last_grid, is_short];
+                out.byte(
+                    CHUNK_TAG
+                        | flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag)),
+                );
+                out.when(Some(grid).filter(|&grid| grid != last_grid), Writer::number);
+                match is_short {
+                    true => out.byte(((x + 2) * 36 + (y + 2) * 6 + z + 2) as u8),
+                    false => out.coord(step),
+                };
+                out.when(Some(values).filter(|values| !values.is_empty()), Writer::bytes)
+            }
+            Entry::Record { key, from, to, values } => {
+                out.byte(0).flags([from.is_some(), to.is_some()]).text(key);
+                out.when(from, write_spot).when(to, write_spot).bytes(values)
+            }
+            Entry::Setting { grid, name, values } => {
+                out.byte(1).number(grid).bytes(name).bytes(values)
+            }
+            Entry::Scope { key, host, event } => out
+                .byte(2 + event as u8)
+                .flags([host.is_some()])
+                .text(key)
+                .when(host, Writer::number),
+        };
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.out.0
+    }
+}
+
+fn zip_axes([a, b, c]: Coord, [x, y, z]: Coord, combine: fn(i32, i32) -> i32) -> Coord {
+    [combine(a, x), combine(b, y), combine(c, z)]
+}
+
+fn write_header(out: &mut Writer, header: &CommitHeader) {
+    out.flags([header.actor.is_some(), header.cause.is_some(), header.recorded, header.purged])
+        .signed(header.time)
+        .signed(header.latest_time.wrapping_sub(header.time))
+        .when(header.actor, Writer::number)
+        .when(header.cause.as_deref(), Writer::text);
+}
+
+/// The header in a commit's row 0, and the entries after it.
+pub(crate) fn read_header(row: &[u8]) -> Result<(CommitHeader, &[u8])> {
+    Reader::row(Table::Journal, row, |row| {
+        let [actor, cause, recorded, purged] = row.flags()?;
+        let time: i64 = row.signed()?;
+        let latest_time = time.wrapping_add(row.signed()?);
+        let (actor, cause) = (row.when(actor, Reader::number)?, row.when(cause, Reader::string)?);
+        Ok((CommitHeader { time, latest_time, actor, cause, recorded, purged }, row.rest()))
+    })
+}
+
+pub(crate) fn read_entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
+    let mut previous = (0, [0; 3]);
+    Reader::row(Table::Journal, bytes, |row| {
+        std::iter::from_fn(|| (!row.is_empty()).then(|| read_entry(row, &mut previous))).collect()
+    })
+}
+
+fn read_entry<'a>(row: &mut Reader<'a>, previous: &mut (u32, Coord)) -> Result<Entry<'a>> {
+    Ok(match row.byte()? {
+        0 => {
+            let ([from, to], key) = (row.flags()?, row.text()?);
+            let (from, to) = (row.when(from, read_spot)?, row.when(to, read_spot)?);
+            Entry::Record { key, from, to, values: row.bytes()? }
+        }
+        1 => Entry::Setting { grid: row.number()?, name: row.bytes()?, values: row.bytes()? },
+        tag @ 2..=4 => {
+            let events = [ScopeEvent::Created, ScopeEvent::Changed, ScopeEvent::Dropped];
+            let ([hosted], event) =
+                (row.flags()?, *events.get(usize::from(tag - 2)).ok_or_else(malformed)?);
+            Entry::Scope { key: row.text()?, host: row.when(hosted, Reader::number)?, event }
+        }
+        tag => {
+            let [deleted, has_values, has_grid, is_short] = Reader(&[tag ^ CHUNK_TAG]).flags()?;
+            let grid = row.when(has_grid, Reader::number)?.unwrap_or(previous.0);
+            let step = match row.when(is_short, Reader::byte)?.map(i32::from) {
+                Some(short @ ..216) => [short / 36 - 2, short / 6 % 6 - 2, short % 6 - 2],
+                Some(_) => return Err(malformed()),
+                None => row.coord()?,
+            };
+            *previous = (grid, zip_axes(previous.1, step, i32::wrapping_add));
+            let values = row.when(has_values, Reader::bytes)?.unwrap_or_default();
+            Entry::Chunk { grid, at: previous.1, deleted, values }
+        }
+    })
+}
+
+/// The index rows that lead to one row of a commit. Their values are empty. A purged commit
+/// keeps them, so that a rollback can tell that it reaches into purged history.
+pub(crate) fn index_keys<'a>(
+    revision: u64,
+    row: u32,
+    header: &CommitHeader,
+    entries: &'a [Entry<'a>],
+) -> impl Iterator<Item = (Table, Key)> + use<'a> {
+    let by_actor = header
+        .actor
+        .filter(|_| row == 0)
+        .map(|actor| key::newest_first(&actor.to_be_bytes(), revision));
+    let by_chunk = entries.iter().filter_map(move |entry| match *entry {
+        Entry::Chunk { grid, at, .. } => Some(key::newest_first(&key::chunk(grid, at), revision)),
+        _ => None,
+    });
+    let keys = (by_actor.map(|key| (Table::JournalByActor, key)).into_iter())
+        .chain(by_chunk.map(|key| (Table::JournalByChunk, key)));
+    header.recorded.then_some(keys).into_iter().flatten()
+}
+
+pub(crate) fn write_chunk_delta(out: &mut Writer, delta: &mut ChunkDelta) {
+    out.flags([delta.existed, delta.deleted, delta.pages.is_some(), delta.state.is_some()]);
+    if let Some(Values { before, after }) = &mut delta.pages {
+        for page in [before, after] {
+            out.bytes(page.as_mut().map(Page::encoded).unwrap_or_default());
+        }
+    }
+    out.when(delta.state.as_ref(), write_blobs).count(delta.edits.len());
+    for VoxelEdit { position, before, after } in &delta.edits {
+        match index_of(*position) {
+            Some(index) => out.count(index),
+            None => out.count(PAGE_BYTES).coord(position.map(i32::from)),
+        };
+        write_resolved(out, before.as_ref());
+        write_resolved(out, after.as_ref());
+    }
+    out.count(delta.old_lods.len());
+    for (level, lod) in &delta.old_lods {
+        out.number(*level).flags([lod.is_some()]);
+        lod.iter().for_each(|lod| write_lod(out, lod));
+    }
+}
+
+pub(crate) fn read_chunk_delta(values: &[u8]) -> Result<ChunkDelta> {
+    let page = |row: &mut Reader<'_>| {
+        Some(row.bytes()?).filter(|encoded| !encoded.is_empty()).map(Page::decode).transpose()
+    };
+    let edit = |row: &mut Reader<'_>| {
+        let position = match row.number()? {
+            index @ ..PAGE_BYTES => position_of(index),
+            PAGE_BYTES => [row.signed()?, row.signed()?, row.signed()?],
+            _ => return Err(malformed()),
+        };
+        Ok(VoxelEdit { position, before: read_resolved(row)?, after: read_resolved(row)? })
+    };
+    Reader::row(Table::Journal, values, |row| {
+        let [existed, deleted, pages, state] = row.flags()?;
+        Ok(ChunkDelta {
+            existed,
+            deleted,
+            pages: row.when(pages, |row| Ok(Values { before: page(row)?, after: page(row)? }))?,
+            state: row.when(state, read_blobs)?,
+            edits: row.list(edit)?,
+            old_lods: row.list(|row| {
+                let (level, [present]) = (row.number()?, row.flags()?);
+                Ok((level, row.when(present, |row| lod_from(row, level))?))
+            })?,
+        })
+    })
+}
+
+fn write_resolved(out: &mut Writer, value: Option<&Resolved>) {
+    match value {
+        None => out.flags([false]),
+        Some(Resolved { voxel, author, in_page }) => out
+            .flags([true, *in_page, author.is_some(), voxel.state.is_some()])
+            .signed(voxel.voxel_type)
+            .when(*author, Writer::number)
+            .when(voxel.state(), Writer::blob),
+    };
+}
+
+fn read_resolved(row: &mut Reader<'_>) -> Result<Option<Resolved>> {
+    let [present, in_page, author, state] = row.flags()?;
+    row.when(present, |row| {
+        let (voxel_type, author) = (row.signed()?, row.when(author, Reader::number)?);
+        let voxel = Voxel { voxel_type, state: row.when(state, Reader::blob)? };
+        voxel.check().map(|()| Resolved { voxel, author, in_page })
+    })
+}
+
+pub(crate) fn write_blobs<'w>(
+    out: &'w mut Writer,
+    Values { before, after }: &Values<Blob>,
+) -> &'w mut Writer {
+    out.flags([before.is_some(), after.is_some()]);
+    out.when(before.as_deref(), Writer::blob).when(after.as_deref(), Writer::blob)
+}
+
+fn read_blobs(row: &mut Reader<'_>) -> Result<Values<Blob>> {
+    let [before, after] = row.flags()?;
+    Ok(Values { before: row.when(before, Reader::blob)?, after: row.when(after, Reader::blob)? })
+}
+
+pub(crate) fn read_setting_delta(values: &[u8]) -> Result<Values<Blob>> {
+    Reader::row(Table::Journal, values, read_blobs)
+}
+
+pub(crate) fn write_record_delta(
+    out: &mut Writer,
+    RecordDelta { before, after_digest }: &RecordDelta,
+) {
+    out.flags([before.is_some(), after_digest.is_some()]);
+    out.when(before.as_deref(), Writer::bytes).when(*after_digest, |out, digest| out.raw(&digest));
+}
+
+pub(crate) fn read_record_delta(values: &[u8]) -> Result<RecordDelta> {
+    Reader::row(Table::Journal, values, |row| {
+        let [before, after] = row.flags()?;
+        let before = row.when(before, Reader::bytes)?.map(Blob::from);
+        Ok(RecordDelta { before, after_digest: row.when(after, Reader::array)? })
+    })
+}

@@ -1,0 +1,21 @@
+//! The bytes of every key and row, as `docs/format.md` gives them. Pure.
+#![deny(clippy::indexing_slicing, clippy::unwrap_used)]
+
+mod bytes;
+pub(crate) mod chunk;
+mod flags;
+pub(crate) mod grid;
+pub(crate) mod journal;
+pub(crate) mod key;
+pub(crate) mod meta;
+pub(crate) mod record;
+#[cfg(feature = "internals")]
+pub(crate) mod round_trip;
+pub(crate) mod row;
+mod table;
+
+pub(crate) use bytes::{Reader, Writer, malformed};
+pub use flags::FlagGuards;
+pub(crate) use flags::{DENSE_PAGES, ELEMENT_IDS, FlagPolicy, Format, INSTANCES, host_flag};
+pub(crate) use key::{Key, Span};
+pub(crate) use table::Table;

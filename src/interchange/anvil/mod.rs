@@ -1,0 +1,25 @@
+//! Import of Minecraft Java worlds in the Anvil format. Needs the feature `anvil`.
+
+mod blocks;
+mod column;
+mod entities;
+mod import;
+mod layout;
+mod region;
+mod skim;
+
+pub use import::{Imported, Unreadable, import};
+
+/// Reads every chunk of a region file's bytes, and counts those that are sound.
+#[cfg(feature = "internals")]
+pub(crate) fn read_region_bytes(bytes: &[u8]) -> crate::Result<usize> {
+    let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
+    let mut sound = 0;
+    for slot in region.slots() {
+        let column = region
+            .payload(slot)
+            .and_then(|payload| column::Column::parse(&payload.inflate()?, slot, None));
+        sound += usize::from(column.is_ok());
+    }
+    Ok(sound)
+}

@@ -1,0 +1,162 @@
+//! A region file: a table of 32 × 32 slots, and compressed chunks in 4 KiB sectors.
+#![deny(clippy::indexing_slicing, clippy::unwrap_used)]
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use flate2::read::{GzDecoder, ZlibDecoder};
+
+use crate::error::{Error, Result};
+use crate::limits::{MAX_NBT_BYTES, check_limit};
+
+const SECTOR_BYTES: u64 = 4096;
+const HEADER_SECTORS: u64 = 2;
+/// Added to the compression's number when the chunk is in a file of its own.
+const EXTERNAL: u8 = 128;
+const LZ4_BLOCK_MAGIC: &[u8] = b"LZ4Block";
+const LZ4_CHECKSUM_SEED: u32 = 0x9747_b28c;
+
+/// A chunk's x and z within its region.
+pub(super) type Slot = [i32; 2];
+
+pub(super) struct Region<R> {
+    input: R,
+    locations: Vec<u8>,
+    /// The folder of the file, and the x and z of its first chunk.
+    neighbourhood: Option<(PathBuf, [i32; 2])>,
+}
+
+pub(super) struct Payload {
+    compression: u8,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read + Seek> Region<R> {
+    pub fn read(mut input: R, neighbourhood: Option<(PathBuf, [i32; 2])>) -> Result<Self> {
+        let locations = read_up_to(&mut input, SECTOR_BYTES)?;
+        // Minecraft leaves files of no bytes at all for regions that it only looked at.
+        if !locations.is_empty() && locations.len() as u64 != SECTOR_BYTES {
+            return Err(Error::invalid("the file ends within its table of chunks"));
+        }
+        Ok(Self { input, locations, neighbourhood })
+    }
+
+    /// The slots that hold a chunk.
+    pub fn slots(&self) -> Vec<Slot> {
+        let used = (0..)
+            .zip(self.locations.as_chunks::<4>().0)
+            .filter(|(_, location)| **location != [0; 4]);
+        used.map(|(index, _)| [index % 32, index / 32]).collect()
+    }
+
+    pub fn payload(&mut self, slot @ [x, z]: Slot) -> Result<Payload> {
+        let location = self
+            .locations
+            .as_chunks::<4>()
+            .0
+            .get((x + 32 * z) as usize)
+            .copied()
+            .unwrap_or_default();
+        let sector = u64::from(u32::from_be_bytes(location) >> 8);
+        if sector < HEADER_SECTORS {
+            return Err(Error::invalid("its place is within the file's header"));
+        }
+        self.input.seek(SeekFrom::Start(sector * SECTOR_BYTES))?;
+        let Ok([a, b, c, d, compression]) = <[u8; 5]>::try_from(read_up_to(&mut self.input, 5)?)
+        else {
+            return Err(Error::invalid("its place is past the end of the file"));
+        };
+        if compression & EXTERNAL != 0 {
+            return Ok(Payload {
+                compression: compression - EXTERNAL,
+                bytes: self.external(slot)?,
+            });
+        }
+        let length = u32::from_be_bytes([a, b, c, d])
+            .checked_sub(1)
+            .ok_or_else(|| Error::invalid("its length is 0"))?;
+        // Some servers write a chunk of 255 sectors or more in place, and say 255.
+        let [.., sectors] = location;
+        if sectors < u8::MAX && u64::from(length) > (u64::from(sectors) + 1) * SECTOR_BYTES {
+            return Err(Error::invalid(format_args!(
+                "its length, {length}, is more than its {sectors} sectors hold"
+            )));
+        }
+        check_limit!(MAX_NBT_BYTES, "its length", length as usize)?;
+        Ok(Payload { compression, bytes: read_up_to(&mut self.input, length.into())? })
+    }
+
+    fn external(&self, [x, z]: Slot) -> Result<Vec<u8>> {
+        let (folder, [first_x, first_z]) = self
+            .neighbourhood
+            .as_ref()
+            .ok_or_else(|| Error::invalid("it is in a .mcc file, whose name is not known"))?;
+        let name = format!("c.{}.{}.mcc", first_x + x, first_z + z);
+        let read = || read_limited(File::open(folder.join(&name))?);
+        read().map_err(|error| error.within(&name))
+    }
+}
+
+fn read_up_to(input: impl Read, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length.min(1 << 16) as usize);
+    input.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn read_limited(input: impl Read) -> Result<Vec<u8>> {
+    let bytes = read_up_to(input, MAX_NBT_BYTES as u64 + 1)?;
+    check_limit!(MAX_NBT_BYTES, "the chunk", bytes.len()).map(|()| bytes)
+}
+
+impl Payload {
+    pub fn inflate(self) -> Result<Vec<u8>> {
+        let inflated = match self.compression {
+            1 => read_limited(GzDecoder::new(&*self.bytes)),
+            2 => read_limited(ZlibDecoder::new(&*self.bytes)),
+            3 => Ok(self.bytes),
+            4 => inflate_lz4_blocks(&self.bytes),
+            other => {
+                return Err(Error::invalid(format_args!(
+                    "its compression, number {other}, is none of gzip, zlib, none and LZ4"
+                )));
+            }
+        };
+        inflated.map_err(|error| error.within("it does not inflate"))
+    }
+}
+
+/// The block stream of lz4-java, which is not an LZ4 frame.
+fn inflate_lz4_blocks(mut input: &[u8]) -> Result<Vec<u8>> {
+    let broken = || Error::invalid("a broken LZ4Block stream");
+    let mut out = Vec::new();
+    while !input.is_empty() {
+        let (&[method, ref numbers @ ..], rest) = input
+            .strip_prefix(LZ4_BLOCK_MAGIC)
+            .and_then(<[u8]>::split_first_chunk::<13>)
+            .ok_or_else(broken)?;
+        let [packed, length, checksum] =
+            bytemuck::must_cast::<_, [[u8; 4]; 3]>(*numbers).map(u32::from_le_bytes);
+        if length == 0 {
+            break;
+        }
+        check_limit!(MAX_NBT_BYTES, "the chunk", out.len().saturating_add(length as usize))?;
+        let block;
+        (block, input) = rest.split_at_checked(packed as usize).ok_or_else(broken)?;
+        let block = match method >> 4 {
+            1 => block.to_vec(),
+            2 if length / 256 <= packed => {
+                lz4_flex::block::decompress(block, length as usize).map_err(|_| broken())?
+            }
+            _ => return Err(broken()),
+        };
+        // lz4-java keeps only 28 bits of the checksum.
+        if block.len() != length as usize
+            || (xxhash_rust::xxh32::xxh32(&block, LZ4_CHECKSUM_SEED) ^ checksum) & 0x0fff_ffff != 0
+        {
+            return Err(Error::invalid("an LZ4 block fails its checksum"));
+        }
+        out.extend(block);
+    }
+    Ok(out)
+}

@@ -1,0 +1,183 @@
+//! The full export: all that a store holds but its history.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::FULL_VERSION;
+use super::export::{Detail, Form, write_chunk_as, write_value};
+use super::shapes::{Base64, RecordShape, coordinates};
+use crate::error::Result;
+use crate::maintenance::OWN_SETTINGS;
+use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, ScopeInfo, Shape, Snapshot};
+
+/// Writes the whole store as JSON Lines that [`import`](super::import) reads back, and counts its
+/// chunks and records. With `only`, it writes that scope and its hosted grids alone, and an
+/// instance then comes with all that it inherits.
+///
+/// # Errors
+/// `Cancelled`, `Damaged`, and those of `out`.
+pub fn export_store(
+    out: impl Write,
+    snapshot: &Snapshot,
+    only: Option<&Scope>,
+    detail: Detail,
+    job: &Job,
+) -> Result<u64> {
+    let mut writer = EntryWriter { out, snapshot, detail, packed: false };
+    writer.begin()?;
+    let scopes: Vec<Scope> = match only {
+        Some(scope) => [scope.clone()].into_iter().chain(snapshot.hosted_grids(scope)?).collect(),
+        None => snapshot.scopes().collect::<Result<_>>()?,
+    };
+    let mut grids: Vec<ScopeInfo> =
+        scopes.iter().map(|scope| snapshot.scope_info(scope)).collect::<Result<_>>()?;
+    grids.iter_mut().filter(|_| only.is_some()).for_each(|grid| grid.template = None);
+    // An instance can be made only from a template that is whole and sealed, and a host comes before its grids.
+    let instances: std::collections::HashSet<Scope> = grids
+        .iter()
+        .filter(|grid| grid.template.is_some())
+        .map(|grid| grid.scope.clone())
+        .collect();
+    let in_instance =
+        |grid: &ScopeInfo| instances.contains(grid.scope.host().unwrap_or(&grid.scope));
+    grids.sort_by_cached_key(|grid| {
+        (in_instance(grid), grid.scope.host().is_some(), grid.scope.key().to_owned())
+    });
+    let (total, mut count) = (grids.iter().map(|grid| grid.chunks + grid.records).sum(), 0);
+    let mut step = || job.step("exporting", count, total).map(|()| count += 1);
+    for stage in grids.chunk_by(|a, b| in_instance(a) == in_instance(b)) {
+        for grid in stage {
+            writer.scope(grid)?;
+            writer.chunks(grid, &mut step)?;
+            writer.parts(&grid.scope)?;
+        }
+        for grid in
+            stage.iter().filter(|grid| grid.scope.host().is_none() || only == Some(&grid.scope))
+        {
+            snapshot
+                .records(&grid.scope)
+                .try_for_each(|record| step().and_then(|()| writer.record(&record?)))?;
+            if grid.sealed && grid.scope.host().is_none() {
+                writer.line(&json!({ "entry": "seal", "scopeKey": grid.scope.key() }))?;
+            }
+        }
+    }
+    if only.is_none() && detail == Detail::All {
+        snapshot.deleted_records().try_for_each(|marker| {
+            marker.and_then(|(key, epoch)| writer.deleted_record(&key, epoch))
+        })?;
+    }
+    writer.end().map(|()| count)
+}
+
+/// Writes the lines of a full export.
+pub(crate) struct EntryWriter<'a, W> {
+    pub out: W,
+    pub snapshot: &'a Snapshot,
+    pub detail: Detail,
+    /// Whether pages are in the dense codec.
+    pub packed: bool,
+}
+
+impl<W: Write> EntryWriter<'_, W> {
+    fn line(&mut self, value: &impl Serialize) -> Result<()> {
+        write_value(&mut self.out, value)?;
+        Ok(self.out.write_all(b"\n")?)
+    }
+
+    pub fn begin(&mut self) -> Result<()> {
+        let flags = self.snapshot.format_flags()?;
+        let guards = |guards: &FlagGuards| {
+            if *guards == FlagGuards::Writing { "writing" } else { "reading" }
+        };
+        let flags: BTreeMap<_, _> = flags
+            .iter()
+            .rev()
+            .filter_map(|(name, guarded)| Some((name.strip_prefix("host:")?, guards(guarded))))
+            .collect();
+        self.line(&json!({ "entry": "store", "version": FULL_VERSION, "hostFlags": flags }))
+    }
+
+    pub fn end(&mut self) -> Result<()> {
+        self.line(&json!({ "entry": "end" }))
+    }
+
+    pub fn scope(
+        &mut self,
+        ScopeInfo { scope, layout, template, partial, .. }: &ScopeInfo,
+    ) -> Result<()> {
+        let (palette, settings) = (self.snapshot.palette(scope)?, self.snapshot.settings(scope)?);
+        let palette = palette.iter().map(|(number, info)| json!({ "voxelType": number, "name": info.name, "colour": info.colour }));
+        let settings = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
+        self.line(&json!({
+            "entry": "scope",
+            "scopeKey": scope.key(),
+            "host": scope.host().map(Scope::key),
+            "template": template.as_ref().map(Scope::key),
+            "geometry": if let Shape::Custom(tag) = &layout.shape { Some(tag) } else { None },
+            "planar": layout.shape == Shape::Planar,
+            "cellSize": layout.cell_size,
+            "centred": layout.centred,
+            "partial": partial,
+            "palette": palette.collect::<Vec<_>>(),
+            "settings": settings.map(|(name, value)| (name, Base64(value))).collect::<BTreeMap<_, _>>(),
+        }))
+    }
+
+    /// Of an instance, only what differs from its template.
+    fn chunks(&mut self, grid: &ScopeInfo, step: &mut impl FnMut() -> Result<()>) -> Result<()> {
+        let (snapshot, scope) = (self.snapshot, &grid.scope);
+        for chunk in snapshot.chunks(scope, Area::ALL) {
+            let chunk = step().and(chunk)?;
+            let inherited = grid
+                .template
+                .as_ref()
+                .map(|template| snapshot.head(template, chunk.at()))
+                .transpose()?
+                .flatten();
+            let stamp = |head: &crate::Head| (head.revision(), head.uploaded_at);
+            if inherited.as_ref().map(stamp) != Some(stamp(chunk.head())) {
+                self.chunk(scope, &chunk)?;
+            }
+        }
+        for found in grid.template.iter().flat_map(|template| snapshot.heads(template, Area::ALL)) {
+            let at = found?.0;
+            if snapshot.head(scope, at)?.is_none() {
+                self.deleted_chunk(scope, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The places that are registered and hold no chunk.
+    fn parts(&mut self, scope: &Scope) -> Result<()> {
+        for part in self.snapshot.parts(scope) {
+            let part = part?;
+            if part.at.map(|at| self.snapshot.head(scope, at)).transpose()?.flatten().is_none() {
+                self.line(&json!({ "entry": "part", "scopeKey": scope.key(), "partId": part.part_id, "coordinates": part.at.map(coordinates) }))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn chunk(&mut self, scope: &Scope, chunk: &Chunk) -> Result<()> {
+        let form = if self.packed { Form::Packed } else { Form::Entry };
+        write_chunk_as(&mut self.out, self.snapshot, scope, chunk, form, self.detail)?;
+        Ok(self.out.write_all(b"\n")?)
+    }
+
+    pub fn deleted_chunk(&mut self, scope: &Scope, at: Coord) -> Result<()> {
+        self.line(&json!({ "entry": "deletedChunk", "scopeKey": scope.key(), "coordinates": coordinates(at) }))
+    }
+
+    pub fn record(&mut self, record: &Record) -> Result<()> {
+        self.line(&RecordShape::new(record, Some("record"), self.detail == Detail::Canonical))
+    }
+
+    pub fn deleted_record(&mut self, key: &str, epoch: u32) -> Result<()> {
+        self.line(&json!({ "entry": "deletedRecord", "key": key, "epoch": epoch }))
+    }
+}

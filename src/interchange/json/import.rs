@@ -1,0 +1,193 @@
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use super::apply::Applier;
+use super::items::{Found, read_items};
+use super::parse::{self, Action};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Intent, Job, Store};
+
+const STEP_ITEMS: usize = 256;
+const STEP_BYTES: usize = 4 << 20;
+/// So many refusals mean that the file is not what it was taken for.
+const MAX_REFUSED: usize = 100;
+
+/// How to import.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// The scope for chunks, made if need be. Records, and the lines of a full export, name their own.
+    pub scope_key: String,
+    /// Takes a chunk with `voxelStatesTruncated`, although some of its edits are missing.
+    pub allow_truncated: bool,
+    /// The input is the truth, whatever fences and kinds are stored: for replaying packs.
+    pub(crate) overwrite_records: bool,
+}
+
+/// What an import did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Imported {
+    /// Chunks that are now as the input has them.
+    pub chunks: u64,
+    /// Records that are.
+    pub records: u64,
+    /// Those of both that were so already, and were not written again.
+    pub unchanged: u64,
+    /// Elements that had no id and were given one.
+    pub minted_ids: u64,
+    /// The names of fields that were not understood, and are not stored.
+    pub unknown_fields: BTreeSet<String>,
+    /// For each item that was refused, its line and the cause. The other items were imported.
+    pub refused: Vec<Error>,
+}
+
+/// Imports chunk JSON, record JSON or a full export, as a stream: a GraphQL reply, one object, an
+/// array or JSON Lines, in UTF-8 or, with a byte-order mark, UTF-16. Importing it again is harmless.
+///
+/// # Errors
+/// For input that is not JSON, passes a limit, or is a reply with `errors`, and for a failure of
+/// the store. The message gives the line, and says what was imported before.
+pub fn import(
+    store: &Store,
+    input: impl Read,
+    options: &ImportOptions,
+    job: &Job,
+) -> Result<Imported> {
+    let mut import = Import {
+        store,
+        options,
+        job,
+        report: Imported::default(),
+        step: Vec::new(),
+        step_bytes: 0,
+        is_open: false,
+    };
+    let read = read_items(input, &mut |found| import.take(found));
+    let mut outcome = import.commit_step().and(read);
+    if outcome.is_ok() && import.is_open {
+        outcome = Err(Error::invalid("the full export has no last line, so it is cut short"));
+    }
+    let Imported { chunks, records, .. } = import.report;
+    match outcome {
+        Ok(()) => Ok(import.report),
+        Err(error) => Err(Error::new(
+            error.kind(),
+            format_args!(
+                "{error} ({chunks} chunks and {records} records were imported before that)"
+            ),
+        )),
+    }
+}
+
+struct Import<'a> {
+    store: &'a Store,
+    options: &'a ImportOptions,
+    job: &'a Job,
+    report: Imported,
+    /// What is to go into the next transaction, each with its line.
+    step: Vec<(u64, Action)>,
+    step_bytes: usize,
+    /// A full export has begun and not ended.
+    is_open: bool,
+}
+
+impl Import<'_> {
+    fn take(&mut self, found: Found) -> Result<()> {
+        let item = match found {
+            Found::Item(item) => item,
+            Found::Errors(error) => {
+                self.step.clear();
+                return Err(error);
+            }
+        };
+        match item.parse(|object| parse::action(object, &mut self.report.unknown_fields)) {
+            Ok(action) => {
+                self.is_open = matches!(action, Action::Begin(_))
+                    || self.is_open && !matches!(action, Action::End);
+                self.step_bytes +=
+                    item.fields.iter().map(|(_, _, value)| value.get().len()).sum::<usize>();
+                self.step.push((item.line, action));
+            }
+            Err(error)
+                if item
+                    .fields
+                    .iter()
+                    .any(|(name, _, value)| name == "entry" && is_structural(value.get())) =>
+            {
+                return Err(error);
+            }
+            Err(error) => self.refuse(error)?,
+        }
+        if self.step.len() < STEP_ITEMS && self.step_bytes < STEP_BYTES {
+            Ok(())
+        } else {
+            self.commit_step()
+        }
+    }
+
+    fn refuse(&mut self, error: Error) -> Result<()> {
+        self.report.refused.push(error);
+        match &self.report.refused[..] {
+            all @ [first, ..] if all.len() >= MAX_REFUSED => Err(Error::invalid(format_args!(
+                "stopped after {MAX_REFUSED} refused items, the first at {first}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn commit_step(&mut self) -> Result<()> {
+        let step = std::mem::take(&mut self.step);
+        self.step_bytes = 0;
+        self.job.step("importing", self.report.chunks + self.report.records, 0)?;
+        if step.is_empty() || self.commit(&step).is_ok() {
+            return Ok(());
+        }
+        // Once more one by one, so that a bad item fails alone.
+        for item @ (line, action) in &step {
+            use ErrorKind::{Conflict, Fenced, IdClash, InvalidInput, OverLimit, ReadOnly};
+            match self
+                .commit(std::slice::from_ref(item))
+                .map_err(|error| error.within(format_args!("line {line}")))
+            {
+                // The lines after these would land in the wrong palette, or without their guard.
+                Err(error) if matches!(action, Action::Scope(_) | Action::Begin(_)) => {
+                    return Err(error);
+                }
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        InvalidInput | OverLimit | IdClash | Fenced | Conflict | ReadOnly
+                    ) =>
+                {
+                    self.refuse(error)?
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, actions: &[(u64, Action)]) -> Result<()> {
+        let mut done = Imported::default();
+        self.store.write_as(&Intent::imported(), |tx| {
+            let mut applier = Applier {
+                before: tx.snapshot(),
+                tx,
+                options: self.options,
+                report: &mut done,
+                written: Default::default(),
+            };
+            actions.iter().try_for_each(|(_, action)| applier.apply(action))
+        })?;
+        self.report.chunks += done.chunks;
+        self.report.records += done.records;
+        self.report.unchanged += done.unchanged;
+        self.report.minted_ids += done.minted_ids;
+        Ok(())
+    }
+}
+
+fn is_structural(entry: &str) -> bool {
+    ["\"store\"", "\"scope\""].contains(&entry)
+}

@@ -1,0 +1,179 @@
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use dot_vox::{Color, Dict, DotVoxData, Frame, Material, Model, SceneNode, ShapeModel, Size};
+
+use super::{BOX_NAME, COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, distinct_colours, to_vox};
+use crate::error::{Error, ErrorKind, Result};
+use crate::interchange::colours::colour_of;
+use crate::limits::{MAX_VOX_VOXELS, check_limit};
+use crate::page::position_of;
+use crate::{Area, Job, PAGE_BYTES, Scope, Snapshot, TypeInfo};
+
+/// A model is at most 256 voxels on a side.
+const MODEL_SIDE_CHUNKS: usize = 16;
+const MAX_COLOURS: usize = 255;
+
+/// What an export to a `.vox` file wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Exported {
+    /// Voxels, which are all but those of type 0.
+    pub voxels: u64,
+    /// Their types, each with a colour of its own.
+    pub colours: u64,
+    /// Voxels whose state the file cannot hold. They keep it if they come back unchanged.
+    pub states_left_out: u64,
+}
+
+/// Writes a box as a `.vox` scene at its place in the world, for [`import`](super::import) to bring back.
+///
+/// # Errors
+/// `OverLimit` for more than 255 types, or a box past half of
+/// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `InvalidInput` for one too far out for the
+/// format. `Cancelled`, `Damaged`, and those of `out`.
+pub fn export(
+    mut out: impl Write,
+    snapshot: &Snapshot,
+    scope: &Scope,
+    area: Area,
+    job: &Job,
+) -> Result<Exported> {
+    let volume = usize::try_from(area.volume() * PAGE_BYTES as u128).unwrap_or(usize::MAX);
+    check_limit!(MAX_VOX_VOXELS, "the box's voxels, counted twice,", volume.saturating_mul(2))
+        .map_err(|error| {
+            error.within(format_args!("a box can have {} chunks", MAX_VOX_VOXELS / 2 / PAGE_BYTES))
+        })?;
+    let (mut report, mut types, mut models, mut scenes) = (
+        Exported::default(),
+        indexmap::IndexSet::<i16, foldhash::fast::RandomState>::default(),
+        Vec::new(),
+        Vec::new(),
+    );
+    let starts = |axis: usize| (area.min()[axis]..=area.max()[axis]).step_by(MODEL_SIDE_CHUNKS);
+    for low in
+        starts(0).flat_map(|x| starts(1).flat_map(move |y| starts(2).map(move |z| [x, y, z])))
+    {
+        let tile = Area::new(
+            low,
+            [0, 1, 2].map(|axis| {
+                low[axis].saturating_add(MODEL_SIDE_CHUNKS as i32 - 1).min(area.max()[axis])
+            }),
+        );
+        let [a, b] = [
+            tile.min().map(|axis| i64::from(axis) * 16),
+            tile.max().map(|axis| i64::from(axis) * 16 + 15),
+        ]
+        .map(to_vox);
+        let (corner, size) = (
+            [0, 1, 2].map(|axis| a[axis].min(b[axis])),
+            [0, 1, 2].map(|axis| a[axis].abs_diff(b[axis]) as u32 + 1),
+        );
+        let mut voxels = Vec::new();
+        for chunk in snapshot.chunks(scope, tile) {
+            let chunk = job.step("exporting", report.voxels, 0).and(chunk)?;
+            for (position, voxel) in (0..PAGE_BYTES)
+                .map(position_of)
+                .filter_map(|position| Some((position, chunk.voxel(position)?)))
+            {
+                report.states_left_out += u64::from(voxel.state().is_some());
+                if voxel.voxel_type() != 0 {
+                    let at = to_vox(crate::keys::join_voxel(chunk.at(), position));
+                    let [x, y, z] = [0, 1, 2].map(|axis| (at[axis] - corner[axis]) as u8);
+                    voxels.push(dot_vox::Voxel {
+                        x,
+                        y,
+                        z,
+                        i: types.insert_full(voxel.voxel_type()).0 as u8,
+                    });
+                }
+            }
+            if types.len() > MAX_COLOURS {
+                return Err(Error::new(
+                    ErrorKind::OverLimit,
+                    "the box has more than 255 types, which a .vox file cannot hold; export a smaller one",
+                ));
+            }
+        }
+        report.voxels += voxels.len() as u64;
+        scenes.extend(place_model(
+            models.len() as u32,
+            [0, 1, 2].map(|axis| corner[axis] + i64::from(size[axis] / 2)),
+        )?);
+        models.push(Model { size: Size { x: size[0], y: size[1], z: size[2] }, voxels });
+    }
+    let root = SceneNode::Transform {
+        attributes: Dict::new(),
+        frames: vec![Frame::default()],
+        child: 1,
+        layer_id: u32::MAX,
+    };
+    let group = SceneNode::Group {
+        attributes: Dict::new(),
+        children: (0..models.len() as u32).map(|model| 2 + 2 * model).collect(),
+    };
+    scenes.splice(..0, [root, group]);
+    let (palette, materials) = describe_types(&snapshot.palette(scope)?, types.iter().copied());
+    let layers = vec![dot_vox::Layer { attributes: Dict::new() }];
+    DotVoxData {
+        version: 150,
+        index_map: dot_vox::DEFAULT_INDEX_MAP.to_vec(),
+        models,
+        palette,
+        materials,
+        scenes,
+        layers,
+    }
+    .write_vox(&mut out)?;
+    Ok(Exported { colours: types.len() as u64, ..report })
+}
+
+/// A model's two nodes, which follow the root, the group and those of the models before it.
+fn place_model(model_id: u32, centre: [i64; 3]) -> Result<[SceneNode; 2]> {
+    let [Ok(x), Ok(y), Ok(z)] = centre.map(i32::try_from) else {
+        return Err(Error::invalid(
+            "the box lies too far out for a .vox file; copy it nearer to the origin first",
+        ));
+    };
+    let frames = vec![Frame::new(Dict::from([("_t".into(), format!("{x} {y} {z}"))]))];
+    Ok([
+        SceneNode::Transform {
+            attributes: Dict::from([("_name".into(), BOX_NAME.into())]),
+            frames,
+            child: 3 + 2 * model_id,
+            layer_id: 0,
+        },
+        SceneNode::Shape {
+            attributes: Dict::new(),
+            models: vec![ShapeModel { model_id, attributes: Dict::new() }],
+        },
+    ])
+}
+
+fn describe_types(
+    palette: &BTreeMap<i16, TypeInfo>,
+    types: impl Iterator<Item = i16>,
+) -> (Vec<Color>, Vec<Material>) {
+    let (distinct, mut colours, mut materials) =
+        (distinct_colours(palette), dot_vox::DEFAULT_PALETTE.to_vec(), Vec::new());
+    for ((id, number), colour) in (1..).zip(types).zip(&mut colours) {
+        let [r, g, b, a] =
+            distinct.get(&number).copied().unwrap_or_else(|| colour_of(number, None));
+        *colour = Color { r, g, b, a };
+        let info = palette.get(&number);
+        let properties = [
+            ("_type", Some("_diffuse".into())),
+            (TYPE_PROPERTY, Some(number.to_string())),
+            (NAME_PROPERTY, info.map(|info| info.name.clone())),
+            (COLOUR_PROPERTY, info.and_then(|info| info.colour).map(hex::encode)),
+        ];
+        materials.push(Material {
+            id,
+            properties: properties
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.into(), value?)))
+                .collect(),
+        });
+    }
+    (colours, materials)
+}

@@ -1,0 +1,92 @@
+//! Hooks for this project's own tests, fuzzers and benchmarks. Not part of the stable API.
+#![allow(missing_docs)]
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::format::meta::{self, Revisions};
+use crate::format::{Format, Table};
+use crate::page::codec;
+pub use crate::storage::Disk;
+use crate::storage::{FileReader, Medium, NewFile, Source};
+use crate::{Options, PAGE_BYTES, Result, Store};
+
+type Voxels = [u8; PAGE_BYTES];
+
+/// Opens the store on a disk of the test's own, and makes one if the disk is empty.
+pub fn open_disk(options: &Options, disk: Arc<dyn Disk>) -> Result<Store> {
+    options.open_disk(disk)
+}
+
+/// The name of the page codec's fastest code on this processor.
+pub fn kernel_name() -> &'static str {
+    codec::fastest().name
+}
+
+pub fn with_encoded_page<T>(page: &Voxels, portable: bool, take: impl FnOnce(&[u8]) -> T) -> T {
+    codec::encode_using(if portable { codec::portable() } else { codec::fastest() }, page, take)
+}
+
+pub fn encode_page_densely(page: &Voxels) -> Vec<u8> {
+    codec::encode_densely(page)
+}
+
+pub fn decode_page(encoded: &[u8], portable: bool, page: &mut Voxels) -> Result<()> {
+    codec::decode_using(if portable { codec::portable() } else { codec::fastest() }, encoded, page)
+}
+
+pub use crate::format::round_trip::round_trip_row;
+
+#[cfg(feature = "anvil")]
+pub fn read_region(bytes: &[u8]) -> Result<usize> {
+    crate::interchange::anvil::read_region_bytes(bytes)
+}
+
+/// A table's name, a key and a value.
+pub type Row = (&'static str, Vec<u8>, Vec<u8>);
+
+pub fn table_number(name: &str) -> Option<u8> {
+    Table::ALL.into_iter().find(|table| table.name() == name).map(|table| table as u8)
+}
+
+/// Every row of a closed store.
+pub fn read_rows(path: &Path) -> Result<Vec<Row>> {
+    let (view, mut rows) = (
+        FileReader::open(&Medium::for_reading(&Source::Path(path.into()))?, 1 << 20)?.view()?,
+        Vec::new(),
+    );
+    for table in Table::ALL {
+        view.scan_whole(table, |key, value| {
+            value.map(|value| rows.push((table.name(), key.into(), value.into())))
+        })?;
+    }
+    Ok(rows)
+}
+
+/// Replaces a closed store with one of these rows, each with a sound checksum.
+pub fn write_rows(path: &Path, rows: &[Row]) -> Result<()> {
+    let (mut file, mut revisions) = (NewFile::beside(path)?, Revisions::default());
+    for (name, key, value) in rows {
+        match Table::ALL.into_iter().find(|table| table.name() == *name) {
+            Some(Table::Meta) if key == meta::REVISIONS => revisions = Revisions::read(value)?,
+            Some(table) => file.put(table, key, value)?,
+            None => return Err(crate::Error::not_found(format_args!("there is no table {name}"))),
+        }
+    }
+    file.finish(revisions, false)?;
+    file.publish(true)
+}
+
+/// Makes a closed store look as if a later build had written it.
+pub fn set_format(path: &Path, version: u32, to_read: &[&str], to_write: &[&str]) -> Result<()> {
+    let flags = |flags: &[&str]| flags.iter().copied().map(String::from).collect();
+    let (format, mut rows) =
+        (Format { version, to_read: flags(to_read), to_write: flags(to_write) }, read_rows(path)?);
+    for (_, _, value) in rows
+        .iter_mut()
+        .filter(|(table, key, _)| *table == Table::Meta.name() && key.starts_with(meta::FORMAT))
+    {
+        *value = format.to_row();
+    }
+    write_rows(path, &rows)
+}

@@ -1,0 +1,50 @@
+#![doc = include_str!("../docs/crate.md")]
+
+mod error;
+mod format;
+mod interchange;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod job;
+mod keys;
+pub mod limits;
+pub mod maintenance;
+mod model;
+mod page;
+mod storage;
+mod store;
+
+/// Part ids, geometries, and placing a saved record without a store.
+pub mod ids {
+    pub use crate::keys::{
+        Geometry, Lattice, PACKABLE, PartId, PlanarLattice, SavedPlace, find_near,
+        parse_hosted_part_id, parse_part_id,
+    };
+}
+
+pub use error::{Error, ErrorKind, Result};
+pub use format::FlagGuards;
+#[cfg(feature = "anvil")]
+pub use interchange::anvil;
+#[cfg(feature = "json")]
+pub use interchange::json;
+#[cfg(feature = "map")]
+pub use interchange::map;
+#[cfg(feature = "object-storage")]
+pub use interchange::object_storage;
+#[cfg(feature = "vox")]
+pub use interchange::vox;
+pub use job::{Job, Progress};
+pub use keys::{Area, Coord, Position, RuntimeId, split_voxel};
+pub use model::{
+    Chunk, Element, ElementId, ElementList, Head, Intent, Layout, Lod, Origin, Override,
+    OverrideBudget, Place, Pose, Record, RecordDifference, Retention, Shape, TypeInfo, Voxel,
+};
+pub use page::{PAGE_BYTES, Page};
+pub use store::{
+    Cargo, Change, ChunkUpdate, Commit, CommitInfo, Conflict, Counters, Cursor, Edit, Expect,
+    HistoryFilter, ListedOverride, Listing, Location, Options, Prefetch, Purged, Residence,
+    Reversal, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage,
+    Transaction,
+};

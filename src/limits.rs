@@ -1,0 +1,56 @@
+//! The limits on what a store holds. Each is checked on write and on read; a value past one is
+//! refused with [`ErrorKind::OverLimit`].
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// State of one voxel.
+pub const MAX_VOXEL_STATE_BYTES: usize = 1 << 20;
+/// A chunk's state, one LOD, or one setting.
+pub const MAX_BLOB_BYTES: usize = 16 << 20;
+/// Overrides in one chunk.
+pub const MAX_CHUNK_OVERRIDES: usize = 1 << 20;
+/// A chunk in all: its page, overrides with their state, chunk state and LODs.
+pub const MAX_CHUNK_BYTES: usize = 64 << 20;
+/// A record in all: its state, its lists and its text.
+pub const MAX_RECORD_BYTES: usize = 32 << 20;
+/// Carriers above a record: a crate on a cart on a ship has two.
+pub const MAX_CARRIER_DEPTH: usize = 256;
+/// A key or a name, in UTF-8.
+pub const MAX_KEY_BYTES: usize = 1 << 10;
+/// The rows that one transaction writes.
+pub const MAX_TRANSACTION_BYTES: usize = 256 << 20;
+/// The radius of [`find_near`](crate::ids::find_near), which hashes every cell within it.
+pub const MAX_SEARCH_RADIUS_CHUNKS: usize = 64;
+/// One chunk, record or edit line in imported JSON. Base64 makes a full chunk a third larger.
+pub const MAX_JSON_VALUE_BYTES: usize = 256 << 20;
+/// Arrays and objects within one another in imported JSON.
+pub const MAX_JSON_DEPTH: usize = 64;
+/// One Minecraft chunk, inflated.
+pub const MAX_NBT_BYTES: usize = 128 << 20;
+/// Lists and compounds within one another in a Minecraft chunk; Minecraft's own limit.
+pub const MAX_NBT_DEPTH: usize = 512;
+/// Tags in one Minecraft chunk.
+pub const MAX_NBT_TAGS: usize = 1 << 23;
+/// A `.vox` file.
+pub const MAX_VOX_BYTES: usize = 512 << 20;
+/// The voxels that a `.vox` scene places. An exported box counts its whole volume besides.
+pub const MAX_VOX_VOXELS: usize = 1 << 27;
+/// One side of a map.
+pub const MAX_MAP_PIXELS: usize = 8192;
+
+/// Refuses an amount above one of this module's constants, naming the constant.
+macro_rules! check_limit {
+    ($limit:ident, $what:expr, $amount:expr) => {
+        $crate::limits::check($what, $amount, $crate::limits::$limit, stringify!($limit))
+    };
+}
+pub(crate) use check_limit;
+
+#[inline]
+pub(crate) fn check(what: &str, amount: usize, limit: usize, name: &str) -> Result<()> {
+    if amount <= limit {
+        return Ok(());
+    }
+    let message = format_args!("{what} comes to {amount}, over the limit of {limit} ({name})");
+    Err(Error::new(ErrorKind::OverLimit, message))
+}

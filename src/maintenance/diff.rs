@@ -1,0 +1,207 @@
+//! Comparing the content of two stores.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use super::OWN_SETTINGS;
+use crate::error::Result;
+use crate::job::Job;
+use crate::keys::{Area, Coord, morton};
+use crate::model::Chunk;
+use crate::store::{Scope, Snapshot};
+
+/// One thing in which two stores differ.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The scope or hosted grid, unless it is a record.
+    pub scope_key: Option<String>,
+    /// The chunk, if it is one.
+    pub at: Option<Coord>,
+    /// The record, if it is one.
+    pub record_key: Option<String>,
+    /// `only in the first`, `only in the second`, or the first part found to differ, such as `voxels`.
+    pub what: &'static str,
+}
+
+/// Calls `found` for each scope, chunk and record in which two snapshots differ, and counts them.
+///
+/// Minted ids, times, versions, revisions, origins and history are no difference; nor is whether a
+/// page or an override holds a value, or an instance inherits it.
+///
+/// # Errors
+/// `Cancelled`, `Damaged`, and any that `found` returns.
+pub fn diff(
+    first: &Snapshot,
+    second: &Snapshot,
+    job: &Job,
+    mut found: impl FnMut(Difference) -> Result<()>,
+) -> Result<u64> {
+    let (mut count, mut compared) = (0, 0_u64);
+    let mut report = |what: Option<&'static str>, place: &dyn Fn() -> Difference| {
+        compared += 1;
+        if compared % 256 == 1 {
+            job.step("comparing", compared, 0)?;
+        }
+        count += u64::from(what.is_some());
+        what.map_or(Ok(()), |what| found(Difference { what, ..place() }))
+    };
+    join(
+        first.scopes(),
+        second.scopes(),
+        |a, b| a.key().cmp(b.key()),
+        |pair| {
+            let in_scope = |at| Difference {
+                scope_key: Some(pair.either().key().into()),
+                at,
+                ..Difference::default()
+            };
+            report(pair.compare(|a, b| compare_scopes([(first, a), (second, b)]))?, &|| {
+                in_scope(None)
+            })?;
+            let Pair::Both(a, b) = &pair else { return Ok(()) };
+            let order = |a: &Chunk, b: &Chunk| morton::encode(a.at()).cmp(&morton::encode(b.at()));
+            join(first.chunks(a, Area::ALL), second.chunks(b, Area::ALL), order, |chunks| {
+                let what = chunks.compare(|ours, theirs| {
+                    compare_chunks([(first, a, ours), (second, b, theirs)])
+                })?;
+                report(what, &|| in_scope(Some(chunks.either().at())))
+            })
+        },
+    )?;
+    join(
+        first.all_records(),
+        second.all_records(),
+        |a, b| a.key.cmp(&b.key),
+        |pair| {
+            let what = pair.compare(|a, b| {
+                Ok((!a.same_content(b)).then(|| a.changed_fields(b).next().unwrap_or("lists")))
+            })?;
+            report(what, &|| Difference {
+                record_key: Some(pair.either().key.clone()),
+                ..Difference::default()
+            })
+        },
+    )?;
+    Ok(count)
+}
+
+enum Pair<T> {
+    First(T),
+    Second(T),
+    Both(T, T),
+}
+
+impl<T> Pair<T> {
+    fn either(&self) -> &T {
+        let (Self::First(item) | Self::Second(item) | Self::Both(item, _)) = self;
+        item
+    }
+
+    fn compare(
+        &self,
+        both: impl FnOnce(&T, &T) -> Result<Option<&'static str>>,
+    ) -> Result<Option<&'static str>> {
+        match self {
+            Self::First(_) => Ok(Some("only in the first")),
+            Self::Second(_) => Ok(Some("only in the second")),
+            Self::Both(a, b) => both(a, b),
+        }
+    }
+}
+
+/// Walks two sorted listings side by side.
+fn join<T>(
+    mut first: impl Iterator<Item = Result<T>>,
+    mut second: impl Iterator<Item = Result<T>>,
+    order: impl Fn(&T, &T) -> Ordering,
+    mut visit: impl FnMut(Pair<T>) -> Result<()>,
+) -> Result<()> {
+    let (mut a, mut b) = (None, None);
+    loop {
+        let next_a = a.take().map(Ok).or_else(|| first.next()).transpose()?;
+        let next_b = b.take().map(Ok).or_else(|| second.next()).transpose()?;
+        visit(match (next_a, next_b) {
+            (None, None) => return Ok(()),
+            (Some(only), None) => Pair::First(only),
+            (None, Some(only)) => Pair::Second(only),
+            (Some(ours), Some(theirs)) => match order(&ours, &theirs) {
+                Ordering::Equal => Pair::Both(ours, theirs),
+                Ordering::Less => {
+                    b = Some(theirs);
+                    Pair::First(ours)
+                }
+                Ordering::Greater => {
+                    a = Some(ours);
+                    Pair::Second(theirs)
+                }
+            },
+        })?;
+    }
+}
+
+/// Whether the two sides give different answers.
+fn differ<S: Copy, T: PartialEq>([a, b]: [S; 2], read: impl Fn(S) -> Result<T>) -> Result<bool> {
+    Ok(read(a)? != read(b)?)
+}
+
+fn first_difference<const N: usize>(parts: [(&'static str, bool); N]) -> Option<&'static str> {
+    parts.into_iter().find_map(|(name, differs)| differs.then_some(name))
+}
+
+fn compare_scopes(sides: [(&Snapshot, &Scope); 2]) -> Result<Option<&'static str>> {
+    let settings = |(snapshot, scope): (&Snapshot, &Scope)| {
+        Ok(snapshot
+            .settings(scope)?
+            .into_iter()
+            .filter(|(name, _)| !name.starts_with(OWN_SETTINGS))
+            .collect::<BTreeMap<_, _>>())
+    };
+    Ok(first_difference([
+        ("host", differ(sides, |(_, scope)| Ok(scope.host().map(Scope::key)))?),
+        ("layout", differ(sides, |(snapshot, scope)| Ok(snapshot.scope_info(scope)?.layout))?),
+        ("palette", differ(sides, |(snapshot, scope)| snapshot.palette(scope))?),
+        ("settings", differ(sides, settings)?),
+    ]))
+}
+
+fn compare_chunks(
+    sides @ [(_, _, a), (_, _, b)]: [(&Snapshot, &Scope, &Chunk); 2],
+) -> Result<Option<&'static str>> {
+    let same_overrides = a
+        .overrides()
+        .chain(b.overrides())
+        .all(|(position, _)| a.voxel(position) == b.voxel(position));
+    let same_pages = match (a.page(), b.page()) {
+        (Some(ours), Some(theirs)) if ours != theirs => {
+            let position = crate::page::position_of;
+            (0..ours.len()).all(|index| {
+                ours[index] == theirs[index] || a.voxel(position(index)) == b.voxel(position(index))
+            })
+        }
+        (ours, theirs) => ours.is_some() == theirs.is_some(),
+    };
+    let same_authors = a.overrides().all(|(position, ours)| {
+        b.override_at(position).is_none_or(|theirs| ours.author == theirs.author)
+    });
+    let state =
+        |(snapshot, scope, chunk): (&Snapshot, &Scope, &Chunk)| match chunk.head().has_state() {
+            true => snapshot.chunk_state(scope, chunk.at()),
+            false => Ok(None),
+        };
+    let lods = |(snapshot, scope, chunk): (&Snapshot, &Scope, &Chunk)| {
+        let lods = if chunk.head().lod_count() > 0 {
+            snapshot.lods(scope, chunk.at(), ..)?
+        } else {
+            Vec::new()
+        };
+        Ok(lods.into_iter().map(|lod| (lod.level, lod.data)).collect::<Vec<_>>())
+    };
+    Ok(first_difference([
+        ("voxels", !same_overrides || !same_pages),
+        ("state", differ(sides, state)?),
+        ("LODs", differ(sides, lods)?),
+        ("owner", a.head().owner != b.head().owner),
+        ("authors", !same_authors),
+    ]))
+}

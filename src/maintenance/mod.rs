@@ -1,0 +1,31 @@
+//! Looking after a store: verify, backup, restore, compact, salvage, prune, copy and diff.
+//!
+//! Each call streams, reports to a [`Job`](crate::Job) and can be cancelled through it. Those that
+//! take a path take [`Options`](crate::Options) for the format flags that the caller knows.
+
+mod backup;
+mod copy;
+mod cross_checks;
+mod damage;
+mod diff;
+mod prune;
+mod rebuild;
+mod salvage;
+mod type_map;
+mod verify;
+
+pub use backup::{Copied, Packing, backup, compact, restore};
+pub use copy::{CopyPlan, CopyRecords, Transferred, copy, restore_scope};
+pub use damage::Damage;
+pub use diff::{Difference, diff};
+pub use prune::{PrunePlan, Pruned, prune};
+pub use salvage::{Salvaged, salvage};
+#[cfg(any(feature = "anvil", feature = "vox"))]
+pub(crate) use type_map::TypeAssigner;
+pub use verify::{Verified, verify, verify_file};
+
+/// How many rows go by between two reports of progress.
+const ROWS_PER_STEP: u64 = 1024;
+
+/// Settings with this prefix are the store's own notes. They are not content.
+pub(crate) const OWN_SETTINGS: &str = "chunkvault/";

@@ -1,0 +1,190 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use super::{Head, Override, Resolved, Voxel};
+use crate::error::Result;
+use crate::keys::{Coord, Position, RuntimeId};
+use crate::limits::check_limit;
+use crate::page::{PAGE_BYTES, Page, index_of};
+
+/// What an override counts towards a chunk's limit, besides its state.
+const OVERRIDE_BYTES: usize = 16;
+/// What an override takes in memory, in a tree whose nodes are half full.
+const OVERRIDE_MEMORY_BYTES: usize = 2 * size_of::<(Position, Override)>();
+
+/// One chunk at one revision: its head, page and overrides. A cheap handle that never changes and
+/// keeps no snapshot alive.
+///
+/// State and LODs are [reads of their own](crate::Snapshot::chunk_state).
+#[derive(Clone)]
+pub struct Chunk(pub(crate) Arc<ChunkData>);
+
+/// Under which grid and id a chunk's overrides, state and LODs are stored. For a chunk that an
+/// instance inherits, these are the template's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Home {
+    pub grid: u32,
+    pub id: RuntimeId,
+}
+
+#[derive(Clone)]
+pub(crate) struct ChunkData {
+    pub page: Option<Page>,
+    overrides: OrdMap<Position, Override>,
+    pub at: Coord,
+    pub head: Head,
+    pub home: Home,
+    voxel_state_bytes: usize,
+    next_order: u64,
+}
+
+impl Chunk {
+    /// The chunk's coordinate.
+    pub fn at(&self) -> Coord {
+        self.0.at
+    }
+
+    /// Its id, revisions, times and owner.
+    pub fn head(&self) -> &Head {
+        &self.0.head
+    }
+
+    /// The page, without the overrides: a voxel's type is at index x + 16y + 256z.
+    #[inline]
+    pub fn page(&self) -> Option<&[u8; PAGE_BYTES]> {
+        self.0.page.as_ref().map(Page::voxels)
+    }
+
+    /// The override at a position, else the page's byte, else nothing.
+    pub fn voxel(&self, position: Position) -> Option<Voxel> {
+        self.0.resolve(position).map(|value| value.voxel)
+    }
+
+    /// The page with every override that lies in the grid and has a type of 0 to 255 applied, for
+    /// meshing. It is borrowed where there is no such override. Overrides of a chunk without a page
+    /// are applied to zeros.
+    pub fn resolved_page(&self) -> Option<Cow<'_, [u8; PAGE_BYTES]>> {
+        let mut page = self.page().map(Cow::Borrowed);
+        for (position, entry) in self.overrides() {
+            if let (Some(index), Ok(byte)) = (index_of(position), entry.voxel.voxel_type.try_into())
+            {
+                page.get_or_insert(Cow::Owned([0; PAGE_BYTES])).to_mut()[index] = byte;
+            }
+        }
+        page
+    }
+
+    /// The override at a position.
+    pub fn override_at(&self, position: Position) -> Option<&Override> {
+        self.0.overrides.get(&position)
+    }
+
+    /// The overrides, ordered by x, y, z.
+    pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
+        self.0.overrides.iter().map(|(position, entry)| (*position, entry))
+    }
+
+    /// The overrides, earliest written first.
+    pub fn overrides_as_written(&self) -> Vec<(Position, &Override)> {
+        let mut overrides: Vec<_> = self.overrides().collect();
+        overrides.sort_unstable_by_key(|(_, entry)| entry.order);
+        overrides
+    }
+
+    /// Whether an [`OverrideBudget`](super::OverrideBudget) cut overrides from this handle.
+    pub fn is_truncated(&self) -> bool {
+        self.0.overrides.len() < self.0.head.override_count()
+    }
+}
+
+impl ChunkData {
+    /// A chunk whose overrides are still to be [inserted](Self::insert).
+    pub fn new(at: Coord, mut head: Head, home: Home, page: Option<Page>) -> Self {
+        (head.contents.overrides, head.contents.order_sum) = (0, 0);
+        Self { at, head, home, page, overrides: OrdMap::new(), voxel_state_bytes: 0, next_order: 0 }
+    }
+
+    pub fn overrides(&self) -> &OrdMap<Position, Override> {
+        &self.overrides
+    }
+
+    /// The order of an override that is written now.
+    pub fn next_order(&self) -> u64 {
+        self.next_order
+    }
+
+    pub fn insert(&mut self, position: Position, entry: Override) {
+        let contents = &mut self.head.contents;
+        contents.overrides += 1;
+        contents.order_sum = contents.order_sum.wrapping_add(entry.order);
+        self.voxel_state_bytes += entry.voxel.state_bytes();
+        self.next_order = self.next_order.max(entry.order.saturating_add(1));
+        if let Some(old) = self.overrides.insert(position, entry) {
+            self.forget(&old);
+        }
+    }
+
+    /// Returns whether there was an override.
+    pub fn remove(&mut self, position: Position) -> bool {
+        self.overrides.remove(&position).inspect(|old| self.forget(old)).is_some()
+    }
+
+    fn forget(&mut self, old: &Override) {
+        let contents = &mut self.head.contents;
+        contents.overrides -= 1;
+        contents.order_sum = contents.order_sum.wrapping_sub(old.order);
+        self.voxel_state_bytes -= old.voxel.state_bytes();
+    }
+
+    pub fn page_byte(&self, position: Position) -> Option<u8> {
+        Some(self.page.as_ref()?.voxels()[index_of(position)?])
+    }
+
+    pub fn resolve(&self, position: Position) -> Option<Resolved> {
+        match self.overrides.get(&position) {
+            Some(entry) => Some(Resolved::of_override(entry.voxel.clone(), entry.author)),
+            None => self.page_byte(position).map(Resolved::of_page),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.page.is_none() && self.overrides.is_empty() && !self.head.contents.has_state
+    }
+
+    pub fn check(&self) -> Result<()> {
+        check_limit!(MAX_CHUNK_OVERRIDES, "the number of overrides", self.overrides.len())?;
+        let bytes = self.page.as_ref().map_or(0, |_| PAGE_BYTES)
+            + self.overrides.len() * OVERRIDE_BYTES
+            + self.voxel_state_bytes
+            + self.head.contents.blob_bytes as usize;
+        check_limit!(MAX_CHUNK_BYTES, "the chunk", bytes)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        // A tree's first node has room for 16 overrides.
+        let slots = if self.overrides.is_empty() { 0 } else { self.overrides.len().max(8) };
+        size_of::<Self>()
+            + self.page.as_ref().map_or(0, Page::memory_bytes)
+            + slots * OVERRIDE_MEMORY_BYTES
+            + self.voxel_state_bytes
+    }
+}
+
+impl From<ChunkData> for Chunk {
+    fn from(data: ChunkData) -> Self {
+        Self(Arc::new(data))
+    }
+}
+
+impl fmt::Debug for Chunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Chunk")
+            .field("at", &self.at())
+            .field("head", self.head())
+            .field("has_page", &self.page().is_some())
+            .finish_non_exhaustive()
+    }
+}

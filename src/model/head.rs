@@ -1,0 +1,97 @@
+use crate::keys::RuntimeId;
+
+/// Where a chunk's voxels came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The game made it and could make it again.
+    Generated,
+    /// It came from another store or format.
+    Imported,
+    /// Its voxels or state were changed here.
+    #[default]
+    Edited,
+}
+
+/// What the store knows about a chunk besides its voxels. Times are UTC milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Head {
+    /// Where the voxels came from.
+    pub origin: Origin,
+    /// The last writer. 0 is a real user.
+    pub owner: Option<u64>,
+    /// When the chunk was first written.
+    pub created_at: i64,
+    /// When it was last written.
+    pub updated_at: i64,
+    /// When its page or its whole list of overrides was last replaced.
+    pub voxels_updated_at: Option<i64>,
+    /// When it was last marked as uploaded.
+    pub uploaded_at: Option<i64>,
+    /// The id that another system gave it.
+    pub outside_id: Option<u64>,
+    pub(crate) id: RuntimeId,
+    pub(crate) revision: u64,
+    pub(crate) voxel_revision: u64,
+    pub(crate) contents: Contents,
+}
+
+/// What the other tables hold for a chunk, so that plain terrain costs one row to read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Contents {
+    pub overrides: u32,
+    /// Changes with every rewrite of an override, so an outdated row does not pass for the real one.
+    pub order_sum: u64,
+    pub has_state: bool,
+    pub lods: u32,
+    /// The state and the LODs, unpacked.
+    pub blob_bytes: u32,
+}
+
+impl Head {
+    /// The chunk's runtime id.
+    pub fn id(&self) -> RuntimeId {
+        self.id
+    }
+
+    /// The revision of the commit that last changed the chunk.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// The revision of the commit that last wrote its voxels. Give it to [`Lod::new`](super::Lod::new).
+    pub fn voxel_revision(&self) -> u64 {
+        self.voxel_revision
+    }
+
+    /// How many overrides the stored chunk has.
+    pub fn override_count(&self) -> usize {
+        self.contents.overrides as usize
+    }
+
+    /// Whether the chunk has state.
+    pub fn has_state(&self) -> bool {
+        self.contents.has_state
+    }
+
+    /// How many LOD levels it has.
+    pub fn lod_count(&self) -> usize {
+        self.contents.lods as usize
+    }
+
+    pub(crate) fn new(id: RuntimeId, revision: u64, now: i64) -> Self {
+        Self {
+            origin: Origin::Edited,
+            owner: None,
+            created_at: now,
+            updated_at: now,
+            voxels_updated_at: None,
+            uploaded_at: None,
+            outside_id: None,
+            id,
+            revision,
+            voxel_revision: revision,
+            contents: Contents::default(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+use super::Origin;
+
+/// Who makes a transaction, why, and whether it can be undone.
+///
+/// ```
+/// use chunkvault::Intent;
+///
+/// let explosion = Intent::edit().actor(7).cause("tnt");
+/// let machine = Intent::edit().cause("piston").recorded(false);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Intent {
+    pub(crate) origin: Origin,
+    pub(crate) actor: Option<u64>,
+    pub(crate) cause: Option<String>,
+    pub(crate) recorded: bool,
+}
+
+impl Intent {
+    /// An edit, recorded with the earlier values. This is what [`write`](crate::Store::write) uses.
+    pub const fn edit() -> Self {
+        Self { origin: Origin::Edited, actor: None, cause: None, recorded: true }
+    }
+
+    /// World generation, not recorded. Chunks that it creates or replaces whole count as
+    /// [generated](Origin::Generated), which lets a prune take them.
+    pub const fn generated() -> Self {
+        Self { origin: Origin::Generated, actor: None, cause: None, recorded: false }
+    }
+
+    /// An import, not recorded. Chunks that it creates or replaces whole count as
+    /// [imported](Origin::Imported), and it pushes nothing out of the cache.
+    pub const fn imported() -> Self {
+        Self { origin: Origin::Imported, actor: None, cause: None, recorded: false }
+    }
+
+    /// The user, who becomes the owner of the chunks and the author of the overrides.
+    #[must_use]
+    pub fn actor(mut self, actor: impl Into<Option<u64>>) -> Self {
+        self.actor = actor.into();
+        self
+    }
+
+    /// A word to find, roll back or purge the transaction by.
+    #[must_use]
+    pub fn cause(mut self, cause: impl Into<String>) -> Self {
+        self.cause = Some(cause.into());
+        self
+    }
+
+    /// Whether the journal keeps the earlier values. If not, the change feed still names what
+    /// changed, but history, rollback and undo do not see it.
+    #[must_use]
+    pub fn recorded(mut self, recorded: bool) -> Self {
+        self.recorded = recorded;
+        self
+    }
+}
+
+impl Default for Intent {
+    fn default() -> Self {
+        Self::edit()
+    }
+}

@@ -1,0 +1,40 @@
+//! Chunks, records, grids and journal entries: values and their rules. Pure.
+
+mod budget;
+mod chunk;
+mod delta;
+mod element;
+mod grid;
+mod head;
+mod intent;
+mod journal;
+mod lod;
+mod place;
+mod record;
+mod record_diff;
+mod voxel;
+
+pub use budget::OverrideBudget;
+pub use chunk::Chunk;
+pub(crate) use chunk::{ChunkData, Home};
+pub(crate) use delta::{ChunkDelta, Resolved, VoxelEdit};
+pub use element::{Element, ElementId, ElementList};
+pub(crate) use grid::{Grid, Identity, PUBLIC_GRID, Part};
+pub use grid::{Layout, Shape, TypeInfo};
+pub(crate) use head::Contents;
+pub use head::{Head, Origin};
+pub use intent::Intent;
+pub use journal::Retention;
+pub(crate) use journal::{
+    CommitHeader, Entry, JournalState, RecordDelta, ScopeEvent, Spot, Values,
+};
+pub use lod::Lod;
+pub(crate) use place::Holder;
+pub use place::Place;
+pub(crate) use record::{DeleteMarker, Storable};
+pub use record::{Pose, Record};
+pub use record_diff::RecordDifference;
+pub use voxel::{Override, Voxel};
+
+/// Opaque bytes that are shared, not copied.
+pub(crate) type Blob = std::sync::Arc<[u8]>;

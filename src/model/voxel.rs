@@ -1,0 +1,73 @@
+use super::Blob;
+use crate::error::Result;
+use crate::limits::check_limit;
+
+/// The value at one position: a type, and perhaps state. Cheap to clone.
+///
+/// ```
+/// use chunkvault::Voxel;
+///
+/// assert_eq!(Voxel::from(3).state(), None);
+/// assert_eq!(Voxel::with_state(54, b"3 torches").voxel_type(), 54);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Voxel {
+    pub(crate) voxel_type: i16,
+    pub(crate) state: Option<Blob>,
+}
+
+impl Voxel {
+    /// A voxel that carries opaque bytes, such as the contents of a chest.
+    pub fn with_state(voxel_type: i16, state: impl AsRef<[u8]>) -> Self {
+        Self { voxel_type, state: Some(state.as_ref().into()) }
+    }
+
+    /// The type. 0 is an ordinary value.
+    pub fn voxel_type(&self) -> i16 {
+        self.voxel_type
+    }
+
+    /// The state. Empty state and no state differ.
+    pub fn state(&self) -> Option<&[u8]> {
+        self.state.as_deref()
+    }
+
+    /// The byte that stands for this voxel in a page, if one can.
+    pub(crate) fn as_page_byte(&self) -> Option<u8> {
+        u8::try_from(self.voxel_type).ok().filter(|_| self.state.is_none())
+    }
+
+    pub(crate) fn state_bytes(&self) -> usize {
+        self.state().map_or(0, <[u8]>::len)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_limit!(MAX_VOXEL_STATE_BYTES, "the voxel's state", self.state_bytes())
+    }
+}
+
+impl From<i16> for Voxel {
+    fn from(voxel_type: i16) -> Self {
+        Self { voxel_type, state: None }
+    }
+}
+
+/// A voxel that stands above the page, with who wrote it and when.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Override {
+    /// The value.
+    pub voxel: Voxel,
+    /// The actor who wrote it.
+    pub author: Option<u64>,
+    /// UTC milliseconds; `None` if it was imported without a time.
+    pub written_at: Option<i64>,
+    /// Its place in the order of writing, within its chunk.
+    pub(crate) order: u64,
+}
+
+impl Override {
+    /// An override with no author and no time, for [`ChunkUpdate`](crate::ChunkUpdate).
+    pub fn new(voxel: impl Into<Voxel>) -> Self {
+        Self { voxel: voxel.into(), author: None, written_at: None, order: 0 }
+    }
+}

@@ -1,0 +1,180 @@
+//! Chooses a page's encoding. The first byte names it.
+#![deny(clippy::indexing_slicing, clippy::unwrap_used)]
+
+use super::row_delta::{self, Kernels};
+use super::{PAGE_BYTES, Voxels, dense, scalar};
+use crate::error::{Error, Result};
+
+const UNIFORM: u8 = 0;
+const ROW_DELTA: u8 = 1;
+const LZ4: u8 = 2;
+const RAW: u8 = 3;
+const DENSE: u8 = 4;
+
+/// LZ4 is several times slower than row delta and seldom smaller, so it is tried only from here.
+const TRY_LZ4_FROM_BYTES: usize = PAGE_BYTES / 2;
+
+/// Room for the tag and the worst case of any encoding.
+const BUFFER_BYTES: usize = 1 + row_delta::MAX_BYTES;
+
+/// The fastest code that this processor can run.
+pub(crate) fn fastest() -> Kernels {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(kernels) = super::x86::kernels() {
+        return kernels;
+    }
+    #[cfg(target_arch = "aarch64")]
+    if let Some(kernels) = super::neon::kernels() {
+        return kernels;
+    }
+    portable()
+}
+
+pub(crate) fn portable() -> Kernels {
+    scalar::KERNELS
+}
+
+/// Lends the encoding of a page to `take`.
+pub(crate) fn with_encoded<T>(page: &Voxels, take: impl FnOnce(&[u8]) -> T) -> T {
+    encode_using(fastest(), page, take)
+}
+
+/// The smallest encoding, which is tens of times slower.
+pub(crate) fn encode_densely(page: &Voxels) -> Vec<u8> {
+    let fast = with_encoded(page, <[u8]>::to_vec);
+    if uniform_type(&fast).is_some() {
+        return fast;
+    }
+    let mut dense = vec![DENSE];
+    dense::encode(page, &mut dense);
+    if dense.len() < fast.len() { dense } else { fast }
+}
+
+pub(crate) fn is_dense(encoded: &[u8]) -> bool {
+    encoded.first() == Some(&DENSE)
+}
+
+pub(crate) fn decode(encoded: &[u8], page: &mut Voxels) -> Result<()> {
+    decode_using(fastest(), encoded, page)
+}
+
+/// The type that fills the page, if it is encoded as uniform.
+pub(crate) fn uniform_type(encoded: &[u8]) -> Option<u8> {
+    match encoded {
+        &[UNIFORM, voxel] => Some(voxel),
+        _ => None,
+    }
+}
+
+pub(crate) fn encode_using<T>(kernels: Kernels, page: &Voxels, take: impl FnOnce(&[u8]) -> T) -> T {
+    let ([first, tail @ ..], [lead @ .., _]) = (page, page);
+    if tail == lead {
+        return take(&[UNIFORM, *first]);
+    }
+    let mut buffer = [0; BUFFER_BYTES];
+    let [tag, body @ ..] = &mut buffer;
+    let mut length = row_delta::encode(kernels, page, body);
+    *tag = ROW_DELTA;
+    if length >= TRY_LZ4_FROM_BYTES {
+        let packed = lz4_flex::block::compress(page);
+        for (other_tag, other) in [(LZ4, packed.as_slice()), (RAW, page.as_slice())] {
+            if let Some(room) = body.get_mut(..other.len()).filter(|room| room.len() < length) {
+                room.copy_from_slice(other);
+                (*tag, length) = (other_tag, other.len());
+            }
+        }
+    }
+    take(buffer.split_at(1 + length).0)
+}
+
+pub(crate) fn decode_using(kernels: Kernels, encoded: &[u8], page: &mut Voxels) -> Result<()> {
+    let decoded = match encoded {
+        &[UNIFORM, voxel] => {
+            page.fill(voxel);
+            true
+        }
+        [ROW_DELTA, body @ ..] => row_delta::decode(kernels, body, page).is_some(),
+        [LZ4, body @ ..] => lz4_flex::block::decompress_into(body, page).ok() == Some(PAGE_BYTES),
+        [RAW, body @ ..] => Voxels::try_from(body).map(|voxels| *page = voxels).is_ok(),
+        [DENSE, body @ ..] => dense::decode(body, page).is_some(),
+        _ => false,
+    };
+    if decoded { Ok(()) } else { Err(Error::damaged("the page does not decode")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encode(kernels: Kernels, page: &Voxels) -> Vec<u8> {
+        encode_using(kernels, page, <[u8]>::to_vec)
+    }
+
+    fn pages() -> impl Iterator<Item = Voxels> {
+        let mut rng = fastrand::Rng::with_seed(3);
+        (0..600).map(move |_| {
+            let (kinds, period) = (rng.choice([1, 2, 15, 16, 17, 255]).unwrap(), rng.usize(1..300));
+            let pattern: Vec<u8> = (0..period).map(|_| rng.u8(..kinds)).collect();
+            let layered = rng.bool();
+            let mut page: Voxels =
+                std::array::from_fn(|i| pattern[if layered { i / 16 % 16 } else { i } % period]);
+            for _ in 0..rng.choice([0, 1, 30, 500, 20_000]).unwrap() {
+                page[rng.usize(..PAGE_BYTES)] = rng.u8(..kinds);
+            }
+            page
+        })
+    }
+
+    #[test]
+    fn every_encoding_round_trips_and_vector_equals_scalar() {
+        let mut tags = std::collections::BTreeSet::new();
+        for page in pages() {
+            let bytes = encode(fastest(), &page);
+            assert_eq!(bytes, encode(portable(), &page));
+            assert!(bytes.len() <= PAGE_BYTES + 1);
+            tags.insert(bytes[0]);
+            for kernels in [fastest(), portable()] {
+                let mut decoded = [0xaa; PAGE_BYTES];
+                decode_using(kernels, &bytes, &mut decoded).unwrap();
+                assert_eq!(decoded, page);
+            }
+        }
+        assert_eq!(Vec::from_iter(tags), [UNIFORM, ROW_DELTA, LZ4, RAW]);
+    }
+
+    #[test]
+    fn damaged_input_gets_the_same_answer_from_vector_and_scalar() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for page in pages() {
+            let sound = encode(fastest(), &page);
+            let (mut a, mut b) = ([0; PAGE_BYTES], [1; PAGE_BYTES]);
+            assert!(decode(&sound[..rng.usize(..sound.len())], &mut a).is_err());
+            assert!(decode(&[&sound[..], &[0]].concat(), &mut a).is_err());
+            for _ in 0..8 {
+                let mut bytes = sound.clone();
+                bytes[rng.usize(..sound.len())] ^= 1 << rng.u8(..8);
+                let fast = decode_using(fastest(), &bytes, &mut a).map(|()| a).ok();
+                assert_eq!(fast, decode_using(portable(), &bytes, &mut b).map(|()| b).ok());
+            }
+        }
+    }
+
+    #[test]
+    fn row_delta_bytes_are_pinned() {
+        let mut page = [0; PAGE_BYTES];
+        page[16 + 2] = 9;
+        let mut expected = vec![0; 65];
+        expected[0] = ROW_DELTA;
+        expected[1] = 0b100; // Row 2 equals the zeros that stand for the slice before the first.
+        expected[33] = 0b010; // Row 1 differs,
+        expected.extend([0b100, 0]); // at x = 2,
+        expected.extend([0, 9]); // and its one voxel is a plain byte.
+        assert_eq!(encode(fastest(), &page), expected);
+    }
+
+    #[test]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    fn the_vector_path_is_the_one_chosen() {
+        assert_ne!(fastest().name, portable().name);
+    }
+}

@@ -1,0 +1,433 @@
+//! The pending layers, and what commits and waiters share with the thread that saves them.
+
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::{Condvar, Mutex};
+
+use super::base::Base;
+use super::follower::{Follower, RefreshHook};
+use super::layer::Layer;
+use super::medium::{Medium, Source};
+use super::notifier::Notifier;
+use super::reader::FileReader;
+use super::view::{Published, View};
+use super::writer::Writer;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::meta::{self, Revisions};
+use crate::format::{FlagPolicy, Format, Table};
+use crate::job::Job;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Write,
+    /// Reads, and follows the commits of another process.
+    Follow,
+    /// Reads the file as it is now, and never saves its own commits.
+    Scratch,
+}
+
+pub(crate) type StatusObserver = Arc<dyn Fn(Option<&Error>) + Send + Sync>;
+type Receipt = Box<dyn FnOnce(Result<()>) + Send>;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub mode: Mode,
+    pub exclusive: bool,
+    pub full_check: Option<Job>,
+    pub flags: FlagPolicy,
+    pub interval: Duration,
+    pub pending_bytes: usize,
+    pub read_cache_bytes: usize,
+    pub write_cache_bytes: usize,
+    pub on_status: Option<StatusObserver>,
+}
+
+pub(crate) struct Engine {
+    shared: Arc<Shared>,
+    follower: Option<Arc<Follower>>,
+    thread: Mutex<Option<JoinHandle<Result<()>>>>,
+    pub medium: Medium,
+}
+
+pub(super) struct Shared {
+    pub settings: Settings,
+    /// Replaced only under `queue`. `None` once closed.
+    pub published: ArcSwapOption<Published>,
+    pub queue: Mutex<Queue>,
+    /// Wakes the writer or follower thread.
+    pub work: Condvar,
+    /// Wakes those who wait for room, durability or a new revision.
+    pub progress: Condvar,
+    pub notifier: Notifier,
+    /// The file's earlier states that snapshots may still hold, and since when each is outdated.
+    outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub durable: u64,
+    /// The last revision that the file allows us to hand out.
+    pub reserved: u64,
+    /// The latest revision that someone waits for.
+    pub awaited: u64,
+    pub active_since: Option<Instant>,
+    pub saving_since: Option<Instant>,
+    pub failure: Option<Error>,
+    pub failed_attempts: u64,
+    pub saves: u64,
+    pub receipts: Vec<(u64, Receipt)>,
+    pub closing: bool,
+    /// Nothing more will be saved.
+    pub ended: bool,
+}
+
+pub(crate) struct Status {
+    pub revision: u64,
+    pub durable: u64,
+    pub pending_bytes: usize,
+    pub oldest_unsaved: Option<Duration>,
+    pub oldest_snapshot: Option<Duration>,
+    pub failure: Option<Error>,
+    pub saves: u64,
+}
+
+impl Published {
+    pub fn pending_bytes(&self) -> usize {
+        self.active.bytes() + self.saving.as_ref().map_or(0, |layer| layer.bytes())
+    }
+}
+
+impl View {
+    /// Checks the format before anything else is decoded.
+    pub fn admitted_format(&self, policy: &FlagPolicy, writing: bool) -> Result<Format> {
+        let format = self.required(meta::FORMAT, Format::read)?;
+        policy.admit(&format, writing).map(|()| format)
+    }
+
+    /// A row of `meta` that every store has.
+    pub fn required<T>(&self, key: &[u8], decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let missing =
+            || Table::Meta.damage(format_args!("it has no row \"{}\"", key.escape_ascii()));
+        self.get(Table::Meta, key, decode)?.ok_or_else(missing)
+    }
+}
+
+/// The file's latest commit, if this program may use it.
+pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Base>, Revisions)> {
+    let base = reader.base()?;
+    let view = View::of(base.clone(), 0);
+    view.admitted_format(&settings.flags, settings.mode == Mode::Write)?;
+    Ok((base, view.required(meta::REVISIONS, Revisions::read)?))
+}
+
+impl Shared {
+    pub fn publish(
+        &self,
+        revision: u64,
+        active: Layer,
+        saving: Option<Arc<Layer>>,
+        base: Arc<Base>,
+    ) {
+        let newest = Arc::as_ptr(&base);
+        let old = self.published.swap(Some(Published { revision, active, saving, base }.into()));
+        if let Some(old) = old.filter(|old| Arc::as_ptr(&old.base) != newest) {
+            let mut outdated = self.outdated.lock();
+            outdated.retain(|(base, _)| base.strong_count() > 0);
+            outdated.push((Arc::downgrade(&old.base), Instant::now()));
+        }
+    }
+
+    pub fn current(&self) -> Result<Arc<Published>> {
+        self.published.load_full().ok_or_else(Error::closed)
+    }
+
+    /// Notes how the last attempt to save or to follow went, and tells all who wait.
+    pub fn report(&self, queue: &mut Queue, failure: Option<Error>) {
+        if let Some(observer) = self.settings.on_status.clone()
+            && failure.is_some() != queue.failure.is_some()
+        {
+            let failure = failure.clone();
+            self.notifier.send(move || observer(failure.as_ref()));
+        }
+        queue.failed_attempts += u64::from(failure.is_some());
+        let durable = queue.durable;
+        let settled =
+            |(revision, _): &mut (u64, Receipt)| *revision <= durable || failure.is_some();
+        for (revision, receipt) in queue.receipts.extract_if(.., settled) {
+            let outcome = failure.clone().filter(|_| revision > durable).map_or(Ok(()), Err);
+            self.notifier.send(move || receipt(outcome));
+        }
+        queue.failure = failure;
+        self.progress.notify_all();
+    }
+}
+
+impl Engine {
+    pub fn open(source: &Source, settings: Settings) -> Result<Self> {
+        let (medium, ownership) = match settings.mode {
+            Mode::Write => {
+                Medium::for_writing(source, settings.exclusive).map(|(m, o)| (m, Some(o)))?
+            }
+            Mode::Follow | Mode::Scratch => (Medium::for_reading(source)?, None),
+        };
+        medium.check_length(ownership.is_some())?;
+        let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
+        let (base, revisions) = admit(&reader, &settings)?;
+        if let Some(job) = &settings.full_check {
+            medium.check_every_page(ownership.is_some(), job)?;
+        }
+        let shared = Arc::new(Shared {
+            settings,
+            published: ArcSwapOption::empty(),
+            queue: Queue { durable: revisions.saved, reserved: u64::MAX, ..Queue::default() }
+                .into(),
+            work: Condvar::new(),
+            progress: Condvar::new(),
+            notifier: Notifier::default(),
+            outdated: Mutex::default(),
+        });
+        let mut engine = Self {
+            shared: shared.clone(),
+            follower: None,
+            thread: None.into(),
+            medium: medium.clone(),
+        };
+        if shared.settings.on_status.is_some() {
+            shared.notifier.start()?;
+        }
+        if let Some(ownership) = ownership {
+            drop((base, reader));
+            let writer = Writer::start(shared, medium, ownership, revisions)?;
+            engine.spawn("chunkvault-writer", move || writer.run())?;
+        } else {
+            shared.publish(revisions.saved, Layer::default(), None, base);
+            engine.follower = Some(Follower::new(shared, source.clone(), medium, reader).into());
+        }
+        Ok(engine)
+    }
+
+    fn spawn(&self, name: &str, run: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        *self.thread.lock() = Some(thread::Builder::new().name(name.into()).spawn(run)?);
+        Ok(())
+    }
+
+    /// Starts to follow the file's commits. Each goes through `hook`.
+    pub fn follow(&self, hook: RefreshHook) -> Result<()> {
+        let Some(follower) = self.follower.clone().filter(|_| self.mode() == Mode::Follow) else {
+            return Ok(());
+        };
+        follower.set_hook(hook);
+        self.spawn("chunkvault-follower", move || follower.run())
+    }
+
+    pub fn refresh(&self) -> Result<()> {
+        self.follower
+            .iter()
+            .filter(|_| self.mode() == Mode::Follow)
+            .try_for_each(|follower| follower.refresh())
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.shared.settings.mode
+    }
+
+    pub fn view(&self) -> Result<View> {
+        self.shared.current().map(View::new)
+    }
+
+    /// Whether a transaction may start now. With `wait`, waits for that while saving works.
+    pub fn make_room(&self, wait: bool) -> Result<()> {
+        let shared = &*self.shared;
+        let mut queue = shared.queue.lock();
+        loop {
+            let current = shared.current()?;
+            if queue.closing {
+                return Err(Error::closed());
+            }
+            if current.pending_bytes() < shared.settings.pending_bytes
+                && current.revision < queue.reserved
+            {
+                return Ok(());
+            }
+            if self.mode() == Mode::Scratch {
+                let message =
+                    "the scratch store's changes have filled its share of the memory budget";
+                return Err(Error::new(ErrorKind::OverLimit, message));
+            }
+            if let Some(failure) = queue.failure.clone() {
+                return Err(failure.within("there is no room for more unsaved commits"));
+            }
+            queue.awaited = current.revision;
+            drop(current);
+            shared.work.notify_one();
+            if !wait {
+                return Err(Error::new(ErrorKind::Busy, "too much is waiting to be saved"));
+            }
+            shared.progress.wait(&mut queue);
+        }
+    }
+
+    /// Makes a transaction's rows the next revision. `around` is given the step that makes them
+    /// visible, and must take it.
+    pub fn commit(&self, rows: Layer, around: impl FnOnce(&mut dyn FnMut())) -> Result<()> {
+        let shared = &*self.shared;
+        let mut queue = shared.queue.lock();
+        let current = shared.current()?;
+        if queue.closing {
+            return Err(Error::closed());
+        }
+        let mut active = current.active.clone();
+        active.absorb(rows);
+        let is_large = active.bytes() >= shared.settings.pending_bytes / 4;
+        let (saving, base) = (current.saving.clone(), current.base.clone());
+        let mut next =
+            Some(Published { revision: current.revision + 1, active, saving, base }.into());
+        around(&mut || shared.published.store(next.take()));
+        if queue.active_since.is_none() || is_large {
+            queue.active_since.get_or_insert_with(Instant::now);
+            shared.work.notify_one();
+        }
+        drop(queue);
+        shared.progress.notify_all();
+        Ok(())
+    }
+
+    /// `None` while the revision is on its way to the disk.
+    fn outcome(
+        &self,
+        queue: &Queue,
+        revision: u64,
+        attempts_seen: Option<u64>,
+    ) -> Option<Result<()>> {
+        if revision <= queue.durable {
+            return Some(Ok(()));
+        }
+        if self.mode() != Mode::Write {
+            return Some(Err(Error::read_only("a scratch store saves nothing")));
+        }
+        let failure = queue
+            .failure
+            .clone()
+            .filter(|_| queue.ended || attempts_seen != Some(queue.failed_attempts));
+        failure.or_else(|| queue.ended.then(Error::closed)).map(Err)
+    }
+
+    pub fn is_durable(&self, revision: u64) -> Result<bool> {
+        Ok(self.outcome(&self.shared.queue.lock(), revision, None).transpose()?.is_some())
+    }
+
+    /// Waits until the revision is durable, or until an attempt to save it fails.
+    pub fn wait_durable(&self, revision: u64, timeout: Duration) -> Result<()> {
+        let deadline = Instant::now().checked_add(timeout);
+        let mut queue = self.shared.queue.lock();
+        let attempts = Some(queue.failed_attempts);
+        self.hurry(&mut queue, revision);
+        loop {
+            if let Some(outcome) = self.outcome(&queue, revision, attempts) {
+                return outcome;
+            }
+            if !self.wait_for_progress(&mut queue, deadline) {
+                let message = format_args!("revision {revision} is not durable after {timeout:?}");
+                let timed_out = || Err(Error::new(ErrorKind::TimedOut, message));
+                return self.outcome(&queue, revision, attempts).unwrap_or_else(timed_out);
+            }
+        }
+    }
+
+    pub fn on_durable(&self, revision: u64, receipt: Receipt) -> Result<()> {
+        let mut queue = self.shared.queue.lock();
+        if queue.closing {
+            return Err(Error::closed());
+        }
+        self.shared.notifier.start()?;
+        match self.outcome(&queue, revision, Some(queue.failed_attempts)) {
+            Some(outcome) => self.shared.notifier.send(move || receipt(outcome)),
+            None => queue.receipts.push((revision, receipt)),
+        }
+        self.hurry(&mut queue, revision);
+        Ok(())
+    }
+
+    fn hurry(&self, queue: &mut Queue, revision: u64) {
+        if revision > queue.awaited.max(queue.durable) {
+            queue.awaited = revision;
+            self.shared.work.notify_one();
+        }
+    }
+
+    /// Returns whether a revision after this one came in time.
+    pub fn wait_past(&self, revision: u64, timeout: Duration) -> Result<bool> {
+        let deadline = Instant::now().checked_add(timeout);
+        let mut queue = self.shared.queue.lock();
+        while self.shared.current()?.revision <= revision {
+            if !self.wait_for_progress(&mut queue, deadline) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn wait_for_progress(
+        &self,
+        queue: &mut parking_lot::MutexGuard<'_, Queue>,
+        deadline: Option<Instant>,
+    ) -> bool {
+        match deadline {
+            Some(deadline) => !self.shared.progress.wait_until(queue, deadline).timed_out(),
+            None => {
+                self.shared.progress.wait(queue);
+                true
+            }
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let queue = self.shared.queue.lock();
+        let current = self.shared.current().ok();
+        let outdated = self.shared.outdated.lock();
+        let held = outdated.iter().find(|(base, _)| base.strong_count() > 0);
+        Status {
+            oldest_snapshot: held.map(|(_, since)| since.elapsed()),
+            revision: current.as_ref().map_or(queue.durable, |current| current.revision),
+            durable: queue.durable,
+            pending_bytes: current.map_or(0, |current| current.pending_bytes()),
+            oldest_unsaved: queue.saving_since.or(queue.active_since).map(|since| since.elapsed()),
+            failure: queue.failure.clone(),
+            saves: queue.saves,
+        }
+    }
+
+    /// Refuses further commits, and wakes those who wait for room.
+    pub fn begin_closing(&self) {
+        self.shared.queue.lock().closing = true;
+        self.shared.work.notify_all();
+        self.shared.progress.notify_all();
+    }
+
+    /// Saves what is pending and lets go of the file. A second call repeats the first's answer.
+    pub fn close(&self) -> Result<()> {
+        self.begin_closing();
+        let mut thread = self.thread.lock();
+        let outcome =
+            thread.take().map(|thread| thread.join().unwrap_or_else(|_| Err(Error::closed())));
+        self.follower.iter().for_each(|follower| follower.close());
+        let mut queue = self.shared.queue.lock();
+        if !std::mem::replace(&mut queue.ended, true) {
+            self.shared.published.store(None);
+            self.shared.report(&mut queue, outcome.and_then(Result::err));
+        }
+        let failure = queue.failure.clone();
+        drop((queue, thread));
+        self.shared.notifier.stop();
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}

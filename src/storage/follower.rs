@@ -1,0 +1,94 @@
+//! Keeps a read-only store up with the commits of another process.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::engine::{Shared, admit};
+use super::layer::Layer;
+use super::medium::{Medium, Source};
+use super::reader::FileReader;
+use super::view::View;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::meta::{self, Ids};
+
+/// Is given a new revision, and the step that makes it visible, which it must take or fail.
+pub(crate) type RefreshHook = Box<dyn Fn(&View, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
+
+pub(super) struct Follower {
+    shared: Arc<Shared>,
+    source: Source,
+    file: Mutex<(Medium, FileReader)>,
+    hook: OnceLock<RefreshHook>,
+}
+
+impl Follower {
+    pub fn new(shared: Arc<Shared>, source: Source, medium: Medium, reader: FileReader) -> Self {
+        Self { shared, source, file: (medium, reader).into(), hook: OnceLock::new() }
+    }
+
+    pub fn set_hook(&self, hook: RefreshHook) {
+        let _ = self.hook.set(hook);
+    }
+
+    pub fn run(&self) -> Result<()> {
+        let interval = self.shared.settings.interval.max(std::time::Duration::from_millis(1));
+        loop {
+            let mut queue = self.shared.queue.lock();
+            self.shared.work.wait_while_for(&mut queue, |queue| !queue.closing, interval);
+            if queue.closing {
+                return Ok(());
+            }
+            drop(queue);
+            // A failure is reported through the status, and the next round tries again.
+            let _ = self.refresh();
+        }
+    }
+
+    pub fn refresh(&self) -> Result<()> {
+        let mut file = self.file.lock();
+        if self.shared.queue.lock().closing {
+            return Err(Error::closed());
+        }
+        let outcome = self.advance(&mut file);
+        let mut queue = self.shared.queue.lock();
+        queue.durable = self.shared.current()?.revision;
+        self.shared.report(&mut queue, outcome.clone().err());
+        outcome
+    }
+
+    fn advance(&self, file: &mut (Medium, FileReader)) -> Result<()> {
+        let (settings, current) = (&self.shared.settings, View::new(self.shared.current()?));
+        let is_replaced = file.0.is_replaced();
+        let mut reopened = None;
+        if is_replaced || file.1.is_spent() {
+            let medium = Medium::for_reading(&self.source)?;
+            let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
+            reopened = Some((medium, reader));
+        }
+        let (base, revisions) = admit(&reopened.as_ref().unwrap_or(file).1, settings)?;
+        let view = View::of(base.clone(), revisions.saved);
+        if is_replaced
+            && view.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
+        {
+            return Err(Error::new(
+                ErrorKind::StartAgain,
+                "another store has taken the file's name; open it anew",
+            ));
+        }
+        let mut publish =
+            || self.shared.publish(revisions.saved, Layer::default(), None, base.clone());
+        match self.hook.get().filter(|_| revisions.saved != current.revision()) {
+            Some(hook) => hook(&view, &mut publish)?,
+            None => publish(),
+        }
+        if let Some(reopened) = reopened {
+            *file = reopened;
+        }
+        Ok(())
+    }
+
+    pub fn close(&self) {
+        self.file.lock().1.close();
+    }
+}

@@ -1,0 +1,121 @@
+//! Builds a store that gets its name only when it is whole.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::NamedTempFile;
+
+use super::disk::{Disk, FileDisk};
+use super::layer::Layer;
+use super::medium::Medium;
+use super::reader::FileReader;
+use super::saver::Saver;
+use super::view::View;
+use crate::error::{Error, Result};
+use crate::format::meta::Revisions;
+use crate::format::{Key, Table};
+
+const STEP_BYTES: usize = 16 << 20;
+const CACHE_BYTES: usize = 16 << 20;
+
+pub(crate) struct NewFile {
+    saver: Saver,
+    medium: Medium,
+    rows: Layer,
+    /// Removes the file if the work is broken off.
+    file: Option<(NamedTempFile, PathBuf)>,
+}
+
+impl NewFile {
+    pub fn on(disk: Arc<dyn Disk>) -> Result<Self> {
+        let medium = Medium::private(disk);
+        let saver = Saver::open(&medium, CACHE_BYTES)?;
+        saver.create_tables()?;
+        Ok(Self { saver, medium, rows: Layer::default(), file: None })
+    }
+
+    /// Starts `<path>.<random>.partial`.
+    pub fn beside(path: &Path) -> Result<Self> {
+        let path = std::path::absolute(path)?;
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return Err(Error::invalid("a store needs a file name"));
+        };
+        if !folder.is_dir() {
+            return Err(Error::not_found(format_args!("there is no folder {}", folder.display())));
+        }
+        let mut prefix = name.to_owned();
+        prefix.push(".");
+        // Opened by us, so that it gets the permissions of an ordinary new file.
+        let create =
+            |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+        let file =
+            tempfile::Builder::new().prefix(&prefix).suffix(".partial").make_in(folder, create)?;
+        let mut new = Self::on(FileDisk::of(file.as_file().try_clone()?))?;
+        new.file = Some((file, path));
+        Ok(new)
+    }
+
+    pub fn put(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
+        self.rows.put(table, Key::from_slice(key), value);
+        self.save_if_full()
+    }
+
+    pub fn delete(&mut self, table: Table, key: &[u8]) -> Result<()> {
+        self.rows.delete(table, Key::from_slice(key));
+        self.save_if_full()
+    }
+
+    fn save_if_full(&mut self) -> Result<()> {
+        if self.rows.bytes() < STEP_BYTES { Ok(()) } else { self.save(Revisions::default()) }
+    }
+
+    fn save(&mut self, revisions: Revisions) -> Result<()> {
+        self.saver.save(&std::mem::take(&mut self.rows), revisions, [0; 2])
+    }
+
+    /// All that was put so far.
+    pub fn view(&mut self) -> Result<View> {
+        self.save(Revisions::default())?;
+        FileReader::open(&self.medium, CACHE_BYTES)?.view()
+    }
+
+    /// Saves the last rows and closes the file, which is then ready to be read back and named.
+    pub fn finish(&mut self, revisions: Revisions, shrink: bool) -> Result<&Medium> {
+        self.save(revisions)?;
+        if shrink {
+            self.saver.shrink()?;
+        }
+        self.saver.close()?;
+        Ok(&self.medium)
+    }
+
+    /// Gives the finished file its name, in place of the file that has it if `replace`.
+    pub fn publish(self, replace: bool) -> Result<()> {
+        let Some((file, path)) = self.file else { return Ok(()) };
+        if replace && let Ok(old) = fs::metadata(&path) {
+            // A tool that runs as root must not take the world away from the server's user.
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+            }
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        let named = match replace {
+            true => fs::rename(file.path(), &path),
+            false => file.persist_noclobber(&path).map(drop).map_err(|failure| failure.error),
+        };
+        named.map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => Error::conflict("a file of that name exists already"),
+            _ => error.into(),
+        })?;
+        // Elsewhere a folder cannot be opened, and the rename is journalled.
+        if let Some(folder) = path.parent().filter(|_| cfg!(unix)) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(())
+    }
+}

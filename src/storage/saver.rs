@@ -1,0 +1,128 @@
+//! The writing handle: moves a layer into the file in one durable commit.
+
+use std::ops::Bound;
+
+use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
+
+use super::backend::builder;
+use super::base::{Bytes, definition};
+use super::failure::{Ours, guarded};
+use super::layer::{Changes, Layer};
+use super::medium::Medium;
+use crate::error::{Error, Result};
+use crate::format::Table;
+use crate::format::meta::{self, Revisions};
+
+/// After this many new rows in a row, more are likely, and a cursor inserts them faster.
+const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
+
+pub(super) struct Saver(Option<Database>);
+
+impl Saver {
+    pub fn open(medium: &Medium, cache_bytes: usize) -> Result<Self> {
+        let backend = medium.backend(true)?;
+        guarded(|| builder(cache_bytes).create_with_backend(backend).ours())
+            .map(|database| Self(Some(database)))
+    }
+
+    /// Makes the tables of a new file.
+    pub fn create_tables(&self) -> Result<()> {
+        self.commit(|transaction| {
+            Table::ALL
+                .into_iter()
+                .try_for_each(|table| transaction.open_table(definition(table)).ours().map(drop))
+        })
+    }
+
+    /// Saves the layer and the revisions, if the file is at one of the `expected` revisions.
+    pub fn save(&self, layer: &Layer, revisions: Revisions, expected: [u64; 2]) -> Result<()> {
+        self.commit(|transaction| {
+            let mut stored = Vec::new();
+            for table in Table::ALL.into_iter().filter(|&table| !layer.changes(table).is_empty()) {
+                let mut rows = transaction.open_table(definition(table)).ours()?;
+                apply(table, &mut rows, layer.changes(table), &mut stored)?;
+            }
+            let mut rows = transaction.open_table(definition(Table::Meta)).ours()?;
+            if let Some(row) = rows.get(meta::REVISIONS).ours()? {
+                let found =
+                    Revisions::read(Table::Meta.unseal(meta::REVISIONS, row.value())?)?.saved;
+                if !expected.contains(&found) {
+                    let message =
+                        format_args!("the file is at revision {found}, not at {}", expected[0]);
+                    return Err(Error::damaged(message));
+                }
+            }
+            Table::Meta.seal(meta::REVISIONS, &revisions.to_row(), &mut stored);
+            rows.insert(meta::REVISIONS, stored.as_slice()).ours().map(drop)
+        })
+    }
+
+    fn commit(&self, change: impl FnOnce(&WriteTransaction) -> Result<()>) -> Result<()> {
+        guarded(|| {
+            let mut transaction =
+                self.0.as_ref().ok_or_else(Error::closed)?.begin_write().ours()?;
+            transaction.set_quick_repair(true);
+            change(&transaction)?;
+            transaction.commit().ours()
+        })
+    }
+
+    /// Packs the pages and cuts off the free space. No reader may be open.
+    pub fn shrink(&mut self) -> Result<()> {
+        let database = self.0.as_mut().ok_or_else(Error::closed)?;
+        guarded(|| database.compact(CompactionMode::Maximum).ours().map(drop))
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        guarded(|| self.0.take().map_or(Ok(()), Database::close).ours())
+    }
+}
+
+impl Drop for Saver {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
+fn apply(
+    table: Table,
+    rows: &mut redb::Table<'_, Bytes, Bytes>,
+    changes: &Changes,
+    stored: &mut Vec<u8>,
+) -> Result<()> {
+    let mut changes = changes.iter().peekable();
+    let (mut fresh, mut patience) = (0, FRESH_ROWS_BEFORE_CURSOR);
+    while let Some((key, change)) = changes.next() {
+        let Some(value) = change else {
+            rows.remove(key.as_slice()).ours()?;
+            fresh = 0;
+            continue;
+        };
+        table.seal(key, value, stored);
+        let is_new = rows.insert(key.as_slice(), stored.as_slice()).ours()?.is_none();
+        fresh = if is_new { fresh + 1 } else { 0 };
+        if fresh < patience {
+            continue;
+        }
+        let mut cursor = rows.lower_bound_mut(Bound::Excluded(key.as_slice())).ours()?;
+        let gap_end = cursor.peek_next().ours()?.map(|(key, _)| key.value().to_vec());
+        let in_gap = |key: &[u8]| gap_end.as_deref().is_none_or(|end| key < end);
+        let mut inserted = 0;
+        while let Some((key, change)) = changes.next_if(|(key, _)| in_gap(key)) {
+            if let Some(value) = change {
+                table.seal(key, value, stored);
+                cursor.insert_before(key.as_slice(), stored.as_slice()).ours()?;
+                inserted += 1;
+            }
+        }
+        cursor.close().ours()?;
+        // New rows that are scattered among old ones gain nothing from a cursor.
+        patience = if inserted < FRESH_ROWS_BEFORE_CURSOR {
+            patience * 2
+        } else {
+            FRESH_ROWS_BEFORE_CURSOR
+        };
+        fresh = 0;
+    }
+    Ok(())
+}

@@ -1,0 +1,269 @@
+//! Reads through the pending layers and the file as if they were one.
+
+use std::iter::Peekable;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use redb::ReadableTable;
+use smallvec::SmallVec;
+
+use super::base::{Base, TableSize};
+use super::failure::{Ours, guarded};
+use super::layer::{Changes, Layer};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::{Key, Span, Table};
+use crate::model::Blob;
+
+/// More damaged rows in a row than a page can hold: there is no sense in reading on.
+const MAX_DAMAGED_RUN: usize = 512;
+
+/// One revision of all tables.
+pub(super) struct Published {
+    pub revision: u64,
+    pub active: Layer,
+    /// The layer that the writer thread is moving into the file.
+    pub saving: Option<Arc<Layer>>,
+    pub base: Arc<Base>,
+}
+
+/// A revision, and above it the changes of a transaction that is under way.
+#[derive(Clone)]
+pub(crate) struct View {
+    pub(super) published: Arc<Published>,
+    staged: Option<Box<Layer>>,
+}
+
+/// What a scan does after a row.
+pub(crate) enum Step {
+    Next,
+    /// Go on from this key, which is a later one.
+    SkipTo(Key),
+    Stop,
+}
+
+impl View {
+    pub(super) fn new(published: Arc<Published>) -> Self {
+        Self { published, staged: None }
+    }
+
+    pub(super) fn of(base: Arc<Base>, revision: u64) -> Self {
+        Self::new(Published { revision, active: Layer::default(), saving: None, base }.into())
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.published.revision
+    }
+
+    pub fn staged(&mut self) -> &mut Layer {
+        self.staged.get_or_insert_default()
+    }
+
+    pub fn has_staged(&self) -> bool {
+        self.staged.as_ref().is_some_and(|layer| !layer.is_empty())
+    }
+
+    /// Of the file alone, without what is pending.
+    pub fn table_size(&self, table: Table) -> Result<TableSize> {
+        self.published.base.size(table)
+    }
+
+    /// About how many rows there are in all, for progress.
+    pub fn stored_rows(&self) -> u64 {
+        Table::ALL
+            .into_iter()
+            .filter_map(|table| self.published.base.row_count(table).ok())
+            .fold(0, u64::saturating_add)
+    }
+
+    /// Newest first.
+    fn layers(&self, table: Table) -> impl Iterator<Item = &Changes> {
+        let Published { active, saving, .. } = &*self.published;
+        let layers = [self.staged.as_deref(), Some(active), saving.as_deref()];
+        layers
+            .into_iter()
+            .flatten()
+            .map(move |layer| layer.changes(table))
+            .filter(|rows| !rows.is_empty())
+    }
+
+    /// Decodes one row. "No such row" is believed only if the rows on both sides of it are sound.
+    pub fn get<T>(
+        &self,
+        table: Table,
+        key: &[u8],
+        decode: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if let Some(change) = self.layers(table).find_map(|changes| changes.get(key)) {
+            return change.as_deref().map(decode).transpose();
+        }
+        in_table(table, || {
+            let mut cursor =
+                self.published.base.table(table)?.lower_bound(Bound::Included(key)).ours()?;
+            if let Some((next, stored)) = cursor.peek_next().ours()? {
+                let value = table.unseal(next.value(), stored.value())?;
+                match next.value().cmp(key) {
+                    std::cmp::Ordering::Equal => return decode(value).map(Some),
+                    std::cmp::Ordering::Less => return Err(out_of_order(table)),
+                    std::cmp::Ordering::Greater => {}
+                }
+            }
+            if let Some((previous, stored)) = cursor.peek_prev().ours()? {
+                table.unseal(previous.value(), stored.value())?;
+                if previous.value() >= key {
+                    return Err(out_of_order(table));
+                }
+            }
+            Ok(None)
+        })
+    }
+
+    pub fn contains(&self, table: Table, key: &[u8]) -> Result<bool> {
+        Ok(self.get(table, key, |_| Ok(()))?.is_some())
+    }
+
+    /// Visits the rows of a span in order, and fails at a damaged one.
+    pub fn scan(
+        &self,
+        table: Table,
+        span: &Span,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<Step>,
+    ) -> Result<()> {
+        self.scan_past_damage(table, span, |key, value| visit(key, value?))
+    }
+
+    /// Visits every row of a table, and checks their number against the count that redb keeps.
+    pub fn scan_whole(
+        &self,
+        table: Table,
+        mut visit: impl FnMut(&[u8], Result<&[u8]>) -> Result<()>,
+    ) -> Result<()> {
+        let mut step = |key: &[u8], value: Result<&[u8]>| visit(key, value).map(|()| Step::Next);
+        let mut seen = 0;
+        self.run(table, &Span::all(), &[], &mut seen, &mut step)?;
+        match self.published.base.row_count(table)? {
+            count if count == seen => Ok(()),
+            count => Err(table.damage(format_args!("it should have {count} rows, and has {seen}"))),
+        }
+    }
+
+    /// Visits the rows of a span in order. A damaged row in or next to the span comes as an error,
+    /// under a key that cannot be trusted.
+    pub fn scan_past_damage(
+        &self,
+        table: Table,
+        span: &Span,
+        mut visit: impl FnMut(&[u8], Result<&[u8]>) -> Result<Step>,
+    ) -> Result<()> {
+        let mut from = self.run(table, span, &span.start, &mut 0, &mut visit)?;
+        while let Some(start) = from.filter(|start| !span.ends_before(start)) {
+            from = self.run(table, span, &start, &mut 0, &mut visit)?;
+        }
+        Ok(())
+    }
+
+    /// Scans from one seek. Returns the key to skip to, if the visitor asked for that.
+    fn run(
+        &self,
+        table: Table,
+        span: &Span,
+        from: &[u8],
+        stored_rows: &mut u64,
+        visit: &mut impl FnMut(&[u8], Result<&[u8]>) -> Result<Step>,
+    ) -> Result<Option<Key>> {
+        macro_rules! step {
+            ($key:expr, $value:expr) => {
+                match visit($key, $value)? {
+                    Step::Next => {}
+                    Step::SkipTo(key) => return Ok(Some(key)),
+                    Step::Stop => return Ok(None),
+                }
+            };
+        }
+        let range = (Bound::Included(from), Bound::Unbounded);
+        let mut pending = Pending(
+            self.layers(table).map(|rows| rows.range::<_, [u8]>(range).peekable()).collect(),
+        );
+        in_table(table, || {
+            let mut cursor =
+                self.published.base.table(table)?.lower_bound(Bound::Included(from)).ours()?;
+            if let Some((key, stored)) = cursor.peek_prev().ours()? {
+                match table.unseal(key.value(), stored.value()) {
+                    Ok(_) if key.value() >= from => return Err(out_of_order(table)),
+                    Ok(_) => {}
+                    Err(damage) => step!(key.value(), Err(damage)),
+                }
+            }
+            let (mut last, mut damaged_run) = (None, 0);
+            loop {
+                let row = cursor.next().ours()?;
+                *stored_rows += u64::from(row.is_some());
+                let mut stored = None;
+                if let Some((key, value)) = &row {
+                    let key = key.value();
+                    match table.unseal(key, value.value()) {
+                        Ok(value) => (stored, damaged_run) = (Some((key, value)), 0),
+                        Err(damage) if damaged_run == MAX_DAMAGED_RUN => return Err(damage),
+                        Err(damage) => {
+                            damaged_run += 1;
+                            step!(key, Err(damage));
+                            continue;
+                        }
+                    }
+                    let last: Option<&[u8]> = last.as_ref().map(redb::AccessGuard::<&[u8]>::value);
+                    if last.map_or(key < from, |last| key <= last) {
+                        return Err(out_of_order(table));
+                    }
+                }
+                let mut replaced = false;
+                while let Some((key, change)) = pending.next_through(stored.map(|(key, _)| key)) {
+                    if span.ends_before(key) {
+                        return Ok(None);
+                    }
+                    replaced = stored.is_some_and(|(stored, _)| stored == key);
+                    if let Some(value) = change {
+                        step!(key, Ok(value));
+                    }
+                }
+                match stored {
+                    Some((key, _)) if span.ends_before(key) => return Ok(None),
+                    Some((key, value)) if !replaced => step!(key, Ok(value)),
+                    Some(_) => {}
+                    None => return Ok(None),
+                }
+                last = row.map(|(key, _)| key);
+            }
+        })
+    }
+}
+
+/// The layers' changes from some key on, newest layer first.
+struct Pending<I: Iterator>(SmallVec<[Peekable<I>; 3]>);
+
+impl<'a, I: Iterator<Item = (&'a Key, &'a Option<Blob>)>> Pending<I> {
+    /// The newest change to the lowest key, unless that lies above `limit`.
+    #[inline]
+    fn next_through(&mut self, limit: Option<&[u8]>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
+        let heads = self.0.iter_mut().filter_map(|changes| changes.peek().copied());
+        let (key, change) = heads.min_by_key(|(key, _)| key.as_slice())?;
+        if limit.is_some_and(|limit| key.as_slice() > limit) {
+            return None;
+        }
+        for changes in &mut self.0 {
+            changes.next_if(|(head, _)| *head == key);
+        }
+        Some((key, change.as_deref()))
+    }
+}
+
+fn out_of_order(table: Table) -> Error {
+    table.damage("its rows are out of order")
+}
+
+/// Catches redb's panics, and names the table in damage that does not name one yet.
+#[inline]
+pub(super) fn in_table<T>(table: Table, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded(work).map_err(|error| match error.kind() {
+        ErrorKind::Damaged if !error.to_string().contains("table ") => table.damage(error),
+        _ => error,
+    })
+}

@@ -1,0 +1,172 @@
+//! The thread that saves behind the tick, and keeps trying when the disk fails.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::base::Base;
+use super::engine::Shared;
+use super::layer::Layer;
+use super::medium::{Medium, Ownership};
+use super::reader::FileReader;
+use super::saver::Saver;
+use crate::error::Result;
+use crate::format::Table;
+use crate::format::meta::{self, Revisions};
+
+/// Revisions are visible before they are durable, so the file reserves this many ahead, and an
+/// open after a crash skips them.
+const RESERVED_REVISIONS: u64 = 1 << 20;
+const FIRST_BACK_OFF: Duration = Duration::from_millis(5);
+const LAST_BACK_OFF: Duration = Duration::from_secs(1);
+/// How often an idle writer looks whether a failed read has ended the reading handle.
+const IDLE_CHECK: Duration = Duration::from_millis(250);
+
+pub(super) struct Writer {
+    shared: Arc<Shared>,
+    medium: Medium,
+    /// `None` after a failure, which ends a redb handle.
+    saver: Option<Saver>,
+    /// Reads have a handle of their own, so that they outlive a failed write.
+    reader: FileReader,
+    saved: u64,
+    /// The last revision of the layer that is being saved.
+    saving: u64,
+    _ownership: Ownership,
+}
+
+impl Writer {
+    pub fn start(
+        shared: Arc<Shared>,
+        medium: Medium,
+        ownership: Ownership,
+        found: Revisions,
+    ) -> Result<Self> {
+        let mut rows = Layer::default();
+        let mut revision = found.saved;
+        if found.reserved > found.saved {
+            rows.put(Table::Meta, meta::lost(found.reserved), &meta::number(found.saved + 1));
+            revision = found.reserved + 1;
+        }
+        let saver = Saver::open(&medium, shared.settings.write_cache_bytes)?;
+        let revisions = Revisions { saved: revision, reserved: revision + RESERVED_REVISIONS };
+        saver.save(&rows, revisions, [found.saved; 2])?;
+        let reader = FileReader::open(&medium, shared.settings.read_cache_bytes)?;
+        shared.publish(revision, Layer::default(), None, reader.base()?);
+        let mut queue = shared.queue.lock();
+        (queue.durable, queue.reserved) = (revision, revisions.reserved);
+        drop(queue);
+        Ok(Self {
+            shared,
+            medium,
+            saver: Some(saver),
+            reader,
+            saved: revision,
+            saving: revision,
+            _ownership: ownership,
+        })
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let outcome = self.save_until_closed();
+        self.reader.close();
+        outcome?;
+        // Giving back the reservation and closing cleanly are optional: every commit is durable.
+        if let Some(saver) = &self.saver {
+            let revisions = Revisions { saved: self.saved, reserved: self.saved };
+            let _ = saver.save(&Layer::default(), revisions, [self.saved; 2]);
+        }
+        Ok(())
+    }
+
+    fn save_until_closed(&mut self) -> Result<()> {
+        let mut back_off = FIRST_BACK_OFF;
+        while let Some((layer, closing)) = self.next_layer()? {
+            let outcome = self.save(&layer);
+            let shared = self.shared.clone();
+            let mut queue = shared.queue.lock();
+            let current = shared.current()?;
+            match outcome {
+                Ok(base) => {
+                    shared.publish(current.revision, current.active.clone(), None, base);
+                    (queue.durable, queue.reserved) = (self.saved, self.saved + RESERVED_REVISIONS);
+                    queue.saving_since = None;
+                    queue.saves += 1;
+                    shared.report(&mut queue, None);
+                    back_off = FIRST_BACK_OFF;
+                }
+                Err(error) if closing => {
+                    queue.durable = self.saved;
+                    let (first, last) = (self.saved + 1, current.revision);
+                    let lost =
+                        format_args!("revisions {first} to {last} could not be saved and are lost");
+                    return if first > last { Ok(()) } else { Err(error.within(lost)) };
+                }
+                Err(error) => {
+                    queue.durable = self.saved;
+                    shared.report(&mut queue, Some(error.within("saving failed")));
+                    shared.work.wait_while_for(&mut queue, |queue| !queue.closing, back_off);
+                    back_off = (back_off * 2).min(LAST_BACK_OFF);
+                }
+            }
+            // Freeing a large layer takes a while, and commits need the queue.
+            drop(queue);
+        }
+        Ok(())
+    }
+
+    /// Waits for something to save, and says whether this is the last chance to save it.
+    fn next_layer(&mut self) -> Result<Option<(Arc<Layer>, bool)>> {
+        let shared = &*self.shared;
+        let mut queue = shared.queue.lock();
+        loop {
+            let current = shared.current()?;
+            if let Some(unsaved) = &current.saving {
+                return Ok(Some((unsaved.clone(), queue.closing)));
+            }
+            let waited = queue.active_since.map(|since| since.elapsed());
+            let urgent = queue.closing
+                || queue.awaited > self.saved
+                || current.active.bytes() >= shared.settings.pending_bytes / 4;
+            let is_due = waited.is_some_and(|waited| urgent || waited >= shared.settings.interval);
+            if is_due || !queue.closing && self.reader.is_spent() {
+                let layer = Arc::new(current.active.clone());
+                shared.publish(
+                    current.revision,
+                    Layer::default(),
+                    Some(layer.clone()),
+                    current.base.clone(),
+                );
+                queue.saving_since = queue.active_since.take();
+                self.saving = current.revision;
+                return Ok(Some((layer, queue.closing)));
+            }
+            if queue.closing {
+                return Ok(None);
+            }
+            drop(current);
+            let pause = waited.map_or(IDLE_CHECK, |waited| shared.settings.interval - waited);
+            shared.work.wait_until(&mut queue, Instant::now() + pause.min(IDLE_CHECK));
+        }
+    }
+
+    fn save(&mut self, layer: &Layer) -> Result<Arc<Base>> {
+        let settings = &self.shared.settings;
+        if self.saved < self.saving {
+            let saver = self
+                .saver
+                .take()
+                .map_or_else(|| Saver::open(&self.medium, settings.write_cache_bytes), Ok)?;
+            // A commit that reported an error may have landed. Its rows are written again all the
+            // same: after a failed sync, what the system shows may never reach the disk.
+            let revisions =
+                Revisions { saved: self.saving, reserved: self.saving + RESERVED_REVISIONS };
+            saver.save(layer, revisions, [self.saved, self.saving])?;
+            (self.saver, self.saved) = (Some(saver), self.saving);
+        }
+        if self.reader.is_spent() {
+            self.reader.close();
+            self.reader = FileReader::open(&self.medium, settings.read_cache_bytes)?;
+        }
+        self.reader.base()
+    }
+}

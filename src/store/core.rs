@@ -1,0 +1,78 @@
+//! What all handles to one open store share.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use parking_lot::ReentrantMutex;
+
+use super::cache::Cache;
+use super::janitor::Janitor;
+use super::scope::Registry;
+use super::transaction::Ledger;
+use super::workers::Workers;
+use super::{Options, Snapshot};
+use crate::error::Result;
+use crate::format::meta::{self, Ids};
+use crate::page::UniformPages;
+use crate::storage::{Engine, Mode, Source};
+
+pub(crate) struct Core {
+    pub(super) cache: Cache,
+    pub engine: Engine,
+    pub options: Options,
+    pub(super) scopes: Registry,
+    /// The write lock. It is reentrant only to tell a write inside a write from another thread's.
+    pub(super) ledger: ReentrantMutex<RefCell<Option<Ledger>>>,
+    /// Not rolled back with a transaction, whose scope handles may outlive it.
+    pub(super) next_grid: AtomicU32,
+    pub(super) workers: Workers,
+    pub(super) janitor: Janitor,
+    pub(super) uniform_pages: UniformPages,
+    pub ids: Ids,
+}
+
+impl Core {
+    pub(super) fn open(source: &Source, options: &Options) -> Result<Arc<Self>> {
+        let engine = Engine::open(source, options.storage_settings())?;
+        let view = engine.view()?;
+        let ids = view.required(meta::IDS, Ids::read)?;
+        let core = Arc::new(Self {
+            cache: Cache::new(options.chunk_cache_bytes()),
+            options: options.clone(),
+            scopes: Registry::new(),
+            ledger: ReentrantMutex::default(),
+            next_grid: view.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
+            workers: Workers::new(options.worker_count()),
+            janitor: Janitor::default(),
+            uniform_pages: UniformPages::new(),
+            // A scratch store's revisions are not the file's.
+            ids: if engine.mode() == Mode::Scratch { ids.renewed()? } else { ids },
+            engine,
+        });
+        let weak = Arc::downgrade(&core);
+        core.engine.follow(Box::new(move |view, publish| {
+            let Some(core) = weak.upgrade() else { return Ok(()) };
+            let seen = core.scopes.note_drops(view, &Default::default())?;
+            core.cache
+                .reset(view.revision(), || core.scopes.note_drops(view, &seen).map(|_| publish()))
+        }))?;
+        Ok(core)
+    }
+
+    pub fn snapshot(self: &Arc<Self>) -> Result<Snapshot> {
+        Ok(Snapshot { core: self.clone(), view: self.engine.view()?, cached: true })
+    }
+
+    pub fn now(&self) -> i64 {
+        (self.options.clock)()
+    }
+
+    pub(super) fn close(&self) -> Result<()> {
+        self.engine.begin_closing();
+        self.janitor.stop();
+        self.workers.stop();
+        let outcome = self.engine.close();
+        self.cache.reset(u64::MAX, || outcome)
+    }
+}

@@ -1,0 +1,92 @@
+use std::time::Duration;
+
+use super::{Snapshot, Store};
+use crate::error::Result;
+use crate::format::{FlagGuards, Format, Table, meta};
+
+/// Figures for a server to graph. Totals run from when the store was opened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Counters {
+    /// The latest commit.
+    pub revision: u64,
+    /// The latest commit that is on the disk.
+    pub durable_revision: u64,
+    /// Memory held by commits that are not saved yet.
+    pub pending_bytes: usize,
+    /// The age of the oldest such commit.
+    pub oldest_unsaved: Option<Duration>,
+    /// For how long the oldest live snapshot has kept the file from reusing space.
+    pub oldest_snapshot: Option<Duration>,
+    /// Writes to the disk, each of which saves one or more commits.
+    pub saves: u64,
+    /// Lookups that found a chunk, or its absence, in memory.
+    pub cache_hits: u64,
+    /// Lookups that did not.
+    pub cache_misses: u64,
+    /// Chunks and absences in memory.
+    pub cache_entries: usize,
+    /// The memory that they take.
+    pub cache_bytes: usize,
+    /// The size of the file, or 0 if the system will not say.
+    pub file_bytes: u64,
+}
+
+/// Where a part of the file's bytes went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TableUsage {
+    /// The table's name in `docs/format.md`.
+    pub name: &'static str,
+    /// Its rows.
+    pub rows: u64,
+    /// Their keys and values.
+    pub row_bytes: u64,
+    /// The pages of the file that hold them.
+    pub file_bytes: u64,
+}
+
+impl Store {
+    /// The figures as they are now. It reads no row.
+    pub fn counters(&self) -> Counters {
+        let status = self.core.engine.status();
+        let (cache_hits, cache_misses) = self.core.cache.hits_and_misses();
+        let (cache_entries, cache_bytes) = self.core.cache.size();
+        Counters {
+            revision: status.revision,
+            durable_revision: status.durable,
+            pending_bytes: status.pending_bytes,
+            oldest_unsaved: status.oldest_unsaved,
+            oldest_snapshot: status.oldest_snapshot,
+            saves: status.saves,
+            cache_hits,
+            cache_misses,
+            cache_entries,
+            cache_bytes,
+            file_bytes: self.core.engine.medium.size().unwrap_or_default(),
+        }
+    }
+}
+
+impl Snapshot {
+    /// The size of each table, without commits that are not saved yet. It reads the whole file.
+    pub fn table_usage(&self) -> Result<Vec<TableUsage>> {
+        let usage = |table: Table| {
+            let size = self.view.table_size(table)?;
+            Ok(TableUsage {
+                name: table.name(),
+                rows: size.rows,
+                row_bytes: size.row_bytes,
+                file_bytes: size.file_bytes,
+            })
+        };
+        Table::ALL.into_iter().map(usage).collect()
+    }
+
+    /// The format flags that are set. The host's own begin with `host:`.
+    pub fn format_flags(&self) -> Result<Vec<(String, FlagGuards)>> {
+        let Format { to_read, to_write, .. } = self.view.required(meta::FORMAT, Format::read)?;
+        let to_read = to_read.into_iter().map(|flag| (flag, FlagGuards::Reading));
+        Ok(to_read.chain(to_write.into_iter().map(|flag| (flag, FlagGuards::Writing))).collect())
+    }
+}

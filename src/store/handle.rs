@@ -1,0 +1,224 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::core::Core;
+use super::transaction::Ledger;
+use super::{Commit, Options, Snapshot, Transaction};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Intent;
+use crate::storage::Mode;
+
+/// An open world. Clones are handles to the same store, and any thread may use one.
+///
+/// Dropping the last clone closes the store as [`close`](Self::close) does, but cannot report.
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) core: Arc<Core>,
+    _closer: Arc<Closer>,
+}
+
+struct Closer(Arc<Core>);
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        let _ = self.0.close();
+    }
+}
+
+/// Whether a call that destroys something does so, or only reports what it would do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Run {
+    /// Change nothing. This works on a read-only store too.
+    Dry,
+    /// Make the change.
+    Apply,
+}
+
+impl Store {
+    /// Opens the store in this file for writing, and creates it if there is none.
+    ///
+    /// # Errors
+    /// See [`Options::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Options::new().open(path)
+    }
+
+    /// Makes a store that lives in memory alone, for tests.
+    ///
+    /// # Errors
+    /// See [`Options::open_in_memory`].
+    pub fn in_memory() -> Result<Self> {
+        Options::new().open_in_memory()
+    }
+
+    pub(super) fn start(core: Arc<Core>) -> Result<Self> {
+        let store = Self { _closer: Closer(core.clone()).into(), core };
+        if store.core.engine.mode() == Mode::Write {
+            // Read now, so that the first tick does not have to.
+            let ledger = Ledger::read(&store.core.engine.view()?)?;
+            store.core.ledger.lock().replace(Some(ledger));
+            store.core.janitor.start(store.core.clone())?;
+        }
+        Ok(store)
+    }
+
+    /// The store as it is now, for reads that must agree with one another.
+    ///
+    /// # Errors
+    /// `Closed`.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.core.snapshot()
+    }
+
+    /// Runs a transaction as an [edit](Intent::edit) by nobody in particular.
+    ///
+    /// Transactions run one at a time and read their own writes. If `work` fails or panics, nothing
+    /// changes. Otherwise the commit is visible when this returns, and is saved in the background.
+    /// It waits only for another transaction, or while too much is unsaved.
+    ///
+    /// ```
+    /// let store = chunkvault::Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// let commit = store.write(|tx| tx.set_voxel(&world, [3, 4, 5], 54))?;
+    /// assert_eq!(store.voxel(&world, [3, 4, 5])?, Some(54.into()));
+    /// commit.wait_durable()?;
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// That of `work`; `ReadOnly`; `Closed`; `InvalidInput` inside another transaction; or the
+    /// disk's error if saving is failing and no more can be kept in memory.
+    pub fn write<T>(
+        &self,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<Commit<T>> {
+        self.core.transact(&Intent::edit(), true, work)
+    }
+
+    /// As [`write`](Self::write), with an actor, a cause or an origin.
+    pub fn write_as<T>(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<Commit<T>> {
+        self.core.transact(intent, true, work)
+    }
+
+    /// As [`write_as`](Self::write_as), but where that would wait, fails with `Busy` before `work`
+    /// is called.
+    pub fn try_write<T>(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<Commit<T>> {
+        self.core.transact(intent, false, work)
+    }
+
+    /// Waits until every commit so far is durable.
+    ///
+    /// # Errors
+    /// See [`Commit::wait_durable`].
+    pub fn flush(&self) -> Result<()> {
+        Commit::new(self.core.clone(), self.core.engine.view()?.revision(), ()).wait_durable()
+    }
+
+    /// Makes a read-only store look for new commits now, not at its next interval. Other stores
+    /// have nothing to look for.
+    ///
+    /// # Errors
+    /// `TooNew` if the writer has set an unknown flag, or `StartAgain` if another store has taken
+    /// the file's name. The store goes on showing what it had.
+    pub fn refresh(&self) -> Result<()> {
+        self.core.engine.refresh()
+    }
+
+    /// Why saving is failing, if it is. The store keeps trying, and keeps every commit meanwhile.
+    pub fn save_failure(&self) -> Option<Error> {
+        self.core.engine.status().failure
+    }
+
+    /// Saves what is pending, stops the store's threads and lets go of the file. Clones and
+    /// snapshots fail with `Closed` from then on; chunks that were read stay valid.
+    ///
+    /// # Errors
+    /// The disk's error, with the revisions that are lost.
+    pub fn close(self) -> Result<()> {
+        self.core.refuse_inside_transaction()?;
+        self.core.close()
+    }
+}
+
+impl Core {
+    pub fn transact<T>(
+        self: &Arc<Self>,
+        intent: &Intent,
+        wait: bool,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<Commit<T>> {
+        if self.engine.mode() == Mode::Follow {
+            return Err(Error::read_only("the store was opened read-only"));
+        }
+        self.refuse_inside_transaction()?;
+        let lock = loop {
+            let busy = || Error::new(ErrorKind::Busy, "another transaction is running");
+            let lock =
+                if wait { self.ledger.lock() } else { self.ledger.try_lock().ok_or_else(busy)? };
+            match self.engine.make_room(false) {
+                Err(error) if wait && error.kind() == ErrorKind::Busy => drop(lock),
+                outcome => break outcome.map(|()| lock)?,
+            }
+            self.engine.make_room(true)?;
+        };
+        let (snapshot, mut ledger) = (self.snapshot()?, lock.borrow_mut());
+        let ledger = match &mut *ledger {
+            Some(ledger) => ledger,
+            unread => unread.insert(Ledger::read(&snapshot.view)?),
+        };
+        let mut tx = Transaction::begin(snapshot, ledger, intent)?;
+        let value = work(&mut tx)?;
+        Ok(Commit::new(self.clone(), tx.commit()?, value))
+    }
+
+    /// Runs a transaction beside the real ones, and throws it away.
+    pub fn rehearse<T>(
+        self: &Arc<Self>,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let snapshot = self.snapshot()?;
+        let mut ledger = Ledger::read(&snapshot.view)?;
+        work(&mut Transaction::begin(snapshot, &mut ledger, intent)?)
+    }
+
+    /// A transaction or its rehearsal.
+    pub fn run<T>(
+        self: &Arc<Self>,
+        run: Run,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match run {
+            Run::Dry => self.rehearse(intent, work),
+            Run::Apply => self.transact(intent, true, work).map(Commit::into_value),
+        }
+    }
+
+    fn refuse_inside_transaction(&self) -> Result<()> {
+        match self.ledger.is_owned_by_current_thread() {
+            true => {
+                Err(Error::invalid("this cannot be done inside a transaction; use the transaction"))
+            }
+            false => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store")
+            .field("revision", &self.core.engine.status().revision)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! Opening a store, and the rows that a new one starts with.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::core::Core;
+use super::{Options, Store};
+use crate::error::{ErrorKind, Result};
+use crate::format::meta::{self, Ids, Revisions};
+use crate::format::{self, Format, Table, Writer, key};
+use crate::model::{Grid, JournalState, PUBLIC_GRID};
+use crate::storage::{Disk, MemoryDisk, Mode, NewFile, Source};
+
+impl Options {
+    /// Opens the store in this file.
+    ///
+    /// # Errors
+    /// `NotFound`, `InUse` if another writer has it, `NotAStore` for an empty or foreign file,
+    /// `TooNew`, `Damaged`, or the disk's own. A refusal leaves the file as it was.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
+        let path = path.as_ref();
+        self.open_path(path).map_err(|error| error.within(path.display()))
+    }
+
+    fn open_path(&self, path: &Path) -> Result<Store> {
+        if self.mode == Mode::Write && self.create && !path.try_exists()? {
+            match initialize(NewFile::beside(path)?) {
+                // Another process was first.
+                Err(error) if error.kind() == ErrorKind::Conflict => {}
+                outcome => outcome?,
+            }
+        }
+        self.open_source(&Source::Path(path.into()))
+    }
+
+    /// Makes a store that lives in memory alone, for tests. It behaves as one in a file does.
+    ///
+    /// # Errors
+    /// `Io` if a thread cannot be started.
+    pub fn open_in_memory(&self) -> Result<Store> {
+        self.open_disk(Arc::new(MemoryDisk::default()))
+    }
+
+    pub(crate) fn open_disk(&self, disk: Arc<dyn Disk>) -> Result<Store> {
+        if disk.size()? == 0 {
+            initialize(NewFile::on(disk.clone())?)?;
+        }
+        self.open_source(&Source::Disk(disk))
+    }
+
+    pub(crate) fn open_source(&self, source: &Source) -> Result<Store> {
+        Store::start(Core::open(source, self)?)
+    }
+}
+
+fn initialize(mut file: NewFile) -> Result<()> {
+    let (public, out) = (Grid::public(), &mut Writer::default());
+    format::grid::write_grid(out, &public);
+    file.put(Table::Grids, &key::grid(PUBLIC_GRID), &out.finish())?;
+    format::grid::write_identity(out, &public.identity);
+    file.put(Table::GridIndex, &key::grid_by_key(""), &out.finish())?;
+    meta::write_journal_state(out, &JournalState::default());
+    for (key, row) in [
+        (meta::FORMAT, Format::default().to_row()),
+        (meta::FORMAT_COPY, Format::default().to_row()),
+        (meta::IDS, Ids::fresh()?.to_row()),
+        (meta::NEXT_GRID, meta::number(PUBLIC_GRID + 1)),
+        (meta::JOURNAL, out.finish()),
+    ] {
+        file.put(Table::Meta, key, &row)?;
+    }
+    file.finish(Revisions::default(), false)?;
+    file.publish(false)
+}

@@ -1,0 +1,230 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use crate::error::Error;
+use crate::format::{FlagPolicy, host_flag};
+use crate::job::Job;
+use crate::keys::Geometry;
+use crate::storage::{Mode, Settings, StatusObserver};
+
+const DEFAULT_MEMORY_BYTES: usize = 256 << 20;
+const MIN_MEMORY_BYTES: usize = 64 << 10;
+const MAX_DEFAULT_WORKERS: usize = 4;
+
+/// How to open a store. [`Store::open`](crate::Store::open) uses the defaults.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("world.vault");
+/// let store = chunkvault::Options::new().memory_budget(1 << 30).open(path)?;
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    pub(crate) mode: Mode,
+    pub(crate) create: bool,
+    pub(crate) flags: FlagPolicy,
+    exclusive: bool,
+    full_check: Option<bool>,
+    job: Job,
+    memory_bytes: usize,
+    interval: Duration,
+    on_status: Option<StatusObserver>,
+    pub(super) workers: Option<usize>,
+    pub(super) fold_above: Option<usize>,
+    pub(super) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
+    pub(super) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
+    pub(super) geometries: BTreeMap<String, Arc<dyn Geometry>>,
+}
+
+impl Options {
+    /// The defaults: open for writing, and create the file if there is none.
+    pub fn new() -> Self {
+        Self {
+            mode: Mode::Write,
+            create: true,
+            flags: FlagPolicy::default(),
+            exclusive: false,
+            full_check: None,
+            job: Job::new(),
+            memory_bytes: DEFAULT_MEMORY_BYTES,
+            interval: Duration::from_millis(100),
+            on_status: None,
+            workers: None,
+            fold_above: None,
+            clock: Arc::new(system_clock),
+            random: None,
+            geometries: BTreeMap::new(),
+        }
+    }
+
+    /// Reads only, changes no byte of the file, and follows the durable commits of a live writer.
+    pub fn read_only(mut self) -> Self {
+        self.mode = Mode::Follow;
+        self
+    }
+
+    /// Reads the file as it is now, also beside a live writer, and keeps its own commits in memory
+    /// alone: a play-test. Those commits may fill half of the memory budget.
+    pub fn scratch(mut self) -> Self {
+        self.mode = Mode::Scratch;
+        self
+    }
+
+    /// Whether opening for writing creates a missing file. It does by default.
+    pub fn create(mut self, create: bool) -> Self {
+        self.create = create;
+        self
+    }
+
+    /// Keeps readers in other processes out too, so that none can hold up saving.
+    pub fn exclusive(mut self, exclusive: bool) -> Self {
+        self.exclusive = exclusive;
+        self
+    }
+
+    /// Whether opening reads and checks every page first. By default it does so for writing, since
+    /// writing to a damaged file can seal the damage in, and not for reading.
+    pub fn full_check(mut self, full_check: bool) -> Self {
+        self.full_check = Some(full_check);
+        self
+    }
+
+    /// Watches and cancels the full check.
+    pub fn job(mut self, job: &Job) -> Self {
+        self.job = job.clone();
+        self
+    }
+
+    /// The memory for all caches and unsaved commits together: 256 MiB by default, 64 KiB at least.
+    pub fn memory_budget(mut self, bytes: usize) -> Self {
+        self.memory_bytes = bytes.max(MIN_MEMORY_BYTES);
+        self
+    }
+
+    /// How long a commit that nobody waits for may stay unsaved, and how often a read-only store
+    /// looks for new commits. 100 ms by default.
+    pub fn save_interval(mut self, interval: Duration) -> Self {
+        self.interval = interval;
+        self
+    }
+
+    /// The threads that prefetch, and that help to decode areas. By default one fewer than the
+    /// processor has, up to 4. With 0, reads use the caller's thread alone; a prefetch still has one.
+    pub fn worker_threads(mut self, count: usize) -> Self {
+        self.workers = Some(count);
+        self
+    }
+
+    /// [Folds](crate::Transaction::fold) a chunk in the commit that takes it past this many
+    /// overrides, or past a multiple of that. Off by default.
+    pub fn fold_above(mut self, overrides: usize) -> Self {
+        self.fold_above = Some(overrides.max(1));
+        self
+    }
+
+    /// Is called with the error when saving starts to fail, and with `None` when it works again.
+    /// It runs on the store's callback thread.
+    pub fn on_save_status(
+        mut self,
+        observer: impl Fn(Option<&Error>) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_status = Some(Arc::new(observer));
+        self
+    }
+
+    /// Replaces the clock, which gives UTC milliseconds.
+    pub fn clock(mut self, clock: impl Fn() -> i64 + Send + Sync + 'static) -> Self {
+        self.clock = Arc::new(clock);
+        self
+    }
+
+    /// Replaces the source of minted element ids.
+    pub fn random(mut self, random: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+        self.random = Some(Arc::new(random));
+        self
+    }
+
+    /// Supplies the geometry of the grids whose shape is [`Shape::Custom`](crate::Shape::Custom)
+    /// with this tag. Without it such a grid can be read and changed, but gains no new places.
+    pub fn geometry(mut self, tag: &str, geometry: impl Geometry + 'static) -> Self {
+        self.geometries.insert(tag.into(), Arc::new(geometry));
+        self
+    }
+
+    /// The only ones of chunkvault's format flags that this program may set, so that a deploy can
+    /// be rolled back: any of `element-ids`, `instances` and `dense-pages`. By default, all.
+    pub fn allow_flags<'a>(mut self, flags: impl IntoIterator<Item = &'a str>) -> Self {
+        self.flags.allowed = Some(flags.into_iter().map(String::from).collect());
+        self
+    }
+
+    /// Declares that this program knows one of the [host's own flags](crate::Transaction::set_host_flag).
+    pub fn host_flag(mut self, name: &str) -> Self {
+        self.flags.host_flags.insert(host_flag(name));
+        self
+    }
+
+    /// Accepts and keeps every host flag. For tools that never look inside the game's bytes.
+    pub fn pass_host_flags(mut self) -> Self {
+        self.flags.pass_host_flags = true;
+        self
+    }
+
+    /// For a new store that passes data on to this one: the same flags and geometries, and nothing else.
+    #[cfg(feature = "object-storage")]
+    pub(crate) fn for_staging(self) -> Self {
+        Self { flags: self.flags, geometries: self.geometries, ..Self::new() }
+    }
+
+    pub(super) fn worker_count(&self) -> usize {
+        let spare = || std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
+        self.workers.unwrap_or_else(|| spare().min(MAX_DEFAULT_WORKERS))
+    }
+
+    pub(super) fn chunk_cache_bytes(&self) -> usize {
+        self.memory_bytes / 8 * if self.mode == Mode::Scratch { 3 } else { 5 }
+    }
+
+    pub(super) fn storage_settings(&self) -> Settings {
+        let eighth = self.memory_bytes / 8;
+        Settings {
+            mode: self.mode,
+            exclusive: self.exclusive,
+            full_check: self
+                .full_check
+                .unwrap_or(self.mode == Mode::Write)
+                .then(|| self.job.clone()),
+            flags: self.flags.clone(),
+            interval: self.interval,
+            pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },
+            read_cache_bytes: eighth,
+            write_cache_bytes: eighth,
+            on_status: self.on_status.clone(),
+        }
+    }
+}
+
+fn system_clock() -> i64 {
+    let millis = |span: Duration| i64::try_from(span.as_millis()).unwrap_or(i64::MAX);
+    SystemTime::UNIX_EPOCH.elapsed().map_or_else(|early| -millis(early.duration()), millis)
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut options = f.debug_struct("Options");
+        options
+            .field("mode", &self.mode)
+            .field("memory_budget", &self.memory_bytes)
+            .finish_non_exhaustive()
+    }
+}
