@@ -48,3 +48,14 @@ pub use store::{
     Reversal, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage,
     Transaction,
 };
+
+/// The manual's examples run as tests.
+#[cfg(doctest)]
+#[doc = concat!(
+    include_str!("../README.md"),
+    include_str!("../docs/chunks.md"),
+    include_str!("../docs/records.md"),
+    include_str!("../docs/history.md"),
+    include_str!("../docs/scopes.md"),
+)]
+struct Manual;

@@ -51,7 +51,7 @@ impl<'a> CrossChecks<'a> {
         let number = owner.unwrap_or_default();
         match table {
             Table::Meta if key.starts_with(meta::DROPPED) => {
-                drop(self.dropped.insert(meta::parse_dropped(key)?))
+                self.dropped.insert(meta::parse_dropped(key)?);
             }
             Table::Meta | Table::Settings | Table::Remote => {}
             Table::Grids => return self.grid(read_grid(value)?),

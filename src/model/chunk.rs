@@ -13,7 +13,7 @@ use crate::page::{PAGE_BYTES, Page, index_of};
 /// What an override counts towards a chunk's limit, besides its state.
 const OVERRIDE_BYTES: usize = 16;
 /// What an override takes in memory, in a tree whose nodes are half full.
-const OVERRIDE_MEMORY_BYTES: usize = 2 * size_of::<(Position, Override)>();
+const OVERRIDE_MEMORY_BYTES: usize = 2 * size_of::<(Slot, Override)>();
 
 /// One chunk at one revision: its head, page and overrides. A cheap handle that never changes and
 /// keeps no snapshot alive.
@@ -30,10 +30,28 @@ pub(crate) struct Home {
     pub id: RuntimeId,
 }
 
+/// A position as one number, in the same order, which a search compares without a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Slot(u64);
+
+impl Slot {
+    fn of(position: Position) -> Self {
+        Self(
+            position
+                .into_iter()
+                .fold(0, |bits, axis| bits << 16 | u64::from((axis ^ i16::MIN).cast_unsigned())),
+        )
+    }
+
+    fn position(self) -> Position {
+        [32, 16, 0].map(|shift| (self.0 >> shift) as i16 ^ i16::MIN)
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct ChunkData {
     pub page: Option<Page>,
-    overrides: OrdMap<Position, Override>,
+    overrides: OrdMap<Slot, Override>,
     pub at: Coord,
     pub head: Head,
     pub home: Home,
@@ -79,12 +97,12 @@ impl Chunk {
 
     /// The override at a position.
     pub fn override_at(&self, position: Position) -> Option<&Override> {
-        self.0.overrides.get(&position)
+        self.0.overrides.get(&Slot::of(position))
     }
 
     /// The overrides, ordered by x, y, z.
     pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
-        self.0.overrides.iter().map(|(position, entry)| (*position, entry))
+        self.0.overrides()
     }
 
     /// The overrides, earliest written first.
@@ -107,8 +125,8 @@ impl ChunkData {
         Self { at, head, home, page, overrides: OrdMap::new(), voxel_state_bytes: 0, next_order: 0 }
     }
 
-    pub fn overrides(&self) -> &OrdMap<Position, Override> {
-        &self.overrides
+    pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
+        self.overrides.iter().map(|(slot, entry)| (slot.position(), entry))
     }
 
     /// The order of an override that is written now.
@@ -122,14 +140,14 @@ impl ChunkData {
         contents.order_sum = contents.order_sum.wrapping_add(entry.order);
         self.voxel_state_bytes += entry.voxel.state_bytes();
         self.next_order = self.next_order.max(entry.order.saturating_add(1));
-        if let Some(old) = self.overrides.insert(position, entry) {
+        if let Some(old) = self.overrides.insert(Slot::of(position), entry) {
             self.forget(&old);
         }
     }
 
     /// Returns whether there was an override.
     pub fn remove(&mut self, position: Position) -> bool {
-        self.overrides.remove(&position).inspect(|old| self.forget(old)).is_some()
+        self.overrides.remove(&Slot::of(position)).inspect(|old| self.forget(old)).is_some()
     }
 
     fn forget(&mut self, old: &Override) {
@@ -144,7 +162,7 @@ impl ChunkData {
     }
 
     pub fn resolve(&self, position: Position) -> Option<Resolved> {
-        match self.overrides.get(&position) {
+        match self.overrides.get(&Slot::of(position)) {
             Some(entry) => Some(Resolved::of_override(entry.voxel.clone(), entry.author)),
             None => self.page_byte(position).map(Resolved::of_page),
         }

@@ -64,7 +64,12 @@ impl ChunkDelta {
                 && pages.before.as_ref().map(Page::voxels) != pages.after.as_ref().map(Page::voxels)
         });
         if page_written {
-            touched.extend(before.iter().chain(&after).flat_map(|chunk| chunk.overrides().keys()));
+            touched.extend(
+                before
+                    .iter()
+                    .chain(&after)
+                    .flat_map(|chunk| chunk.overrides().map(|(position, _)| position)),
+            );
         }
         touched.sort_unstable();
         touched.dedup();

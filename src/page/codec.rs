@@ -20,7 +20,7 @@ const BUFFER_BYTES: usize = 1 + row_delta::MAX_BYTES;
 /// The fastest code that this processor can run.
 pub(crate) fn fastest() -> Kernels {
     #[cfg(target_arch = "x86_64")]
-    if let Some(kernels) = super::x86::kernels() {
+    if let Some(kernels) = super::x86::avx2().or_else(super::x86::sse4) {
         return kernels;
     }
     #[cfg(target_arch = "aarch64")]
@@ -66,14 +66,18 @@ pub(crate) fn uniform_type(encoded: &[u8]) -> Option<u8> {
     }
 }
 
-pub(crate) fn encode_using<T>(kernels: Kernels, page: &Voxels, take: impl FnOnce(&[u8]) -> T) -> T {
+pub(crate) fn only_type(page: &Voxels) -> Option<u8> {
     let ([first, tail @ ..], [lead @ .., _]) = (page, page);
-    if tail == lead {
-        return take(&[UNIFORM, *first]);
+    (tail == lead).then_some(*first)
+}
+
+pub(crate) fn encode_using<T>(kernels: Kernels, page: &Voxels, take: impl FnOnce(&[u8]) -> T) -> T {
+    if let Some(voxel) = only_type(page) {
+        return take(&[UNIFORM, voxel]);
     }
     let mut buffer = [0; BUFFER_BYTES];
     let [tag, body @ ..] = &mut buffer;
-    let mut length = row_delta::encode(kernels, page, body);
+    let mut length = (kernels.encode)(page, body);
     *tag = ROW_DELTA;
     if length >= TRY_LZ4_FROM_BYTES {
         let packed = lz4_flex::block::compress(page);
@@ -93,7 +97,7 @@ pub(crate) fn decode_using(kernels: Kernels, encoded: &[u8], page: &mut Voxels) 
             page.fill(voxel);
             true
         }
-        [ROW_DELTA, body @ ..] => row_delta::decode(kernels, body, page).is_some(),
+        [ROW_DELTA, body @ ..] => (kernels.decode)(body, page).is_some(),
         [LZ4, body @ ..] => lz4_flex::block::decompress_into(body, page).ok() == Some(PAGE_BYTES),
         [RAW, body @ ..] => Voxels::try_from(body).map(|voxels| *page = voxels).is_ok(),
         [DENSE, body @ ..] => dense::decode(body, page).is_some(),
@@ -108,6 +112,15 @@ mod tests {
 
     fn encode(kernels: Kernels, page: &Voxels) -> Vec<u8> {
         encode_using(kernels, page, <[u8]>::to_vec)
+    }
+
+    /// All that this processor can run.
+    fn vector_kernels() -> impl Iterator<Item = Kernels> {
+        #[cfg(target_arch = "x86_64")]
+        let older = super::super::x86::sse4();
+        #[cfg(not(target_arch = "x86_64"))]
+        let older = None;
+        [fastest()].into_iter().chain(older)
     }
 
     fn pages() -> impl Iterator<Item = Voxels> {
@@ -130,10 +143,11 @@ mod tests {
         let mut tags = std::collections::BTreeSet::new();
         for page in pages() {
             let bytes = encode(fastest(), &page);
-            assert_eq!(bytes, encode(portable(), &page));
+
             assert!(bytes.len() <= PAGE_BYTES + 1);
             tags.insert(bytes[0]);
-            for kernels in [fastest(), portable()] {
+            for kernels in vector_kernels().chain([portable()]) {
+                assert_eq!(bytes, encode(kernels, &page));
                 let mut decoded = [0xaa; PAGE_BYTES];
                 decode_using(kernels, &bytes, &mut decoded).unwrap();
                 assert_eq!(decoded, page);
@@ -153,10 +167,34 @@ mod tests {
             for _ in 0..8 {
                 let mut bytes = sound.clone();
                 bytes[rng.usize(..sound.len())] ^= 1 << rng.u8(..8);
-                let fast = decode_using(fastest(), &bytes, &mut a).map(|()| a).ok();
-                assert_eq!(fast, decode_using(portable(), &bytes, &mut b).map(|()| b).ok());
+                let plain = decode_using(portable(), &bytes, &mut b).map(|()| b).ok();
+                assert!(
+                    vector_kernels()
+                        .all(|kernels| decode_using(kernels, &bytes, &mut a).map(|()| a).ok()
+                            == plain)
+                );
             }
         }
+    }
+
+    #[test]
+    fn dense_pages_round_trip_and_their_bytes_are_pinned() {
+        for page in pages().take(150) {
+            let (mut bytes, mut decoded) = (vec![DENSE], [0xaa; PAGE_BYTES]);
+            dense::encode(&page, &mut bytes);
+            decode(&bytes, &mut decoded).unwrap();
+            assert_eq!(decoded, page);
+        }
+        let mut page = [0; PAGE_BYTES];
+        page[16 + 2] = 9;
+        assert_eq!(hex::encode(encode_densely(&page)), "04c669f68b61");
+        let layers: Voxels = std::array::from_fn(|index| {
+            ((index / 16 % 16 + index % 16 / 5 + index / 700) / 6) as u8 * 7
+        });
+        assert_eq!(
+            hex::encode(encode_densely(&layers)),
+            "04a57f64bdb1acacd3234a167687dd63dfd4d82de885ce89c13da1609ac1f9556dde41ba906a84e8cec6c43668d6fab99474934f7133057e92cdf16d515fce1c"
+        );
     }
 
     #[test]

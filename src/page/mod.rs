@@ -24,8 +24,8 @@ pub(crate) type Voxels = [u8; PAGE_BYTES];
 
 /// A page that is ready to store. Cheap to clone.
 ///
-/// [`put_page`](crate::Transaction::put_page) also takes a plain `&[u8; 4096]`. Making a `Page`
-/// first does the copying and encoding on the thread that generated it, outside the transaction.
+/// [`put_page`](crate::Transaction::put_page) also takes a plain `&[u8; 4096]`, which it copies.
+/// Making a `Page` first does the copying and the encoding on the thread that generated it.
 #[derive(Clone)]
 pub struct Page {
     voxels: Arc<Voxels>,
@@ -36,7 +36,7 @@ pub struct Page {
 impl Page {
     /// Copies and encodes the voxels.
     pub fn new(voxels: &[u8; PAGE_BYTES]) -> Self {
-        let mut page = Self::shared(Arc::new(*voxels));
+        let mut page = Self::from(voxels);
         page.encoded();
         page
     }
@@ -46,14 +46,20 @@ impl Page {
         &self.voxels
     }
 
-    pub(crate) fn shared(voxels: Arc<Voxels>) -> Self {
-        Self { voxels, encoded: None }
+    pub(crate) fn decode(encoded: &[u8]) -> crate::Result<Self> {
+        let mut page = Self::from(&[0; PAGE_BYTES]);
+        codec::decode(encoded, Arc::make_mut(&mut page.voxels))?;
+        Ok(page)
     }
 
-    pub(crate) fn decode(encoded: &[u8]) -> crate::Result<Self> {
-        let mut voxels = Arc::new([0; PAGE_BYTES]);
-        codec::decode(encoded, Arc::make_mut(&mut voxels))?;
-        Ok(Self::shared(voxels))
+    /// Decodes into this page's memory, unless another handle shares it.
+    pub(crate) fn decode_over(mut self, encoded: &[u8]) -> Option<Self> {
+        codec::decode(encoded, Arc::get_mut(&mut self.voxels)?).ok()?;
+        Some(Self { encoded: None, ..self })
+    }
+
+    pub(crate) fn is_encoded(&self) -> bool {
+        self.encoded.is_some()
     }
 
     pub(crate) fn encoded(&mut self) -> &[u8] {
@@ -77,22 +83,25 @@ impl UniformPages {
     }
 
     pub fn decode(&self, encoded: &[u8]) -> crate::Result<Page> {
-        self.find(encoded).map_or_else(|| Page::decode(encoded), Ok)
+        codec::uniform_type(encoded)
+            .map_or_else(|| Page::decode(encoded), |voxel| Ok(self.of(voxel)))
     }
 
-    pub fn share(&self, mut page: Page) -> Page {
-        self.find(page.encoded()).unwrap_or(page)
+    pub fn share(&self, page: Page) -> Page {
+        codec::only_type(page.voxels()).map_or(page, |voxel| self.of(voxel))
     }
 
-    fn find(&self, encoded: &[u8]) -> Option<Page> {
-        let voxel = codec::uniform_type(encoded)?;
-        Some(self.0[usize::from(voxel)].get_or_init(|| Page::new(&[voxel; PAGE_BYTES])).clone())
+    fn of(&self, voxel: u8) -> Page {
+        self.0[usize::from(voxel)].get_or_init(|| Page::new(&[voxel; PAGE_BYTES])).clone()
     }
 }
 
+/// Copies the voxels, and leaves the encoding for later.
 impl From<&[u8; PAGE_BYTES]> for Page {
     fn from(voxels: &[u8; PAGE_BYTES]) -> Self {
-        Self::new(voxels)
+        // Going by way of a slice copies once; `Arc::new` would copy to the stack first.
+        let copy = Arc::<[u8]>::from(&voxels[..]).try_into().unwrap_or_else(|_| Arc::new(*voxels));
+        Self { voxels: copy, encoded: None }
     }
 }
 

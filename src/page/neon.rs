@@ -3,8 +3,8 @@
 
 use std::arch::aarch64::*;
 
-use super::row_delta::Kernels;
-use super::vector::{self, Lanes};
+use super::row_delta::{self, Kernels};
+use super::vector::Lanes;
 
 /// Made only by the kernels below, which are handed out only once NEON is detected.
 #[derive(Clone, Copy)]
@@ -15,9 +15,8 @@ pub(super) fn kernels() -> Option<Kernels> {
     let usable = cfg!(target_endian = "little") && std::arch::is_aarch64_feature_detected!("neon");
     usable.then_some(Kernels {
         name: "NEON",
-        diff: |page, deltas| vector::diff(Neon, page, deltas),
-        apply: |deltas, page| vector::apply(Neon, deltas, page),
-        unpack: |nibbles, palette, literals| vector::unpack(Neon, nibbles, palette, literals),
+        encode: |page, out| row_delta::encode(Neon, page, out),
+        decode: |body, page| row_delta::decode(Neon, body, page),
     })
 }
 
@@ -53,6 +52,12 @@ impl Lanes for Neon {
             let (low, high) = (vandq_u8(bytes, vdupq_n_u8(15)), vshrq_n_u8::<4>(bytes));
             [vzip1q_u8(low, high), vzip2q_u8(low, high)]
         }
+    }
+
+    #[inline(always)]
+    fn add(self, a: uint8x16_t, b: uint8x16_t) -> uint8x16_t {
+        // SAFETY: `self` proves NEON. No memory is touched.
+        unsafe { vaddq_u8(a, b) }
     }
 
     #[inline(always)]

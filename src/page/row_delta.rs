@@ -1,7 +1,7 @@
 //! Row delta: each row of 16 voxels is stored as its differences from an earlier row.
 //!
 //! This file lays out the bytes (see `docs/format.md`) and checks them. The work on rows is done by
-//! one set of [`Kernels`], which see only fixed-size arrays.
+//! one implementation of [`Rows`], which sees only fixed-size arrays.
 
 use super::{PAGE_BYTES, Voxels};
 
@@ -12,8 +12,9 @@ pub(super) type Row = [u8; 16];
 const BITMAP_BYTES: usize = ROWS / 8;
 const PALETTE_TYPES: usize = 16;
 
-/// A vector may be loaded or stored at the very end of the literals.
-pub(super) const LITERAL_ROOM: usize = PAGE_BYTES + 32;
+/// The literals of one slice, and a vector that is loaded or stored at their very end.
+pub(super) const SLICE_ROOM: usize = PAGE_BYTES / ROWS_PER_SLICE + 16;
+const LITERAL_ROOM: usize = PAGE_BYTES + SLICE_ROOM;
 pub(super) type Literals = [u8; LITERAL_ROOM];
 
 pub(super) const MAX_BYTES: usize = 2 * BITMAP_BYTES + 2 * ROWS + 1 + PAGE_BYTES;
@@ -22,6 +23,8 @@ pub(super) const MAX_BYTES: usize = 2 * BITMAP_BYTES + 2 * ROWS + 1 + PAGE_BYTES
 pub(super) struct Deltas {
     /// A bit a row: set if it is predicted from z - 1, clear if from the row before it.
     pub from_slice: [u8; BITMAP_BYTES],
+    /// A bit for each row whose mask is not 0. Only `diff` fills it.
+    pub differing: [u8; BITMAP_BYTES],
     /// For each row, a bit for each x that differs.
     pub masks: [u16; ROWS],
     /// The voxels that differ, in page order.
@@ -31,41 +34,81 @@ pub(super) struct Deltas {
 impl Deltas {
     #[inline(always)]
     fn empty() -> Self {
-        Self { from_slice: [0; BITMAP_BYTES], masks: [0; ROWS], literals: [0; LITERAL_ROOM] }
+        Self {
+            from_slice: [0; BITMAP_BYTES],
+            differing: [0; BITMAP_BYTES],
+            masks: [0; ROWS],
+            literals: [0; LITERAL_ROOM],
+        }
     }
 }
 
-/// One implementation of the inner loops. All give the same results.
+/// The rows that a bitmap names, ascending.
+pub(super) struct SetBits {
+    words: [u64; ROWS / 64],
+    word: usize,
+    bits: u64,
+}
+
+impl SetBits {
+    #[inline(always)]
+    pub fn of(bitmap: [u8; BITMAP_BYTES]) -> Self {
+        let words = bytemuck::must_cast::<_, [[u8; 8]; ROWS / 64]>(bitmap).map(u64::from_le_bytes);
+        Self { words, word: 0, bits: words[0] }
+    }
+}
+
+impl Iterator for SetBits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            self.word += 1;
+            self.bits = *self.words.get(self.word)?;
+        }
+        let row = self.word * 64 + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(row % ROWS)
+    }
+}
+
+/// The inner loops. All implementations give the same results.
+pub(super) trait Rows: Copy {
+    /// Fills empty deltas and returns the number of literals.
+    fn diff(self, page: &Voxels, deltas: &mut Deltas) -> usize;
+    fn apply(self, deltas: &Deltas, page: &mut Voxels);
+    /// Looks each nibble up in the palette, and returns the highest nibble.
+    fn unpack(self, nibbles: &[u8], palette: &Row, literals: &mut Literals) -> u8;
+}
+
+pub(super) type Encoded = [u8; MAX_BYTES];
+
+/// [`encode`] and [`decode`], compiled for one kind of processor.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels {
     #[cfg_attr(not(any(test, feature = "internals")), expect(dead_code))]
     pub name: &'static str,
-    /// Fills empty deltas and returns the number of literals.
-    pub(super) diff: fn(&Voxels, &mut Deltas) -> usize,
-    pub(super) apply: fn(&Deltas, &mut Voxels),
-    /// Looks each nibble up in the palette, and returns the highest nibble.
-    pub(super) unpack: fn(&[u8], &Row, &mut Literals) -> u8,
+    pub(super) encode: fn(&Voxels, &mut Encoded) -> usize,
+    pub(super) decode: fn(&[u8], &mut Voxels) -> Option<()>,
 }
 
 /// Returns the length written.
-pub(super) fn encode(kernels: Kernels, page: &Voxels, out: &mut [u8; MAX_BYTES]) -> usize {
+#[inline(always)]
+pub(super) fn encode(code: impl Rows, page: &Voxels, out: &mut Encoded) -> usize {
     let mut deltas = Deltas::empty();
-    let count = (kernels.diff)(page, &mut deltas);
+    let count = code.diff(page, &mut deltas);
     out[..BITMAP_BYTES].copy_from_slice(&deltas.from_slice);
+    out[BITMAP_BYTES..][..BITMAP_BYTES].copy_from_slice(&deltas.differing);
     let mut end = 2 * BITMAP_BYTES;
-    for (group, masks) in deltas.masks.as_chunks::<8>().0.iter().enumerate() {
-        let mut differing = 0;
-        for (bit, &mask) in masks.iter().enumerate() {
-            // Always writing, and advancing only past a real mask, spares a branch that mispredicts.
-            out[end..end + 2].copy_from_slice(&mask.to_le_bytes());
-            end += 2 * usize::from(mask != 0);
-            differing |= u8::from(mask != 0) << bit;
-        }
-        out[BITMAP_BYTES + group] = differing;
+    for row in SetBits::of(deltas.differing) {
+        out[end..end + 2].copy_from_slice(&deltas.masks[row].to_le_bytes());
+        end += 2;
     }
     end + write_literals(&deltas.literals[..count], &mut out[end..])
 }
 
+#[inline(always)]
 fn write_literals(literals: &[u8], out: &mut [u8]) -> usize {
     let mut present = [0_u8; 256];
     for &voxel in literals {
@@ -102,25 +145,24 @@ fn write_literals(literals: &[u8], out: &mut [u8]) -> usize {
 }
 
 #[deny(clippy::indexing_slicing, clippy::unwrap_used)]
-pub(super) fn decode(kernels: Kernels, body: &[u8], page: &mut Voxels) -> Option<()> {
+#[inline(always)]
+pub(super) fn decode(code: impl Rows, body: &[u8], page: &mut Voxels) -> Option<()> {
     let (from_slice, body) = body.split_first_chunk::<BITMAP_BYTES>()?;
     let (differing, mut body) = body.split_first_chunk::<BITMAP_BYTES>()?;
     let mut deltas = Deltas::empty();
     deltas.from_slice = *from_slice;
 
-    let groups = deltas.masks.as_chunks_mut::<64>().0;
+    let (groups, mut count) = (deltas.masks.as_chunks_mut::<64>().0, 0);
     for (masks, rows) in groups.iter_mut().zip(differing.as_chunks::<8>().0) {
         let mut rows = u64::from_le_bytes(*rows);
         let stored;
         (stored, body) = body.split_at_checked(2 * rows.count_ones() as usize)?;
-        for mask in stored.as_chunks::<2>().0 {
-            *masks.get_mut(rows.trailing_zeros() as usize % 64)? = u16::from_le_bytes(*mask);
+        for mask in stored.as_chunks::<2>().0.iter().map(|mask| u16::from_le_bytes(*mask)) {
+            *masks.get_mut(rows.trailing_zeros() as usize % 64)? = mask;
+            count += mask.count_ones() as usize;
             rows &= rows - 1;
         }
     }
-    let words: [u64; ROWS / 4] = bytemuck::must_cast(deltas.masks);
-    let count = words.iter().map(|word| word.count_ones() as usize).sum();
-
     let (&kinds, body) = body.split_first()?;
     if kinds == 0 {
         (body.len() == count).then_some(())?;
@@ -130,8 +172,8 @@ pub(super) fn decode(kernels: Kernels, body: &[u8], page: &mut Voxels) -> Option
         let mut palette = [0; PALETTE_TYPES];
         palette.get_mut(..types.len())?.copy_from_slice(types);
         (nibbles.len() == count.div_ceil(2)).then_some(())?;
-        ((kernels.unpack)(nibbles, &palette, &mut deltas.literals) < kinds).then_some(())?;
+        (code.unpack(nibbles, &palette, &mut deltas.literals) < kinds).then_some(())?;
     }
-    (kernels.apply)(&deltas, page);
+    code.apply(&deltas, page);
     Some(())
 }

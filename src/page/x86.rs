@@ -4,39 +4,43 @@
 use std::arch::x86_64::*;
 
 use super::Voxels;
-use super::row_delta::{Deltas, Kernels, Literals, Row};
-use super::vector::{self, Lanes};
+use super::row_delta::{self, Encoded, Kernels};
+use super::vector::Lanes;
 
 /// Made only inside the functions below, which run only once the features are detected.
 #[derive(Clone, Copy)]
 struct Sse4;
 
-pub(super) fn kernels() -> Option<Kernels> {
-    let detected = is_x86_feature_detected!("sse4.1") && is_x86_feature_detected!("popcnt");
-    detected.then_some(Kernels {
-        name: "SSE4.1",
-        // SAFETY: these are handed out only if the features that they enable were detected.
-        diff: |page, deltas| unsafe { diff(page, deltas) },
-        // SAFETY: as above.
-        apply: |deltas, page| unsafe { apply(deltas, page) },
-        // SAFETY: as above.
-        unpack: |nibbles, palette, literals| unsafe { unpack(nibbles, palette, literals) },
-    })
+/// Compiles the codec with these features, and hands it out if the processor has them.
+macro_rules! kernels {
+    ($name:literal, $($feature:tt),*) => {{
+        $(#[target_feature(enable = $feature)])*
+        fn encode(page: &Voxels, out: &mut Encoded) -> usize {
+            row_delta::encode(Sse4, page, out)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn decode(body: &[u8], page: &mut Voxels) -> Option<()> {
+            row_delta::decode(Sse4, body, page)
+        }
+
+        ($(is_x86_feature_detected!($feature))&&*).then_some(Kernels {
+            name: $name,
+            // SAFETY: this is handed out only if the features that it enables were detected.
+            encode: |page, out| unsafe { encode(page, out) },
+            // SAFETY: as above.
+            decode: |body, page| unsafe { decode(body, page) },
+        })
+    }};
 }
 
-#[target_feature(enable = "sse4.1,popcnt")]
-fn diff(page: &Voxels, deltas: &mut Deltas) -> usize {
-    vector::diff(Sse4, page, deltas)
+pub(super) fn sse4() -> Option<Kernels> {
+    kernels!("SSE4.1", "sse4.1", "popcnt")
 }
 
-#[target_feature(enable = "sse4.1,popcnt")]
-fn apply(deltas: &Deltas, page: &mut Voxels) {
-    vector::apply(Sse4, deltas, page);
-}
-
-#[target_feature(enable = "sse4.1,popcnt")]
-fn unpack(nibbles: &[u8], palette: &Row, literals: &mut Literals) -> u8 {
-    vector::unpack(Sse4, nibbles, palette, literals)
+/// The same 16-byte operations, in encodings that need fewer instructions.
+pub(super) fn avx2() -> Option<Kernels> {
+    kernels!("AVX2", "avx2", "bmi1", "bmi2", "popcnt")
 }
 
 impl Lanes for Sse4 {
@@ -68,6 +72,12 @@ impl Lanes for Sse4 {
             let high = _mm_and_si128(_mm_srli_epi16(bytes, 4), _mm_set1_epi8(15));
             [_mm_unpacklo_epi8(low, high), _mm_unpackhi_epi8(low, high)]
         }
+    }
+
+    #[inline(always)]
+    fn add(self, a: __m128i, b: __m128i) -> __m128i {
+        // SAFETY: every x86-64 processor has SSE2. No memory is touched.
+        unsafe { _mm_add_epi8(a, b) }
     }
 
     #[inline(always)]

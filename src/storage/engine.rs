@@ -20,6 +20,9 @@ use crate::format::meta::{self, Revisions};
 use crate::format::{FlagPolicy, Format, Table};
 use crate::job::Job;
 
+/// A full pending layer has at most about this many runs.
+const MAX_RUNS: usize = 128;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
     Write,
@@ -280,7 +283,12 @@ impl Engine {
             return Err(Error::closed());
         }
         let mut active = current.active.clone();
-        active.absorb(rows);
+        // A scratch store keeps its changes for good, so it needs the maps' merging of rewrites.
+        let is_saved = self.mode() == Mode::Write;
+        active.absorb(
+            rows,
+            if is_saved { shared.settings.pending_bytes / MAX_RUNS } else { usize::MAX },
+        );
         let is_large = active.bytes() >= shared.settings.pending_bytes / 4;
         let (saving, base) = (current.saving.clone(), current.base.clone());
         let mut next =

@@ -3,6 +3,7 @@
 
 mod backend;
 mod base;
+mod change;
 mod disk;
 mod engine;
 mod failure;
@@ -10,6 +11,7 @@ mod follower;
 mod layer;
 mod locks;
 mod medium;
+mod merge;
 mod new_file;
 mod notifier;
 mod overlay;
@@ -19,6 +21,7 @@ mod saver;
 mod view;
 mod writer;
 
+pub(crate) use change::Deferred;
 pub use disk::Disk;
 pub(crate) use disk::MemoryDisk;
 pub(crate) use engine::{Engine, Mode, Settings, StatusObserver};

@@ -7,8 +7,9 @@ use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 use super::backend::builder;
 use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
-use super::layer::{Changes, Layer};
+use super::layer::Layer;
 use super::medium::Medium;
+use super::merge::Merge;
 use crate::error::{Error, Result};
 use crate::format::Table;
 use crate::format::meta::{self, Revisions};
@@ -38,9 +39,16 @@ impl Saver {
     pub fn save(&self, layer: &Layer, revisions: Revisions, expected: [u64; 2]) -> Result<()> {
         self.commit(|transaction| {
             let mut stored = Vec::new();
-            for table in Table::ALL.into_iter().filter(|&table| !layer.changes(table).is_empty()) {
-                let mut rows = transaction.open_table(definition(table)).ours()?;
-                apply(table, &mut rows, layer.changes(table), &mut stored)?;
+            for table in Table::ALL {
+                let changes = Merge::new(layer.sequences(table, &[]));
+                if !changes.is_empty() {
+                    apply(
+                        table,
+                        &mut transaction.open_table(definition(table)).ours()?,
+                        changes,
+                        &mut stored,
+                    )?;
+                }
             }
             let mut rows = transaction.open_table(definition(Table::Meta)).ours()?;
             if let Some(row) = rows.get(meta::REVISIONS).ours()? {
@@ -87,31 +95,30 @@ impl Drop for Saver {
 fn apply(
     table: Table,
     rows: &mut redb::Table<'_, Bytes, Bytes>,
-    changes: &Changes,
+    mut changes: Merge<'_>,
     stored: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut changes = changes.iter().peekable();
     let (mut fresh, mut patience) = (0, FRESH_ROWS_BEFORE_CURSOR);
-    while let Some((key, change)) = changes.next() {
-        let Some(value) = change else {
-            rows.remove(key.as_slice()).ours()?;
+    while let Some((key, change)) = changes.next_if(|_| true) {
+        let Some(value) = change.value() else {
+            rows.remove(key).ours()?;
             fresh = 0;
             continue;
         };
         table.seal(key, value, stored);
-        let is_new = rows.insert(key.as_slice(), stored.as_slice()).ours()?.is_none();
+        let is_new = rows.insert(key, stored.as_slice()).ours()?.is_none();
         fresh = if is_new { fresh + 1 } else { 0 };
         if fresh < patience {
             continue;
         }
-        let mut cursor = rows.lower_bound_mut(Bound::Excluded(key.as_slice())).ours()?;
+        let mut cursor = rows.lower_bound_mut(Bound::Excluded(key)).ours()?;
         let gap_end = cursor.peek_next().ours()?.map(|(key, _)| key.value().to_vec());
         let in_gap = |key: &[u8]| gap_end.as_deref().is_none_or(|end| key < end);
         let mut inserted = 0;
-        while let Some((key, change)) = changes.next_if(|(key, _)| in_gap(key)) {
-            if let Some(value) = change {
+        while let Some((key, change)) = changes.next_if(in_gap) {
+            if let Some(value) = change.value() {
                 table.seal(key, value, stored);
-                cursor.insert_before(key.as_slice(), stored.as_slice()).ours()?;
+                cursor.insert_before(key, stored.as_slice()).ours()?;
                 inserted += 1;
             }
         }

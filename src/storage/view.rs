@@ -1,18 +1,16 @@
 //! Reads through the pending layers and the file as if they were one.
 
-use std::iter::Peekable;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use redb::ReadableTable;
-use smallvec::SmallVec;
 
 use super::base::{Base, TableSize};
 use super::failure::{Ours, guarded};
-use super::layer::{Changes, Layer};
+use super::layer::Layer;
+use super::merge::Merge;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Key, Span, Table};
-use crate::model::Blob;
 
 /// More damaged rows in a row than a page can hold: there is no sense in reading on.
 const MAX_DAMAGED_RUN: usize = 512;
@@ -76,14 +74,9 @@ impl View {
     }
 
     /// Newest first.
-    fn layers(&self, table: Table) -> impl Iterator<Item = &Changes> {
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
         let Published { active, saving, .. } = &*self.published;
-        let layers = [self.staged.as_deref(), Some(active), saving.as_deref()];
-        layers
-            .into_iter()
-            .flatten()
-            .map(move |layer| layer.changes(table))
-            .filter(|rows| !rows.is_empty())
+        [self.staged.as_deref(), Some(active), saving.as_deref()].into_iter().flatten()
     }
 
     /// Decodes one row. "No such row" is believed only if the rows on both sides of it are sound.
@@ -93,8 +86,8 @@ impl View {
         key: &[u8],
         decode: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Option<T>> {
-        if let Some(change) = self.layers(table).find_map(|changes| changes.get(key)) {
-            return change.as_deref().map(decode).transpose();
+        if let Some(change) = self.layers().find_map(|layer| layer.get(table, key)) {
+            return change.value().map(decode).transpose();
         }
         in_table(table, || {
             let mut cursor =
@@ -179,10 +172,7 @@ impl View {
                 }
             };
         }
-        let range = (Bound::Included(from), Bound::Unbounded);
-        let mut pending = Pending(
-            self.layers(table).map(|rows| rows.range::<_, [u8]>(range).peekable()).collect(),
-        );
+        let mut pending = Merge::new(self.layers().flat_map(|layer| layer.sequences(table, from)));
         in_table(table, || {
             let mut cursor =
                 self.published.base.table(table)?.lower_bound(Bound::Included(from)).ours()?;
@@ -215,12 +205,14 @@ impl View {
                     }
                 }
                 let mut replaced = false;
-                while let Some((key, change)) = pending.next_through(stored.map(|(key, _)| key)) {
+                while let Some((key, change)) =
+                    pending.next_if(|key| stored.is_none_or(|(limit, _)| key <= limit))
+                {
                     if span.ends_before(key) {
                         return Ok(None);
                     }
                     replaced = stored.is_some_and(|(stored, _)| stored == key);
-                    if let Some(value) = change {
+                    if let Some(value) = change.value() {
                         step!(key, Ok(value));
                     }
                 }
@@ -233,25 +225,6 @@ impl View {
                 last = row.map(|(key, _)| key);
             }
         })
-    }
-}
-
-/// The layers' changes from some key on, newest layer first.
-struct Pending<I: Iterator>(SmallVec<[Peekable<I>; 3]>);
-
-impl<'a, I: Iterator<Item = (&'a Key, &'a Option<Blob>)>> Pending<I> {
-    /// The newest change to the lowest key, unless that lies above `limit`.
-    #[inline]
-    fn next_through(&mut self, limit: Option<&[u8]>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
-        let heads = self.0.iter_mut().filter_map(|changes| changes.peek().copied());
-        let (key, change) = heads.min_by_key(|(key, _)| key.as_slice())?;
-        if limit.is_some_and(|limit| key.as_slice() > limit) {
-            return None;
-        }
-        for changes in &mut self.0 {
-            changes.next_if(|(head, _)| *head == key);
-        }
-        Some((key, change.as_deref()))
     }
 }
 

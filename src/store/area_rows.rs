@@ -12,6 +12,7 @@ use crate::storage::{Step, View};
 
 /// A seek costs about as much as stepping over this many rows.
 const ROWS_PER_SEEK: u128 = 8;
+const USUAL_ROW_BYTES: usize = 640;
 
 impl View {
     /// Visits the rows whose keys are `prefix`, a cell in `area`, and anything more, from the key
@@ -56,7 +57,7 @@ impl View {
 /// Copies of some rows of `parts`.
 #[derive(Default)]
 pub(super) struct PartRows {
-    pub bytes: Arc<Vec<u8>>,
+    pub bytes: Arc<Vec<Vec<u8>>>,
     pub found: Vec<Found>,
 }
 
@@ -70,7 +71,8 @@ pub(super) struct Found {
 
 #[derive(Clone)]
 pub(super) enum Row {
-    Copied(Range<usize>),
+    /// Which of the batches of bytes it is in, and where.
+    Copied(usize, Range<usize>),
     /// There was no room to keep it, so it must be read again.
     NotKept,
     Damaged(Error),
@@ -85,7 +87,8 @@ impl GridReader<'_> {
         from: u128,
         limit: usize,
     ) -> Result<(PartRows, Option<u128>)> {
-        let mut bytes = Vec::with_capacity(limit * 512);
+        let mut bytes =
+            Vec::with_capacity(area.volume().min(limit as u128) as usize * USUAL_ROW_BYTES);
         let mut gather = |grid: u32, until: Option<u128>| {
             let (mut found, mut resume) = (Vec::with_capacity(limit), None);
             let start = key::join(&[&key::grid(grid), &key::code_bytes(from)]);
@@ -113,7 +116,7 @@ impl GridReader<'_> {
                     found.push(Found {
                         at,
                         grid,
-                        row: Row::Copied(bytes.len()..bytes.len() + row.len()),
+                        row: Row::Copied(0, bytes.len()..bytes.len() + row.len()),
                     });
                     bytes.extend_from_slice(row);
                     if found.len() < limit {
@@ -139,23 +142,23 @@ impl GridReader<'_> {
                 // The sort is stable, so of two rows the instance's own comes first and stays.
                 found.sort_by_cached_key(|row| morton::encode(row.at));
                 found.dedup_by_key(|row| row.at);
-                found.retain(|row| !matches!(&row.row, Row::Copied(range) if bytes[range.clone()] == *DELETED));
+                found.retain(|row| !matches!(&row.row, Row::Copied(_, range) if bytes[range.clone()] == *DELETED));
                 (found, resume)
             }
         };
-        Ok((PartRows { bytes: bytes.into(), found }, resume))
+        Ok((PartRows { bytes: vec![bytes].into(), found }, resume))
     }
 
     /// Decodes a row that was found.
     pub fn with_row<T>(
         &self,
-        rows: &[u8],
+        rows: &[Vec<u8>],
         found: &Found,
         decode: impl FnOnce(&[u8]) -> Result<Option<T>>,
     ) -> Result<T> {
         let decoded = match &found.row {
             Row::Damaged(error) => return Err(error.clone()),
-            Row::Copied(range) => decode(&rows[range.clone()]),
+            Row::Copied(batch, range) => decode(&rows[*batch][range.clone()]),
             Row::NotKept => self
                 .snapshot
                 .view

@@ -1,6 +1,7 @@
 //! Reading the chunks of an area.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::area_rows::{Found, PartRows, Row};
 use super::chunk_reads::Shell;
@@ -13,7 +14,8 @@ use crate::error::{Error, Result};
 use crate::format::chunk::read_part;
 use crate::format::{Key, Reader, Table, key};
 use crate::keys::{Area, Coord};
-use crate::model::{Chunk, Head};
+use crate::model::{Chunk, ChunkData, Head, Home};
+use crate::page::codec;
 
 /// A batch ends early once its overrides take this much memory.
 const BATCH_BYTES: usize = 2 << 20;
@@ -69,7 +71,7 @@ impl Snapshot {
 }
 
 impl GridReader<'_> {
-    pub fn head_of(&self, rows: &[u8], found: &Found) -> Result<Head> {
+    pub fn head_of(&self, rows: &[Vec<u8>], found: &Found) -> Result<Head> {
         self.with_row(rows, found, |row| Ok(read_part(found.at, row)?.map(|part| part.head)))
     }
 }
@@ -137,6 +139,9 @@ pub(super) struct Loader {
     ended: Option<Result<()>>,
     /// Chunks that did not become resident because a commit may have changed them.
     pub outdated: Vec<Coord>,
+    /// Chunks that a scan has handed out. Once the caller lets go of one, its memory is used again:
+    /// allocating on one thread and freeing on another costs as much as decoding.
+    spares: VecDeque<Chunk>,
 }
 
 impl Loader {
@@ -149,6 +154,7 @@ impl Loader {
             decoded: VecDeque::new(),
             ended: None,
             outdated: Vec::new(),
+            spares: VecDeque::new(),
         }
     }
 
@@ -183,19 +189,9 @@ impl Loader {
             while self.ended.is_none() && self.pipeline.has_room() {
                 match supply(&reader) {
                     Ok(Some(rows)) => {
-                        let (snapshot, scope) = (snapshot.clone(), self.scope.clone());
-                        let (template, cached) = (reader.template, reader.cached);
-                        let task = move || {
-                            decode(
-                                &GridReader {
-                                    snapshot: &snapshot,
-                                    scope: &scope,
-                                    template,
-                                    cached,
-                                },
-                                &rows,
-                            )
-                        };
+                        let spares =
+                            self.spares.drain(..self.spares.len().min(rows.found.len())).collect();
+                        let task = reader.task(move |reader| decode(reader, &rows, spares));
                         self.pipeline.push(&reader.snapshot.core.workers, task);
                     }
                     outcome => self.ended = Some(outcome.map(drop)),
@@ -213,7 +209,12 @@ impl Loader {
         {
             let (chunk, is_new) = match decoded {
                 Decoded::Resident(chunk) => (Ok(chunk), false),
-                Decoded::Loaded(chunk) => (Ok(chunk), true),
+                Decoded::Loaded(chunk) => {
+                    if !self.keep && chunk.0.page.as_ref().is_some_and(|page| !page.is_encoded()) {
+                        self.spares.push_back(chunk.clone());
+                    }
+                    (Ok(chunk), true)
+                }
                 Decoded::Failed(error) => (Err(error), false),
                 Decoded::Shell(shell) => {
                     let at = shell.at;
@@ -242,12 +243,13 @@ impl Loader {
     }
 }
 
-fn decode(reader: &GridReader<'_>, rows: &PartRows) -> Vec<Decoded> {
+fn decode(reader: &GridReader<'_>, rows: &PartRows, mut spares: Vec<Chunk>) -> Vec<Decoded> {
     let addresses = rows.found.iter().map(|found| (found.grid, found.at)).filter(|_| reader.cached);
     let mut resident =
         reader.snapshot.core.cache.get_all(addresses, reader.snapshot.revision()).into_iter();
     let decode_one = |found: &Found| match resident.next().flatten().flatten() {
         Some(chunk) if !matches!(found.row, Row::Damaged(_)) => Decoded::Resident(chunk),
+        _ if let Some(chunk) = recycle(&mut spares, rows, found) => Decoded::Loaded(chunk),
         _ => match reader
             .with_row(&rows.bytes, found, |row| reader.shell(found.grid, found.at, row))
         {
@@ -258,4 +260,23 @@ fn decode(reader: &GridReader<'_>, rows: &PartRows) -> Vec<Decoded> {
         },
     };
     rows.found.iter().map(decode_one).collect()
+}
+
+/// Decodes plain terrain into a spare chunk. Anything else, damage included, is left to the usual way.
+fn recycle(spares: &mut Vec<Chunk>, rows: &PartRows, found: &Found) -> Option<Chunk> {
+    let (Row::Copied(batch, range), false) = (&found.row, spares.is_empty()) else { return None };
+    let part = read_part(found.at, &rows.bytes[*batch][range.clone()]).ok()??;
+    let encoded = part
+        .page
+        .filter(|page| part.head.override_count() == 0 && codec::uniform_type(page).is_none())?;
+    let mut chunk = spares.pop()?;
+    let data = Arc::get_mut(&mut chunk.0)?;
+    let page = data.page.take()?.decode_over(encoded)?;
+    *data = ChunkData::new(
+        found.at,
+        part.head,
+        Home { grid: found.grid, id: part.head.id },
+        Some(page),
+    );
+    Some(chunk)
 }

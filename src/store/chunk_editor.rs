@@ -14,8 +14,10 @@ use crate::model::{
     Blob, Chunk, ChunkData, ChunkDelta, Entry, Head, Home, Intent, Lod, Origin, Override, Part,
     Values,
 };
-use crate::page::{PAGE_BYTES, Page, index_of};
-use crate::storage::Layer;
+use crate::page::{PAGE_BYTES, Page, codec, index_of};
+use crate::storage::{Deferred, Layer};
+
+const USUAL_HEAD_BYTES: usize = 48;
 
 pub(super) struct Draft {
     scope: Scope,
@@ -26,6 +28,7 @@ pub(super) struct Draft {
     /// Whether it was marked as in sync with a remote since it was last changed.
     pub is_marked: bool,
     row_is_stale: bool,
+    has_new_page: bool,
     /// Whether the template has a chunk here, which a deletion must hide.
     hides_template: bool,
     /// What the journal is to say. A fold, a mark or an eviction leaves it empty.
@@ -41,21 +44,35 @@ struct Notes {
 }
 
 impl Draft {
-    pub fn flush(&mut self, rows: &mut Layer, row: &mut Writer) {
+    /// Returns the row if its page is still to be encoded, which the caller's thread is spared.
+    pub fn flush(&mut self, rows: &mut Layer, row: &mut Writer) -> Option<Deferred> {
         if !std::mem::take(&mut self.row_is_stale) {
-            return;
+            return None;
         }
-        let key = key::chunk(self.scope.number(), self.at);
-        match &mut self.now {
-            Some(chunk) => {
-                let ChunkData { head, page, .. } = Arc::make_mut(&mut chunk.0);
+        let (at, key) = (self.at, key::chunk(self.scope.number(), self.at));
+        let is_new_page = std::mem::take(&mut self.has_new_page);
+        match self.now.as_mut().map(|chunk| Arc::make_mut(&mut chunk.0)) {
+            Some(ChunkData { head, page: Some(page), .. }) if is_new_page && !page.is_encoded() => {
+                let (head, page) = (*head, page.clone());
+                let deferred = Deferred::new(PAGE_BYTES + size_of::<Head>(), move || {
+                    codec::with_encoded(page.voxels(), |encoded| {
+                        let mut row = Writer(Vec::with_capacity(USUAL_HEAD_BYTES + encoded.len()));
+                        write_part(&mut row, at, &head, Some(encoded));
+                        row.0
+                    })
+                });
+                rows.put_deferred(Table::Parts, key, deferred.clone());
+                return Some(deferred);
+            }
+            Some(ChunkData { head, page, .. }) => {
                 row.0.clear();
-                write_part(row, self.at, head, page.as_mut().map(Page::encoded));
+                write_part(row, at, head, page.as_mut().map(Page::encoded));
                 rows.put(Table::Parts, key, &row.0);
             }
             None if self.hides_template => rows.put(Table::Parts, key, DELETED),
             None => rows.delete(Table::Parts, key),
         }
+        None
     }
 }
 
@@ -65,6 +82,7 @@ pub(super) struct Editor<'a> {
     /// `None` for a change that the journal does not hear of.
     notes: Option<&'a mut Notes>,
     is_new: bool,
+    has_new_page: &'a mut bool,
     snapshot: &'a mut Snapshot,
     row: &'a mut Writer,
     written_bytes: &'a mut usize,
@@ -95,6 +113,7 @@ impl Transaction<'_> {
             is_changed: false,
             is_marked: false,
             row_is_stale: false,
+            has_new_page: false,
             hides_template: false,
             notes: None,
         };
@@ -136,8 +155,17 @@ impl Transaction<'_> {
         let (snapshot, row, written_bytes) =
             (&mut self.snapshot, &mut self.row, &mut self.written_bytes);
         let is_new = draft.before.is_none();
-        let mut editor =
-            Editor { chunk, notes, is_new, snapshot, row, written_bytes, intent: self.intent, now };
+        let mut editor = Editor {
+            chunk,
+            notes,
+            is_new,
+            has_new_page: &mut draft.has_new_page,
+            snapshot,
+            row,
+            written_bytes,
+            intent: self.intent,
+            now,
+        };
         let outcome = change(&mut editor).and_then(|value| editor.chunk.check().map(|()| value));
         outcome.map_err(|error| error.within(scope.chunk_name(at)))
     }
@@ -293,13 +321,21 @@ impl Editor<'_> {
     }
 
     pub fn clear_overrides(&mut self) {
-        let positions: Vec<Position> = self.chunk.overrides().keys().copied().collect();
+        let positions: Vec<Position> =
+            self.chunk.overrides().map(|(position, _)| position).collect();
         positions.into_iter().for_each(|position| self.remove_override(position));
     }
 
     pub fn replace_page(&mut self, page: Option<Page>) {
         *self.written_bytes += page.as_ref().map_or(0, |_| PAGE_BYTES);
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
+        *self.has_new_page = true;
+        // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
+        if let Some(page) =
+            self.chunk.page.as_mut().filter(|_| self.intent.origin == Origin::Imported)
+        {
+            page.encoded();
+        }
         self.notes.iter_mut().for_each(|notes| notes.page_written = true);
     }
 
@@ -386,8 +422,8 @@ impl Editor<'_> {
 
 /// The overrides that a page could hold, with their index and byte there.
 pub(super) fn foldable(chunk: &ChunkData) -> impl Iterator<Item = (Position, usize, u8)> {
-    let overrides = chunk.overrides().iter().filter(|_| chunk.page.is_some());
-    overrides.filter_map(|(&position, entry)| {
+    let overrides = chunk.overrides().filter(|_| chunk.page.is_some());
+    overrides.filter_map(|(position, entry)| {
         Some((position, index_of(position)?, entry.voxel.as_page_byte()?))
     })
 }

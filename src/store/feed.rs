@@ -112,7 +112,7 @@ impl Snapshot {
         self.listing(Kind::Feed, |snapshot, batch| {
             let mut scopes = ScopesByNumber { snapshot, found: HashMap::default() };
             batch.finish_at(after_revision(snapshot.revision()));
-            snapshot.scan_journal(key::join(&[&batch.from_fixed::<12>()]), u64::MAX, |row| {
+            snapshot.scan_journal(key::join(&[&batch.start_bytes::<12>()]), u64::MAX, |row| {
                 if batch.len() >= BATCH_ITEMS {
                     batch.resume(row.key.into());
                     return Ok(Step::Stop);

@@ -154,13 +154,13 @@ fn started<'a, T>(
         None => Ok(search.insert(Search::new(
             snapshot,
             filter,
-            !u64::from_be_bytes(batch.from_fixed()),
+            !u64::from_be_bytes(batch.start_bytes()),
         )?)),
     }
 }
 
 /// A cursor can point into the middle of a large commit.
 fn row_to_start_at(batch: &Batch<Edit>, revision: u64) -> u32 {
-    let [of_revision @ .., a, b, c, d] = batch.from_fixed::<12>();
+    let [of_revision @ .., a, b, c, d] = batch.start_bytes::<12>();
     if of_revision == (!revision).to_be_bytes() { u32::from_be_bytes([a, b, c, d]) } else { 0 }
 }

@@ -69,7 +69,7 @@ impl<T> Batch<T> {
     }
 
     /// The first bytes of the position to start from; zeros where it is shorter.
-    pub fn from_fixed<const N: usize>(&self) -> [u8; N] {
+    pub fn start_bytes<const N: usize>(&self) -> [u8; N] {
         std::array::from_fn(|index| self.from.get(index).copied().unwrap_or(0))
     }
 

@@ -14,6 +14,7 @@ const FIRST_BAND_SHELLS: u32 = 9;
 const BAND_CHUNKS: usize = 4096;
 /// Past this many chunks a band gives up its outer half.
 const MAX_BAND_CHUNKS: usize = 1 << 16;
+const MIN_SPLIT_CHUNKS: u32 = 10;
 const MAX_KEPT_ROW_BYTES: usize = 4 << 20;
 
 /// Walks outwards a band of shells at a time: each band is scanned in storage order, then sorted.
@@ -23,7 +24,7 @@ pub(super) struct Nearest {
     /// The first shell of the next band. `None` before the start.
     inner: Option<u64>,
     shells: u32,
-    bytes: Arc<Vec<u8>>,
+    bytes: Arc<Vec<Vec<u8>>>,
     /// The rest of the band, farthest first.
     band: Vec<Found>,
 }
@@ -78,40 +79,48 @@ impl Nearest {
             Some(hole) => Area::around(centre, outer).without(Area::around(centre, hole)),
             None => vec![Area::around(centre, outer)],
         };
-        let (mut bytes, mut damaged, mut limit) = (Vec::new(), Vec::new(), MAX_BAND_CHUNKS);
-        for slab in slabs {
-            let mut from = Some(0);
-            while let Some(code) = from {
-                let rows;
-                (rows, from) = reader.part_rows(slab, code, 4 * BATCH_ITEMS)?;
-                let (start, keep) = (bytes.len(), bytes.len() < MAX_KEPT_ROW_BYTES);
-                if keep {
-                    bytes.extend_from_slice(&rows.bytes);
-                }
-                for mut found in rows.found {
-                    found.row = match found.row {
-                        Row::Damaged(_) => {
-                            damaged.push(found);
-                            continue;
-                        }
-                        Row::Copied(range) if keep => {
-                            Row::Copied(start + range.start..start + range.end)
-                        }
-                        _ => Row::NotKept,
-                    };
-                    self.band
-                        .extend(Some(found).filter(|found| distance(centre, found.at) <= outer));
-                }
-                if self.band.len() > limit {
-                    let middle = self.band.len() / 2;
-                    let median = self
-                        .band
-                        .select_nth_unstable_by_key(middle, |found| distance(centre, found.at))
-                        .1;
-                    outer = distance(centre, median.at);
-                    self.band.retain(|found| distance(centre, found.at) <= outer);
-                    limit = limit.max(2 * self.band.len());
-                }
+        let (mut bytes, mut kept_bytes, mut damaged, mut limit) =
+            (Vec::new(), 0, Vec::new(), MAX_BAND_CHUNKS);
+        let workers = &reader.snapshot.core.workers;
+        let mut scans = workers.pipeline();
+        let scan = |slab: Area, from: u128| {
+            reader.task(move |reader| (slab, reader.part_rows(slab, from, BATCH_ITEMS)))
+        };
+        for slab in
+            slabs.into_iter().flat_map(|slab| halves(slab, 0)).flat_map(|slab| halves(slab, 2))
+        {
+            scans.push(workers, scan(slab, 0));
+        }
+        while let Some((slab, scanned)) = scans.pop() {
+            let (rows, rest) = scanned?;
+            if let Some(from) = rest {
+                scans.push(workers, scan(slab, from));
+            }
+            let (batch, keep) = (bytes.len(), kept_bytes < MAX_KEPT_ROW_BYTES);
+            if keep {
+                kept_bytes += rows.bytes.iter().map(Vec::capacity).sum::<usize>();
+                bytes.extend(Arc::unwrap_or_clone(rows.bytes));
+            }
+            for mut found in rows.found {
+                found.row = match found.row {
+                    Row::Damaged(_) => {
+                        damaged.push(found);
+                        continue;
+                    }
+                    Row::Copied(_, range) if keep => Row::Copied(batch, range),
+                    _ => Row::NotKept,
+                };
+                self.band.extend(Some(found).filter(|found| distance(centre, found.at) <= outer));
+            }
+            if self.band.len() > limit {
+                let middle = self.band.len() / 2;
+                let median = self
+                    .band
+                    .select_nth_unstable_by_key(middle, |found| distance(centre, found.at))
+                    .1;
+                outer = distance(centre, median.at);
+                self.band.retain(|found| distance(centre, found.at) <= outer);
+                limit = limit.max(2 * self.band.len());
             }
         }
         let shells = (outer - inner).saturating_add(1);
@@ -120,11 +129,25 @@ impl Nearest {
         } else {
             shells.div_ceil(2)
         };
-        self.band.sort_unstable_by_key(|found| {
-            std::cmp::Reverse((distance(centre, found.at), found.at))
+        self.band.sort_by_cached_key(|found| {
+            let axes = found.at.map(|axis| (axis ^ i32::MIN).cast_unsigned());
+            !axes.into_iter().fold(u128::from(distance(centre, found.at)), |key, axis| {
+                key << 32 | u128::from(axis)
+            })
         });
         self.band.append(&mut damaged);
         (self.inner, self.bytes) = (Some(u64::from(outer) + 1), bytes.into());
         Ok(())
     }
+}
+
+/// Splits a wide box for two threads, where spatial order has a seam anyway.
+fn halves(area: Area, axis: usize) -> impl Iterator<Item = Area> {
+    let (mut below, mut above) = (area.max(), area.min());
+    if below[axis].abs_diff(above[axis]) < MIN_SPLIT_CHUNKS {
+        return [Some(area), None].into_iter().flatten();
+    }
+    above[axis] = (above[axis].midpoint(below[axis]) + 2) & !3;
+    below[axis] = above[axis] - 1;
+    [Some(Area::new(area.min(), below)), Some(Area::new(above, area.max()))].into_iter().flatten()
 }

@@ -66,3 +66,15 @@ impl fmt::Debug for Snapshot {
         f.debug_struct("Snapshot").field("revision", &self.revision()).finish_non_exhaustive()
     }
 }
+
+impl GridReader<'_> {
+    /// Work with this reader, for another thread to do.
+    pub fn task<T, W: FnOnce(&GridReader<'_>) -> T>(
+        &self,
+        work: W,
+    ) -> impl FnOnce() -> T + use<T, W> {
+        let (snapshot, scope, template, cached) =
+            (self.snapshot.clone(), self.scope.clone(), self.template, self.cached);
+        move || work(&GridReader { snapshot: &snapshot, scope: &scope, template, cached })
+    }
+}

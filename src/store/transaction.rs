@@ -19,6 +19,7 @@ use crate::storage::View;
 
 /// Past this many, the ledger forgets its grids and reads them again as they are needed.
 const MAX_REMEMBERED_GRIDS: usize = 1024;
+const PAGES_WORTH_A_WORKER: usize = 32;
 
 /// The committed state that every transaction needs, kept so that none has to ask the disk for it.
 pub(super) struct Ledger {
@@ -236,8 +237,14 @@ impl<'a> Transaction<'a> {
     /// Writes the rows that were put off because they change again and again.
     pub(super) fn flush(&mut self) {
         let rows = self.snapshot.view.staged();
-        for draft in self.drafts.values_mut() {
-            draft.flush(rows, &mut self.row);
+        let deferred: Vec<_> =
+            self.drafts.values_mut().filter_map(|draft| draft.flush(rows, &mut self.row)).collect();
+        if deferred.len() >= PAGES_WORTH_A_WORKER {
+            // The writer starts at the front, so the two meet rather than wait for each other.
+            self.snapshot
+                .core
+                .workers
+                .offer(move || deferred.iter().rev().for_each(|row| _ = row.value()));
         }
         for (&number, changed) in &self.grids {
             if let Some(changed) = changed {

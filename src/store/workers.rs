@@ -49,6 +49,15 @@ impl Workers {
         }
     }
 
+    /// For work that somebody else does if no worker has: it is dropped unless a worker is about free.
+    pub fn offer(&self, work: impl FnOnce() + Send + 'static) {
+        let is_busy =
+            matches!(&*self.state.lock(), State::Running(queue, _) if queue.len() >= self.count);
+        if self.count > 0 && !is_busy {
+            let _ = self.spawn(work);
+        }
+    }
+
     pub fn is_stopped(&self) -> bool {
         matches!(*self.state.lock(), State::Stopped)
     }
@@ -94,7 +103,7 @@ impl<T: Send + 'static> Pipeline<T> {
 
     pub fn push(&mut self, workers: &Workers, work: impl FnOnce() -> T + Send + 'static) {
         let task = Arc::new(Mutex::new(Task { work: Some(Box::new(work)), result: None }));
-        if !self.tasks.is_empty() {
+        if !self.tasks.is_empty() && workers.count > 0 {
             let task = Arc::downgrade(&task);
             // If no worker can be had, `pop` does the work.
             let _ = workers.spawn(move || {

@@ -36,13 +36,8 @@ pub fn export_store(
         scopes.iter().map(|scope| snapshot.scope_info(scope)).collect::<Result<_>>()?;
     grids.iter_mut().filter(|_| only.is_some()).for_each(|grid| grid.template = None);
     // An instance can be made only from a template that is whole and sealed, and a host comes before its grids.
-    let instances: std::collections::HashSet<Scope> = grids
-        .iter()
-        .filter(|grid| grid.template.is_some())
-        .map(|grid| grid.scope.clone())
-        .collect();
     let in_instance =
-        |grid: &ScopeInfo| instances.contains(grid.scope.host().unwrap_or(&grid.scope));
+        |grid: &ScopeInfo| only.is_none() && grid.scope.root().identity().template.is_some();
     grids.sort_by_cached_key(|grid| {
         (in_instance(grid), grid.scope.host().is_some(), grid.scope.key().to_owned())
     });

@@ -225,7 +225,7 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
                 item.fields.push((name, line, value));
             }
         }
-        if is_wrapper && !is_marked || self.is_reply_data && !is_marked {
+        if (is_wrapper || self.is_reply_data) && !is_marked {
             Ok(())
         } else {
             self.hand_over(Found::Item(item))

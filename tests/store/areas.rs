@@ -1,0 +1,98 @@
+//! Reading by distance and by box.
+
+use chunkvault::{Area, Chunk, Coord, ErrorKind, Intent, Options, Result};
+
+use crate::support::*;
+
+fn coordinates(chunks: impl Iterator<Item = Result<Chunk>>) -> Vec<Coord> {
+    chunks.map(|chunk| chunk.unwrap().at()).collect()
+}
+
+fn nearest_first(mut cells: Vec<Coord>, centre: Coord, radius: u32) -> Vec<Coord> {
+    let distance = |at: &Coord| (0..3).map(|axis| at[axis].abs_diff(centre[axis])).max().unwrap();
+    cells.retain(|at| distance(at) <= radius);
+    cells.sort_by_key(|at| (distance(at), *at));
+    cells
+}
+
+#[test]
+fn the_ends_of_every_range_are_exact_or_a_typed_error() -> Result<()> {
+    let (store, world) = in_memory();
+    let ends = [i32::MIN, -(1 << 20) - 1, -(1 << 20), -1, 0, (1 << 20) - 1, 1 << 20, i32::MAX];
+    for scope in [world, store.scope("wide")?] {
+        let mut stored = Vec::new();
+        for at in ends
+            .into_iter()
+            .flat_map(|x| ends.into_iter().flat_map(move |z| [[x, 0, z], [z, x, x]]))
+        {
+            let outcome = store.write(|tx| tx.put_page(&scope, at, &page_at(at)));
+            if scope.key().is_empty() && !chunkvault::ids::PACKABLE.contains(at) {
+                assert_eq!(
+                    [kind(outcome), kind(store.chunk(&scope, at))],
+                    [ErrorKind::InvalidInput; 2]
+                );
+            } else if outcome.map(|_| !stored.contains(&at))? {
+                stored.push(at);
+            }
+        }
+        store.flush()?;
+        for (centre, radius) in ends
+            .into_iter()
+            .flat_map(|end| [0, 1, 1 << 21, u32::MAX].map(|radius| ([end, 0, end], radius)))
+        {
+            let found = all(store.snapshot()?.near(&scope, centre, radius));
+            assert!(found.iter().all(|chunk| chunk.page() == Some(&page_at(chunk.at()))));
+            assert_eq!(
+                coordinates(found.into_iter().map(Ok)),
+                nearest_first(stored.clone(), centre, radius)
+            );
+        }
+        assert_eq!(kind(store.voxel(&scope, [i64::MAX, 0, 0])), ErrorKind::InvalidInput);
+    }
+    Ok(())
+}
+
+#[test]
+fn radius_8_gives_every_chunk_and_no_page_of_results_repeats_one() -> Result<()> {
+    for workers in [0, 3] {
+        let store = Options::new().worker_threads(workers).open_in_memory()?;
+        let (world, area) = (store.scope("")?, Area::new([-10, -3, -10], [10, 3, 10]));
+        store
+            .write_as(&Intent::imported(), |tx| {
+                cells(area).try_for_each(|at| tx.put_page(&world, at, &[1; 4096]))
+            })?
+            .wait_durable()?;
+        let (snapshot, expected) =
+            (store.snapshot()?, nearest_first(cells(area).collect(), [1, 0, -1], 8));
+        let near = || snapshot.near(&world, [1, 0, -1], 8);
+        assert_eq!((coordinates(near()), expected.len()), (expected.clone(), 17 * 7 * 17));
+        let (mut paged, mut cursor) = (Vec::new(), near().cursor());
+        for _ in 0..8 {
+            let mut listing = near().after(&cursor)?;
+            paged.extend(coordinates(listing.by_ref().take(300)));
+            cursor = listing.cursor();
+        }
+        assert_eq!(paged, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_box_gives_just_the_chunks_in_it() -> Result<()> {
+    let ((store, world), mut rng) = (in_memory(), fastrand::Rng::with_seed(7));
+    let mut corner = move || [(); 3].map(|()| rng.i32(-20..20));
+    let stored: std::collections::BTreeSet<Coord> =
+        std::iter::repeat_with(&mut corner).take(3000).collect();
+    store
+        .write_as(&Intent::imported(), |tx| {
+            stored.iter().try_for_each(|&at| tx.put_page(&world, at, &[1; 4096]))
+        })?
+        .wait_durable()?;
+    for _ in 0..60 {
+        let area = Area::new(corner(), corner());
+        let mut found = coordinates(store.snapshot()?.chunks(&world, area));
+        found.sort();
+        assert!(found.iter().eq(stored.iter().filter(|at| area.contains(**at))));
+    }
+    Ok(())
+}

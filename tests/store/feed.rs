@@ -1,0 +1,46 @@
+//! The change feed. The model test checks that it names every change.
+
+use std::time::Duration;
+
+use chunkvault::{Area, ErrorKind, Result, Subject};
+
+use crate::support::*;
+
+#[test]
+fn pages_of_the_feed_split_a_large_commit_without_a_gap_or_a_repeat() -> Result<()> {
+    let ((store, world), area) = (in_memory(), Area::new([0; 3], [9; 3]));
+    let (mut cursor, mut seen) = (store.snapshot()?.feed_cursor(), Vec::new());
+    generate(&store, &world, area);
+    store.write(|tx| tx.delete_chunk(&world, [0; 3]))?;
+    for _ in 0..16 {
+        let mut feed = store.snapshot()?.changes(&cursor)?;
+        seen.extend(all(feed.by_ref().take(77)));
+        cursor = feed.cursor();
+    }
+    let named = seen.iter().map(|change| {
+        if let Subject::Chunk { at, .. } = change.subject { (at, change.deleted) } else { panic!() }
+    });
+    assert!(named.eq(cells(area).map(|at| (at, false)).chain([([0; 3], true)])));
+    assert_eq!(kind(in_memory().0.snapshot()?.changes(&cursor)), ErrorKind::StartAgain);
+    Ok(())
+}
+
+#[test]
+fn a_subscriber_that_sleeps_holds_up_no_writer_and_misses_nothing() -> Result<()> {
+    let (store, world) = in_memory();
+    let mut subscription = store.subscribe(None)?;
+    assert_eq!(subscription.next_changes(10, Duration::ZERO)?, []);
+    (0..500).try_for_each(|x| store.write(|tx| tx.set_voxel(&world, [x, 0, 0], 1)).map(drop))?;
+    assert_eq!(subscription.next_changes(1000, Duration::ZERO)?.len(), 500);
+    let waiting =
+        std::thread::spawn(move || [(); 2].map(|()| subscription.next_changes(1, Duration::MAX)));
+    store.write(|tx| tx.set_voxel(&world, [0; 3], 2))?.wait_durable()?;
+    store.close()?;
+    let [first, second] = waiting.join().unwrap();
+    assert!(first.map_or_else(
+        |error| error.kind() == ErrorKind::Closed,
+        |changes| changes[0].commit.revision == 501
+    ));
+    assert_eq!(kind(second), ErrorKind::Closed);
+    Ok(())
+}

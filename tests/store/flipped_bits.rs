@@ -1,0 +1,202 @@
+//! One bit of a store is flipped, and everything is read, verified and salvaged.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Damage};
+use chunkvault::{
+    Area, Coord, Element, Intent, Job, Lod, Options, Record, Result, Run, Store, Voxel, anvil, json,
+};
+
+use crate::support::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Item {
+    Chunk(Coord),
+    Record(String),
+}
+
+/// What `get` or `record` would print.
+fn get(store: &Store, item: &Item) -> Result<Vec<u8>> {
+    let (snapshot, world, mut out) = (store.snapshot()?, store.scope("")?, Vec::new());
+    match item {
+        Item::Chunk(at) => snapshot
+            .chunk(&world, *at)?
+            .map(|chunk| json::write_chunk(&mut out, &snapshot, &world, &chunk)),
+        Item::Record(key) => {
+            snapshot.record(key)?.map(|record| json::write_record(&mut out, &record))
+        }
+    }
+    .transpose()?;
+    Ok(out)
+}
+
+fn export(store: &Store) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    json::export_store(&mut out, &store.snapshot()?, None, json::Detail::All, &Job::new())
+        .map(|_| out)
+}
+
+fn open(path: &Path) -> Result<Store> {
+    Options::new().scratch().worker_threads(0).open(path)
+}
+
+/// Adds edits, state, LODs, records and history to some terrain.
+fn play_on(store: &Store, area: Area) -> Result<()> {
+    let world = store.scope("")?;
+    for (number, at) in cells(area).step_by(9).enumerate() {
+        let mut mob = Record::new(format!("mob:{number}"), "Mob");
+        mob.place = world.place(at)?;
+        mob.list_mut("items").push(Element::new("bone"));
+        store
+            .write_as(&Intent::edit().actor(7), |tx| {
+                (0..8).try_for_each(|x| {
+                    tx.set_override(&world, at, [x, 1, 2], Voxel::with_state(x, "sign"))
+                })?;
+                tx.set_chunk_state(&world, at, Some(b"plains"))?;
+                tx.set_lod(&world, at, &Lod::new(1, 0, [7; 64])).and_then(|()| tx.save_record(&mob))
+            })?
+            .wait_durable()?;
+    }
+    Ok(())
+}
+
+struct Sound {
+    file: Vec<u8>,
+    export: Vec<u8>,
+    items: BTreeMap<Item, Vec<u8>>,
+    rows: Vec<chunkvault::internals::Row>,
+}
+
+/// The findings for one flip. Those that begin with `!` break a promise.
+fn examine(sound: &Sound, folder: &Folder) -> Vec<&'static str> {
+    let (path, job) = (folder.file("flipped"), Job::new());
+    let store = open(&path);
+    let is_right =
+        |answer: Result<Vec<u8>>, right: &Vec<u8>| answer.ok().map(|answer| answer == *right);
+    let exported = is_right(store.clone().and_then(|store| export(&store)), &sound.export);
+    let read = |(item, right)| is_right(store.clone().and_then(|store| get(&store, item)), right);
+    let got: Vec<Option<bool>> = sound.items.iter().map(read).collect();
+    let is_changed = exported != Some(true)
+        || got.contains(&None)
+        || chunkvault::internals::read_rows(&path).ok().as_ref() != Some(&sound.rows);
+    let is_found = maintenance::verify_file(&path, &Options::new(), &job)
+        .map_or(true, |found| found.damage_count > 0);
+    let mut findings = vec![if is_changed { "changed a row or a read" } else { "changed nothing" }];
+    findings.extend((exported == Some(false)).then_some("! export is wrong"));
+    findings.extend(got.contains(&Some(false)).then_some("! get is wrong"));
+    findings.extend((is_changed && !is_found).then_some("! verify missed it"));
+    if !is_changed && !is_found {
+        return findings;
+    }
+
+    std::fs::remove_file(folder.file("saved")).ok();
+    let Ok(report) = maintenance::salvage(&path, folder.file("saved"), None, &Options::new(), &job)
+    else {
+        findings.push(if got.contains(&Some(true)) {
+            "! salvage refused a readable file"
+        } else {
+            "salvage refused a file that does not open"
+        });
+        return findings;
+    };
+    let saved = open(&folder.file("saved")).unwrap();
+    let is_sound = maintenance::verify(&saved, &job).unwrap().damage_count == 0;
+    findings.extend((!is_sound).then_some("! the salvaged store is not sound"));
+    let lost: Vec<_> = sound
+        .items
+        .iter()
+        .zip(got)
+        .filter(|((item, right), _)| get(&saved, item).ok().as_ref() != Some(right))
+        .collect();
+    let names = |damage: &Damage, item: &Item| match item {
+        Item::Chunk(at) => damage.at == Some(*at),
+        Item::Record(key) => damage.record_key.as_ref() == Some(key),
+    };
+    findings.extend(
+        lost.iter()
+            .any(|(_, got)| *got == Some(true))
+            .then_some("! salvage dropped what could be read"),
+    );
+    findings.extend(
+        lost.iter()
+            .any(|((item, _), _)| !report.lost.iter().any(|damage| names(damage, item)))
+            .then_some("! salvage did not list a loss"),
+    );
+    findings.push(match lost.len() {
+        0 => "salvage kept every chunk and record",
+        1 => "salvage lost one",
+        _ => "salvage lost several",
+    });
+    findings
+}
+
+/// The file is as a server leaves it, with earlier states of its pages in the free space.
+fn flip_bits(flips: u64, area: Area, fill: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("sound"))?;
+    fill(&store).and_then(|()| play_on(&store, area))?;
+    store.close()?;
+    let copy = open(&folder.file("sound"))?;
+    let chunks = all(copy.snapshot()?.heads(&copy.scope("")?, Area::ALL))
+        .into_iter()
+        .map(|(at, _)| Item::Chunk(at));
+    let items = chunks.chain(
+        all(copy.snapshot()?.all_records()).into_iter().map(|record| Item::Record(record.key)),
+    );
+    let sound = Sound {
+        file: folder.read("sound"),
+        export: export(&copy)?,
+        items: items.map(|item| (item.clone(), get(&copy, &item).unwrap())).collect(),
+        rows: chunkvault::internals::read_rows(&folder.file("sound"))?,
+    };
+    let (mut rng, mut tally) =
+        (fastrand::Rng::with_seed(size_from_env("CHUNKVAULT_SEED", 0)), BTreeMap::<_, u64>::new());
+    for _ in 0..flips {
+        let (mut file, bit) = (sound.file.clone(), rng.usize(..sound.file.len() * 8));
+        file[bit / 8] ^= 1 << (bit % 8);
+        folder.write("flipped", file);
+        let mut findings = Vec::new();
+        let allocated = allocation_counter::measure(|| findings = examine(&sound, &folder));
+        findings.extend((allocated.bytes_max > 256 << 20).then_some("! a huge allocation"));
+        for finding in findings {
+            *tally.entry(finding).or_default() += 1;
+            if finding.starts_with('!') {
+                println!(
+                    "byte {} of page {}, bit {}: {finding}",
+                    bit / 8 % 4096,
+                    bit / 8 / 4096,
+                    bit % 8
+                );
+            }
+        }
+    }
+    println!(
+        "{flips} flips in {} bytes with {} chunks and records: {tally:#?}",
+        sound.file.len(),
+        sound.items.len()
+    );
+    assert!(
+        tally.keys().all(|finding| !finding.starts_with('!'))
+            && tally["changed a row or a read"] > flips / 10
+    );
+    Ok(())
+}
+
+#[test]
+fn a_flipped_bit_never_gives_a_wrong_answer() -> Result<()> {
+    let area = Area::new([0; 3], [3; 3]);
+    flip_bits(80, area, |store| store.scope("").map(|world| generate(store, &world, area)))
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn a_flipped_bit_in_real_terrain_never_gives_a_wrong_answer() -> Result<()> {
+    let ((real, from), area) = (in_memory(), Area::new([0, -4, 0], [3, 4, 3]));
+    anvil::import(&real, worlds().join("anvil/gomc-1.18.1/region/r.0.0.mca"), "", 1, &Job::new())?;
+    flip_bits(size_from_env("CHUNKVAULT_FLIPS", 60), area, |store| {
+        let mut plan = CopyPlan::new(&from, area, &store.scope("")?, area.min());
+        (plan.records, plan.intent) = (CopyRecords::Move, Intent::imported());
+        maintenance::copy(&real.snapshot()?, store, &plan, Run::Apply, &Job::new()).map(drop)
+    })
+}

@@ -1,0 +1,29 @@
+//! Replays `tests/data/fuzz/<target>/`: the fuzzers' seeds, and every input that once failed.
+
+use crate::support::fuzzed;
+
+macro_rules! replay {
+    ($($target:ident),*) => {$(
+        #[test]
+        fn $target() {
+            let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/fuzz/", stringify!($target));
+            for input in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                println!("{}", input.display());
+                fuzzed::$target(&std::fs::read(input).unwrap());
+            }
+        }
+    )*};
+}
+
+replay!(
+    part_id,
+    hosted_part_id,
+    container_id,
+    page_codec,
+    dense_codec,
+    rows,
+    json_import,
+    region,
+    vox,
+    operations
+);

@@ -1,0 +1,89 @@
+//! Templates and their instances. The model test covers reading and writing through them.
+
+use chunkvault::{Area, ErrorKind, Job, Layout, Options, Record, Result, Retention};
+
+use crate::support::disk::SimulatedDisk;
+use crate::support::*;
+
+#[test]
+fn an_instance_shares_pages_has_its_own_ids_and_inherits_no_records() -> Result<()> {
+    let (store, _) = in_memory();
+    let template = store.scope("dungeon")?;
+    generate(&store, &template, Area::new([0; 3], [0, 0, 3]));
+    let mut boss = Record::new("boss", "Boss");
+    boss.place = template.place([0; 3])?;
+    store.write(|tx| {
+        tx.save_record(&boss).and_then(|_| tx.host_grid(&template, "raft", &Layout::default()))
+    })?;
+    assert!(message(store.write(|tx| tx.fork(&template, "a"))).contains("not a sealed scope"));
+    let [a, b] = store
+        .write(|tx| {
+            tx.seal(&template)
+                .and_then(|()| Ok([tx.fork(&template, "a")?, tx.fork(&template, "b")?]))
+        })?
+        .into_value();
+
+    let [in_a, in_b] = [&a, &b].map(|instance| store.chunk(instance, [0, 0, 1]).unwrap().unwrap());
+    assert!(std::ptr::eq(in_a.page().unwrap(), in_b.page().unwrap()));
+    assert_eq!(in_a.head().id(), a.runtime_id([0, 0, 1])?);
+    assert_eq!(store.snapshot()?.records(&a).count(), 0);
+    assert_eq!(store.snapshot()?.hosted_grids(&a)?[0].key(), "a/raft");
+    assert_eq!(kind(store.write(|tx| tx.set_voxel(&template, [0; 3], 1))), ErrorKind::ReadOnly);
+    assert_eq!(
+        [
+            kind(store.write(|tx| tx.unseal(&template))),
+            kind(store.write(|tx| tx.drop_scope(&template)))
+        ],
+        [ErrorKind::Conflict; 2]
+    );
+    assert!(
+        message(store.write(|tx| tx.seal(&a).and_then(|()| tx.fork(&a, "c"))))
+            .contains("is an instance")
+    );
+    store.write(|tx| tx.drop_scope(&a))?;
+    assert_eq!(kind(store.chunk(&a, [0, 0, 1])), ErrorKind::NotFound);
+    assert_sound(&store);
+    Ok(())
+}
+
+fn churn(template_area: Area, instances: u32) -> Result<()> {
+    const BUDGET: usize = 2 << 20;
+    let disk = SimulatedDisk::new();
+    let store = disk.open(&Options::new().memory_budget(BUDGET));
+    let (template, mut retention) = (store.scope("dungeon")?, Retention::default());
+    retention.max_bytes = Some(16 << 10);
+    generate(&store, &template, template_area);
+    store.write(|tx| tx.seal(&template).and_then(|()| tx.set_retention(retention)))?;
+    let mut sizes = Vec::new();
+    for number in 1..=instances {
+        let instance = store.write(|tx| tx.fork(&template, &format!("run/{number}")))?.into_value();
+        store.write(|tx| {
+            tx.set_voxel(&instance, [0, 0, 16], 9).and_then(|()| tx.delete_chunk(&instance, [1; 3]))
+        })?;
+        store.write(|tx| tx.drop_scope(&instance))?;
+        if number % (instances / 10) == 0 {
+            store.tidy(&Job::new()).and_then(|()| store.flush())?;
+            let rows: u64 = store.snapshot()?.table_usage()?.iter().map(|table| table.rows).sum();
+            sizes.push((rows, store.counters().file_bytes));
+            assert!(store.counters().cache_bytes < BUDGET);
+        }
+    }
+    assert!(
+        sizes[9].0 < sizes[4].0 + 100
+            && sizes[9].1 <= 2 * sizes[..5].iter().map(|size| size.1).max().unwrap(),
+        "{sizes:?}"
+    );
+    assert_sound(&store);
+    Ok(())
+}
+
+#[test]
+fn making_editing_and_dropping_instances_levels_off() -> Result<()> {
+    churn(Area::new([0; 3], [7; 3]), 1000)
+}
+
+#[test]
+#[ignore = "the full size"]
+fn ten_thousand_instances_of_a_large_template_level_off() -> Result<()> {
+    churn(Area::new([0; 3], [99, 4, 99]), 10_000)
+}

@@ -1,0 +1,30 @@
+//! The store's behaviour, a file for each subject. They are one program, so that linking stays quick.
+
+mod anvil;
+mod areas;
+mod backups;
+mod chunks;
+mod command_line;
+mod copies;
+mod damage;
+mod elements;
+mod failing_disk;
+mod feed;
+mod flipped_bits;
+mod format_flags;
+mod frozen;
+mod fuzz_inputs;
+mod history;
+mod ids;
+mod instances;
+mod json;
+mod model;
+mod object_storage;
+mod other_processes;
+mod power_cuts;
+mod real_worlds;
+mod records;
+mod remote_cache;
+mod support;
+mod threads;
+mod vox;

@@ -1,0 +1,71 @@
+//! Seeded random operations against a plain model.
+
+use chunkvault::maintenance::{Packing, backup};
+use chunkvault::{Job, Options, Result, Store, json};
+
+use crate::support::disk::SimulatedDisk;
+use crate::support::model::{Dice, Model};
+use crate::support::world::World;
+use crate::support::*;
+
+pub fn dice(seed: u64, length: usize) -> Dice {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    Dice(bytes)
+}
+
+fn run(seed: u64) -> Result<()> {
+    let (disk, mut model, mut dice) = (SimulatedDisk::new(), Model::new(), dice(seed, 1 << 14));
+    for round in 0..4 {
+        // The smallest budget keeps about eight chunks, and leaves no room to hold the writer up.
+        let is_tiny = (seed + round).is_multiple_of(2);
+        let store = disk.open(&model.options().memory_budget(if is_tiny { 0 } else { 1 << 26 }));
+        let (mut held, mut earlier) = (None, (store.snapshot()?, model.world.clone()));
+        for _ in 0..40 {
+            model.world.assert_in(&store.snapshot()?)?;
+            model.step(&store, &mut dice)?;
+            match dice.below(10) {
+                0 | 1 if held.take().is_none() => store.flush()?,
+                2 if !is_tiny && held.is_none() => {
+                    held = Some(disk.hold());
+                    store.write(|_| Ok(()))?.on_durable(drop)?;
+                }
+                3 => {
+                    earlier.1.assert_in(&earlier.0)?;
+                    earlier = (store.snapshot()?, model.world.clone());
+                }
+                _ => {}
+            }
+        }
+        drop(held);
+        assert_sound(&store);
+        if round == 3 {
+            assert_copies_hold(&store, &model.world)?;
+        }
+        store.close()?;
+    }
+    Ok(())
+}
+
+fn assert_copies_hold(store: &Store, world: &World) -> Result<()> {
+    let (folder, job, mut lines) = (Folder::new(), Job::new(), Vec::new());
+    backup(&store.snapshot()?, folder.file("copy"), Packing::Dense, &job)?;
+    json::export_store(&mut lines, &store.snapshot()?, None, json::Detail::All, &job)?;
+    let imported = Store::in_memory()?;
+    assert!(json::import(&imported, &*lines, &Default::default(), &job)?.refused.is_empty());
+    for copy in [imported, Options::new().read_only().open(folder.file("copy"))?] {
+        assert_eq!(World::read(&copy.snapshot()?)?.by_value(), world.by_value());
+        assert_same(store, &copy);
+        assert_sound(&copy);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_store_agrees_with_a_plain_model() {
+    let first = size_from_env("CHUNKVAULT_SEED", 0);
+    for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
+        println!("CHUNKVAULT_SEED={seed}");
+        run(seed).unwrap();
+    }
+}

@@ -1,0 +1,194 @@
+//! Worlds that other programs wrote, against the figures of an independent decoder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chunkvault::{Area, Intent, Job, Options, Result, Scope, Snapshot, Store, anvil, vox};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn expected(format: &str) -> serde_json::Map<String, Value> {
+    let all: Value =
+        std::fs::read_to_string(worlds().join("expected.json")).unwrap().parse().unwrap();
+    all[format].as_object().unwrap().clone()
+}
+
+/// The blocks that are not air, their position sum, and the voxels with state.
+fn figures(snapshot: &Snapshot, scope: &Scope) -> Result<(u64, u64, usize)> {
+    let hashes: BTreeMap<i16, u64> = snapshot
+        .palette(scope)?
+        .into_iter()
+        .map(|(number, info)| (number, crc32fast::hash(info.name.as_bytes()).into()))
+        .collect();
+    let by_byte: Vec<u64> = (0..256).map(|byte| hashes.get(&byte).copied().unwrap_or(0)).collect();
+    let (mut blocks, mut sum, mut with_state) = (0, 0_u64, 0);
+    for chunk in snapshot.chunks(scope, Area::ALL) {
+        let chunk = chunk?;
+        let mut voxels = chunk
+            .page()
+            .unwrap_or(&[0; 4096])
+            .map(|byte| (byte != 0).then(|| by_byte[usize::from(byte)]));
+        for ([x, y, z], entry) in chunk.overrides() {
+            voxels[(x + 16 * y + 256 * z) as usize] = Some(entry.voxel.voxel_type())
+                .filter(|&number| number != 0)
+                .map(|number| hashes[&number]);
+            with_state += usize::from(entry.voxel.state().is_some());
+        }
+        let within: u64 = (1..).zip(voxels).map(|(place, hash)| place * hash.unwrap_or(0)).sum();
+        let [x, y, z] = chunk.at();
+        sum = sum.wrapping_add(
+            within.wrapping_mul(1 + u64::from(crc32fast::hash(format!("{x},{y},{z}").as_bytes()))),
+        );
+        blocks += voxels.iter().flatten().count() as u64;
+    }
+    Ok((blocks, sum, with_state))
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn every_anvil_world_comes_back_exactly() -> Result<()> {
+    for (name, expected) in expected("anvil") {
+        let folder = Folder::new();
+        let imported = anvil::import(
+            &Store::open(folder.file("w"))?,
+            worlds().join("anvil").join(&name),
+            "",
+            2,
+            &Job::new(),
+        )?;
+        let store = Options::new().read_only().open(folder.file("w"))?;
+        let (snapshot, world) = (store.snapshot()?, store.scope("")?);
+        let (blocks, sum, with_state) = figures(&snapshot, &world)?;
+        let found = json!([
+            blocks,
+            sum.to_string(),
+            with_state,
+            snapshot.all_records().count(),
+            imported.columns,
+            imported.unreadable_count
+        ]);
+        let field = |name: &str| &expected[name];
+        assert_eq!(
+            found,
+            json!([
+                field("non_air_blocks"),
+                field("position_sum"),
+                field("block_entities"),
+                field("entities"),
+                field("chunks"),
+                0
+            ]),
+            "{name}"
+        );
+        let palette = snapshot.palette(&world)?;
+        for probe in expected["probes"].as_array().unwrap() {
+            let voxel = snapshot
+                .voxel(&world, serde_json::from_value(probe["pos"].clone()).unwrap())?
+                .unwrap();
+            assert_eq!(palette[&voxel.voxel_type()].name, probe["state"], "{name}");
+        }
+        assert_sound(&store);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn a_real_world_survives_a_second_import_a_full_export_and_a_push() {
+    let folder = Folder::new();
+    let import = || {
+        assert!(
+            folder
+                .command("import w --scope town")
+                .arg(worlds().join("anvil/chunker-1.20.5-built"))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        )
+    };
+    import();
+    let url = format!("file://{}/bucket", folder.path().display());
+    for command in [
+        "export w --full -o w.jsonl",
+        "import copy w.jsonl",
+        &format!("push w {url} --scope town"),
+        &format!("pull {url} pulled --scope town"),
+    ] {
+        folder.ok(command);
+    }
+    import();
+    folder.ok("diff w copy");
+    folder.ok("diff w pulled");
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn every_vox_file_has_its_voxels_and_colours_and_survives_an_export() -> Result<()> {
+    for (name, expected) in expected("vox") {
+        let ((store, world), (copy, _), job) = (in_memory(), in_memory(), Job::new());
+        let file = std::fs::read(worlds().join("vox").join(&name))?;
+        let done = vox::import(&store, &file, "", [0; 3], &Intent::imported(), &job)?;
+        assert_eq!(
+            json!([done.instances, done.placed_voxels, done.colours]),
+            json!([expected["instances"], expected["instanced_voxels"], expected["colours"]]),
+            "{name}"
+        );
+        let source = dot_vox::load_bytes(&file).unwrap();
+        let used = source
+            .models
+            .iter()
+            .flat_map(|model| &model.voxels)
+            .map(|voxel| <[u8; 4]>::from(source.palette[usize::from(voxel.i)]));
+        let stored = store
+            .snapshot()?
+            .palette(&world)?
+            .into_iter()
+            .filter(|(number, _)| *number != 0)
+            .filter_map(|(_, info)| info.colour);
+        assert_eq!(BTreeSet::from_iter(stored), BTreeSet::from_iter(used), "{name}");
+        assert_eq!(figures(&store.snapshot()?, &world)?.0, done.voxels);
+
+        let (area, mut exported) = (Area::around([0; 3], 4), Vec::new());
+        vox::export(&mut exported, &store.snapshot()?, &world, area, &job)?;
+        vox::import(&copy, &exported, "", [0; 3], &Intent::imported(), &job)?;
+        assert_eq!(
+            crate::vox::named_voxels(&copy, area),
+            crate::vox::named_voxels(&store, area),
+            "{name}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn the_operations_page_works_from_top_to_bottom() -> Result<()> {
+    let (folder, page) = (Folder::new(), include_str!("../../docs/operations.md"));
+    std::fs::create_dir(folder.file("saves"))?;
+    std::os::unix::fs::symlink(
+        worlds().join("anvil/prismarine-1.16"),
+        folder.file("saves/MyWorld"),
+    )?;
+    let script: String =
+        page.split("```sh").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let tools = std::path::Path::new(env!("CARGO_BIN_EXE_chunkvault")).parent().unwrap();
+    let ran = cli::Ran::of(
+        std::process::Command::new("/bin/sh")
+            .args(["-ec", &script])
+            .env("PATH", tools)
+            .current_dir(folder.path()),
+    );
+    assert!(
+        ran.status == 0
+            && ran.out.contains("Reverted 1 edits")
+            && ran.out.contains("{\"voxelType\":3,"),
+        "{ran:?}"
+    );
+    assert!(
+        !ran.out.contains("Deleted 0 chunks") && ran.out.ends_with("No differences.\n"),
+        "{ran:?}"
+    );
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! What must hold for any input. Each function is a target in `fuzz/`.
+
+use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
+use chunkvault::internals::{self, decode_page, with_encoded_page};
+use chunkvault::maintenance::{diff, verify};
+use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Store, json};
+
+use super::model::{Dice, Model};
+
+/// The contract's grammar, without the standard parser that the product uses.
+fn plain_number(digits: &str) -> Option<i128> {
+    let add = |sum: i128, digit: char| sum.checked_mul(10)?.checked_add(digit.to_digit(10)?.into());
+    digits.chars().try_fold(0, add).filter(|_| !digits.is_empty())
+}
+
+fn plain_part_id(fields: &[&str]) -> Option<Coord> {
+    let axis = |field: &str| match field.strip_prefix('-') {
+        Some(digits) => i32::try_from(-plain_number(digits)?).ok(),
+        None => i32::try_from(plain_number(field.strip_prefix('+').unwrap_or(field))?).ok(),
+    };
+    let ["c", x, y, z] = fields else { return None };
+    Some([axis(x)?, axis(y)?, axis(z)?])
+}
+
+pub fn part_id(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let parsed = parse_part_id(&text);
+    assert_eq!(parsed, plain_part_id(&text.split('/').collect::<Vec<_>>()));
+    if let Some(at) = parsed {
+        assert_eq!(
+            (parse_part_id(&PartId::root(at).to_string()), parse_hosted_part_id(&text)),
+            (parsed, None)
+        );
+    }
+}
+
+pub fn hosted_part_id(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let fields: Vec<&str> = text.split('/').collect();
+    let (key, rest) = fields.split_at(fields.len().saturating_sub(4));
+    let (key, parsed) = (key.join("/"), parse_hosted_part_id(&text));
+    assert_eq!(parsed, plain_part_id(rest).filter(|_| !key.is_empty()).map(|at| (&*key, at)));
+    if let Some((key, at)) = parsed {
+        assert_eq!(parse_hosted_part_id(&PartId::hosted(key, at).to_string()), parsed);
+    }
+}
+
+/// Cursors are the other ids that come back as text.
+pub fn container_id(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let parsed = RuntimeId::from_container_id(&text);
+    assert_eq!(
+        parsed.map(|id| id.0),
+        text.strip_prefix("rt_").and_then(plain_number).and_then(|id| id.try_into().ok())
+    );
+    assert_eq!(parsed.and_then(|id| RuntimeId::from_container_id(&id.container_id())), parsed);
+    assert!(
+        text.parse::<Cursor>().ok().is_none_or(|cursor| cursor.to_string() == text.to_lowercase())
+    );
+}
+
+fn decoded(encoded: &[u8], portable: bool) -> Option<[u8; 4096]> {
+    let mut page = [u8::from(portable); 4096];
+    decode_page(encoded, portable, &mut page).ok().map(|()| page)
+}
+
+/// The input as an encoding, and repeated as a page.
+fn pages(input: &[u8]) -> impl Iterator<Item = [u8; 4096]> {
+    let page = decoded(input, false);
+    assert!(page == decoded(input, true));
+    page.into_iter()
+        .chain((!input.is_empty()).then(|| std::array::from_fn(|index| input[index % input.len()])))
+}
+
+pub fn page_codec(input: &[u8]) {
+    for page in pages(input) {
+        let [vector, scalar] =
+            [false, true].map(|portable| with_encoded_page(&page, portable, <[u8]>::to_vec));
+        assert!(
+            vector == scalar
+                && decoded(&vector, false) == Some(page)
+                && decoded(&vector, true) == Some(page)
+        );
+    }
+}
+
+pub fn dense_codec(input: &[u8]) {
+    const DENSE: u8 = 4;
+    for page in pages(&[&[DENSE], input].concat()) {
+        assert!(decoded(&internals::encode_page_densely(&page), false) == Some(page));
+    }
+}
+
+/// A table's number, the length of a key, the key and the value.
+pub fn rows(input: &[u8]) {
+    if let [table, length, rest @ ..] = input
+        && let Some((key, value)) = rest.split_at_checked(usize::from(*length))
+    {
+        internals::round_trip_row(*table, key, value);
+    }
+}
+
+fn assert_same(a: &Store, b: &Store) {
+    diff(&a.snapshot().unwrap(), &b.snapshot().unwrap(), &Job::new(), |found| panic!("{found:?}"))
+        .unwrap();
+}
+
+fn assert_sound(store: &Store) {
+    assert_eq!(verify(store, &Job::new()).unwrap().damage, []);
+}
+
+fn new_store() -> Store {
+    chunkvault::Options::new()
+        .pass_host_flags()
+        .full_check(false)
+        .worker_threads(0)
+        .open_in_memory()
+        .unwrap()
+}
+
+pub fn json_import(input: &[u8]) {
+    json::read_edits(input, |_| Ok(())).ok();
+    let (store, job, mut lines) = (new_store(), Job::new(), Vec::new());
+    json::import(&store, input, &Default::default(), &job).ok();
+    if store.counters().revision > 0 {
+        json::export_store(&mut lines, &store.snapshot().unwrap(), None, json::Detail::All, &job)
+            .unwrap();
+        let copy = new_store();
+        let refused = json::import(&copy, &*lines, &Default::default(), &job).unwrap().refused;
+        assert!(refused.is_empty(), "{refused:?}");
+        assert_same(&store, &copy);
+        assert_sound(&store);
+    }
+}
+
+/// The input as a file, and as one chunk, which must read the same wherever in a file it lies.
+pub fn region(input: &[u8]) {
+    internals::read_region(input).ok();
+    let at_sector = |sector: u32| {
+        let mut file = vec![0; 4096 * sector as usize];
+        file[..4].copy_from_slice(
+            &(sector << 8 | (input.len() + 4).div_ceil(4096).min(255) as u32).to_be_bytes(),
+        );
+        internals::read_region(&[&file, &(input.len() as u32).to_be_bytes()[..], input].concat())
+            .ok()
+    };
+    assert_eq!(at_sector(2), at_sector(3));
+}
+
+pub fn vox(input: &[u8]) {
+    let (store, job, mut file) = (new_store(), Job::new(), Vec::new());
+    let import =
+        |file: &[u8]| chunkvault::vox::import(&store, file, "", [0; 3], &Intent::imported(), &job);
+    if import(input).is_ok() {
+        let before = store.snapshot().unwrap();
+        if chunkvault::vox::export(
+            &mut file,
+            &before,
+            &store.scope("").unwrap(),
+            Area::new([-1; 3], [0; 3]),
+            &job,
+        )
+        .is_ok()
+        {
+            import(&file).unwrap();
+            diff(&before, &store.snapshot().unwrap(), &job, |found| panic!("{found:?}")).unwrap();
+        }
+    }
+}
+
+pub fn operations(input: &[u8]) {
+    let (mut model, mut dice) = (Model::new(), Dice(input.into()));
+    let store = model
+        .options()
+        .memory_budget(0)
+        .full_check(false)
+        .worker_threads(0)
+        .open_in_memory()
+        .unwrap();
+    while !dice.0.is_empty() {
+        model.step(&store, &mut dice).unwrap();
+    }
+    model.world.assert_in(&store.snapshot().unwrap()).unwrap();
+    assert_sound(&store);
+}

@@ -1,0 +1,134 @@
+//! What the tests share.
+
+pub mod cli;
+pub mod disk;
+pub mod fuzzed;
+pub mod model;
+pub mod world;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use chunkvault::maintenance::{diff, verify};
+use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Result, Scope, Store};
+
+pub use model::page;
+
+/// A folder that goes with the test.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path().join(name)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let name = |entry: std::io::Result<std::fs::DirEntry>| {
+            entry.unwrap().file_name().into_string().unwrap()
+        };
+        let mut names: Vec<_> = self.path().read_dir().unwrap().map(name).collect();
+        names.sort();
+        names
+    }
+}
+
+pub fn in_memory() -> (Store, Scope) {
+    let store = Store::in_memory().unwrap();
+    let world = store.scope("").unwrap();
+    (store, world)
+}
+
+pub fn sample(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name))
+        .unwrap()
+}
+
+pub fn worlds() -> PathBuf {
+    let folder =
+        PathBuf::from(std::env::var_os("CHUNKVAULT_WORLDS").expect("set CHUNKVAULT_WORLDS"));
+    assert!(folder.join("expected.json").is_file(), "{folder:?} holds no expected.json");
+    folder
+}
+
+/// The size of a test that can also run long.
+pub fn size_from_env(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+#[track_caller]
+pub fn kind<T>(outcome: Result<T>) -> ErrorKind {
+    outcome.err().expect("it should have failed").kind()
+}
+
+#[track_caller]
+pub fn message<T>(outcome: Result<T>) -> String {
+    outcome.err().expect("it should have failed").to_string()
+}
+
+#[track_caller]
+pub fn all<T>(listing: impl Iterator<Item = Result<T>>) -> Vec<T> {
+    listing.collect::<Result<_>>().unwrap()
+}
+
+pub fn cells(area: Area) -> impl Iterator<Item = Coord> {
+    let along = move |axis: usize| area.min()[axis]..=area.max()[axis];
+    along(0).flat_map(move |x| along(1).flat_map(move |y| along(2).map(move |z| [x, y, z])))
+}
+
+/// The page that [`generate`] puts at a coordinate.
+pub fn page_at([x, y, z]: Coord) -> [u8; 4096] {
+    page((i64::from(x) * 7919 + i64::from(y) * 104_729 + i64::from(z)).cast_unsigned())
+}
+
+pub fn generate(store: &Store, scope: &Scope, area: Area) {
+    for some in cells(area).collect::<Vec<_>>().chunks(512) {
+        let put = |tx: &mut chunkvault::Transaction<'_>| {
+            some.iter().try_for_each(|&at| tx.put_page(scope, at, &page_at(at)))
+        };
+        store.write_as(&Intent::generated(), put).unwrap();
+    }
+}
+
+#[track_caller]
+pub fn assert_sound(store: &Store) {
+    assert_eq!(verify(store, &Job::new()).unwrap().damage, []);
+}
+
+#[track_caller]
+pub fn assert_same(a: &Store, b: &Store) {
+    let (a, b) = (a.snapshot().unwrap(), b.snapshot().unwrap());
+    diff(&a, &b, &Job::new(), |found| panic!("{found:?}")).unwrap();
+}
+
+/// Waits for another thread or process. The bound only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// A job that cancels itself after some steps.
+pub fn cancelled_after(steps: u64) -> Job {
+    let (slot, seen) = (
+        std::sync::Arc::new(std::sync::OnceLock::<Job>::new()),
+        std::sync::atomic::AtomicU64::new(0),
+    );
+    let own = slot.clone();
+    let job = Job::with_progress(move |_| {
+        if seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) >= steps {
+            own.get().unwrap().cancel();
+        }
+    });
+    slot.get_or_init(|| job).clone()
+}

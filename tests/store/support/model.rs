@@ -1,0 +1,336 @@
+//! Random operations, done to a store and to a plain model of it. The fuzzer uses this too.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use chunkvault::{
+    Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Lod, Options, Place,
+    Position, Record, Result, Run, Snapshot, Store, Subject, Transaction, Voxel,
+};
+
+use super::world::{CELLS, PlainPage, PlainRecord, PlainScope, World};
+
+const SCOPES: [&str; 4] = ["", "a", "b/1", "c"];
+const RECORDS: [&str; 5] = ["chest", "cart", "ship", "player", "pig"];
+const POSITIONS: [Position; 5] =
+    [[0, 0, 0], [15, 15, 15], [3, 4, 5], [-1, 16, 0], [i16::MIN, i16::MAX, 7]];
+
+/// Layers with some noise, which encode to about the size of real terrain. Every eighth is uniform.
+pub fn page(seed: u64) -> [u8; 4096] {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (height, mut page) = (rng.usize(1..16), [rng.u8(1..4); 4096]);
+    if !seed.is_multiple_of(8) {
+        page.chunks_mut(256).for_each(|slice| slice[height * 16..].fill(0));
+        (0..70).for_each(|_| page[rng.usize(..4096)] = rng.u8(..12));
+    }
+    page
+}
+
+/// Choices, taken from the end of some bytes. Once those are spent, each is the first.
+pub struct Dice(pub Vec<u8>);
+
+impl Dice {
+    pub fn below(&mut self, bound: usize) -> usize {
+        usize::from(self.0.pop().unwrap_or(0)) % bound
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    fn bytes(&mut self) -> Option<Vec<u8>> {
+        self.pick(&[None, None, Some(0), Some(3), Some(300)])
+            .map(|length| vec![self.below(256) as u8; length])
+    }
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub world: World,
+    /// The commits that can be undone, each with its time and the world before it.
+    undoable: Vec<(u64, i64, World)>,
+    clock: Arc<AtomicI64>,
+}
+
+impl Model {
+    pub fn new() -> Self {
+        let mut model = Self::default();
+        model.world.scopes.insert(String::new(), PlainScope::default());
+        model
+    }
+
+    /// Goes on from what a crash left.
+    pub fn resume(&mut self, world: World) {
+        (self.world, self.undoable) = (world, Vec::new());
+    }
+
+    pub fn options(&self) -> Options {
+        let clock = self.clock.clone();
+        Options::new().clock(move || clock.load(Ordering::Relaxed))
+    }
+
+    /// Makes at most one commit, and returns the revision that shows it.
+    pub fn step(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
+        let (before, cursor) = (self.world.clone(), store.snapshot()?.feed_cursor());
+        self.clock.fetch_add(1, Ordering::Relaxed);
+        let revision = match dice.below(16) {
+            15 | 14 if !self.undoable.is_empty() => self.undo(store)?,
+            13 if !self.undoable.is_empty() => self.roll_back(store, dice)?,
+            12 | 11 => self.change_scope(store, dice)?,
+            _ => self.transact(store, dice)?,
+        };
+        assert_feed_names_changes(
+            &store.snapshot()?,
+            &cursor,
+            &before.by_value(),
+            &self.world.by_value(),
+        )?;
+        Ok(revision)
+    }
+
+    fn transact(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
+        let (recorded, aborts) = (dice.below(16) != 15, dice.below(12) == 11);
+        let intent = Intent::edit().actor(dice.below(3) as u64).recorded(recorded);
+        let mut world = self.world.clone();
+        let outcome = store.write_as(&intent, |tx| {
+            for _ in 0..=dice.below(6) {
+                if dice.below(4) == 3 {
+                    change_record(tx, &mut world, dice)
+                } else {
+                    change_chunk(tx, &mut world, dice)
+                }?;
+            }
+            if dice.below(8) == 7 {
+                world.assert_in(&tx.snapshot())?;
+            }
+            if aborts { Err(Error::aborted("the game gave up")) } else { Ok(()) }
+        });
+        let revision = match outcome {
+            Err(error) if error.kind() == ErrorKind::Aborted => {
+                return Ok(store.counters().revision);
+            }
+            outcome => outcome?.revision(),
+        };
+        let before = std::mem::replace(&mut self.world, world);
+        let newest = store.snapshot()?.commits(&HistoryFilter::new()).next().transpose()?;
+        let now = self.clock.load(Ordering::Relaxed);
+        if !recorded {
+            self.undoable.clear();
+        } else if newest.is_some_and(|commit| commit.time == now) {
+            self.undoable.push((revision, now, before));
+        }
+        Ok(revision)
+    }
+
+    fn undo(&mut self, store: &Store) -> Result<u64> {
+        let (revision, _, before) = self.undoable.pop().unwrap();
+        let undone = store.undo(&[revision], &Intent::edit(), Run::Apply)?;
+        assert_eq!(undone.conflicts, []);
+        self.world = World::read(&store.snapshot()?)?;
+        assert_eq!(self.world.by_value(), before.by_value());
+        Ok(store.counters().revision)
+    }
+
+    fn roll_back(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
+        let (_, time, before) = self.undoable.swap_remove(dice.below(self.undoable.len()));
+        self.undoable.clear();
+        let done =
+            store.rollback(&HistoryFilter::new().since(time), &Intent::edit(), Run::Apply)?;
+        assert_eq!(done.conflicts, []);
+        self.world = World::read(&store.snapshot()?)?;
+        let chunks = |world: &World| {
+            world.by_value().scopes.into_values().map(|scope| scope.chunks).collect::<Vec<_>>()
+        };
+        assert_eq!(chunks(&self.world), chunks(&before));
+        Ok(store.counters().revision)
+    }
+
+    fn change_scope(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
+        let (key, other, action) =
+            (dice.pick(&SCOPES[1..]), dice.pick(&SCOPES[1..]), dice.below(4));
+        let world = &mut self.world;
+        let has_instances =
+            world.scopes.values().any(|scope| scope.template.as_deref() == Some(key));
+        self.undoable.clear();
+        let commit = store.write(|tx| {
+            let Some(scope) = tx.find_scope(key)? else {
+                match world.scopes.get(other).filter(|template| template.sealed).cloned() {
+                    Some(template) => {
+                        let instance =
+                            PlainScope { sealed: false, template: Some(other.into()), ..template };
+                        world.scopes.insert(key.into(), instance);
+                        return tx
+                            .scope(other)
+                            .and_then(|template| tx.fork(&template, key))
+                            .map(drop);
+                    }
+                    None => world.scopes.insert(key.into(), PlainScope::default()),
+                };
+                return tx.scope(key).map(drop);
+            };
+            let plain = world.scopes.get_mut(key).unwrap();
+            match action {
+                _ if has_instances => {
+                    assert_eq!(tx.drop_scope(&scope).unwrap_err().kind(), ErrorKind::Conflict)
+                }
+                0 => {
+                    world.scopes.remove(key);
+                    world.records.retain(|_, record| record.place.saved().scope_key != key);
+                    tx.drop_scope(&scope)?;
+                }
+                1 => tx.unseal(&scope).map(|()| plain.sealed = false)?,
+                _ if plain.template.is_none() && plain.chunks.len() > 1 => {
+                    tx.seal(&scope).map(|()| plain.sealed = true)?
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(commit.revision())
+    }
+}
+
+fn open_scope(world: &World, dice: &mut Dice) -> &'static str {
+    let is_open = |key: &&str| world.scopes.get(*key).is_some_and(|scope| !scope.sealed);
+    dice.pick(&SCOPES.into_iter().filter(is_open).collect::<Vec<_>>())
+}
+
+fn change_chunk(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) -> Result<()> {
+    let (key, at, position) = (open_scope(world, dice), dice.pick(&CELLS), dice.pick(&POSITIONS));
+    let (scope, plain, bytes) = (tx.scope(key)?, world.scopes.get_mut(key).unwrap(), dice.bytes());
+    let chunks = &mut plain.chunks;
+    match dice.below(14) {
+        action @ 0..=2 => {
+            let voxels = (dice.below(6) != 5).then(|| page(dice.below(256) as u64));
+            let update = voxels
+                .as_ref()
+                .map_or(ChunkUpdate::new().no_page(), |page| ChunkUpdate::new().page(page));
+            let chunk = chunks.entry(at).or_default();
+            chunk.page = voxels.map(|page| PlainPage(page.into()));
+            chunk.overrides.retain(|_, _| action == 2);
+            tx.update_chunk(
+                &scope,
+                at,
+                if action == 2 { update.keep_overrides() } else { update },
+            )?;
+        }
+        3 => {
+            let existed =
+                chunks.get_mut(&at).and_then(|chunk| chunk.overrides.remove(&position)).is_some();
+            assert_eq!(tx.clear_override(&scope, at, position)?, existed);
+        }
+        4 => tx
+            .set_chunk_state(&scope, at, bytes.as_deref())
+            .map(|()| chunks.entry(at).or_default().state = bytes)?,
+        5 => match (dice.pick(&[0, 1, u32::MAX]), bytes) {
+            (level, Some(data)) => {
+                tx.set_lod(&scope, at, &Lod::new(level, 0, &data))?;
+                chunks.entry(at).or_default().lods.insert(level, data);
+            }
+            (level, None) => {
+                tx.remove_lod(&scope, at, level)?;
+                chunks.entry(at).and_modify(|chunk| drop(chunk.lods.remove(&level)));
+            }
+        },
+        6 => assert_eq!(tx.delete_chunk(&scope, at)?, chunks.remove(&at).is_some()),
+        7 => tx
+            .fold(&scope, at)
+            .map(|_| chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold()))?,
+        8 => tx.set_setting(&scope, "seed", bytes.as_deref()).map(|()| plain.setting = bytes)?,
+        _ => {
+            let voxel_type = dice.pick(&[0, 1, 2, 255, 256, -1]);
+            let voxel = bytes
+                .filter(|state| state.len() != 3)
+                .map_or(voxel_type.into(), |state| Voxel::with_state(voxel_type, state));
+            chunks.entry(at).or_default().overrides.insert(position, voxel.clone());
+            tx.set_override(&scope, at, position, voxel)?;
+        }
+    }
+    Ok(())
+}
+
+fn change_record(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) -> Result<()> {
+    let (index, scope_key) = (dice.below(RECORDS.len()), open_scope(world, dice));
+    let (key, old) = (RECORDS[index], world.records.get(RECORDS[index]));
+    if old.is_some_and(|old| world.scopes[old.place.saved().scope_key].sealed) {
+        return Ok(());
+    }
+    let fence =
+        old.map(|old| old.epoch).or(world.markers.get(key).map(|epoch| epoch + 1)).unwrap_or(0);
+    let epoch = fence.saturating_add_signed(dice.pick(&[0, 0, 0, 1, -1]));
+    let outcome = if old.is_some() && dice.below(4) == 3 {
+        let has_cargo =
+            !world.keys_where(|record| record.place.saved().carrier_key == key).is_empty();
+        let deleted = tx.delete_record(key, epoch, Cargo::Refuse).map(|existed| assert!(existed));
+        if has_cargo && epoch >= fence {
+            assert_eq!(deleted.unwrap_err().kind(), ErrorKind::Conflict);
+            return Ok(());
+        }
+        deleted.map(|()| {
+            world.records.remove(key);
+            world.markers.insert(key.into(), epoch);
+        })
+    } else {
+        let mut record = Record::new(key, "Thing");
+        record.epoch = epoch;
+        record.place = match dice.below(6) {
+            // A carrier comes later in the list than its cargo, so there is no cycle.
+            4 if RECORDS
+                .get(index + 1)
+                .is_some_and(|carrier| world.records.contains_key(*carrier)) =>
+            {
+                Place::carried(scope_key, RECORDS[index + 1])
+            }
+            5 => Place::container(scope_key, dice.pick(&["", "plaza"])),
+            _ => tx.scope(scope_key)?.place(dice.pick(&CELLS))?,
+        };
+        let items: Vec<Vec<u8>> = std::iter::from_fn(|| dice.bytes()).take(4).collect();
+        items.iter().for_each(|item| record.list_mut("items").push(Element::new(item.clone())));
+        tx.save_record(&record).map(|saved| {
+            world.markers.remove(key);
+            world.records.insert(key.into(), PlainRecord { place: saved.place, epoch, items });
+        })
+    };
+    assert_eq!(
+        outcome.err().map(|error| error.kind()),
+        (epoch < fence).then_some(ErrorKind::Fenced)
+    );
+    Ok(())
+}
+
+fn assert_feed_names_changes(
+    snapshot: &Snapshot,
+    since: &chunkvault::Cursor,
+    before: &World,
+    after: &World,
+) -> Result<()> {
+    let mut mirror = before.clone();
+    for change in snapshot.changes(since)? {
+        match change?.subject {
+            Subject::Chunk { scope, at, .. } => {
+                let chunks = &mut mirror.scopes.get_mut(scope.key()).unwrap().chunks;
+                chunks.remove(&at);
+                chunks.extend(
+                    after.scopes[scope.key()].chunks.get(&at).map(|chunk| (at, chunk.clone())),
+                );
+            }
+            Subject::Record { key, .. } => {
+                mirror.records.remove(&key);
+                mirror.records.extend(after.records.get(&key).map(|record| (key, record.clone())));
+            }
+            Subject::Scope { key, .. } => match after.scopes.get(&key) {
+                Some(now) => {
+                    let known = mirror.scopes.entry(key).or_insert_with(|| now.clone());
+                    (known.sealed, known.setting) = (now.sealed, now.setting.clone());
+                }
+                None => {
+                    mirror.scopes.remove(&key);
+                    mirror.records.retain(|_, record| record.place.saved().scope_key != key);
+                }
+            },
+            other => panic!("{other:?}"),
+        }
+    }
+    assert_eq!(mirror, *after, "the feed leaves out a change");
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! A store's content as plain values, and reading it in every way that must agree.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chunkvault::{Area, Chunk, Coord, Place, Position, Record, Result, Scope, Snapshot, Voxel};
+
+/// The coordinates that the model uses, around the corner at which all signs change.
+pub const CELLS: [Coord; 6] =
+    [[0, 0, 0], [-1, 0, 0], [-1, -1, -1], [0, 1, 0], [2, 0, -1], [-40, 3, 900]];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct World {
+    pub scopes: BTreeMap<String, PlainScope>,
+    pub records: BTreeMap<String, PlainRecord>,
+    /// The epochs of deleted records.
+    pub markers: BTreeMap<String, u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PlainScope {
+    pub chunks: BTreeMap<Coord, PlainChunk>,
+    pub setting: Option<Vec<u8>>,
+    pub sealed: bool,
+    pub template: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PlainChunk {
+    pub page: Option<PlainPage>,
+    pub overrides: BTreeMap<Position, Voxel>,
+    pub state: Option<Vec<u8>>,
+    pub lods: BTreeMap<u32, Vec<u8>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct PlainPage(pub Arc<[u8; 4096]>);
+
+impl std::fmt::Debug for PlainPage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "page {:08x}", crc32fast::hash(&*self.0))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlainRecord {
+    pub place: Place,
+    pub epoch: u32,
+    pub items: Vec<Vec<u8>>,
+}
+
+impl PlainChunk {
+    pub fn fold(&mut self) {
+        let Some(PlainPage(page)) = &mut self.page else { return };
+        self.overrides.retain(|&position, voxel| {
+            let fits =
+                position.iter().all(|axis| (0..16).contains(axis)) && voxel.state().is_none();
+            let byte = u8::try_from(voxel.voxel_type()).ok().filter(|_| fits);
+            let [x, y, z] = position.map(|axis| axis as usize);
+            byte.map(|byte| Arc::make_mut(page)[x + 16 * y + 256 * z] = byte).is_none()
+        });
+    }
+
+    fn read(snapshot: &Snapshot, scope: &Scope, chunk: &Chunk) -> Result<Self> {
+        let lods = snapshot.lods(scope, chunk.at(), ..)?;
+        Ok(Self {
+            page: chunk.page().map(|page| PlainPage(Arc::new(*page))),
+            overrides: chunk
+                .overrides()
+                .map(|(position, entry)| (position, entry.voxel.clone()))
+                .collect(),
+            state: snapshot.chunk_state(scope, chunk.at())?.map(|state| state.to_vec()),
+            lods: lods.iter().map(|lod| (lod.level(), lod.data().into())).collect(),
+        })
+    }
+}
+
+impl World {
+    pub fn read(snapshot: &Snapshot) -> Result<Self> {
+        let mut world =
+            Self { markers: snapshot.deleted_records().collect::<Result<_>>()?, ..Self::default() };
+        for record in snapshot.all_records() {
+            let record = record?;
+            let items = record.list("items").iter().map(|item| item.data.clone()).collect();
+            world.records.insert(
+                record.key,
+                PlainRecord { place: record.place, epoch: record.epoch, items },
+            );
+        }
+        for scope in snapshot.scopes() {
+            let scope = scope?;
+            let info = snapshot.scope_info(&scope)?;
+            let read = |chunk: Chunk| Ok((chunk.at(), PlainChunk::read(snapshot, &scope, &chunk)?));
+            let plain = PlainScope {
+                chunks: snapshot
+                    .chunks(&scope, Area::ALL)
+                    .map(|chunk| read(chunk?))
+                    .collect::<Result<_>>()?,
+                setting: snapshot.setting(&scope, "seed")?.map(|value| value.to_vec()),
+                sealed: info.sealed,
+                template: info.template.map(|template| template.key().into()),
+            };
+            world.scopes.insert(scope.key().into(), plain);
+        }
+        Ok(world)
+    }
+
+    /// Without what an undo need not bring back: epochs, and whether the page holds a value.
+    pub fn by_value(&self) -> Self {
+        let mut world = Self { markers: BTreeMap::new(), ..self.clone() };
+        world
+            .scopes
+            .values_mut()
+            .flat_map(|scope| scope.chunks.values_mut())
+            .for_each(PlainChunk::fold);
+        world.records.values_mut().for_each(|record| record.epoch = 0);
+        world
+    }
+
+    /// Asserts that the snapshot holds this world, by scan, point, id, distance and index.
+    pub fn assert_in(&self, snapshot: &Snapshot) -> Result<()> {
+        assert_eq!(World::read(snapshot)?, *self);
+        for (key, plain) in &self.scopes {
+            let scope = snapshot.find_scope(key)?.unwrap();
+            for at in CELLS {
+                let read = |chunk: Chunk| PlainChunk::read(snapshot, &scope, &chunk);
+                assert_eq!(
+                    snapshot.chunk(&scope, at)?.map(read).transpose()?.as_ref(),
+                    plain.chunks.get(&at)
+                );
+                if plain.template.is_none() {
+                    let by_id =
+                        snapshot.chunk_by_id(scope.runtime_id(at)?)?.map(|(_, chunk)| read(chunk));
+                    assert_eq!(by_id.transpose()?.as_ref(), plain.chunks.get(&at));
+                }
+                let place = scope.place(at)?;
+                let here = self.keys_where(|record| record.place == place);
+                assert_eq!(keys(snapshot.records_in_area(&scope, Area::new(at, at)))?, here);
+                assert_eq!(keys(snapshot.records_in(&[place]))?, here);
+            }
+            let mut nearest: Vec<Coord> = plain.chunks.keys().copied().collect();
+            nearest.sort_by_key(|at| at.iter().map(|axis| axis.abs()).max());
+            let near = snapshot.near(&scope, [0; 3], 1000).map(|chunk| Ok(chunk?.at()));
+            assert_eq!(near.collect::<Result<Vec<_>>>()?, nearest);
+            let in_scope = self.keys_where(|record| record.place.saved().scope_key == key);
+            assert_eq!(snapshot.scope_info(&scope)?.records, in_scope.len() as u64);
+            assert_eq!(keys(snapshot.records(&scope))?, in_scope);
+        }
+        for key in self.records.keys() {
+            let cargo = self.keys_where(|record| record.place.saved().carrier_key == key);
+            assert_eq!(keys(snapshot.records_in(&[Place::carried("", key)]))?, cargo);
+        }
+        Ok(())
+    }
+
+    pub fn keys_where(&self, holds: impl Fn(&PlainRecord) -> bool) -> Vec<String> {
+        self.records
+            .iter()
+            .filter(|(_, record)| holds(record))
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+}
+
+fn keys(records: impl Iterator<Item = Result<Record>>) -> Result<Vec<String>> {
+    let mut keys = records.map(|record| Ok(record?.key)).collect::<Result<Vec<_>>>()?;
+    keys.sort();
+    Ok(keys)
+}
