@@ -1,0 +1,56 @@
+//! The targets that need no peer, each as a ratio from one run. `cargo bench -- NAME` runs one part.
+
+mod codec;
+mod history;
+mod instances;
+mod records;
+#[path = "../support/terrain.rs"]
+mod terrain;
+
+use std::time::Instant;
+
+use chunkvault::Result;
+
+type Part = fn() -> Result<()>;
+
+const PARTS: [(&str, Part); 4] = [
+    ("codec", codec::run),
+    ("records", records::run),
+    ("history", history::run),
+    ("instances", instances::run),
+];
+
+fn main() -> Result<()> {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    PARTS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+        .try_for_each(|(name, run)| {
+            println!("\n{name}");
+            run()
+        })
+}
+
+/// The median seconds of each piece of work. They take turns, so that a slow spell hits all alike.
+fn medians<const N: usize>(
+    rounds: usize,
+    mut work: [&mut dyn FnMut(usize) -> Result<()>; N],
+) -> Result<[f64; N]> {
+    let mut times = [const { Vec::new() }; N];
+    for round in 0..rounds {
+        for (work, times) in work.iter_mut().zip(&mut times) {
+            let started = Instant::now();
+            work(round)?;
+            times.push(started.elapsed());
+        }
+    }
+    Ok(times.map(|mut times| times.select_nth_unstable(rounds / 2).1.as_secs_f64()))
+}
+
+fn verdict(what: &str, figure: f64, target: impl std::ops::RangeBounds<f64> + std::fmt::Debug) {
+    println!(
+        "  {what}: {figure:.2} (target {target:?}, {})",
+        if target.contains(&figure) { "met" } else { "MISSED" }
+    );
+}

@@ -1,0 +1,11 @@
+//! The fuzzers' checks live with the tests, which replay every input that once failed.
+
+#[path = "../../tests/store/support/fuzzed.rs"]
+mod fuzzed;
+#[path = "../../tests/store/support/model.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod model;
+#[path = "../../tests/store/support/world.rs"]
+mod world;
+
+pub use fuzzed::*;
