@@ -69,6 +69,15 @@ struct Detail {
 impl Error {
     /// Wraps the caller's own error, to return it from a transaction and so undo the transaction.
     /// [`source`](std::error::Error::source) gives it back.
+    ///
+    /// ```
+    /// use std::error::Error as _;
+    ///
+    /// let store = chunkvault::Store::in_memory()?;
+    /// let refusal = store.write::<()>(|_| Err(chunkvault::Error::aborted(std::fmt::Error))).unwrap_err();
+    /// assert!(refusal.source().is_some_and(|own| own.is::<std::fmt::Error>()));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
     pub fn aborted(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         let cause = cause.into();
         Self::new(ErrorKind::Aborted, &cause).edit(|detail| detail.source = Some(cause.into()))
@@ -79,8 +88,8 @@ impl Error {
         self.0.kind
     }
 
-    /// For a [`Conflict`](ErrorKind::Conflict), the chunk's revision or the record's version that
-    /// the store holds: `None` if the thing is absent.
+    /// For a [`Conflict`](ErrorKind::Conflict) over a chunk's revision or a record's version, the one
+    /// that the store holds. `None` if the chunk or record is absent, and for any other failure.
     pub fn current(&self) -> Option<u64> {
         self.0.current
     }

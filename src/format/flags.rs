@@ -99,6 +99,15 @@ impl FlagPolicy {
         }
     }
 
+    pub fn check(&self) -> Result<()> {
+        match self.allowed.iter().flatten().find(|flag| !OUR_FLAGS.contains(&flag.as_str())) {
+            Some(flag) => Err(Error::invalid(format_args!(
+                "allow_flags names {flag:?}, which is none of {OUR_FLAGS:?}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn allow_setting(&self, flag: &str) -> Result<()> {
         let fault = if !self.knows(flag) {
             "Options::host_flag has not declared"

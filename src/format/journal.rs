@@ -183,7 +183,16 @@ pub(crate) fn index_keys<'a>(
 }
 
 pub(crate) fn write_chunk_delta(out: &mut Writer, delta: &mut ChunkDelta) {
-    out.flags([delta.existed, delta.deleted, delta.pages.is_some(), delta.state.is_some()]);
+    out.flags([
+        delta.existed,
+        delta.deleted,
+        delta.pages.is_some(),
+        delta.state.is_some(),
+        delta.birth.is_some(),
+    ]);
+    if let Some((created_at, outside_id)) = delta.birth {
+        out.flags([outside_id.is_some()]).signed(created_at).when(outside_id, Writer::number);
+    }
     if let Some(Values { before, after }) = &mut delta.pages {
         for page in [before, after] {
             out.bytes(page.as_mut().map(Page::encoded).unwrap_or_default());
@@ -218,10 +227,14 @@ pub(crate) fn read_chunk_delta(values: &[u8]) -> Result<ChunkDelta> {
         Ok(VoxelEdit { position, before: read_resolved(row)?, after: read_resolved(row)? })
     };
     Reader::row(Table::Journal, values, |row| {
-        let [existed, deleted, pages, state] = row.flags()?;
+        let [existed, deleted, pages, state, birth] = row.flags()?;
         Ok(ChunkDelta {
             existed,
             deleted,
+            birth: row.when(birth, |row| {
+                let [outside_id] = row.flags()?;
+                Ok((row.signed()?, row.when(outside_id, Reader::number)?))
+            })?,
             pages: row.when(pages, |row| Ok(Values { before: page(row)?, after: page(row)? }))?,
             state: row.when(state, read_blobs)?,
             edits: row.list(edit)?,

@@ -20,7 +20,8 @@ pub struct Difference {
     pub at: Option<Coord>,
     /// The record, if it is one.
     pub record_key: Option<String>,
-    /// `only in the first`, `only in the second`, or the first part found to differ, such as `voxels`.
+    /// `only in the first`, `only in the second`, or the first part found to differ: `host`, `layout`,
+    /// `palette`, `settings`, `voxels`, `state`, `LODs`, `owner`, `authors`, or a field of a record.
     pub what: &'static str,
 }
 

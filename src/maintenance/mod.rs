@@ -10,15 +10,18 @@ mod damage;
 mod diff;
 mod prune;
 mod rebuild;
+mod restore_scope;
 mod salvage;
+mod transfer;
 mod type_map;
 mod verify;
 
 pub use backup::{Copied, Packing, backup, compact, restore};
-pub use copy::{CopyPlan, CopyRecords, Transferred, copy, restore_scope};
+pub use copy::{CopyPlan, CopyRecords, Transferred, copy};
 pub use damage::Damage;
 pub use diff::{Difference, diff};
 pub use prune::{PrunePlan, Pruned, prune};
+pub use restore_scope::restore_scope;
 pub use salvage::{Salvaged, salvage};
 #[cfg(any(feature = "anvil", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;

@@ -40,6 +40,8 @@ pub(crate) struct VoxelEdit {
 pub(crate) struct ChunkDelta {
     pub existed: bool,
     pub deleted: bool,
+    /// When a deleted chunk was created, and its outside id.
+    pub birth: Option<(i64, Option<u64>)>,
     /// Set if the page was replaced, added or removed.
     pub pages: Option<Values<Page>>,
     /// Ordered by position. With `pages`, also each override that hid the page and still does.
@@ -83,6 +85,9 @@ impl ChunkDelta {
         Self {
             existed: before.is_some(),
             deleted: after.is_none(),
+            birth: before
+                .filter(|_| after.is_none())
+                .map(|chunk| (chunk.head.created_at, chunk.head.outside_id)),
             pages,
             edits,
             state: None,

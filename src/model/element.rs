@@ -109,6 +109,11 @@ impl ElementList {
         Ok(self.0.remove(self.index_of(id)?))
     }
 
+    /// Keeps the elements for which `keep` is true.
+    pub fn retain(&mut self, keep: impl FnMut(&Element) -> bool) {
+        self.0.retain(keep);
+    }
+
     /// Inserts after the element `after`, or first.
     pub fn insert_after(&mut self, after: Option<&ElementId>, element: Element) -> Result<()> {
         self.0.insert(self.slot_after(after)?, element);
@@ -196,6 +201,15 @@ impl std::ops::Deref for ElementList {
 
     fn deref(&self) -> &[Element] {
         &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a ElementList {
+    type Item = &'a Element;
+    type IntoIter = std::slice::Iter<'a, Element>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
     }
 }
 

@@ -137,6 +137,12 @@ impl Record {
             && self.lists.values().zip(other.lists.values()).all(same_list)
     }
 
+    /// The state and the elements, which are all that can be large.
+    pub(crate) fn bulk_bytes(&self) -> usize {
+        let elements = self.lists.values().flat_map(|list| list.iter());
+        self.state.len() + elements.map(|element| ELEMENT_BYTES + element.data.len()).sum::<usize>()
+    }
+
     pub(crate) fn has_elements(&self) -> bool {
         self.lists.values().any(|list| !list.is_empty())
     }

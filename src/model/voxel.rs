@@ -10,7 +10,7 @@ use crate::limits::check_limit;
 /// assert_eq!(Voxel::from(3).state(), None);
 /// assert_eq!(Voxel::with_state(54, b"3 torches").voxel_type(), 54);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Voxel {
     pub(crate) voxel_type: i16,
     pub(crate) state: Option<Blob>,

@@ -355,7 +355,6 @@ impl Engine {
             Some(outcome) => self.shared.notifier.send(move || receipt(outcome)),
             None => queue.receipts.push((revision, receipt)),
         }
-        self.hurry(&mut queue, revision);
         Ok(())
     }
 

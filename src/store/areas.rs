@@ -249,17 +249,19 @@ fn decode(reader: &GridReader<'_>, rows: &PartRows, mut spares: Vec<Chunk>) -> V
         reader.snapshot.core.cache.get_all(addresses, reader.snapshot.revision()).into_iter();
     let decode_one = |found: &Found| match resident.next().flatten().flatten() {
         Some(chunk) if !matches!(found.row, Row::Damaged(_)) => Decoded::Resident(chunk),
-        _ if let Some(chunk) = recycle(&mut spares, rows, found) => Decoded::Loaded(chunk),
-        _ => match reader
-            .with_row(&rows.bytes, found, |row| reader.shell(found.grid, found.at, row))
-        {
-            Ok(shell) if shell.head.override_count() > 0 => Decoded::Shell(shell.into()),
-            shell => shell
-                .and_then(|shell| reader.complete(shell))
-                .map_or_else(Decoded::Failed, Decoded::Loaded),
-        },
+        _ => recycle(&mut spares, rows, found)
+            .map_or_else(|| decode_anew(reader, rows, found), Decoded::Loaded),
     };
     rows.found.iter().map(decode_one).collect()
+}
+
+fn decode_anew(reader: &GridReader<'_>, rows: &PartRows, found: &Found) -> Decoded {
+    match reader.with_row(&rows.bytes, found, |row| reader.shell(found.grid, found.at, row)) {
+        Ok(shell) if shell.head.override_count() > 0 => Decoded::Shell(shell.into()),
+        shell => shell
+            .and_then(|shell| reader.complete(shell))
+            .map_or_else(Decoded::Failed, Decoded::Loaded),
+    }
 }
 
 /// Decodes plain terrain into a spare chunk. Anything else, damage included, is left to the usual way.

@@ -46,9 +46,7 @@ struct Notes {
 impl Draft {
     /// Returns the row if its page is still to be encoded, which the caller's thread is spared.
     pub fn flush(&mut self, rows: &mut Layer, row: &mut Writer) -> Option<Deferred> {
-        if !std::mem::take(&mut self.row_is_stale) {
-            return None;
-        }
+        self.row_is_stale = false;
         let (at, key) = (self.at, key::chunk(self.scope.number(), self.at));
         let is_new_page = std::mem::take(&mut self.has_new_page);
         match self.now.as_mut().map(|chunk| Arc::make_mut(&mut chunk.0)) {
@@ -146,7 +144,10 @@ impl Transaction<'_> {
         }
         let (revision, now) = (self.revision(), self.header.time);
         let draft = &mut self.drafts[index];
-        (draft.is_changed, draft.row_is_stale) = (true, true);
+        draft.is_changed = true;
+        if !std::mem::replace(&mut draft.row_is_stale, true) {
+            self.stale_drafts.push((scope.number(), at));
+        }
         let chunk = Arc::make_mut(&mut draft.now.as_mut().ok_or_else(|| scope.dropped())?.0);
         let notes = (visibility == Visibility::Noted).then(|| {
             (chunk.head.revision, chunk.head.updated_at) = (revision, now);

@@ -55,13 +55,17 @@ impl Store {
     /// Looks a chunk up without touching the disk.
     ///
     /// # Errors
-    /// `NotFound` if the scope was dropped, `InvalidInput` if it belongs to another store.
+    /// `Closed`. `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store,
+    /// or outside the public scope's range.
     pub fn try_chunk(&self, scope: &Scope, at: Coord) -> Result<Residence> {
         scope.admit(&self.core, LATEST)?;
         Ok(match self.core.cache.get((scope.number(), at), LATEST) {
             Some(Some(chunk)) => Residence::Resident(chunk),
             Some(None) => Residence::Absent,
-            None => Residence::NotLoaded,
+            None => {
+                self.core.engine.view()?;
+                check_range(scope, at).map(|()| Residence::NotLoaded)?
+            }
         })
     }
 
@@ -177,7 +181,7 @@ impl GridReader<'_> {
     }
 
     pub fn load(&self, at: Coord) -> Result<Option<Chunk>> {
-        self.check_range(at)?;
+        check_range(self.scope, at)?;
         let load = || match (self.stored(self.scope.number(), at)?, self.template) {
             (Some(own), _) => Ok(own),
             (None, None) => Ok(None),
@@ -207,7 +211,7 @@ impl GridReader<'_> {
 
     /// The head as it is stored, and where the chunk's other rows are.
     pub fn head(&self, at: Coord) -> Result<Option<(Head, Home)>> {
-        self.check_range(at)?;
+        check_range(self.scope, at)?;
         for grid in [Some(self.scope.number()), self.template].into_iter().flatten() {
             let read = |row: &[u8]| {
                 Ok(read_part(at, row)?.map(|part| (part.head, Home { grid, id: part.head.id })))
@@ -278,12 +282,8 @@ impl GridReader<'_> {
         }
         head
     }
+}
 
-    fn check_range(&self, at: Coord) -> Result<()> {
-        if self.scope.number() == PUBLIC_GRID {
-            RuntimeId::of_chunk("", at).map(drop)
-        } else {
-            Ok(())
-        }
-    }
+fn check_range(scope: &Scope, at: Coord) -> Result<()> {
+    if scope.number() == PUBLIC_GRID { RuntimeId::of_chunk("", at).map(drop) } else { Ok(()) }
 }

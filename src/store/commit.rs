@@ -11,18 +11,25 @@ use crate::error::Result;
 pub struct Commit<T = ()> {
     core: Arc<Core>,
     revision: u64,
+    changed: bool,
     value: T,
 }
 
 impl<T> Commit<T> {
-    pub(super) fn new(core: Arc<Core>, revision: u64, value: T) -> Self {
-        Self { core, revision, value }
+    pub(super) fn new(core: Arc<Core>, revision: u64, changed: bool, value: T) -> Self {
+        Self { core, revision, changed, value }
     }
 
     /// The commit's revision. Revisions rise and never repeat, even across a crash. A transaction
     /// that changed nothing has the revision that it read.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// Whether the transaction changed anything. If not, its [`revision`](Self::revision) is an
+    /// earlier commit's, so keep it off an undo stack.
+    pub fn changed(&self) -> bool {
+        self.changed
     }
 
     /// What the transaction returned.
@@ -58,7 +65,8 @@ impl<T> Commit<T> {
     }
 
     /// Calls `callback` once, with what [`wait_durable`](Self::wait_durable) would return. Callbacks
-    /// run one at a time on a thread of their own, and may use the store.
+    /// run one at a time on a thread of their own, and may use the store. Unlike a wait, this does
+    /// not hurry the save, so it can be used on every tick.
     ///
     /// # Errors
     /// `Closed`, and then `callback` is not called.
@@ -67,7 +75,7 @@ impl<T> Commit<T> {
     }
 
     pub(super) fn split(self) -> (Commit, T) {
-        (Commit::new(self.core, self.revision, ()), self.value)
+        (Commit::new(self.core, self.revision, self.changed, ()), self.value)
     }
 }
 

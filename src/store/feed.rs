@@ -92,6 +92,10 @@ impl Snapshot {
     /// As [`changes`](Self::changes), from just after a revision of this store; 0 is its beginning.
     /// Prefer a cursor, which also knows its store.
     pub fn changes_since(&self, revision: u64) -> Result<Listing<Change>> {
+        // Only a cursor, which knows its store, may be ahead of a read-only store's view.
+        if revision > self.revision() {
+            return Err(start_again(format_args!("the store does not have revision {revision}")));
+        }
         self.changes(&self.feed_cursor_after(revision))
     }
 

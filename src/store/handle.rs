@@ -1,11 +1,13 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::core::Core;
 use super::transaction::Ledger;
 use super::{Commit, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::meta;
 use crate::model::Intent;
 use crate::storage::Mode;
 
@@ -76,7 +78,8 @@ impl Store {
     ///
     /// Transactions run one at a time and read their own writes. If `work` fails or panics, nothing
     /// changes. Otherwise the commit is visible when this returns, and is saved in the background.
-    /// It waits only for another transaction, or while too much is unsaved.
+    /// It waits only for another transaction, or while too much is unsaved. To give up for a reason
+    /// of your own, return [`Error::aborted`].
     ///
     /// ```
     /// let store = chunkvault::Store::in_memory()?;
@@ -121,7 +124,7 @@ impl Store {
     /// # Errors
     /// See [`Commit::wait_durable`].
     pub fn flush(&self) -> Result<()> {
-        Commit::new(self.core.clone(), self.core.engine.view()?.revision(), ()).wait_durable()
+        self.core.engine.wait_durable(self.core.engine.view()?.revision(), std::time::Duration::MAX)
     }
 
     /// Makes a read-only store look for new commits now, not at its next interval. Other stores
@@ -177,8 +180,9 @@ impl Core {
             unread => unread.insert(Ledger::read(&snapshot.view)?),
         };
         let mut tx = Transaction::begin(snapshot, ledger, intent)?;
-        let value = work(&mut tx)?;
-        Ok(Commit::new(self.clone(), tx.commit()?, value))
+        let (value, own_revision) = (work(&mut tx)?, tx.revision());
+        tx.commit()
+            .map(|revision| Commit::new(self.clone(), revision, revision == own_revision, value))
     }
 
     /// Runs a transaction beside the real ones, and throws it away.
@@ -188,6 +192,11 @@ impl Core {
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<T> {
         let snapshot = self.snapshot()?;
+        // Another process may have used grid numbers since this one opened the store.
+        self.next_grid.fetch_max(
+            snapshot.view.required(meta::NEXT_GRID, meta::read_number)?,
+            Ordering::Relaxed,
+        );
         let mut ledger = Ledger::read(&snapshot.view)?;
         work(&mut Transaction::begin(snapshot, &mut ledger, intent)?)
     }

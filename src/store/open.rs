@@ -23,6 +23,7 @@ impl Options {
     }
 
     fn open_path(&self, path: &Path) -> Result<Store> {
+        self.flags.check()?;
         if self.mode == Mode::Write && self.create && !path.try_exists()? {
             match initialize(NewFile::beside(path)?) {
                 // Another process was first.
@@ -42,6 +43,7 @@ impl Options {
     }
 
     pub(crate) fn open_disk(&self, disk: Arc<dyn Disk>) -> Result<Store> {
+        self.flags.check()?;
         if disk.size()? == 0 {
             initialize(NewFile::on(disk.clone())?)?;
         }

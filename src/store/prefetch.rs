@@ -70,7 +70,9 @@ fn load(core: &Arc<Core>, scope: &Scope, area: Area, job: &Job) -> Result<()> {
     };
     go_on()?;
     let snapshot = core.snapshot()?;
-    let notes_absent = area.volume() <= core.cache.room_for_absent() as u128;
+    // A scope that is not committed yet looks empty, which an instance is not.
+    let notes_absent =
+        snapshot.reader(scope)?.cached && area.volume() <= core.cache.room_for_absent() as u128;
     let (mut loader, mut rows) = (Loader::new(&snapshot, scope, true), InOrder::new(area));
     let (mut present, mut damage) = (HashSet::default(), None);
     let mut take = |chunk: Result<crate::Chunk>| match chunk {

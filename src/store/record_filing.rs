@@ -208,7 +208,7 @@ impl Transaction<'_> {
         match new {
             RecordRow::Live(record, spot) => {
                 let storable = record.storable()?;
-                self.written_bytes += record.state.len();
+                self.written_bytes += record.bulk_bytes();
                 self.put(Table::Records, key.as_bytes().into(), |out| {
                     write_record(out, storable, *spot)
                 });

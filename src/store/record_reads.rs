@@ -9,7 +9,7 @@ use crate::keys::Area;
 use crate::model::{Holder, PUBLIC_GRID, Part, Place, Record, Spot};
 use crate::storage::Step;
 
-/// A batch ends early once its records' state comes to this.
+/// A batch ends early once its records' state and lists come to this.
 const BATCH_BYTES: usize = 2 << 20;
 
 pub(crate) fn record_name(key: &str) -> impl std::fmt::Display {
@@ -197,7 +197,7 @@ impl Snapshot {
             _ => Err(missing()),
         });
         if let Some(record) = record.transpose() {
-            *bytes += record.as_ref().map_or(0, |record| record.state.len());
+            *bytes += record.as_ref().map_or(0, Record::bulk_bytes);
             batch.push(key.into(), record);
         }
         batch.step(if *bytes < BATCH_BYTES { BATCH_ITEMS } else { 1 })

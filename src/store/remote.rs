@@ -148,7 +148,8 @@ impl Transaction<'_> {
     }
 
     /// Replaces a whole chunk with the remote's and marks it in sync. `None` says that the remote
-    /// has nothing here.
+    /// has nothing here. Do it as [`Intent::imported`]: a recorded fill can be undone, which leaves
+    /// the chunk dirty.
     ///
     /// # Errors
     /// `Conflict` if the chunk is dirty.
@@ -203,7 +204,8 @@ impl Store {
     /// Evicts chunks that are in sync, farthest from `centre` first, until the scope's chunks take
     /// about `keep_bytes` in the file or only dirty ones are left. Returns how many went.
     ///
-    /// An eviction is no deletion: the feed does not show it, and it is never pushed.
+    /// An eviction is no deletion: the feed does not show it, and it is never pushed. Fill an
+    /// evicted chunk again before you edit it, or undo an edit of it.
     ///
     /// # Errors
     /// `InvalidInput` for an instance. `Cancelled`, and those of [`write`](Self::write).

@@ -13,6 +13,8 @@ use crate::storage::Step;
 
 /// One step of background work holds the write lock for about this many rows.
 pub(super) const STEP_ROWS: usize = 1024;
+/// Bounds the search past wrong dates, which would else read the whole journal if the clock is behind.
+const MAX_MISDATED_ROWS: usize = 1 << 17;
 
 /// What a purge removed, or in a dry run would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +35,19 @@ impl Snapshot {
     /// The size of the journal, as retention counts it.
     pub fn journal_bytes(&self) -> Result<u64> {
         Ok(self.journal_state()?.bytes)
+    }
+
+    /// The first commit from this one on that is not dated in the future, and its time. A commit is at
+    /// least as old as any later one, whatever a wrong clock said then.
+    fn next_believable_time(&self, revision: u64, time: i64, now: i64) -> Result<(u64, i64)> {
+        let (mut found, mut rows_left) = ((revision, time), MAX_MISDATED_ROWS);
+        if time > now {
+            self.scan_journal(key::journal(revision, 0), u64::MAX, |row| {
+                (found, rows_left) = ((row.revision, row.header.time), rows_left - 1);
+                Ok(if found.1 > now && rows_left > 0 { Step::Next } else { Step::Stop })
+            })?;
+        }
+        Ok(found)
     }
 
     /// The oldest revision that a pin keeps.
@@ -83,12 +98,16 @@ impl Transaction<'_> {
         if oldest_time.is_none() && target_bytes.is_none() {
             return Ok(false);
         }
-        let (rows, mut removed) = (self.snapshot.view.staged(), 0);
+        let (rows, now, mut removed, mut dated) =
+            (self.snapshot.view.staged(), self.header.time, 0, (0, 0));
         past.scan_journal(
             key::journal(state.floor + 1, 0),
             past.oldest_pin()?.saturating_sub(1),
             |row| {
-                let is_due = oldest_time.is_some_and(|oldest| row.header.time < oldest)
+                if oldest_time.is_some() && row.revision > dated.0 {
+                    dated = past.next_believable_time(row.revision, row.header.time, now)?;
+                }
+                let is_due = oldest_time.is_some_and(|oldest| dated.1 < oldest)
                     || target_bytes.is_some_and(|target| state.bytes > target);
                 if row.number == 0 && (!is_due || removed >= STEP_ROWS) {
                     return Ok(Step::Stop);

@@ -43,14 +43,19 @@ pub struct Reversal {
 #[allow(missing_docs, reason = "the fields name the commit and the thing")]
 pub enum Conflict {
     /// A voxel, at a world coordinate.
+    #[non_exhaustive]
     Voxel { revision: u64, scope: Scope, at: [i64; 3] },
     /// A chunk's state.
+    #[non_exhaustive]
     ChunkState { revision: u64, scope: Scope, at: Coord },
     /// A record.
+    #[non_exhaustive]
     Record { revision: u64, key: String },
     /// A palette entry or a setting.
+    #[non_exhaustive]
     Setting { revision: u64, scope: Scope },
     /// The scope that the commit wrote to is sealed now, or was dropped.
+    #[non_exhaustive]
     Scope { revision: u64, scope: Option<Scope> },
 }
 
@@ -149,16 +154,13 @@ impl Store {
     ) -> Result<Reversal> {
         let work = |tx: &mut Transaction<'_>| {
             let (past, mut report) = (tx.snapshot(), Reversal::default());
-            work(tx, &past, &mut report).map(|()| (report, tx.revision()))
+            work(tx, &past, &mut report).map(|()| report)
         };
         if run == Run::Dry {
-            return Ok(self.core.rehearse(intent, work)?.0);
+            return self.core.rehearse(intent, work);
         }
-        let (commit, (report, revision)) = self.write_as(intent, work)?.split();
-        Ok(Reversal {
-            commit: Some(commit).filter(|commit| commit.revision() == revision),
-            ..report
-        })
+        let (commit, report) = self.write_as(intent, work)?.split();
+        Ok(Reversal { commit: Some(commit).filter(Commit::changed), ..report })
     }
 }
 
@@ -319,6 +321,9 @@ impl Transaction<'_> {
                     editor.changed_content(false);
                     editor.set_state(state.before.clone())?;
                 }
+                if let Some(birth) = delta.birth.filter(|_| !had_chunk) {
+                    (editor.chunk.head.created_at, editor.chunk.head.outside_id) = birth;
+                }
                 for (level, lod) in delta.old_lods.iter().filter(|_| whole) {
                     editor.set_lod(*level, lod.as_ref())?;
                 }
@@ -390,6 +395,7 @@ fn restore_voxels(
         let is_untouched = current == bytes(&pages.after);
         if all && is_untouched && current.is_none() || whole && (is_untouched || page_was_added) {
             page = bytes(&pages.before);
+            unfold_kept_overrides(editor, delta, pages)?;
         }
     }
     editor.changed_voxels(false);
@@ -414,6 +420,33 @@ fn restore_voxels(
     }
     if page != current {
         editor.replace_page(page.as_ref().map(Page::new));
+    }
+    Ok(())
+}
+
+/// An override that outlasted a new page may have been folded into it since. It must not go with it.
+fn unfold_kept_overrides(
+    editor: &mut Editor<'_>,
+    delta: &ChunkDelta,
+    pages: &Values<Page>,
+) -> Result<()> {
+    for VoxelEdit { position, after, .. } in
+        delta.edits.iter().filter(|edit| edit.before == edit.after)
+    {
+        let (Some(kept), Some(now @ Resolved { in_page: true, .. })) =
+            (after, editor.chunk.resolve(*position))
+        else {
+            continue;
+        };
+        let written =
+            pages.after.as_ref().zip(index_of(*position)).map(|(page, index)| page.voxels()[index]);
+        if now.voxel == kept.voxel || now.voxel.as_page_byte() != written {
+            let author = kept.author.filter(|_| now.voxel == kept.voxel);
+            editor.set_override(
+                *position,
+                Override { author, written_at: Some(editor.now()), ..Override::new(now.voxel) },
+            )?;
+        }
     }
     Ok(())
 }

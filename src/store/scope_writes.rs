@@ -27,7 +27,9 @@ impl Transaction<'_> {
             return Ok(Some(scope.clone()));
         }
         let found = self.snapshot.find_scope(key)?;
-        if let Some(scope) = found.as_ref().filter(|scope| !self.created.contains(scope)) {
+        if let Some(scope) =
+            found.as_ref().filter(|scope| scope.known_from() <= self.snapshot.revision())
+        {
             self.ledger.remember_scope(scope);
         }
         Ok(found)
@@ -162,6 +164,9 @@ impl Transaction<'_> {
 
     /// Drops a scope with its chunks, records and hosted grids, or one hosted grid. It is gone at
     /// once and its key is free; its rows are freed in the background. This cannot be undone.
+    ///
+    /// Move out the records that are to live on, also those that are nowhere in the scope. The others
+    /// leave no delete marker, so a late save of one makes the scope anew.
     ///
     /// # Errors
     /// `Conflict` for a template with instances, or a hosted grid that records are in.

@@ -1,5 +1,6 @@
 //! A transaction's life: what it gathers, and how that becomes a commit.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use foldhash::HashMap;
@@ -61,6 +62,9 @@ pub struct Transaction<'a> {
     pub(super) drafts: IndexMap<Address, Draft, RandomState>,
     /// The grids that it has changed; `None` for one that it has dropped.
     pub(super) grids: HashMap<u32, Option<Grid>>,
+    /// The drafts and the grids whose rows `flush` is still to write.
+    pub(super) stale_drafts: Vec<Address>,
+    stale_grids: BTreeSet<u32>,
     /// Handles that must die with the transaction if it fails.
     pub(super) created: Vec<Scope>,
     pub(super) journal: CommitRows,
@@ -102,6 +106,8 @@ impl<'a> Transaction<'a> {
             header,
             drafts: IndexMap::default(),
             grids: HashMap::default(),
+            stale_drafts: Vec::new(),
+            stale_grids: BTreeSet::new(),
             created: Vec::new(),
             format: None,
             written_bytes: 0,
@@ -219,6 +225,7 @@ impl<'a> Transaction<'a> {
             let grid = self.grid_by_number(number)?.cloned();
             self.grids.insert(number, grid);
         }
+        self.stale_grids.insert(number);
         let grid = self.grids.get_mut(&number).and_then(Option::as_mut);
         grid.ok_or_else(|| Table::Grids.damage(format_args!("grid {number} is missing")))
     }
@@ -237,8 +244,11 @@ impl<'a> Transaction<'a> {
     /// Writes the rows that were put off because they change again and again.
     pub(super) fn flush(&mut self) {
         let rows = self.snapshot.view.staged();
-        let deferred: Vec<_> =
-            self.drafts.values_mut().filter_map(|draft| draft.flush(rows, &mut self.row)).collect();
+        let deferred: Vec<_> = self
+            .stale_drafts
+            .drain(..)
+            .filter_map(|address| self.drafts.get_mut(&address)?.flush(rows, &mut self.row))
+            .collect();
         if deferred.len() >= PAGES_WORTH_A_WORKER {
             // The writer starts at the front, so the two meet rather than wait for each other.
             self.snapshot
@@ -246,8 +256,8 @@ impl<'a> Transaction<'a> {
                 .workers
                 .offer(move || deferred.iter().rev().for_each(|row| _ = row.value()));
         }
-        for (&number, changed) in &self.grids {
-            if let Some(changed) = changed {
+        for number in std::mem::take(&mut self.stale_grids) {
+            if let Some(Some(changed)) = self.grids.get(&number) {
                 self.row.0.clear();
                 grid::write_grid(&mut self.row, changed);
                 rows.put(Table::Grids, key::grid(number), &self.row.0);

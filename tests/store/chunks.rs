@@ -52,6 +52,9 @@ fn try_chunk_never_reads_the_disk_and_a_prefetch_answers_for_its_area() -> Resul
     let answers = [[2; 3], [-2; 3], [3; 3]].map(|at| store.try_chunk(&world, at).unwrap());
     assert!(matches!(answers, [Residence::Resident(_), Residence::Absent, Residence::NotLoaded]));
     assert_eq!((disk.reads(), store.counters().cache_hits), (reads, 2));
+    assert_eq!(kind(store.try_chunk(&world, [1 << 20; 3])), ErrorKind::InvalidInput);
+    store.clone().close()?;
+    assert_eq!(kind(store.try_chunk(&world, AT)), ErrorKind::Closed);
     Ok(())
 }
 

@@ -63,6 +63,8 @@ fn commands_that_destroy_are_dry_runs_until_applied() {
         (folder.json("rollback w --actor 13")["reverted"].clone(), voxel()),
         (json!(2), json!(0))
     );
+    let day = folder.json("history w")["edits"][0]["time"].as_str().unwrap()[..10].to_owned();
+    assert!(folder.json(&format!("history w --from {day} --to {day}"))["edits"][0].is_object());
     let revision = folder.json("rollback w --actor 13 --from 7d --apply")["revision"].clone();
     assert_eq!(voxel(), 3);
     folder.ok(&format!("undo w {revision}"));
@@ -96,6 +98,7 @@ fn mistakes_get_a_message_with_the_next_step() {
     folder.refuses("import edits new", &["swapped"]);
     folder.refuses("stats nowhere", &["nowhere", "no such store", "import"]);
     folder.refuses("export w --scope twon", &["\"twon\"", "\"town\""]);
+    folder.refuses("changes w --since 99", &["start again"]);
     folder.refuses("get w --at 1,2", &["X,Y,Z"]);
     folder.refuses("export w -o w", &["not overwritten"]);
     assert_eq!(folder.names(), ["edits", "w"]);

@@ -1,7 +1,9 @@
 //! Prune, copy and diff.
 
-use chunkvault::maintenance::{CopyPlan, CopyRecords, PrunePlan, copy, diff, prune};
-use chunkvault::{Area, Intent, Job, Place, Record, Result, Run, Scope, Store, TypeInfo, Voxel};
+use chunkvault::maintenance::{CopyPlan, CopyRecords, PrunePlan, copy, diff, prune, restore_scope};
+use chunkvault::{
+    Area, Intent, Job, Layout, Place, Record, Result, Run, Scope, Shape, Store, TypeInfo, Voxel,
+};
 
 use crate::support::world::World;
 use crate::support::*;
@@ -115,5 +117,58 @@ fn a_diff_names_what_differs_and_ignores_a_fold() -> Result<()> {
         Ok(())
     })?;
     assert_eq!(found, ["voxels", "only in the first"]);
+    Ok(())
+}
+
+#[test]
+fn a_box_that_does_not_fit_a_planar_grid_changes_nothing() -> Result<()> {
+    let ((store, world), area) = (in_memory(), Area::new([0; 3], [2, 1, 0]));
+    let flat = store
+        .write(|tx| tx.create_scope("flat", &Layout::new(Shape::Planar, [1.0; 3])))?
+        .into_value();
+    generate(&store, &flat, Area::new([0; 3], [2, 0, 0]));
+    let revision = store.write(|tx| tx.put_page(&world, [0, 1, 0], &page(1)))?.revision();
+    assert!(
+        message(copy(
+            &store.snapshot()?,
+            &store,
+            &CopyPlan::new(&world, area, &flat, [0; 3]),
+            Run::Apply,
+            &Job::new()
+        ))
+        .contains("planar")
+    );
+    assert_eq!(store.counters().revision, revision);
+    Ok(())
+}
+
+#[test]
+fn a_restore_takes_away_what_is_newer_and_strands_no_cargo() -> Result<()> {
+    let [(backup, _), (store, _)] = [in_memory(), in_memory()];
+    for store in [&backup, &store] {
+        put_record(store, "sword", store.scope("town")?.place([9; 3])?);
+    }
+    let town = store.scope("town")?;
+    put_record(&store, "chest", town.place([0; 3])?);
+    put_record(&store, "sword", Place::carried("town", "chest"));
+    let restore = |area| {
+        restore_scope(
+            &backup.snapshot()?,
+            &store,
+            "town",
+            area,
+            &Intent::edit(),
+            Run::Apply,
+            &Job::new(),
+        )
+    };
+    restore(Some(Area::around([0; 3], 1)))?;
+    assert_same(&backup, &store);
+    store.write(|tx| {
+        tx.set_setting(&town, "rain", Some(b"yes"))
+            .and_then(|()| tx.host_grid(&town, "ship", &Layout::default()))
+    })?;
+    restore(None)?;
+    assert_same(&backup, &store);
     Ok(())
 }

@@ -156,7 +156,8 @@ fn with_the_writer_held_up_point_area_and_id_reads_show_every_commit() -> Result
         // An import is not made resident, so these reads go through the pending rows.
         store
             .write_as(&Intent::imported(), |tx| tx.put_page(&scope, [x, 0, 0], &page(seed)))?
-            .on_durable(drop)?;
+            .wait_durable_for(Duration::ZERO)
+            .ok();
         let snapshot = store.snapshot()?;
         let by_area = all(snapshot.chunks(&scope, Area::ALL))
             .pop_if(|_| x > 2)

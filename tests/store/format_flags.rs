@@ -47,6 +47,10 @@ fn an_unknown_write_flag_opens_read_only() {
 
 #[test]
 fn a_host_can_keep_a_deploy_from_setting_a_flag() -> Result<()> {
+    assert_eq!(
+        kind(Options::new().allow_flags(["element_ids"]).open_in_memory()),
+        ErrorKind::InvalidInput
+    );
     let store = Options::new().allow_flags(["instances"]).open_in_memory()?;
     let mut chest = Record::new("chest", "Chest");
     store.write(|tx| tx.save_record(&chest))?;

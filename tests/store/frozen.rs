@@ -192,6 +192,12 @@ fn make(folder: &Folder) -> Result<Store> {
         })?
         .into_value();
     store.write_as(&Intent::edit().cause("piston"), |tx| tx.set_voxel(&world, [0, 99, 0], 1))?;
+    store.write_as(&Intent::imported(), |tx| {
+        tx.edit_head(&world, [0, 6, 0], |head| head.outside_id = Some(777))
+    })?;
+    store.write_as(&Intent::edit().actor(7).cause("last"), |tx| {
+        tx.delete_chunk(&world, [0, 6, 0])
+    })?;
     store.purge(&HistoryFilter::new().cause("piston"), Run::Apply, &Job::new())?;
 
     let mut ship = Record::new("ship", "Ship");

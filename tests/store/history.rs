@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use chunkvault::{
-    Area, Conflict, ErrorKind, HistoryFilter, Intent, Job, Options, Result, Retention, Run, Store,
-    Voxel,
+    Area, ChunkUpdate, Conflict, ErrorKind, HistoryFilter, Intent, Job, Options, Result, Retention,
+    Run, Store, Voxel,
 };
 
 use crate::support::disk::SimulatedDisk;
@@ -57,14 +57,10 @@ fn a_rollback_reverts_the_griefer_and_keeps_and_reports_the_builder() -> Result<
             Some(BUILDER)
         );
         for report in [&dry, &done] {
-            assert_eq!(
-                (report.reverted, &report.conflicts[..]),
-                (
-                    3,
-                    &[Conflict::Voxel { revision: overbuilt, scope: world.clone(), at: [2, 0, 0] }]
-                        [..]
-                )
+            assert!(
+                matches!(report.conflicts[..], [Conflict::Voxel { revision, at: [2, 0, 0], .. }] if revision == overbuilt)
             );
+            assert_eq!(report.reverted, 3);
         }
         store.undo(&[done.commit.unwrap().revision()], &by(0), Run::Apply)?;
         assert_eq!(row(), griefed);
@@ -258,5 +254,63 @@ fn retention_runs_by_itself_and_respects_a_pin() -> Result<()> {
     store.write(|tx| tx.set_retention(retention))?;
     eventually(|| store.snapshot().unwrap().journal_bytes().unwrap() <= 1000);
     assert_sound(&store);
+    Ok(())
+}
+
+#[test]
+fn undoing_a_new_page_keeps_an_older_override_that_was_folded_into_it() -> Result<()> {
+    for (old_page, new_type) in [(None, 1), (Some([2; 4096]), 5)] {
+        let (store, world) = in_memory();
+        store.write(|tx| {
+            old_page
+                .iter()
+                .try_for_each(|page| tx.put_page(&world, [0; 3], page))
+                .and(tx.set_voxel(&world, [1; 3], 5))
+        })?;
+        let paged = store.write(|tx| {
+            tx.update_chunk(
+                &world,
+                [0; 3],
+                ChunkUpdate::new().page(&[new_type; 4096]).keep_overrides(),
+            )
+        })?;
+        store.write(|tx| tx.fold(&world, [0; 3]))?;
+        store.undo(&[paged.revision()], &by(0), Run::Apply)?;
+        assert_eq!(
+            [store.voxel(&world, [1; 3])?, store.voxel(&world, [0; 3])?],
+            [Some(5.into()), old_page.map(|_| 2.into())]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn undoing_a_deletion_brings_back_the_outside_id_and_time_of_creation() -> Result<()> {
+    let (store, world) = in_memory();
+    store.write(|tx| {
+        tx.edit_head(&world, [0; 3], |head| (head.created_at, head.outside_id) = (5, Some(777)))
+    })?;
+    let deleted = store.write(|tx| tx.delete_chunk(&world, [0; 3]))?;
+    assert!(deleted.changed() && !store.write(|tx| tx.delete_chunk(&world, [0; 3]))?.changed());
+    store.undo(&[deleted.revision()], &by(0), Run::Apply)?;
+    assert_eq!(
+        store.snapshot()?.head(&world, [0; 3])?.map(|head| (head.created_at, head.outside_id)),
+        Some((5, Some(777)))
+    );
+    Ok(())
+}
+
+#[test]
+fn a_commit_that_is_dated_in_the_future_does_not_stop_retention() -> Result<()> {
+    let ((options, now), mut retention) = (with_clock(), Retention::default());
+    let store = options.open_in_memory()?;
+    let world = store.scope("")?;
+    for (x, time) in (0..).zip([1 << 40, 1000, 2000, 1 << 40, 9000]) {
+        now.store(time, Ordering::Relaxed);
+        store.write(|tx| tx.set_voxel(&world, [x, 0, 0], 1))?;
+    }
+    retention.max_age = Some(Duration::from_secs(5));
+    store.write(|tx| tx.set_retention(retention)).and_then(|_| store.tidy(&Job::new()))?;
+    assert_eq!(store.snapshot()?.commits(&HistoryFilter::new()).count(), 2);
     Ok(())
 }

@@ -87,3 +87,15 @@ fn making_editing_and_dropping_instances_levels_off() -> Result<()> {
 fn ten_thousand_instances_of_a_large_template_level_off() -> Result<()> {
     churn(Area::new([0; 3], [99, 4, 99]), 10_000)
 }
+
+#[test]
+fn a_prefetch_before_the_fork_is_committed_marks_nothing_absent() -> Result<()> {
+    let ((store, world), area) = (in_memory(), Area::new([0; 3], [1; 3]));
+    generate(&store, &world, area);
+    let instance = store.write(|tx| {
+        let instance = tx.seal(&world).and_then(|()| tx.fork(&world, "run"))?;
+        store.prefetch(&instance, area)?.wait().map(|()| instance)
+    })?;
+    assert!(store.chunk(instance.value(), [1; 3])?.is_some());
+    Ok(())
+}

@@ -28,7 +28,7 @@ fn run(seed: u64) -> Result<()> {
                 0 | 1 if held.take().is_none() => store.flush()?,
                 2 if !is_tiny && held.is_none() => {
                     held = Some(disk.hold());
-                    store.write(|_| Ok(()))?.on_durable(drop)?;
+                    store.write(|_| Ok(()))?.wait_durable_for(Default::default()).ok();
                 }
                 3 => {
                     earlier.1.assert_in(&earlier.0)?;

@@ -5,7 +5,7 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    copy, demo, edit, export, history, import, inspect, lookup, maintain, remote, scopes,
+    copy, demo, edit, export, history, import, inspect, lookup, maintain, remote, revert, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -89,9 +89,9 @@ commands! {
     /// List recorded edits, newest first
     History(history::History) "history world.vault --actor 13 --from 2h",
     /// Revert the matching edits; a dry run without --apply
-    Rollback(history::Rollback) "rollback world.vault --actor 13 --from 2h --apply",
+    Rollback(revert::Rollback) "rollback world.vault --actor 13 --from 2h --apply",
     /// Undo commits, a rollback included
-    Undo(history::Undo) "undo world.vault 4182",
+    Undo(revert::Undo) "undo world.vault 4182",
     /// Remove the recorded values of old commits; a dry run without --apply
     Purge(history::Purge) "purge world.vault --cause piston --older-than 7d --apply",
     /// Show or set how much history is kept

@@ -63,6 +63,12 @@ pub fn time(text: &str) -> Parsed<i64> {
     })
 }
 
+/// As [`time`], but a date stands for its last millisecond.
+pub fn end_time(text: &str) -> Parsed<i64> {
+    const DAY_MILLIS: i64 = 86_400_000;
+    Ok(time(text)? + jiff::civil::Date::strptime("%F", text).map_or(0, |_| DAY_MILLIS - 1))
+}
+
 pub fn byte_size(text: &str) -> Parsed<u64> {
     let (digits, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));

@@ -1,5 +1,7 @@
 //! What must hold for any input. Each function is a target in `fuzz/`.
 
+use std::cell::RefCell;
+
 use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
 use chunkvault::internals::{self, decode_page, with_encoded_page};
 use chunkvault::maintenance::{diff, verify};
@@ -118,10 +120,28 @@ fn new_store() -> Store {
         .unwrap()
 }
 
+/// Making stores takes most of the time. So the fuzzer first imports into one that it keeps for a
+/// while, and goes on to the round trip with some of the inputs that pass.
+fn is_worth_new_stores(input: &[u8], import: impl FnOnce(&Store) -> bool) -> bool {
+    thread_local!(static KEPT: RefCell<Store> = new_store().into());
+    KEPT.with_borrow_mut(|store| {
+        if store.counters().revision > 200 {
+            *store = new_store();
+        }
+        import(store) && crc32fast::hash(input).is_multiple_of(4) || cfg!(test)
+    })
+}
+
 pub fn json_import(input: &[u8]) {
     json::read_edits(input, |_| Ok(())).ok();
+    let import = |store: &Store| json::import(store, input, &Default::default(), &Job::new());
+    if !is_worth_new_stores(input, |store| import(store).is_ok_and(|done| done.refused.is_empty()))
+    {
+        return;
+    }
+
     let (store, job, mut lines) = (new_store(), Job::new(), Vec::new());
-    json::import(&store, input, &Default::default(), &job).ok();
+    import(&store).ok();
     if store.counters().revision > 0 {
         json::export_store(&mut lines, &store.snapshot().unwrap(), None, json::Detail::All, &job)
             .unwrap();
@@ -148,10 +168,15 @@ pub fn region(input: &[u8]) {
 }
 
 pub fn vox(input: &[u8]) {
+    let import = |store: &Store, file: &[u8]| {
+        chunkvault::vox::import(store, file, "", [0; 3], &Intent::imported(), &Job::new())
+    };
+    if !is_worth_new_stores(input, |store| import(store, input).is_ok()) {
+        return;
+    }
     let (store, job, mut file) = (new_store(), Job::new(), Vec::new());
-    let import =
-        |file: &[u8]| chunkvault::vox::import(&store, file, "", [0; 3], &Intent::imported(), &job);
-    if import(input).is_ok() {
+
+    if import(&store, input).is_ok() {
         let before = store.snapshot().unwrap();
         if chunkvault::vox::export(
             &mut file,
@@ -162,7 +187,7 @@ pub fn vox(input: &[u8]) {
         )
         .is_ok()
         {
-            import(&file).unwrap();
+            import(&store, &file).unwrap();
             diff(&before, &store.snapshot().unwrap(), &job, |found| panic!("{found:?}")).unwrap();
         }
     }

@@ -54,7 +54,10 @@ fn transfer(
     console.report(
         Answer::Yes,
         value,
-        [line].into_iter().chain(undo_notice(&done.revisions)).chain(dry_run_notice(applied)),
+        [line]
+            .into_iter()
+            .chain(undo_notice(target, &done.revisions))
+            .chain(dry_run_notice(applied)),
     )
 }
 

@@ -4,19 +4,14 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chunkvault::{
-    Area, CommitInfo, Conflict, Cursor, HistoryFilter, Intent, Listing, Reversal, Snapshot,
-    Subject, Voxel,
-};
+use chunkvault::{Area, CommitInfo, Cursor, HistoryFilter, Listing, Snapshot, Subject, Voxel};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{dry_run_notice, undo_notice};
+use super::dry_run_notice;
 use crate::console::{Answer, Console, List, Outcome, fail};
 use crate::open;
 use crate::values::{self, coordinates, decimal, show_bytes, show_time, show_triple, triple};
-
-const CONFLICTS_SHOWN: usize = 20;
 
 /// Prints one page of a listing, with the cursor of the next if there is one.
 pub fn page<T>(
@@ -67,14 +62,21 @@ struct CommitFilter {
     /// At or after this time: 2026-08-27T15:00:00Z, 2026-08-27, or how long ago, such as 2h or 7d
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     from: Option<i64>,
-    /// At or before this time
-    #[arg(long, visible_alias = "older-than", value_name = "TIME", value_parser = values::time)]
+    /// At or before this time; a date means the end of that day
+    #[arg(long, value_name = "TIME", value_parser = values::end_time)]
     to: Option<i64>,
+    /// Before this time, such as 7d
+    #[arg(long, value_name = "TIME", value_parser = values::time, conflicts_with = "to")]
+    older_than: Option<i64>,
 }
 
 impl CommitFilter {
+    fn end(&self) -> Option<i64> {
+        self.to.or(self.older_than)
+    }
+
     fn build(&self) -> Outcome<HistoryFilter> {
-        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from > to) {
+        if let Some((from, to)) = self.from.zip(self.end()).filter(|(from, to)| from > to) {
             return fail(format_args!(
                 "--from ({}) is later than --to ({})",
                 show_time(from),
@@ -84,14 +86,14 @@ impl CommitFilter {
         let filter = self.actor.into_iter().fold(HistoryFilter::new(), HistoryFilter::actor);
         let filter = self.cause.iter().fold(filter, HistoryFilter::cause);
         Ok(self
-            .to
+            .end()
             .into_iter()
             .fold(self.from.into_iter().fold(filter, HistoryFilter::since), HistoryFilter::until))
     }
 }
 
 #[derive(Args)]
-struct EditFilter {
+pub struct EditFilter {
     #[command(flatten)]
     commits: CommitFilter,
     /// In this scope [default: any; with --box or --at, the public scope]
@@ -106,7 +108,7 @@ struct EditFilter {
 }
 
 impl EditFilter {
-    fn build(&self, snapshot: &Snapshot) -> Outcome<HistoryFilter> {
+    pub fn build(&self, snapshot: &Snapshot) -> Outcome<HistoryFilter> {
         let (filter, scope) = (
             self.commits.build()?,
             open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?,
@@ -182,150 +184,6 @@ impl History {
     }
 }
 
-fn describe_conflict(conflict: &Conflict) -> (Value, String) {
-    let (revision, mut value, text) = match conflict {
-        Conflict::Voxel { revision, scope, at } => (
-            revision,
-            json!({ "scopeKey": scope.key(), "at": at }),
-            format!("voxel {} of {scope}", show_triple(*at)),
-        ),
-        Conflict::ChunkState { revision, scope, at } => (
-            revision,
-            json!({ "scopeKey": scope.key(), "coordinates": coordinates(*at) }),
-            format!("the state of chunk {} of {scope}", show_triple(*at)),
-        ),
-        Conflict::Record { revision, key } => {
-            (revision, json!({ "recordKey": key }), format!("record {key:?}"))
-        }
-        Conflict::Setting { revision, scope } => (
-            revision,
-            json!({ "scopeKey": scope.key() }),
-            format!("a setting or type name of {scope}"),
-        ),
-        Conflict::Scope { revision, scope: Some(scope) } => {
-            (revision, json!({ "scopeKey": scope.key() }), format!("{scope}, which is sealed now,"))
-        }
-        Conflict::Scope { revision, scope: None } => {
-            (revision, json!({}), "a scope, which is dropped now,".into())
-        }
-        other => return (json!({}), format!("{other:?}")),
-    };
-    value["revision"] = json!(revision);
-    (value, format!("conflict: {text} has changed since revision {revision}"))
-}
-
-fn report_reversal(
-    console: &Console,
-    done: &Reversal,
-    applied: bool,
-    answer: bool,
-    verdict: String,
-) -> Outcome {
-    let (conflicts, mut lines): (Vec<_>, Vec<_>) =
-        done.conflicts.iter().map(describe_conflict).unzip();
-    lines.truncate(CONFLICTS_SHOWN);
-    lines.extend(
-        (done.conflicts.len() > CONFLICTS_SHOWN).then(|| "... and more, which --json lists".into()),
-    );
-    lines.push(verdict);
-    lines.extend((done.purged_commits > 0).then(|| {
-        format!("{} matching commits were purged, and cannot be reverted.", done.purged_commits)
-    }));
-    lines.extend(
-        done.reaches_past_journal
-            .then(|| "The time window reaches into history that retention has removed.".into()),
-    );
-    let revision = done.commit.as_ref().map(chunkvault::Commit::revision);
-    let value = json!({
-        "applied": applied && answer, "revision": revision, "reverted": done.reverted, "conflictCount": done.conflict_count,
-        "conflicts": conflicts, "purgedCommits": done.purged_commits, "reachesPastJournal": done.reaches_past_journal,
-    });
-    console.report(answer, value, lines.into_iter().chain(undo_notice(revision.as_slice())))
-}
-
-#[derive(Args)]
-pub struct Rollback {
-    /// The store's file
-    store: PathBuf,
-    #[command(flatten)]
-    filter: EditFilter,
-    /// The actor to record for the rollback itself
-    #[arg(long = "as", value_name = "ID")]
-    by: Option<u64>,
-    /// Do it
-    #[arg(long)]
-    apply: bool,
-}
-
-impl Rollback {
-    pub fn run(self, console: &Console) -> Outcome {
-        let (store, run) = open::to_run(console, &self.store, self.apply)?;
-        let done = store.rollback(
-            &self.filter.build(&store.snapshot()?)?,
-            &Intent::edit().actor(self.by).cause("rollback"),
-            run,
-        )?;
-        store.close()?;
-        let verdict = match self.apply {
-            true => format!(
-                "Reverted {} edits, and left {} that have changed since.",
-                done.reverted, done.conflict_count
-            ),
-            false => format!(
-                "Would revert {} edits, and leave {} that have changed since. Add --apply to do it.",
-                done.reverted, done.conflict_count
-            ),
-        };
-        report_reversal(console, &done, self.apply, true, verdict)
-    }
-}
-
-#[derive(Args)]
-pub struct Undo {
-    /// The store's file
-    store: PathBuf,
-    /// The commits to undo together
-    #[arg(value_name = "REVISION", required = true)]
-    revisions: Vec<u64>,
-    /// Also every recorded commit after the last of those, through this one
-    #[arg(long, value_name = "REVISION")]
-    through: Option<u64>,
-    /// The actor to record for the undo itself
-    #[arg(long = "as", value_name = "ID")]
-    by: Option<u64>,
-    /// Only say what would happen
-    #[arg(long)]
-    dry_run: bool,
-    /// Do it, which is the default: an undo can itself be undone
-    #[arg(long, conflicts_with = "dry_run")]
-    apply: bool,
-}
-
-impl Undo {
-    pub fn run(mut self, console: &Console) -> Outcome {
-        let (store, run) = open::to_run(console, &self.store, !self.dry_run)?;
-        if let Some((first, last)) = self.revisions.last().copied().zip(self.through) {
-            for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
-                match commit?.revision {
-                    revision if revision <= first => break,
-                    revision => self.revisions.extend((revision <= last).then_some(revision)),
-                }
-            }
-        }
-        let done =
-            store.undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"), run)?;
-        store.close()?;
-        let verdict = match (done.conflict_count, self.dry_run) {
-            (0, false) => format!("Undid {} changes.", done.reverted),
-            (0, true) => format!("Would undo {} changes.", done.reverted),
-            (count, _) => format!(
-                "Nothing was undone, because {count} things have changed since. `rollback` reverts the rest."
-            ),
-        };
-        report_reversal(console, &done, !self.dry_run, done.conflict_count == 0, verdict)
-    }
-}
-
 #[derive(Args)]
 pub struct Purge {
     /// The store's file
@@ -333,7 +191,7 @@ pub struct Purge {
     #[command(flatten)]
     filter: CommitFilter,
     /// Purge the markers of deleted records instead, by age
-    #[arg(long, requires = "to", conflicts_with_all = ["actor", "cause", "from"])]
+    #[arg(long,  conflicts_with_all = ["actor", "cause", "from"])]
     markers: bool,
     /// Do it
     #[arg(long)]
@@ -344,7 +202,8 @@ impl Purge {
     pub fn run(self, console: &Console) -> Outcome {
         let (store, run) = open::to_run(console, &self.store, self.apply)?;
         let verb = if self.apply { "Purged" } else { "Would purge" };
-        let (value, line) = match self.filter.to.filter(|_| self.markers) {
+        let (value, line) = match self.filter.end().filter(|_| self.markers) {
+            None if self.markers => return fail("markers are purged by age: give --older-than"),
             Some(before) => {
                 let markers = store.purge_delete_markers(before, run, &console.job)?;
                 (
@@ -452,16 +311,16 @@ impl Changes {
             let mut value = commit_value(&change.commit);
             let subject = match &change.subject {
                 Subject::Chunk { scope, at, .. } => {
-                    (value["scopeKey"], value["coordinates"]) =
-                        (scope.key().into(), coordinates(*at));
+                    (value["kind"], value["scopeKey"], value["coordinates"]) =
+                        ("chunk".into(), scope.key().into(), coordinates(*at));
                     format!("chunk {} of {scope}", show_triple(*at))
                 }
                 Subject::Record { key, .. } => {
-                    value["recordKey"] = json!(key);
+                    (value["kind"], value["recordKey"]) = ("record".into(), json!(key));
                     format!("record {key:?}")
                 }
                 Subject::Scope { key, .. } => {
-                    value["scopeKey"] = json!(key);
+                    (value["kind"], value["scopeKey"]) = ("scope".into(), json!(key));
                     format!("scope {key:?}")
                 }
                 other => format!("{other:?}"),

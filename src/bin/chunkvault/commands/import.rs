@@ -175,7 +175,7 @@ impl Import {
         Ok(Summary {
             answer: Ok(Answer::Yes),
             value,
-            lines: lines.into_iter().chain(undo_notice(&done.revisions)).collect(),
+            lines: lines.into_iter().chain(undo_notice(&self.store, &done.revisions)).collect(),
         })
     }
 

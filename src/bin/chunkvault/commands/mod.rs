@@ -10,9 +10,10 @@ pub mod inspect;
 pub mod lookup;
 pub mod maintain;
 pub mod remote;
+pub mod revert;
 pub mod scopes;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chunkvault::{Scope, Snapshot, Store};
 
@@ -44,12 +45,13 @@ fn dry_run_notice(applied: bool) -> Option<String> {
     (!applied).then(|| "This was a dry run. Add --apply to do it.".into())
 }
 
-fn undo_notice(revisions: &[u64]) -> Option<String> {
+fn undo_notice(store: &Path, revisions: &[u64]) -> Option<String> {
+    let store = store.display();
     match revisions {
         [] => None,
-        [only] => Some(format!("To take it back: chunkvault undo STORE {only}")),
+        [only] => Some(format!("To take it back: chunkvault undo {store} {only}")),
         [first, .., last] => {
-            Some(format!("To take it back: chunkvault undo STORE {first} --through {last}"))
+            Some(format!("To take it back: chunkvault undo {store} {first} --through {last}"))
         }
     }
 }

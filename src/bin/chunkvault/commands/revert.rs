@@ -1,0 +1,169 @@
+//! Rollback and undo.
+
+use std::path::{Path, PathBuf};
+
+use chunkvault::{Conflict, HistoryFilter, Intent, Reversal};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::history::EditFilter;
+use super::undo_notice;
+use crate::console::{Console, Outcome};
+use crate::open;
+use crate::values::{coordinates, show_triple};
+
+const CONFLICTS_SHOWN: usize = 20;
+
+fn describe_conflict(conflict: &Conflict) -> (Value, String) {
+    let (revision, mut value, text) = match conflict {
+        Conflict::Voxel { revision, scope, at, .. } => (
+            revision,
+            json!({ "kind": "voxel", "scopeKey": scope.key(), "at": at }),
+            format!("voxel {} of {scope}", show_triple(*at)),
+        ),
+        Conflict::ChunkState { revision, scope, at, .. } => (
+            revision,
+            json!({ "kind": "chunkState", "scopeKey": scope.key(), "coordinates": coordinates(*at) }),
+            format!("the state of chunk {} of {scope}", show_triple(*at)),
+        ),
+        Conflict::Record { revision, key, .. } => {
+            (revision, json!({ "kind": "record", "recordKey": key }), format!("record {key:?}"))
+        }
+        Conflict::Setting { revision, scope, .. } => (
+            revision,
+            json!({ "kind": "setting", "scopeKey": scope.key() }),
+            format!("a setting or type name of {scope}"),
+        ),
+        Conflict::Scope { revision, scope: Some(scope), .. } => (
+            revision,
+            json!({ "kind": "scope", "scopeKey": scope.key() }),
+            format!("{scope}, which is sealed now,"),
+        ),
+        Conflict::Scope { revision, scope: None, .. } => {
+            (revision, json!({ "kind": "scope" }), "a scope, which is dropped now,".into())
+        }
+        other => return (json!({}), format!("{other:?}")),
+    };
+    value["revision"] = json!(revision);
+    (value, format!("conflict: {text} has changed since revision {revision}"))
+}
+
+fn report_reversal(
+    console: &Console,
+    store: &Path,
+    done: &Reversal,
+    applied: bool,
+    answer: bool,
+    verdict: String,
+) -> Outcome {
+    let (conflicts, mut lines): (Vec<_>, Vec<_>) =
+        done.conflicts.iter().map(describe_conflict).unzip();
+    lines.truncate(CONFLICTS_SHOWN);
+    lines.extend(
+        (done.conflicts.len() > CONFLICTS_SHOWN).then(|| "... and more, which --json lists".into()),
+    );
+    lines.push(verdict);
+    lines.extend((done.purged_commits > 0).then(|| {
+        format!("{} matching commits were purged, and cannot be reverted.", done.purged_commits)
+    }));
+    lines.extend(
+        done.reaches_past_journal
+            .then(|| "The time window reaches into history that retention has removed.".into()),
+    );
+    let revision = done.commit.as_ref().map(chunkvault::Commit::revision);
+    let value = json!({
+        "applied": applied && answer, "revision": revision, "reverted": done.reverted, "conflictCount": done.conflict_count,
+        "conflicts": conflicts, "purgedCommits": done.purged_commits, "reachesPastJournal": done.reaches_past_journal,
+    });
+    console.report(answer, value, lines.into_iter().chain(undo_notice(store, revision.as_slice())))
+}
+
+#[derive(Args)]
+pub struct Rollback {
+    /// The store's file
+    store: PathBuf,
+    #[command(flatten)]
+    filter: EditFilter,
+    /// The actor to record for the rollback itself
+    #[arg(long = "as", value_name = "ID")]
+    by: Option<u64>,
+    /// Do it
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Rollback {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (store, run) = open::to_run(console, &self.store, self.apply)?;
+        let done = store.rollback(
+            &self.filter.build(&store.snapshot()?)?,
+            &Intent::edit().actor(self.by).cause("rollback"),
+            run,
+        )?;
+        store.close()?;
+        let verdict = match self.apply {
+            true => format!(
+                "Reverted {} edits, and left {} that have changed since.",
+                done.reverted, done.conflict_count
+            ),
+            false => format!(
+                "Would revert {} edits, and leave {} that have changed since. Add --apply to do it.",
+                done.reverted, done.conflict_count
+            ),
+        };
+        report_reversal(console, &self.store, &done, self.apply, true, verdict)
+    }
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// The store's file
+    store: PathBuf,
+    /// The commits to undo together
+    #[arg(value_name = "REVISION", required = true)]
+    revisions: Vec<u64>,
+    /// Also every recorded commit after the last of those, through this one
+    #[arg(long, value_name = "REVISION")]
+    through: Option<u64>,
+    /// The actor to record for the undo itself
+    #[arg(long = "as", value_name = "ID")]
+    by: Option<u64>,
+    /// Only say what would happen
+    #[arg(long)]
+    dry_run: bool,
+    /// Do it, which is the default: an undo can itself be undone
+    #[arg(long, conflicts_with = "dry_run")]
+    apply: bool,
+}
+
+impl Undo {
+    pub fn run(mut self, console: &Console) -> Outcome {
+        let (store, run) = open::to_run(console, &self.store, !self.dry_run)?;
+        if let Some((first, last)) = self.revisions.last().copied().zip(self.through) {
+            for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
+                match commit?.revision {
+                    revision if revision <= first => break,
+                    revision => self.revisions.extend((revision <= last).then_some(revision)),
+                }
+            }
+        }
+        let done =
+            store.undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"), run)?;
+        store.close()?;
+        let verdict = match (done.conflict_count, self.dry_run) {
+            (0, false) => format!("Undid {} changes.", done.reverted),
+            (0, true) => format!("Would undo {} changes.", done.reverted),
+            (count, _) => format!(
+                "Nothing was undone, because {count} things have changed since. `rollback` reverts the rest."
+            ),
+        };
+        report_reversal(
+            console,
+            &self.store,
+            &done,
+            !self.dry_run,
+            done.conflict_count == 0,
+            verdict,
+        )
+    }
+}

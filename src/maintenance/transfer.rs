@@ -1,0 +1,269 @@
+//! Writes one store's chunks and records into another, in steps.
+
+use std::collections::HashSet;
+
+use super::OWN_SETTINGS;
+use super::copy::Transferred;
+use super::type_map::{TypeAssigner, TypeMap};
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::keys::{Area, Coord};
+use crate::model::{Chunk, Intent, Layout, Lod, Override, Place, Record, Shape};
+use crate::page::{PAGE_BYTES, position_of};
+use crate::store::{ChunkUpdate, Run, Scope, Snapshot, Store, Transaction};
+
+/// One transaction takes this many chunks or records, or fewer if they are large.
+const STEP_ITEMS: usize = 256;
+const STEP_BYTES: usize = 8 << 20;
+
+pub(super) fn refuse_misfit(into: &Scope, layout: &Layout, at: Coord) -> Result<()> {
+    if layout.shape == Shape::Planar && at[1] != 0 {
+        return Err(Error::invalid(format_args!(
+            "{} does not exist: the grid is planar",
+            into.chunk_name(at)
+        )));
+    }
+    into.runtime_id(at).map(drop)
+}
+
+/// From a box to another of the same size.
+#[derive(Clone, Copy)]
+pub(super) struct Shift {
+    from: Area,
+    to: Area,
+}
+
+impl Shift {
+    pub fn new(from: Area, corner: Coord) -> Result<Self> {
+        match [0, 1, 2].map(|axis| {
+            corner[axis].checked_add_unsigned(from.max()[axis].abs_diff(from.min()[axis]))
+        }) {
+            [Some(x), Some(y), Some(z)] => Ok(Self { from, to: Area::new(corner, [x, y, z]) }),
+            _ => Err(Error::invalid(format_args!(
+                "from {corner:?} the box would reach past the last chunk"
+            ))),
+        }
+    }
+
+    pub fn apply(self, at: Coord) -> Coord {
+        [0, 1, 2].map(|axis| {
+            at[axis].wrapping_sub(self.from.min()[axis]).wrapping_add(self.to.min()[axis])
+        })
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from }
+    }
+}
+
+pub(super) struct Transfer<'a> {
+    pub source: &'a Snapshot,
+    pub target: &'a Store,
+    pub intent: &'a Intent,
+    pub run: Run,
+    pub job: &'a Job,
+    pub report: Transferred,
+}
+
+impl Transfer<'_> {
+    /// Writes items, each with its size, a few to a transaction.
+    pub fn in_steps<T>(
+        &mut self,
+        items: impl Iterator<Item = Result<(T, usize)>>,
+        mut write: impl FnMut(&mut Transaction<'_>, T, &mut Transferred) -> Result<()>,
+    ) -> Result<()> {
+        let mut items = items.peekable();
+        while items.peek().is_some() {
+            self.job.step("copying", self.report.chunks + self.report.records, 0)?;
+            let (mut step, mut bytes) = (Vec::new(), 0);
+            while step.len() < STEP_ITEMS
+                && bytes < STEP_BYTES
+                && let Some((item, size)) = items.next().transpose()?
+            {
+                step.push(item);
+                bytes += size;
+            }
+            let report = &mut self.report;
+            let work = |tx: &mut Transaction<'_>| {
+                step.into_iter().try_for_each(|item| write(tx, item, report))
+            };
+            if self.run == Run::Dry {
+                self.target.core.rehearse(self.intent, work)?;
+            } else {
+                let commit = self.target.write_as(self.intent, work)?;
+                self.report.revisions.extend(commit.changed().then(|| commit.revision()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The target's grid with the same key, made if need be, but not in a dry run.
+    pub fn counterpart(&mut self, grid: &Scope, with_settings: bool) -> Result<Option<Scope>> {
+        let existing = self.target.snapshot()?.find_scope(grid.key())?;
+        let (layout, source) = (self.source.scope_info(grid)?.layout, self.source);
+        self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| {
+            let into = match (existing.clone(), grid.host()) {
+                (Some(into), _) => into,
+                (None, None) => tx.create_scope(grid.key(), &layout)?,
+                (None, Some(host)) => tx
+                    .scope(host.key())
+                    .and_then(|host| tx.host_grid(&host, grid.key(), &layout))?,
+            };
+            let own = tx.snapshot().scope_info(&into)?;
+            if own.chunks + own.records == 0 && own.layout != layout {
+                tx.set_layout(&into, &layout)?;
+            }
+            let settings = if with_settings || own.chunks == 0 {
+                source.settings(grid)?
+            } else {
+                Default::default()
+            };
+            if with_settings {
+                let own = tx.snapshot().settings(&into)?;
+                let mut newer = own.keys().filter(|name| {
+                    !settings.contains_key(*name) && !name.starts_with(OWN_SETTINGS)
+                });
+                newer.try_for_each(|name| tx.set_setting(&into, name, None))?;
+            }
+            let mut content = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
+            content.try_for_each(|(name, value)| tx.set_setting(&into, name, Some(value)))
+        })?;
+        self.target.snapshot()?.find_scope(grid.key())
+    }
+
+    /// `exact` also keeps the heads and the unused names, as a restore does.
+    pub fn chunks(&mut self, from: &Scope, into: &Scope, shift: Shift, exact: bool) -> Result<()> {
+        let (source, before) = (self.source, self.target.snapshot()?);
+        let mut types = TypeMap::new(source.palette(from)?, TypeAssigner::new(&before, into)?);
+        let (is_identity, layout) = (types.is_identity(), before.scope_info(into)?.layout);
+        // A first pass finds what cannot be copied, before anything is.
+        for chunk in source.chunks(from, shift.from) {
+            let chunk = chunk?;
+            self.job.step("checking", 0, 0)?;
+            if before.head(into, shift.apply(chunk.at()))?.is_none() {
+                refuse_misfit(into, &layout, shift.apply(chunk.at()))?;
+            }
+            if !is_identity {
+                mapped_voxels(&chunk, |number| types.map(&before, number)).map(drop)?;
+            }
+        }
+        if exact && !is_identity {
+            types.map_all_names(&before)?;
+        }
+        self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| types.target.save(tx))?;
+
+        let vanished = before.heads(into, shift.to).filter_map(|found| {
+            let is_vanished = |(at, _)| {
+                let origin = shift.reversed().apply(at);
+                let is_there = from.key().is_empty() && from.runtime_id(origin).is_err()
+                    || source.head(from, origin)?.is_none();
+                Ok(is_there.then_some((at, PAGE_BYTES)))
+            };
+            found.and_then(is_vanished).transpose()
+        });
+        self.in_steps(vanished, |tx, at, report| {
+            tx.delete_chunk(into, at).map(|found| report.chunks_replaced += u64::from(found))
+        })?;
+
+        let loaded = source.chunks(from, shift.from).map(|chunk| {
+            let chunk = chunk?;
+            let head = chunk.head();
+            let state = if head.has_state() { source.chunk_state(from, chunk.at())? } else { None };
+            let lods =
+                if head.lod_count() > 0 { source.lods(from, chunk.at(), ..)? } else { Vec::new() };
+            let update = mapped_voxels(&chunk, |number| {
+                if is_identity { Ok(number) } else { types.map(&before, number) }
+            })?;
+            let bytes = chunk.0.memory_bytes() + head.contents.blob_bytes as usize;
+            Ok(((shift.apply(chunk.at()), *head, update.state(state.as_deref()), lods), bytes))
+        });
+        self.in_steps(loaded, |tx, (at, head, update, lods), report| {
+            report.chunks += 1;
+            report.chunks_replaced += u64::from(before.head(into, at)?.is_some());
+            let revision = tx.revision();
+            let lods = lods.into_iter().map(|lod| Lod {
+                built_from: if lod.is_stale(&head) { 0 } else { revision },
+                ..lod
+            });
+            tx.update_chunk(into, at, update.lods(lods))?;
+            if exact { tx.edit_head(into, at, |own| *own = head) } else { Ok(()) }
+        })
+    }
+
+    pub fn records(
+        &mut self,
+        found: impl Iterator<Item = Result<Record>>,
+        relocate: impl Fn(Record) -> Result<Record>,
+    ) -> Result<()> {
+        let records = with_cargo(self.source, found).map(|record| {
+            let record = record?;
+            let original = (record.key.clone(), record.place.clone());
+            let record = relocate(record)?;
+            let bytes = record.bulk_bytes();
+            Ok(((record, original), bytes))
+        });
+        self.in_steps(records, |tx, (record, (key, place)), report| {
+            report.records += 1;
+            let is_only_moved =
+                |old: &Record| old.key == key && old.place == place && place != record.place;
+            report.records_replaced += u64::from(
+                tx.record(&record.key)?
+                    .is_some_and(|old| !is_only_moved(&old) && !old.same_content(&record)),
+            );
+            tx.overwrite_record(&record)
+        })
+    }
+}
+
+/// Each record that no other carries, followed by all that it carries; and cargo whose carrier is
+/// missing or in another scope.
+pub(super) fn with_cargo<'a>(
+    snapshot: &'a Snapshot,
+    mut found: impl Iterator<Item = Result<Record>> + 'a,
+) -> impl Iterator<Item = Result<Record>> + 'a {
+    let (mut cargo, mut carried): (Vec<Result<Record>>, HashSet<String>) = Default::default();
+    std::iter::from_fn(move || {
+        let comes_with_carrier = |record: &Record| {
+            let carrier = Some(&record.place.carrier_key)
+                .filter(|key| !key.is_empty())
+                .map(|key| snapshot.record(key));
+            matches!(carrier, Some(Ok(Some(carrier))) if carrier.place.scope_key == record.place.scope_key)
+        };
+        let next = cargo.pop().or_else(|| {
+            carried.clear();
+            found.find(|record| !record.as_ref().is_ok_and(comes_with_carrier))
+        })?;
+        if let Ok(record) = &next
+            && carried.insert(record.key.clone())
+        {
+            cargo.extend(snapshot.records_in(&[Place::carried("", &record.key)]));
+        }
+        Some(next)
+    })
+}
+
+/// A chunk's page and overrides under other types. A page byte whose new type does not fit a byte
+/// becomes an override.
+fn mapped_voxels(chunk: &Chunk, mut map: impl FnMut(i16) -> Result<i16>) -> Result<ChunkUpdate> {
+    let (mut update, mut overrides) = (ChunkUpdate::new().no_page(), Vec::new());
+    if let Some(source) = chunk.page() {
+        let (mut page, mut known) = ([0; PAGE_BYTES], [None; 256]);
+        for (index, &byte) in source.iter().enumerate() {
+            let mapped = match known[usize::from(byte)] {
+                Some(mapped) => mapped,
+                None => *known[usize::from(byte)].insert(map(byte.into())?),
+            };
+            match u8::try_from(mapped) {
+                Ok(byte) => page[index] = byte,
+                Err(_) => overrides.push((position_of(index), Override::new(mapped))),
+            }
+        }
+        update = update.page(&page);
+    }
+    for (position, entry) in chunk.overrides_as_written() {
+        let mut entry = entry.clone();
+        entry.voxel.voxel_type = map(entry.voxel.voxel_type)?;
+        overrides.push((position, entry));
+    }
+    Ok(update.overrides(overrides))
+}
