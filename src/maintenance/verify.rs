@@ -48,7 +48,7 @@ impl Verified {
 pub fn verify(store: &Store, job: &Job) -> Result<Verified> {
     let mut report = Verified::default();
     check_rows(&store.snapshot()?, job, &mut report)?;
-    report.note(store.core.engine.medium.check_every_page(false, job), |error| {
+    report.note(store.core.engine.medium()?.check_every_page(false, job), |error| {
         Damage::general(None, error)
     })?;
     Ok(report)

@@ -52,7 +52,8 @@ pub(crate) struct Engine {
     shared: Arc<Shared>,
     follower: Option<Arc<Follower>>,
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
-    pub medium: Medium,
+    /// `None` once closed, so that a receipt or a snapshot that lives on keeps no file open.
+    medium: Mutex<Option<Medium>>,
 }
 
 pub(super) struct Shared {
@@ -196,7 +197,7 @@ impl Engine {
             shared: shared.clone(),
             follower: None,
             thread: None.into(),
-            medium: medium.clone(),
+            medium: Some(medium.clone()).into(),
         };
         if shared.settings.on_status.is_some() {
             shared.notifier.start()?;
@@ -235,6 +236,10 @@ impl Engine {
 
     pub fn mode(&self) -> Mode {
         self.shared.settings.mode
+    }
+
+    pub fn medium(&self) -> Result<Medium> {
+        self.medium.lock().clone().ok_or_else(Error::closed)
     }
 
     pub fn view(&self) -> Result<View> {
@@ -421,6 +426,7 @@ impl Engine {
         let outcome =
             thread.take().map(|thread| thread.join().unwrap_or_else(|_| Err(Error::closed())));
         self.follower.iter().for_each(|follower| follower.close());
+        self.medium.lock().take();
         let mut queue = self.shared.queue.lock();
         if !std::mem::replace(&mut queue.ended, true) {
             self.shared.published.store(None);

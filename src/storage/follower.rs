@@ -18,13 +18,14 @@ pub(crate) type RefreshHook = Box<dyn Fn(&View, &mut dyn FnMut()) -> Result<()> 
 pub(super) struct Follower {
     shared: Arc<Shared>,
     source: Source,
-    file: Mutex<(Medium, FileReader)>,
+    /// `None` once closed.
+    file: Mutex<Option<(Medium, FileReader)>>,
     hook: OnceLock<RefreshHook>,
 }
 
 impl Follower {
     pub fn new(shared: Arc<Shared>, source: Source, medium: Medium, reader: FileReader) -> Self {
-        Self { shared, source, file: (medium, reader).into(), hook: OnceLock::new() }
+        Self { shared, source, file: Some((medium, reader)).into(), hook: OnceLock::new() }
     }
 
     pub fn set_hook(&self, hook: RefreshHook) {
@@ -50,7 +51,7 @@ impl Follower {
         if self.shared.queue.lock().closing {
             return Err(Error::closed());
         }
-        let outcome = self.advance(&mut file);
+        let outcome = self.advance(file.as_mut().ok_or_else(Error::closed)?);
         let mut queue = self.shared.queue.lock();
         queue.durable = self.shared.current()?.revision;
         self.shared.report(&mut queue, outcome.clone().err());
@@ -89,6 +90,6 @@ impl Follower {
     }
 
     pub fn close(&self) {
-        self.file.lock().1.close();
+        self.file.lock().take().iter().for_each(|(_, reader)| reader.close());
     }
 }

@@ -70,12 +70,45 @@ impl View {
                 }
                 Err(error) => return Err(error),
             }
-            match next_reachable(table, stored, (&highest).max(&from)) {
+            let next = next_reachable(table, stored, (&highest).max(&from));
+            walk_back(table, stored, next.as_deref(), &highest, &mut visit)?;
+            match next {
                 Some(next) => from = next,
                 None => return Ok(false),
             }
         }
     }
+}
+
+/// Visits the sound rows below `from`, or below the table's end, down to `floor` or to the damage.
+/// A search through a damaged page can fail for rows that a walk still reaches.
+fn walk_back(
+    table: Table,
+    stored: &StoredTable,
+    from: Option<&[u8]>,
+    floor: &[u8],
+    visit: &mut impl FnMut(Rescued<'_>) -> Result<()>,
+) -> Result<()> {
+    let walked = in_table(table, || {
+        let mut cursor = match from {
+            Some(from) => stored.lower_bound(Bound::Included(from)),
+            None => stored.upper_bound(Bound::<&[u8]>::Unbounded),
+        }
+        .ours()?;
+        let mut above = from.map(Key::from);
+        while let Some((key, value)) = cursor.prev().ours()? {
+            let key = key.value();
+            match table.unseal(key, value.value()) {
+                Ok(value) if key > floor && above.as_deref().is_none_or(|above| key < above) => {
+                    visit(Rescued::Row(key, value))?
+                }
+                _ => break,
+            }
+            above = Some(key.into());
+        }
+        Ok(())
+    });
+    walked.or_else(|error| if error.kind() == ErrorKind::Damaged { Ok(()) } else { Err(error) })
 }
 
 /// The lowest key above `last` from which a seek finds a sound row: gallops away from `last` a bit

@@ -63,7 +63,12 @@ impl Store {
             cache_misses,
             cache_entries,
             cache_bytes,
-            file_bytes: self.core.engine.medium.size().unwrap_or_default(),
+            file_bytes: self
+                .core
+                .engine
+                .medium()
+                .and_then(|medium| medium.size())
+                .unwrap_or_default(),
         }
     }
 }

@@ -152,13 +152,16 @@ fn flip_bits(flips: u64, area: Area, fill: impl FnOnce(&Store) -> Result<()>) ->
     };
     let (mut rng, mut tally) =
         (fastrand::Rng::with_seed(size_from_env("CHUNKVAULT_SEED", 0)), BTreeMap::<_, u64>::new());
+    let within_bytes = size_from_env("CHUNKVAULT_FLIP_WITHIN", 4096) as usize;
     // A flip in space that was never written would show nothing.
     let written: Vec<usize> = (0..sound.file.len() / 4096)
         .filter(|page| sound.file[page * 4096..][..4096] != [0; 4096])
         .collect();
     for _ in 0..flips {
-        let (mut file, bit) =
-            (sound.file.clone(), rng.choice(&written).unwrap() * 4096 * 8 + rng.usize(..4096 * 8));
+        let (mut file, bit) = (
+            sound.file.clone(),
+            rng.choice(&written).unwrap() * 4096 * 8 + rng.usize(..within_bytes * 8),
+        );
         file[bit / 8] ^= 1 << (bit % 8);
         folder.write("flipped", file);
         let mut findings = Vec::new();

@@ -22,6 +22,8 @@ use world::World;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const USAGE: &str = "options: --quick, --json, --rounds N, --only ENGINE, --scope public|hashed, --no-edits, --no-growth";
+/// Sizes are taken from the terrain about twice over, since more copies would change nothing.
+const SIZED_CHUNKS: usize = 40_000;
 const SCOPES: [(&str, &str); 2] = [("public", ""), ("hashed", "world/alpha")];
 
 struct Plan {
@@ -63,7 +65,12 @@ impl Plan {
         Ok(plan)
     }
 
-    fn measure(&self, world: &mut World, scope: &'static str) -> Outcome<Results> {
+    fn measure(
+        &self,
+        terrain: &Terrain,
+        world: &mut World,
+        scope: &'static str,
+    ) -> Outcome<Results> {
         let mut results = Results::default();
         let mut note =
             |kind, work, value| results.samples.entry((work, kind)).or_default().push(value);
@@ -73,7 +80,7 @@ impl Plan {
                 eprintln!("scope {scope:?}, round {}: {}", round + 1, kind.name());
                 let (folder, note) = (scratch()?, &mut |work, value| note(kind, work, value));
                 Round { kind, scope, folder: folder.path(), world, rng: rng.clone(), note }
-                    .run(round == 0)?;
+                    .run()?;
             }
             if self.edits {
                 let (game, folder) = (edits::Game::new(world, scope, rng), scratch()?);
@@ -82,6 +89,12 @@ impl Plan {
                 note(Kind::Chunkvault, Work::UsualTick, game.slowest_tick(folder.path(), false)?);
                 note(Kind::Chunkvault, Work::StalledTick, game.slowest_tick(folder.path(), true)?);
             }
+        }
+        for &kind in &self.engines {
+            let (folder, note) = (scratch()?, &mut |work, value| note(kind, work, value));
+            let (world, rng) =
+                (&mut World::tiled(terrain, SIZED_CHUNKS), fastrand::Rng::with_seed(0));
+            Round { kind, scope, folder: folder.path(), world, rng, note }.sizes()?;
         }
         if self.growth {
             eprintln!("scope {scope:?}: ten times the world");
@@ -111,7 +124,7 @@ fn main() -> Outcome {
         .into_iter()
         .filter(|(name, _)| plan.scope.as_ref().is_none_or(|wanted| wanted == name))
     {
-        let results = plan.measure(&mut world, scope)?;
+        let results = plan.measure(&terrain, &mut world, scope)?;
         targets.extend(results.targets(name));
         medians[name] = results.medians();
     }

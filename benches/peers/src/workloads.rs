@@ -58,11 +58,10 @@ impl Round<'_> {
         ]
     }
 
-    pub fn run(&mut self, with_sizes: bool) -> Outcome {
+    pub fn run(&mut self) -> Outcome {
         self.load_and_read()?;
         self.resident()?;
-        self.saves()?;
-        if with_sizes { self.sizes() } else { Ok(()) }
+        self.saves()
     }
 
     pub fn load_and_read(&mut self) -> Outcome {
@@ -191,7 +190,8 @@ impl Round<'_> {
         )
     }
 
-    fn sizes(&mut self) -> Outcome {
+    pub fn sizes(&mut self) -> Outcome {
+        self.open()?.load(self.world)?;
         let bytes = |folder| {
             files(folder)?
                 .iter()

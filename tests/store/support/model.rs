@@ -125,6 +125,17 @@ impl Model {
     fn undo(&mut self, store: &Store) -> Result<u64> {
         let (revision, _, before) = self.undoable.pop().unwrap();
         let undone = store.undo(&[revision], &Intent::edit(), Run::Apply)?;
+        // Cargo that lost its carrier with a dropped scope counts as loaded onto a new one of that key.
+        let is_new =
+            |key: &str| self.world.records.contains_key(key) && !before.records.contains_key(key);
+        let strands_cargo =
+            !before.keys_where(|record| is_new(record.place.saved().carrier_key)).is_empty();
+        if strands_cargo
+            && matches!(undone.conflicts[..], [chunkvault::Conflict::Record { .. }, ..])
+        {
+            self.undoable.clear();
+            return Ok(store.counters().revision);
+        }
         assert_eq!(undone.conflicts, []);
         self.world = World::read(&store.snapshot()?)?;
         assert_eq!(self.world.by_value(), before.by_value());

@@ -1,0 +1,356 @@
+//! Records. A handle holds the whole record, so a save keeps the fields that the caller never read.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use chunkvault::ids::SavedPlace;
+use chunkvault::{Area, Cargo, Element, ElementId, Place, Record};
+
+use crate::chunks::visit_all;
+use crate::status::{CvStatus, Failure, Outcome, free, give, guarded, invalid, required};
+use crate::store::{CvScope, CvStore};
+use crate::transaction::{CvTransaction, expecting, within};
+use crate::values::{CvBytes, CvCoord, CvText};
+
+/// A saved entity or other game object, as a value to read and change.
+pub struct CvRecord(Record);
+
+/// A record's fields, but for its lists. The store sets `version` and `saved_at` when it saves.
+#[repr(C)]
+pub struct CvRecordFields {
+    key: CvBytes,
+    kind: CvBytes,
+    scope_key: CvBytes,
+    container_id: CvBytes,
+    part_id: CvBytes,
+    carrier_key: CvBytes,
+    name: CvBytes,
+    saved_by: CvBytes,
+    state: CvBytes,
+    prefab_id: i64,
+    scene_id: i64,
+    version: u64,
+    saved_at: i64,
+    position: [f32; 3],
+    rotation: [f32; 4],
+    velocity: [f32; 3],
+    epoch: u32,
+    server_driven: bool,
+    owned: bool,
+}
+
+/// An element of a list.
+#[repr(C)]
+pub struct CvElement {
+    /// The id's text. None until the record is saved.
+    id: CvBytes,
+    /// May be none.
+    name: CvBytes,
+    data: CvBytes,
+}
+
+/// Is given each record of a read, and returns whether to go on.
+pub type CvRecordVisitor = Option<extern "C" fn(user: *mut c_void, record: &CvRecord) -> bool>;
+/// Is given each element of a list, and returns whether to go on.
+pub type CvElementVisitor = Option<extern "C" fn(user: *mut c_void, element: &CvElement) -> bool>;
+
+/// Makes a record that is nowhere in the public scope.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_new(
+    key: CvText,
+    kind: CvText,
+    record: Option<&mut MaybeUninit<Box<CvRecord>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record);
+        give(record, CvRecord(Record::new(key.get("key")?, kind.get("kind")?)).into())
+    })
+}
+
+/// A copy of your own, such as of a record that a visitor was lent.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_copy(record: Option<&CvRecord>) -> Option<Box<CvRecord>> {
+    record.map(|record| CvRecord(record.0.clone()).into())
+}
+
+/// Frees a record.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_free(record: Option<Box<CvRecord>>) {
+    free(record);
+}
+
+/// A record's fields. Their bytes are valid until the record is changed or freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_fields(
+    record: Option<&CvRecord>,
+    fields: Option<&mut MaybeUninit<CvRecordFields>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, fields);
+        let (record, text) = (&record.0, |text: &str| CvBytes::lend(Some(text)));
+        let place = record.place.saved();
+        let lent = CvRecordFields {
+            key: text(&record.key),
+            kind: text(&record.kind),
+            scope_key: text(place.scope_key),
+            container_id: text(place.container_id),
+            part_id: text(place.part_id),
+            carrier_key: text(place.carrier_key),
+            name: text(&record.name),
+            saved_by: text(&record.saved_by),
+            state: CvBytes::lend(Some(&record.state)),
+            prefab_id: record.prefab_id,
+            scene_id: record.scene_id,
+            version: record.version,
+            saved_at: record.saved_at,
+            position: record.pose.position,
+            rotation: record.pose.rotation,
+            velocity: record.pose.velocity,
+            epoch: record.epoch,
+            server_driven: record.server_driven,
+            owned: record.owned,
+        };
+        give(fields, lent)
+    })
+}
+
+/// Replaces all of a record's fields, such as with a changed copy of `cv_record_fields`. None is empty.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_set_fields(
+    record: Option<&mut CvRecord>,
+    fields: Option<&CvRecordFields>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, fields);
+        fn text(bytes: &CvBytes) -> Outcome<&str> {
+            bytes.text().map(Option::unwrap_or_default)
+        }
+        // The fields may point into the record, so all are copied before it changes.
+        let mut new = Record::new(text(&fields.key)?, text(&fields.kind)?);
+        let (scope_key, container_id) = (text(&fields.scope_key)?, text(&fields.container_id)?);
+        new.place = SavedPlace {
+            scope_key,
+            container_id,
+            part_id: text(&fields.part_id)?,
+            carrier_key: text(&fields.carrier_key)?,
+        }
+        .into();
+        (new.name, new.saved_by) = (text(&fields.name)?.into(), text(&fields.saved_by)?.into());
+        new.state = fields.state.get()?.unwrap_or_default().into();
+        (new.prefab_id, new.scene_id, new.version, new.saved_at) =
+            (fields.prefab_id, fields.scene_id, fields.version, fields.saved_at);
+        (new.pose.position, new.pose.rotation, new.pose.velocity) =
+            (fields.position, fields.rotation, fields.velocity);
+        (new.epoch, new.server_driven, new.owned) =
+            (fields.epoch, fields.server_driven, fields.owned);
+        new.lists = std::mem::take(&mut record.0.lists);
+        record.0 = new;
+        Ok(())
+    })
+}
+
+/// Puts a record in a chunk.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_place(
+    record: Option<&mut CvRecord>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, scope);
+        record.0.place = scope.0.place(at.into())?;
+        Ok(())
+    })
+}
+
+/// Visits the elements of a list, in order. The visitor may not change the record.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_elements(
+    record: Option<&CvRecord>,
+    list: CvText,
+    visit: CvElementVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, visit);
+        record.0.list(list.get("list")?).iter().all(|element| {
+            let id = element.id().map(ElementId::to_string);
+            visit(
+                user,
+                &CvElement {
+                    id: CvBytes::lend(id.as_ref()),
+                    name: CvBytes::lend(element.name.as_ref()),
+                    data: CvBytes::lend(Some(&element.data)),
+                },
+            )
+        });
+        Ok(())
+    })
+}
+
+fn id_in(record: &Record, list: &str, text: &str) -> Outcome<ElementId> {
+    let found = record.list(list).iter().filter_map(Element::id).find(|id| id.to_string() == text);
+    found.cloned().ok_or_else(|| {
+        Failure(CvStatus::NotFound, format!("no element of list {list:?} has the id {text:?}"))
+    })
+}
+
+/// Changes the name and data of the element with this id. Without an id, appends a new element.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_put_element(
+    record: Option<&mut CvRecord>,
+    list: CvText,
+    element: Option<&CvElement>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, element);
+        let (list, mut new) =
+            (list.get("list")?, Element::new(element.data.get()?.unwrap_or_default()));
+        new.name = element.name.text()?.map(String::from);
+        match element.id.text()?.map(|text| id_in(&record.0, list, text)).transpose()? {
+            Some(id) => record
+                .0
+                .list_mut(list)
+                .update(&id)
+                .map(|old| (old.name, old.data) = (new.name, new.data))?,
+            None => record.0.list_mut(list).push(new),
+        }
+        Ok(())
+    })
+}
+
+/// Takes an element out of a list.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_remove_element(
+    record: Option<&mut CvRecord>,
+    list: CvText,
+    id: CvText,
+) -> CvStatus {
+    guarded(|| {
+        required!(record);
+        let id = id_in(&record.0, list.get("list")?, id.get("id")?)?;
+        Ok(record.0.list_mut(list.get("list")?).remove(&id).map(drop)?)
+    })
+}
+
+/// Reads a record. `record` becomes null if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record(
+    store: Option<&CvStore>,
+    key: CvText,
+    record: Option<&mut MaybeUninit<Option<Box<CvRecord>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, record);
+        give(
+            record,
+            store.0.snapshot()?.record(key.get("key")?)?.map(|found| CvRecord(found).into()),
+        )
+    })
+}
+
+/// Visits the records in a box of chunks. Their cargo is not among them.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_records_in_box(
+    store: Option<&CvStore>,
+    scope: Option<&CvScope>,
+    corner: CvCoord,
+    opposite: CvCoord,
+    visit: CvRecordVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, scope, visit);
+        visit_all(
+            store
+                .0
+                .snapshot()?
+                .records_in_area(&scope.0, Area::new(corner.into(), opposite.into())),
+            |record| visit(user, &CvRecord(record)),
+        )
+    })
+}
+
+/// Visits the records in a container of a scope, or those that a carrier carries. One of
+/// `container_id` and `carrier_key` is null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_records_in(
+    store: Option<&CvStore>,
+    scope_key: CvText,
+    container_id: CvText,
+    carrier_key: CvText,
+    visit: CvRecordVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, visit);
+        let place = match (
+            scope_key.get("scope_key")?,
+            container_id.optional("container_id")?,
+            carrier_key.optional("carrier_key")?,
+        ) {
+            (scope, Some(container), None) => Place::container(scope, container),
+            (scope, None, Some(carrier)) => Place::carried(scope, carrier),
+            _ => return Err(invalid("give either `container_id` or `carrier_key`")),
+        };
+        visit_all(store.0.snapshot()?.records_in(&[place]), |record| visit(user, &CvRecord(record)))
+    })
+}
+
+/// As `cv_record`, with this transaction's writes.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_record(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    key: CvText,
+    record: Option<&mut MaybeUninit<Option<Box<CvRecord>>>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(record);
+        give(record, tx.record(key.get("key")?)?.map(|found| CvRecord(found).into()))
+    })
+}
+
+/// Fails with `CV_STATUS_CONFLICT` unless the record has this version. 0 demands that it is absent.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_require_record(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    key: CvText,
+    version: u64,
+) -> CvStatus {
+    within(tx, |tx| Ok(tx.require_record(key.get("key")?, expecting(version))?))
+}
+
+/// Saves a record, and gives the handle its version, time and element ids. With `create`, the record
+/// must not exist, and passes a delete marker.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_save_record(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    record: Option<&mut CvRecord>,
+    create: bool,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(record);
+        record.0 = if create { tx.create_record(&record.0) } else { tx.save_record(&record.0) }?;
+        Ok(())
+    })
+}
+
+/// Deletes a record, and fences saves from `epoch` and before. Without `with_cargo`, a record that
+/// carries others is a conflict.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_delete_record(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    key: CvText,
+    epoch: u32,
+    with_cargo: bool,
+) -> CvStatus {
+    within(tx, |tx| {
+        Ok(tx
+            .delete_record(
+                key.get("key")?,
+                epoch,
+                if with_cargo { Cargo::Delete } else { Cargo::Refuse },
+            )
+            .map(drop)?)
+    })
+}

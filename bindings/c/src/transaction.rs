@@ -1,0 +1,283 @@
+//! Transactions, and their writes of chunks and scopes.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use chunkvault::{Error, Expect, Layout, Lod, PAGE_BYTES, Transaction, TypeInfo};
+
+use crate::changes::CvCommit;
+use crate::chunks::CvChunk;
+use crate::status::{CvStatus, Failure, Outcome, give, guarded, invalid, required};
+use crate::store::{CvScope, CvStore};
+use crate::values::{CvBytes, CvCoord, CvIntent, CvText, CvVoxel, intent_of};
+
+/// A transaction under way. It is lent to a `CvWork`, on the thread that called `cv_write`.
+pub struct CvTransaction<'a, 'b> {
+    tx: &'a mut Transaction<'b>,
+    last_failure: Option<Failure>,
+    /// A failure other than a conflict or a fence keeps the transaction from committing.
+    is_spoilt: bool,
+}
+
+/// Does a transaction's reads and writes. Any status but `CV_STATUS_OK` undoes them all.
+pub type CvWork = Option<extern "C" fn(user: *mut c_void, tx: &mut CvTransaction<'_, '_>) -> i32>;
+
+pub(crate) fn within(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    call: impl FnOnce(&mut Transaction<'_>) -> Outcome,
+) -> CvStatus {
+    guarded(|| {
+        required!(tx);
+        // Set first, so that it stays set after a panic.
+        let was_spoilt = std::mem::replace(&mut tx.is_spoilt, true);
+        let outcome = call(tx.tx);
+        tx.is_spoilt = was_spoilt
+            || !matches!(outcome, Ok(()) | Err(Failure(CvStatus::Conflict | CvStatus::Fenced, _)));
+        if !was_spoilt && outcome.is_err() {
+            tx.last_failure = outcome.clone().err();
+        }
+        outcome
+    })
+}
+
+/// Runs a transaction. The commit is visible when this returns, and is saved in the background.
+///
+/// Without `wait`, it fails with `CV_STATUS_BUSY` rather than wait for another transaction or for
+/// the disk. If `work` gives up, the status is that of the call which failed, or else
+/// `CV_STATUS_ABORTED`. `intent` and `commit` may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_write(
+    store: Option<&CvStore>,
+    intent: Option<&CvIntent>,
+    wait: bool,
+    work: CvWork,
+    user: *mut c_void,
+    commit: Option<&mut MaybeUninit<Box<CvCommit>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, work);
+        let (intent, mut cause) = (intent_of(intent)?, None);
+        let run = |tx: &mut Transaction<'_>| {
+            let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false };
+            if work(user, &mut tx) == CvStatus::Ok as i32 && !tx.is_spoilt {
+                return Ok(());
+            }
+            cause = tx.last_failure;
+            Err(Error::aborted("the transaction gave up"))
+        };
+        let done =
+            if wait { store.0.write_as(&intent, run) } else { store.0.try_write(&intent, run) };
+        let done = done.map_err(|error| cause.unwrap_or(error.into()))?;
+        commit.map_or(Ok(()), |commit| give(commit, CvCommit(done).into()))
+    })
+}
+
+/// Reads a chunk, with this transaction's writes. `chunk` becomes null if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_chunk(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    chunk: Option<&mut MaybeUninit<Option<Box<CvChunk>>>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope, chunk);
+        give(chunk, tx.chunk(&scope.0, at.into())?.map(|found| CvChunk(found).into()))
+    })
+}
+
+/// Fails with `CV_STATUS_CONFLICT` unless the chunk is at this revision. 0 demands that it is absent.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_require(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    revision: u64,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.require(&scope.0, at.into(), expecting(revision))?)
+    })
+}
+
+pub(crate) fn expecting(number: u64) -> Expect {
+    if number == 0 { Expect::Absent } else { Expect::At(number) }
+}
+
+/// Replaces a chunk's page with these 4,096 bytes, and removes its overrides.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_put_page(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    page: CvBytes,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        let page: &[u8; PAGE_BYTES] = page
+            .get()?
+            .unwrap_or_default()
+            .try_into()
+            .map_err(|_| invalid("a page has 4,096 bytes"))?;
+        Ok(tx.put_page(&scope.0, at.into(), page)?)
+    })
+}
+
+/// Sets the override at a world voxel coordinate.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_voxel(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    x: i64,
+    y: i64,
+    z: i64,
+    voxel: Option<&CvVoxel>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope, voxel);
+        Ok(tx.set_voxel(&scope.0, [x, y, z], voxel.get()?)?)
+    })
+}
+
+/// Sets the override at a position of a chunk, which may lie outside its grid. A null `voxel` clears it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_override(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    x: i16,
+    y: i16,
+    z: i16,
+    voxel: Option<&CvVoxel>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(match voxel {
+            Some(voxel) => tx.set_override(&scope.0, at.into(), [x, y, z], voxel.get()?),
+            None => tx.clear_override(&scope.0, at.into(), [x, y, z]).map(drop),
+        }?)
+    })
+}
+
+/// Sets a chunk's state, or with none clears it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_chunk_state(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    state: CvBytes,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.set_chunk_state(&scope.0, at.into(), state.get()?)?)
+    })
+}
+
+/// Sets one LOD level, or with none removes it. `built_from` is the voxel revision that it was built from.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_lod(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    level: u32,
+    built_from: u64,
+    data: CvBytes,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(match data.get()? {
+            Some(data) => tx.set_lod(&scope.0, at.into(), &Lod::new(level, built_from, data)),
+            None => tx.remove_lod(&scope.0, at.into(), level),
+        }?)
+    })
+}
+
+/// Deletes a chunk, if there is one, with its overrides, state and LODs.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_delete_chunk(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.delete_chunk(&scope.0, at.into()).map(drop)?)
+    })
+}
+
+/// Names a voxel type in a scope's palette.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_name_type(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    voxel_type: i16,
+    name: CvText,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.set_type(&scope.0, voxel_type, Some(&TypeInfo::new(name.get("name")?, None)))?)
+    })
+}
+
+/// Keeps the commits from `revision` on from retention, for an undo stack, until the pin of this name
+/// is moved, or removed with 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_pin_history(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    name: CvText,
+    revision: u64,
+) -> CvStatus {
+    within(tx, |tx| Ok(tx.pin_history(name.get("name")?, (revision > 0).then_some(revision))?))
+}
+
+/// Makes a lattice that lives in a scope, such as a ship. Get its handle with `cv_scope` afterwards.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_host_grid(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    host: Option<&CvScope>,
+    key: CvText,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(host);
+        Ok(tx.host_grid(&host.0, key.get("key")?, &Layout::default()).map(drop)?)
+    })
+}
+
+/// Makes a scope refuse writes, so that it can be forked, or take them again.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_sealed(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    sealed: bool,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(if sealed { tx.seal(&scope.0) } else { tx.unseal(&scope.0) }?)
+    })
+}
+
+/// Makes an instance of a sealed scope.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_fork(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    sealed: Option<&CvScope>,
+    key: CvText,
+    instance: Option<&mut MaybeUninit<Box<CvScope>>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(sealed, instance);
+        give(instance, CvScope(tx.fork(&sealed.0, key.get("key")?)?).into())
+    })
+}
+
+/// Drops a scope with its chunks, records and hosted grids, for good.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_drop_scope(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.drop_scope(&scope.0)?)
+    })
+}

@@ -1,0 +1,190 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime.ExceptionServices;
+using System.Runtime.InteropServices;
+using System.Text;
+
+namespace ChunkVault
+{
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct Bytes
+    {
+        public IntPtr Data;
+        public UIntPtr Length;
+
+        public byte[] ToArray()
+        {
+            if (Data == IntPtr.Zero) return null;
+            var bytes = new byte[(int)Length];
+            if (bytes.Length > 0) Marshal.Copy(Data, bytes, 0, bytes.Length);
+            return bytes;
+        }
+
+        public string ToText() => Data == IntPtr.Zero ? null : Interop.Utf8.GetString(ToArray());
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeVoxel
+    {
+        public short Type;
+        public Bytes State;
+
+        public Voxel Copy() => new Voxel(Type, State.ToArray());
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeIntent
+    {
+        public ulong Actor;
+        public IntPtr Cause;
+        public byte HasActor;
+        public Origin Origin;
+        public byte Unrecorded;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeChange
+    {
+        public ulong Revision;
+        public long Time;
+        public ulong Actor;
+        public Bytes Key;
+        public Coord At;
+        public Subject Subject;
+        public byte HasActor, Deleted;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeRecord
+    {
+        public Bytes Key, Kind, ScopeKey, ContainerId, PartId, CarrierKey, Name, SavedBy, State;
+        public long PrefabId, SceneId;
+        public ulong Version;
+        public long SavedAt;
+        public Pose Pose;
+        public uint Epoch;
+        public byte ServerDriven, Owned;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeElement
+    {
+        public Bytes Id, Name, Data;
+    }
+
+    /// <summary>Keeps arrays in place for one call.</summary>
+    internal sealed class Pins : IDisposable
+    {
+        readonly List<GCHandle> pinned = new List<GCHandle>();
+
+        public Bytes Of(byte[] bytes)
+        {
+            if (bytes == null) return default(Bytes);
+            // An empty array may pin as null, which would mean "none".
+            var pin = GCHandle.Alloc(bytes.Length == 0 ? new byte[1] : bytes, GCHandleType.Pinned);
+            pinned.Add(pin);
+            return new Bytes { Data = pin.AddrOfPinnedObject(), Length = (UIntPtr)bytes.Length };
+        }
+
+        public Bytes Of(string text) => Of(text == null ? null : Interop.Utf8.GetBytes(text));
+
+        public NativeVoxel Of(Voxel voxel) => new NativeVoxel { Type = voxel.Type, State = Of(voxel.State) };
+
+        public NativeIntent Of(Intent intent) => new NativeIntent
+        {
+            Actor = intent.Actor ?? 0,
+            HasActor = Interop.Flag(intent.Actor.HasValue),
+            Cause = Of(Interop.Text(intent.Cause)).Data,
+            Origin = intent.Origin,
+            Unrecorded = Interop.Flag(intent.Unrecorded),
+        };
+
+        public void Dispose() => pinned.ForEach(pin => pin.Free());
+    }
+
+    /// <summary>IL2CPP knows a method that native code calls by an attribute of this name.</summary>
+    [AttributeUsage(AttributeTargets.Method)]
+    internal sealed class MonoPInvokeCallbackAttribute : Attribute
+    {
+        public MonoPInvokeCallbackAttribute(Type type) { }
+    }
+
+    internal static class Interop
+    {
+        public static readonly Encoding Utf8 = new UTF8Encoding(false, true);
+        public static readonly Native.Visitor Visit = OnVisit;
+        public static readonly Native.OverrideVisitor VisitOverride = OnOverride;
+        public static readonly Native.Work Work = OnWork;
+
+        public static byte Flag(bool value) => value ? (byte)1 : (byte)0;
+
+        public static byte[] Text(string text)
+        {
+            if (text == null) return null;
+            if (text.IndexOf('\0') >= 0) throw new ChunkVaultException(Status.InvalidInput, "the text holds a NUL");
+            return Utf8.GetBytes(text + "\0");
+        }
+
+        public static ChunkVaultException Failure(Status status)
+        {
+            if (status == Status.Ok) return null;
+            var message = new Bytes { Data = Native.cv_last_error() };
+            while (Marshal.ReadByte(message.Data, (int)message.Length) != 0) message.Length += 1;
+            return new ChunkVaultException(status, message.ToText());
+        }
+
+        public static void Check(Status status)
+        {
+            if (status != Status.Ok) throw Failure(status);
+        }
+
+        public static byte[] Take(BufferHandle buffer)
+        {
+            using (buffer) return Native.cv_buffer_bytes(buffer).ToArray();
+        }
+
+        /// <summary>Carries a closure into native code, and its exception back out.</summary>
+        sealed class Callback
+        {
+            public Func<IntPtr, Position, bool> Run;
+            public ExceptionDispatchInfo Thrown;
+        }
+
+        public static Status WithCallback(Func<IntPtr, Position, bool> run, Func<IntPtr, Status> call)
+        {
+            var callback = new Callback { Run = run };
+            var user = GCHandle.Alloc(callback);
+            try
+            {
+                var status = call(GCHandle.ToIntPtr(user));
+                callback.Thrown?.Throw();
+                return status;
+            }
+            finally { user.Free(); }
+        }
+
+        public static List<T> Collect<T>(Func<IntPtr, T> copy, int limit, Func<IntPtr, Status> call)
+        {
+            if (limit < 1) throw new ArgumentOutOfRangeException(nameof(limit));
+            var items = new List<T>();
+            Check(WithCallback((item, _) => { items.Add(copy(item)); return items.Count < limit; }, call));
+            return items;
+        }
+
+        static bool Run(IntPtr user, IntPtr item, Position position)
+        {
+            var callback = (Callback)GCHandle.FromIntPtr(user).Target;
+            try { return callback.Run(item, position); }
+            catch (Exception thrown) { callback.Thrown = ExceptionDispatchInfo.Capture(thrown); return false; }
+        }
+
+        [MonoPInvokeCallback(typeof(Native.Visitor))]
+        static byte OnVisit(IntPtr user, IntPtr item) => Flag(Run(user, item, default(Position)));
+
+        [MonoPInvokeCallback(typeof(Native.OverrideVisitor))]
+        static byte OnOverride(IntPtr user, short x, short y, short z, IntPtr voxel) => Flag(Run(user, voxel, new Position(x, y, z)));
+
+        [MonoPInvokeCallback(typeof(Native.Work))]
+        static Status OnWork(IntPtr user, IntPtr tx) => Run(user, tx, default(Position)) ? Status.Ok : Status.Aborted;
+    }
+}

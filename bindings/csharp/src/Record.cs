@@ -1,0 +1,116 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+using static ChunkVault.Interop;
+
+namespace ChunkVault
+{
+    /// <summary>An entry of one of a record's lists. Its id is null until the record is saved.</summary>
+    public struct Element
+    {
+        public string Id, Name;
+        public byte[] Data;
+    }
+
+    /// <summary>A saved entity or other game object. Change its fields and lists, then save it.</summary>
+    public sealed class Record : IDisposable
+    {
+        public string Key, Kind, ScopeKey, ContainerId, PartId, CarrierKey, Name, SavedBy;
+        public byte[] State;
+        public long PrefabId, SceneId;
+        public Pose Pose;
+        /// <summary>A save from an earlier epoch than the stored one throws Fenced.</summary>
+        public uint Epoch;
+        public bool ServerDriven, Owned;
+        public ulong Version { get; private set; }
+        public long SavedAt { get; private set; }
+
+        /// <summary>Holds the lists. It is locked, since the native record is not for two threads at once.</summary>
+        readonly RecordHandle handle;
+
+        public Record(string key, string kind)
+        {
+            Check(Native.cv_record_new(Text(key), Text(kind), out handle));
+            ReadFields();
+        }
+
+        Record(RecordHandle handle) { this.handle = handle; ReadFields(); }
+        internal static Record OrNull(RecordHandle handle) => handle.IsInvalid ? null : new Record(handle);
+        internal static Record Copy(IntPtr lent) => new Record(Native.cv_record_copy(lent));
+
+        /// <summary>Sets the scope, container and part to those of a chunk.</summary>
+        public void PlaceIn(Scope scope, Coord at) => Change(record => Native.cv_record_place(record, scope.Handle, at));
+
+        public List<Element> Elements(string list)
+        {
+            Func<IntPtr, Element> copy = lent =>
+            {
+                var element = Marshal.PtrToStructure<NativeElement>(lent);
+                return new Element { Id = element.Id.ToText(), Name = element.Name.ToText(), Data = element.Data.ToArray() };
+            };
+            lock (handle) return Collect(copy, int.MaxValue, user => Native.cv_record_elements(handle, Text(list), Visit, user));
+        }
+
+        /// <summary>Changes the element with this id. Without an id, appends a new one.</summary>
+        public void PutElement(string list, Element element)
+        {
+            using (var pins = new Pins())
+            {
+                var native = new NativeElement { Id = pins.Of(element.Id), Name = pins.Of(element.Name), Data = pins.Of(element.Data) };
+                lock (handle) Check(Native.cv_record_put_element(handle, Text(list), ref native));
+            }
+        }
+
+        public void RemoveElement(string list, string id)
+        {
+            lock (handle) Check(Native.cv_record_remove_element(handle, Text(list), Text(id)));
+        }
+
+        public void Dispose()
+        {
+            lock (handle) handle.Dispose();
+        }
+
+        /// <summary>Runs a native call on the record as its fields are now, and takes over the result.</summary>
+        internal void Change(Func<RecordHandle, Status> call)
+        {
+            lock (handle) using (var pins = new Pins())
+            {
+                var fields = new NativeRecord
+                {
+                    Key = pins.Of(Key), Kind = pins.Of(Kind), Name = pins.Of(Name), SavedBy = pins.Of(SavedBy), State = pins.Of(State),
+                    ScopeKey = pins.Of(ScopeKey), ContainerId = pins.Of(ContainerId), PartId = pins.Of(PartId), CarrierKey = pins.Of(CarrierKey),
+                    PrefabId = PrefabId, SceneId = SceneId, Version = Version, SavedAt = SavedAt, Pose = Pose, Epoch = Epoch,
+                    ServerDriven = Flag(ServerDriven), Owned = Flag(Owned),
+                };
+                Check(Native.cv_record_set_fields(handle, ref fields));
+                Check(call(handle));
+                ReadFields();
+            }
+        }
+
+        void ReadFields()
+        {
+            NativeRecord fields;
+            Check(Native.cv_record_fields(handle, out fields));
+            Key = fields.Key.ToText();
+            Kind = fields.Kind.ToText();
+            ScopeKey = fields.ScopeKey.ToText();
+            ContainerId = fields.ContainerId.ToText();
+            PartId = fields.PartId.ToText();
+            CarrierKey = fields.CarrierKey.ToText();
+            Name = fields.Name.ToText();
+            SavedBy = fields.SavedBy.ToText();
+            State = fields.State.ToArray();
+            PrefabId = fields.PrefabId;
+            SceneId = fields.SceneId;
+            Version = fields.Version;
+            SavedAt = fields.SavedAt;
+            Pose = fields.Pose;
+            Epoch = fields.Epoch;
+            ServerDriven = fields.ServerDriven != 0;
+            Owned = fields.Owned != 0;
+            GC.KeepAlive(handle);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+using static ChunkVault.Interop;
+
+namespace ChunkVault
+{
+    /// <summary>An open world. Any thread may use it. A read gives null for what is absent.</summary>
+    public sealed class Store : IDisposable
+    {
+        readonly StoreHandle handle;
+
+        Store(StoreHandle handle) { this.handle = handle; }
+
+        /// <summary>Opens a store. A budget of 0 is the default, 256 MiB.</summary>
+        public static Store Open(string path, OpenMode mode = OpenMode.Write, ulong memoryBytes = 0)
+        {
+            StoreHandle store;
+            Check(Native.cv_open(Text(path), mode, (UIntPtr)memoryBytes, out store));
+            return new Store(store);
+        }
+
+        /// <summary>Makes a store that lives in memory alone, for tests.</summary>
+        public static Store InMemory()
+        {
+            StoreHandle store;
+            Check(Native.cv_open_in_memory(out store));
+            return new Store(store);
+        }
+
+        /// <summary>Saves what is pending, stops the store's threads and lets go of the file.</summary>
+        public void Close() => Check(Native.cv_close(handle));
+
+        /// <summary>Closes the store too, but cannot report a failure to save.</summary>
+        public void Dispose() => handle.Dispose();
+
+        /// <summary>Waits until every commit so far is durable.</summary>
+        public void Flush() => Check(Native.cv_flush(handle));
+
+        /// <summary>Why saving is failing, or null. The store keeps trying, and keeps every commit.</summary>
+        public ChunkVaultException SaveFailure => Failure(Native.cv_save_status(handle));
+
+        /// <summary>Writes a verified copy to a new file, and returns its revision.</summary>
+        public ulong Backup(string path)
+        {
+            ulong revision;
+            Check(Native.cv_backup(handle, Text(path), out revision));
+            return revision;
+        }
+
+        /// <summary>The scope or hosted grid with this key, made if need be. "" is the public scope.</summary>
+        public Scope Scope(string key)
+        {
+            ScopeHandle scope;
+            Check(Native.cv_scope(handle, Text(key), out scope));
+            return new Scope(scope);
+        }
+
+        public Scope FindScope(string key)
+        {
+            ScopeHandle scope;
+            Check(Native.cv_find_scope(handle, Text(key), out scope));
+            return scope.IsInvalid ? null : new Scope(scope);
+        }
+
+        /// <summary>The scope and coordinate of the chunk with this id.</summary>
+        public Scope Locate(ulong id, out Coord at)
+        {
+            ScopeHandle scope;
+            Check(Native.cv_locate(handle, id, out scope, out at));
+            return scope.IsInvalid ? null : new Scope(scope);
+        }
+
+        public Chunk ReadChunk(Scope scope, Coord at)
+        {
+            ChunkHandle chunk;
+            Check(Native.cv_chunk(handle, scope.Handle, at, out chunk));
+            return Chunk.OrNull(chunk);
+        }
+
+        /// <summary>Never touches the disk. Returns false where only the disk knows.</summary>
+        public bool TryReadChunk(Scope scope, Coord at, out Chunk chunk)
+        {
+            byte isLoaded;
+            ChunkHandle found;
+            Check(Native.cv_try_chunk(handle, scope.Handle, at, out isLoaded, out found));
+            chunk = Chunk.OrNull(found);
+            return isLoaded != 0;
+        }
+
+        /// <summary>The chunks within a Chebyshev distance, nearest first, all at one revision.</summary>
+        public List<Chunk> ChunksNear(Scope scope, Coord centre, uint radius, int limit = int.MaxValue) =>
+            Collect(Chunk.Keep, limit, user => Native.cv_chunks_near(handle, scope.Handle, centre, radius, Visit, user));
+
+        public List<Chunk> ChunksInBox(Scope scope, Coord corner, Coord opposite) =>
+            Collect(Chunk.Keep, int.MaxValue, user => Native.cv_chunks_in_box(handle, scope.Handle, corner, opposite, Visit, user));
+
+        public byte[] ReadChunkState(Scope scope, Coord at)
+        {
+            BufferHandle state;
+            Check(Native.cv_chunk_state(handle, scope.Handle, at, out state));
+            return Take(state);
+        }
+
+        public byte[] ReadLod(Scope scope, Coord at, uint level, out bool isStale)
+        {
+            byte stale;
+            BufferHandle data;
+            Check(Native.cv_chunk_lod(handle, scope.Handle, at, level, out stale, out data));
+            isStale = stale != 0;
+            return Take(data);
+        }
+
+        /// <summary>Starts to load a box of chunks, so that TryReadChunk can answer for them.</summary>
+        public Prefetch Prefetch(Scope scope, Coord corner, Coord opposite)
+        {
+            PrefetchHandle prefetch;
+            Check(Native.cv_prefetch(handle, scope.Handle, corner, opposite, out prefetch));
+            return new Prefetch(prefetch);
+        }
+
+        public Record ReadRecord(string key)
+        {
+            RecordHandle record;
+            Check(Native.cv_record(handle, Text(key), out record));
+            return Record.OrNull(record);
+        }
+
+        public List<Record> RecordsInBox(Scope scope, Coord corner, Coord opposite) =>
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in_box(handle, scope.Handle, corner, opposite, Visit, user));
+
+        public List<Record> RecordsIn(string scopeKey, string containerId) =>
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(scopeKey), Text(containerId), null, Visit, user));
+
+        public List<Record> CargoOf(string carrierKey) =>
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(""), null, Text(carrierKey), Visit, user));
+
+        /// <summary>
+        /// Runs a transaction. An exception undoes it and is thrown on. The commit is visible when this
+        /// returns, and is saved in the background. Without wait, it throws Busy rather than wait.
+        /// </summary>
+        public Commit Write(Action<Transaction> work, Intent intent = default(Intent), bool wait = true)
+        {
+            using (var pins = new Pins())
+            {
+                var native = pins.Of(intent);
+                CommitHandle commit = null;
+                Check(WithCallback(
+                    (tx, _) => Transaction.Run(tx, work),
+                    user => Native.cv_write(handle, ref native, Flag(wait), Work, user, out commit)));
+                return new Commit(commit);
+            }
+        }
+
+        /// <summary>Puts back all that some commits changed, or throws Conflict. Null if nothing changed.</summary>
+        public Commit Undo(ulong[] revisions, Intent intent = default(Intent))
+        {
+            using (var pins = new Pins())
+            {
+                var native = pins.Of(intent);
+                CommitHandle commit;
+                Check(Native.cv_undo(handle, revisions, (UIntPtr)revisions.Length, ref native, out commit));
+                return commit.IsInvalid ? null : new Commit(commit);
+            }
+        }
+
+        /// <summary>The changes after a cursor, oldest first, and moves it on. A null cursor stands for now.</summary>
+        public List<Change> Changes(ref string cursor, int limit = 1000)
+        {
+            var since = Text(cursor);
+            BufferHandle next = null;
+            var changes = Collect(
+                change => new Change(Marshal.PtrToStructure<NativeChange>(change)), limit,
+                user => Native.cv_changes(handle, since, Visit, user, out next));
+            cursor = Utf8.GetString(Take(next));
+            return changes;
+        }
+    }
+
+    /// <summary>A scope, or a grid that a scope hosts.</summary>
+    public sealed class Scope : IDisposable
+    {
+        internal readonly ScopeHandle Handle;
+
+        internal Scope(ScopeHandle handle) { Handle = handle; Key = Native.cv_scope_key(handle).ToText(); }
+        public string Key { get; }
+        public void Dispose() => Handle.Dispose();
+    }
+
+    /// <summary>An area that is being loaded. Disposing of it lets the loading go on.</summary>
+    public sealed class Prefetch : IDisposable
+    {
+        readonly PrefetchHandle handle;
+
+        internal Prefetch(PrefetchHandle handle) { this.handle = handle; }
+        public bool IsDone => Native.cv_prefetch_is_done(handle) != 0;
+        public void Wait() => Check(Native.cv_prefetch_wait(handle));
+        public void Cancel() => Native.cv_prefetch_cancel(handle);
+        public void Dispose() => handle.Dispose();
+    }
+}
