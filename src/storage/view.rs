@@ -92,7 +92,9 @@ impl View {
         in_table(table, || {
             let mut cursor =
                 self.published.base.table(table)?.lower_bound(Bound::Included(key)).ours()?;
+            let mut has_neighbour = false;
             if let Some((next, stored)) = cursor.peek_next().ours()? {
+                has_neighbour = true;
                 let value = table.unseal(next.value(), stored.value())?;
                 match next.value().cmp(key) {
                     std::cmp::Ordering::Equal => return decode(value).map(Some),
@@ -105,9 +107,19 @@ impl View {
                 if previous.value() >= key {
                     return Err(out_of_order(table));
                 }
+            } else if !has_neighbour {
+                self.expect_empty(table)?;
             }
             Ok(None)
         })
+    }
+
+    /// Where a table shows no row at all, there is no checksum to vouch for that, so its count must.
+    fn expect_empty(&self, table: Table) -> Result<()> {
+        match self.published.base.row_count(table)? {
+            0 => Ok(()),
+            count => Err(table.damage(format_args!("it should have {count} rows, and has none"))),
+        }
     }
 
     pub fn contains(&self, table: Table, key: &[u8]) -> Result<bool> {
@@ -182,6 +194,8 @@ impl View {
                     Ok(_) => {}
                     Err(damage) => step!(key.value(), Err(damage)),
                 }
+            } else if cursor.peek_next().ours()?.is_none() {
+                self.expect_empty(table)?;
             }
             let (mut last, mut damaged_run) = (None, 0);
             loop {

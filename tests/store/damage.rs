@@ -81,6 +81,23 @@ fn a_bad_row_is_named_never_reads_as_absent_and_its_neighbours_load() -> Result<
 }
 
 #[test]
+fn a_table_whose_only_row_is_hidden_does_not_read_as_empty() -> Result<()> {
+    let folder = Folder::new();
+    Store::open(folder.file("w"))?.write(|tx| tx.save_record(&Record::new("only", "Mob")))?;
+    let mut file = folder.read("w");
+    // A leaf begins with its kind and its count of rows, and its keys come after their ends.
+    let leaves = file
+        .chunks_mut(4096)
+        .filter(|page| page[..4] == [1, 0, 1, 0] && page[12..].starts_with(b"only"));
+    assert!(leaves.map(|page| page[2] = 0).count() > 0);
+    folder.write("w", file);
+    let store = Options::new().read_only().open(folder.file("w"))?;
+    assert_eq!(kind(store.snapshot()?.record("only")), ErrorKind::Damaged);
+    assert_eq!(kind(store.snapshot()?.all_records().next().unwrap()), ErrorKind::Damaged);
+    Ok(())
+}
+
+#[test]
 fn a_bad_length_behind_a_sound_checksum_allocates_little() -> Result<()> {
     let folder = Folder::new();
     with_three_of_each(&folder)?;

@@ -118,11 +118,12 @@ fn examine(sound: &Sound, folder: &Folder) -> Vec<&'static str> {
             .any(|(_, got)| *got == Some(true))
             .then_some("! salvage dropped what could be read"),
     );
-    findings.extend(
-        lost.iter()
-            .any(|((item, _), _)| !report.lost.iter().any(|damage| names(damage, item)))
-            .then_some("! salvage did not list a loss"),
-    );
+    if let Some(((item, _), _)) =
+        lost.iter().find(|((item, _), _)| !report.lost.iter().any(|damage| names(damage, item)))
+    {
+        println!("{item:?} is not among {:?}", report.lost);
+        findings.push("! salvage did not list a loss");
+    }
     findings.push(match lost.len() {
         0 => "salvage kept every chunk and record",
         1 => "salvage lost one",
