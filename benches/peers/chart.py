@@ -5,7 +5,7 @@ import math
 import sys
 from xml.sax.saxutils import escape
 
-ROW, LEFT, WIDTH, TOP = 24, 400, 360, 56
+ROW, LEFT, WIDTH, TOP = 24, 430, 360, 56
 LOWEST, HIGHEST = 1 / 8, 8
 FASTER, SLOWER = "#2a7f62", "#c0573a"
 
