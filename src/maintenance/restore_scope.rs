@@ -16,7 +16,7 @@ use crate::store::{Run, Scope, Snapshot, Store};
 /// is deleted only if the backup does not have it at all.
 ///
 /// # Errors
-/// `NotFound` if the backup lacks the scope; else as [`copy`].
+/// `NotFound` if the backup lacks the scope; else as [`copy`](super::copy()).
 pub fn restore_scope(
     backup: &Snapshot,
     target: &Store,

@@ -88,7 +88,11 @@ impl UniformPages {
     }
 
     pub fn share(&self, page: Page) -> Page {
-        codec::only_type(page.voxels()).map_or(page, |voxel| self.of(voxel))
+        let only_type = page
+            .encoded
+            .as_deref()
+            .map_or_else(|| codec::only_type(page.voxels()), codec::uniform_type);
+        only_type.map_or(page, |voxel| self.of(voxel))
     }
 
     fn of(&self, voxel: u8) -> Page {

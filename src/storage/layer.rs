@@ -55,7 +55,7 @@ impl Run {
     fn filter_bits(&self, hash: u64) -> (usize, u64) {
         (
             (((hash >> 32) * self.filter.len() as u64) >> 32) as usize,
-            1 << (hash & 63) | 1 << (hash >> 6 & 63),
+            [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
         )
     }
 

@@ -210,7 +210,7 @@ impl Loader {
             let (chunk, is_new) = match decoded {
                 Decoded::Resident(chunk) => (Ok(chunk), false),
                 Decoded::Loaded(chunk) => {
-                    if !self.keep && chunk.0.page.as_ref().is_some_and(|page| !page.is_encoded()) {
+                    if !self.keep && is_recyclable(&chunk) {
                         self.spares.push_back(chunk.clone());
                     }
                     (Ok(chunk), true)
@@ -264,8 +264,13 @@ fn decode_anew(reader: &GridReader<'_>, rows: &PartRows, found: &Found) -> Decod
     }
 }
 
+/// The uniform pages, which all chunks share, are the ones that keep their encoding.
+pub(super) fn is_recyclable(chunk: &Chunk) -> bool {
+    chunk.0.page.as_ref().is_some_and(|page| !page.is_encoded())
+}
+
 /// Decodes plain terrain into a spare chunk. Anything else, damage included, is left to the usual way.
-fn recycle(spares: &mut Vec<Chunk>, rows: &PartRows, found: &Found) -> Option<Chunk> {
+pub(super) fn recycle(spares: &mut Vec<Chunk>, rows: &PartRows, found: &Found) -> Option<Chunk> {
     let (Row::Copied(batch, range), false) = (&found.row, spares.is_empty()) else { return None };
     let part = read_part(found.at, &rows.bytes[*batch][range.clone()]).ok()??;
     let encoded = part

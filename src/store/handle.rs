@@ -111,7 +111,7 @@ impl Store {
 
     /// As [`write_as`](Self::write_as), but where that would wait, fails with `Busy` before `work`
     /// is called.
-    pub fn try_write<T>(
+    pub fn try_write_as<T>(
         &self,
         intent: &Intent,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,

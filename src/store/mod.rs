@@ -29,6 +29,7 @@ mod record_writes;
 mod remote;
 mod retention;
 mod revert;
+mod scan;
 mod scope;
 mod scope_reads;
 mod scope_writes;

@@ -96,3 +96,55 @@ fn a_box_gives_just_the_chunks_in_it() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_scan_visits_each_chunk_once_and_those_that_are_kept_stay_as_they_were() -> Result<()> {
+    for workers in [0, 3] {
+        let store = Options::new().worker_threads(workers).open_in_memory()?;
+        let (template, area) = (store.scope("template")?, Area::new([-6; 3], [5; 3]));
+        generate(&store, &template, area);
+        let instance = store
+            .write(|tx| {
+                tx.put_page(&template, [1, 1, 1], &[7; 4096])?;
+                tx.set_voxel(&template, [0, 0, 0], 9)?;
+                tx.seal(&template)?;
+                let instance = tx.fork(&template, "instance")?;
+                tx.delete_chunk(&instance, [2, 2, 2])?;
+                tx.set_voxel(&instance, [48, 0, 0], 8).map(|()| instance)
+            })?
+            .into_value();
+
+        let snapshot = store.snapshot()?;
+        let content = |chunk: &Chunk| {
+            (chunk.at(), chunk.head().id(), chunk.resolved_page().map(|page| page.to_vec()))
+        };
+        for (scope, area) in
+            [(&template, Area::ALL), (&instance, Area::ALL), (&instance, Area::new([0; 3], [9; 3]))]
+        {
+            let states =
+                snapshot.scan(scope, area, |(seen, kept): &mut (Vec<_>, Vec<Chunk>), chunk| {
+                    if chunk.at()[0] % 3 == 0 {
+                        kept.push(chunk.clone())
+                    } else {
+                        seen.push(content(chunk))
+                    }
+                    Ok(())
+                })?;
+            assert_eq!(states.len(), workers + 1);
+            let mut found: Vec<_> = states
+                .into_iter()
+                .flat_map(|(seen, kept)| [seen, kept.iter().map(content).collect()].concat())
+                .collect();
+            let mut expected: Vec<_> =
+                all(snapshot.chunks(scope, area)).iter().map(content).collect();
+            [&mut found, &mut expected].into_iter().for_each(|chunks| chunks.sort());
+            assert!(found == expected && !found.is_empty());
+        }
+        let refused = snapshot.scan(&template, Area::ALL, |(): &mut (), chunk| match chunk.at() {
+            [4, 4, 4] => Err(chunkvault::Error::aborted("enough")),
+            _ => Ok(()),
+        });
+        assert_eq!(kind(refused), ErrorKind::Aborted);
+    }
+    Ok(())
+}

@@ -51,6 +51,7 @@ fn a_bad_row_is_named_never_reads_as_absent_and_its_neighbours_load() -> Result<
     );
     assert!(snapshot.records(&town).map(|record| record.is_ok()).eq([true, false, true]));
     assert!(snapshot.chunks(&town, Area::ALL).map(|chunk| chunk.is_ok()).eq([true, false, true]));
+    assert_eq!(kind(snapshot.scan(&town, Area::ALL, |(): &mut (), _| Ok(()))), ErrorKind::Damaged);
     assert_eq!(kind(store.prefetch(&town, Area::around([0; 3], 2))?.wait()), ErrorKind::Damaged);
     assert!(matches!(store.try_chunk(&town, [0, 0, 1])?, chunkvault::Residence::NotLoaded));
 

@@ -120,7 +120,7 @@ fn a_stalled_sync_holds_up_no_tick_and_memory_stays_bounded() -> Result<()> {
     let mut ticks = 0;
     let full = loop {
         let at = [ticks % 16, ticks / 16 % 16, ticks / 256 % 16];
-        match store.try_write(&Intent::edit(), |tx| tx.set_voxel(&world, at, 5)) {
+        match store.try_write_as(&Intent::edit(), |tx| tx.set_voxel(&world, at, 5)) {
             Ok(_) => assert_eq!(store.voxel(&world, at)?, Some(5.into())),
             Err(error) => break error,
         }

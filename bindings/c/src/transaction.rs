@@ -66,7 +66,7 @@ pub extern "C" fn cv_write(
             Err(Error::aborted("the transaction gave up"))
         };
         let done =
-            if wait { store.0.write_as(&intent, run) } else { store.0.try_write(&intent, run) };
+            if wait { store.0.write_as(&intent, run) } else { store.0.try_write_as(&intent, run) };
         let done = done.map_err(|error| cause.unwrap_or(error.into()))?;
         commit.map_or(Ok(()), |commit| give(commit, CvCommit(done).into()))
     })

@@ -80,7 +80,12 @@ impl Engine for Vault {
     }
 
     fn scan(&self, _: &World) -> Outcome<Tally> {
-        tally(self.store.snapshot()?.chunks(&self.scope, Area::ALL))
+        let tallies =
+            self.store.snapshot()?.scan(&self.scope, Area::ALL, |tally: &mut Tally, chunk| {
+                chunk.page().into_iter().for_each(|page| tally.add(chunk.at(), page));
+                Ok(())
+            })?;
+        Ok(tallies.into_iter().fold(Tally::default(), Tally::and))
     }
 
     fn save(&self, world: &World, chunks: &[Coord]) -> Outcome<Duration> {
