@@ -8,6 +8,7 @@ mod copy;
 mod cross_checks;
 mod damage;
 mod diff;
+mod missing;
 mod prune;
 mod rebuild;
 mod restore_scope;

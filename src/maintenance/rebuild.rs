@@ -1,9 +1,10 @@
-//! Makes a whole store of the rows that a salvage saved, and works out what is missing.
+//! Makes a whole store of the rows that a salvage saved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::cross_checks::count_contents;
-use super::damage::{Damage, MAX_LISTED};
+use super::damage::Damage;
+use super::missing::name_missing;
 use super::salvage::{Salvage, unless_damaged};
 use crate::error::Result;
 use crate::format::chunk::{read_part, write_part};
@@ -14,12 +15,11 @@ use crate::format::grid::{
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{
-    DENSE_PAGES, ELEMENT_IDS, Format, INSTANCES, Key, Reader, Span, Table, Writer, journal, key,
-    row,
+    DENSE_PAGES, ELEMENT_IDS, Format, INSTANCES, Reader, Span, Table, Writer, journal, key, row,
 };
 use crate::keys::Coord;
 use crate::model::{Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part};
-use crate::storage::{Rescued, Step, View};
+use crate::storage::{Step, View};
 use crate::store::row_cost;
 
 struct Rebuild<'a, 'b> {
@@ -59,7 +59,7 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         rebuild.table(table)?;
     }
     let journal = rebuild.journal()?;
-    rebuild.name_missing_records()?;
+    name_missing(rebuild.salvage, &saved, &rebuild.grids)?;
     rebuild.write_grids(&claimed)?;
     rebuild.write_meta(&journal)?;
     for table in [Table::Settings, Table::Places, Table::Journal, Table::Remote, Table::Records] {
@@ -321,12 +321,12 @@ impl Rebuild<'_, '_> {
         record::index_keys(&record, spot).try_for_each(|(table, key)| self.put(table, &key, |_| {}))
     }
 
-    /// Builds the journal's indexes, and names the chunks that it knows of and that are gone.
+    /// Builds the journal's indexes.
     fn journal(&mut self) -> Result<JournalState> {
         let saved = self.saved;
         let stored = saved.get(Table::Meta, meta::JOURNAL, meta::read_journal_state)?;
         let mut state = JournalState { bytes: 0, ..stored.clone().unwrap_or_default() };
-        let (mut commit, mut in_holes) = (None, BTreeSet::<Key>::new());
+        let mut commit = None;
         saved.scan(Table::Journal, &Span::all(), |key, value| {
             self.salvage.step("building the indexes")?;
             let ((revision, number), mut entries) = (key::parse_journal(key)?, value);
@@ -353,61 +353,12 @@ impl Rebuild<'_, '_> {
                 self.put(table, &key, |_| {})?;
             }
             for entry in &entries {
-                let Entry::Chunk { grid, at, deleted, .. } = *entry else { continue };
-                let key = key::chunk(grid, at);
+                let Entry::Chunk { grid, .. } = *entry else { continue };
                 self.last_grid = self.last_grid.max(grid);
-                if deleted {
-                    in_holes.remove(&key);
-                } else if in_holes.len() < MAX_LISTED
-                    && self.grids.contains_key(&grid)
-                    && self
-                        .salvage
-                        .holes
-                        .iter()
-                        .any(|(table, hole)| *table == Table::Parts && hole.contains(&key))
-                    && !saved.contains(Table::Parts, &key)?
-                {
-                    in_holes.insert(key);
-                }
             }
             Ok(Step::Next)
         })?;
-        for key in in_holes {
-            let loss = Damage::of_row(saved, Table::Parts, &key, "it is lost");
-            if !self
-                .salvage
-                .report
-                .lost
-                .iter()
-                .any(|named| (&named.scope_key, named.at) == (&loss.scope_key, loss.at))
-            {
-                self.salvage.lose(loss);
-            }
-        }
         Ok(state)
-    }
-
-    /// The damaged store's own index still knows the records that are gone.
-    fn name_missing_records(&mut self) -> Result<()> {
-        if self.has_holes(Table::Records) {
-            self.salvage.damaged.rescue(Table::RecordsByPlace, |found| {
-                if let Rescued::Row(key, _) = found
-                    && self.grids.contains_key(&Reader(key).be_u32()?)
-                    && let key = key::parse_record_index(Table::RecordsByPlace, key)?
-                    && !self.saved.contains(Table::Records, key.as_bytes())?
-                    && !self
-                        .salvage
-                        .report
-                        .lost
-                        .iter()
-                        .any(|named| named.record_key.as_deref() == Some(key))
-                {
-                    self.lose(Table::Records, key.as_bytes(), "it is lost");
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
     }
 
     fn write_grids(&mut self, claimed: &BTreeMap<u32, Grid>) -> Result<()> {

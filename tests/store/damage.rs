@@ -99,6 +99,17 @@ fn a_table_whose_only_row_is_hidden_does_not_read_as_empty() -> Result<()> {
 }
 
 #[test]
+fn salvage_names_lost_records_although_their_indexes_are_lost_too() -> Result<()> {
+    let folder = Folder::new();
+    with_three_of_each(&folder)?;
+    spoil(&folder, b"records");
+    let saved = salvage(folder.file("w"), folder.file("new"), None, &Options::new(), &Job::new())?;
+    let named = saved.lost.iter().filter_map(|loss| loss.record_key.as_deref());
+    assert!(named.eq(["mob:0", "mob:1", "mob:2"]) && saved.chunks == 3, "{saved:?}");
+    Ok(())
+}
+
+#[test]
 fn a_bad_length_behind_a_sound_checksum_allocates_little() -> Result<()> {
     let folder = Folder::new();
     with_three_of_each(&folder)?;

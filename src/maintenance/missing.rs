@@ -1,0 +1,68 @@
+//! Names the chunks and records that a salvage could not save.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::damage::{Damage, MAX_LISTED};
+use super::salvage::Salvage;
+use crate::error::Result;
+use crate::format::{Key, Reader, Span, Table, journal, key};
+use crate::model::{Entry, Grid};
+use crate::storage::{Rescued, Step, View};
+
+/// The journal and the damaged store's index of records still know what lay in the holes.
+pub(super) fn name_missing(
+    salvage: &mut Salvage<'_>,
+    saved: &View,
+    grids: &BTreeMap<u32, Grid>,
+) -> Result<()> {
+    if !salvage.holes.iter().any(|(table, _)| matches!(table, Table::Parts | Table::Records)) {
+        return Ok(());
+    }
+    let mut missing = BTreeSet::<(Table, Key)>::new();
+    // The grid is `None` for what was deleted.
+    let mut note = |table: Table, key: Key, grid: Option<u32>| {
+        let is_in_hole =
+            || salvage.holes.iter().any(|(holed, hole)| *holed == table && hole.contains(&key));
+        if grid.is_none_or(|grid| !grids.contains_key(&grid)) {
+            missing.remove(&(table, key));
+        } else if missing.len() < MAX_LISTED && is_in_hole() && !saved.contains(table, &key)? {
+            missing.insert((table, key));
+        }
+        Ok(())
+    };
+
+    saved.scan(Table::Journal, &Span::all(), |row_key, row| {
+        let entries =
+            if key::parse_journal(row_key)?.1 == 0 { journal::read_header(row)?.1 } else { row };
+        for entry in journal::read_entries(entries)? {
+            match entry {
+                Entry::Chunk { grid, at, deleted, .. } => {
+                    note(Table::Parts, key::chunk(grid, at), (!deleted).then_some(grid))?
+                }
+                Entry::Record { key, to, .. } => {
+                    note(Table::Records, key.as_bytes().into(), to.map(|to| to.scope))?
+                }
+                Entry::Setting { .. } | Entry::Scope { .. } => {}
+            }
+        }
+        Ok(Step::Next)
+    })?;
+    salvage.damaged.rescue(Table::RecordsByPlace, |found| {
+        let Rescued::Row(row_key, _) = found else { return Ok(()) };
+        let (scope, key) =
+            (Reader(row_key).be_u32()?, key::parse_record_index(Table::RecordsByPlace, row_key)?);
+        // A row of a dropped scope says nothing of a record that has the key now.
+        if grids.contains_key(&scope) {
+            note(Table::Records, key.as_bytes().into(), Some(scope))
+        } else {
+            Ok(())
+        }
+    })?;
+
+    let place = |damage: &Damage| (damage.scope_key.clone(), damage.at, damage.record_key.clone());
+    let named: BTreeSet<_> = salvage.report.lost.iter().map(place).collect();
+    let losses =
+        missing.iter().map(|(table, key)| Damage::of_row(saved, *table, key, "it is lost"));
+    losses.filter(|loss| !named.contains(&place(loss))).for_each(|loss| salvage.lose(loss));
+    Ok(())
+}
