@@ -7,7 +7,9 @@ use crate::error::Result;
 use crate::keys::{Coord, Position, RuntimeId, morton};
 use crate::model::{Holder, Home, Part, Spot};
 
-pub(crate) type Key = SmallVec<[u8; 32]>;
+const INLINE_BYTES: usize = 32;
+
+pub(crate) type Key = SmallVec<[u8; INLINE_BYTES]>;
 
 /// Stands for the grid of a record whose chunk is not known, and so sorts after all real ones.
 pub(crate) const NO_GRID: u32 = u32::MAX;
@@ -65,13 +67,18 @@ pub(crate) fn after(key: &[u8]) -> Key {
     join(&[key, &[0]])
 }
 
-#[inline]
+/// Inlined, pieces of a known length become plain moves.
+#[inline(always)]
 pub(crate) fn join(pieces: &[&[u8]]) -> Key {
-    let mut key = Key::new();
+    let (mut bytes, mut end) = ([0; INLINE_BYTES], 0);
     for piece in pieces {
-        key.extend_from_slice(piece);
+        let Some(room) = bytes.get_mut(end..end + piece.len()) else {
+            return pieces.concat().into();
+        };
+        room.copy_from_slice(piece);
+        end += piece.len();
     }
-    key
+    Key::from_buf_and_len(bytes, end)
 }
 
 #[inline]
