@@ -18,9 +18,10 @@ pub(super) fn name_missing(
     if !salvage.holes.iter().any(|(table, _)| matches!(table, Table::Parts | Table::Records)) {
         return Ok(());
     }
-    let mut missing = BTreeSet::<(Table, Key)>::new();
+    let (damaged, mut missing) = (salvage.damaged, BTreeSet::<(Table, Key)>::new());
     // The grid is `None` for what was deleted.
     let mut note = |table: Table, key: Key, grid: Option<u32>| {
+        salvage.step("naming what is lost")?;
         let is_in_hole =
             || salvage.holes.iter().any(|(holed, hole)| *holed == table && hole.contains(&key));
         if grid.is_none_or(|grid| !grids.contains_key(&grid)) {
@@ -47,7 +48,7 @@ pub(super) fn name_missing(
         }
         Ok(Step::Next)
     })?;
-    salvage.damaged.rescue(Table::RecordsByPlace, |found| {
+    damaged.rescue(Table::RecordsByPlace, |found| {
         let Rescued::Row(row_key, _) = found else { return Ok(()) };
         let (scope, key) =
             (Reader(row_key).be_u32()?, key::parse_record_index(Table::RecordsByPlace, row_key)?);

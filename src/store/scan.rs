@@ -15,7 +15,7 @@ use crate::model::Chunk;
 impl Snapshot {
     /// Visits the chunks in a box in no particular order, on the caller's thread and on as many
     /// more as [`Options::worker_threads`](crate::Options::worker_threads) allows. Each thread has
-    /// a state of its own, and all the states are returned.
+    /// a state of its own, and all the states are returned. Inside a transaction it uses one thread.
     ///
     /// A chunk is visited by the thread that decoded it, so this is faster than
     /// [`chunks`](Self::chunks). The chunks do not become resident.
@@ -59,12 +59,16 @@ impl Snapshot {
         };
         let work = || visit_all().inspect_err(|_| *in_order.lock() = None);
 
+        // A write inside a write is refused only on the transaction's thread. On another it would hang.
+        let is_writing = self.core.ledger.is_owned_by_current_thread();
+        let helpers = if is_writing { 0 } else { self.core.options.worker_count() };
+
         thread::scope(|threads| {
             let start = |_| {
                 thread::Builder::new().name("chunkvault-scan".into()).spawn_scoped(threads, work)
             };
             // Where no thread can be had, the caller's does the work.
-            let helpers: Vec<_> = (0..self.core.options.worker_count()).flat_map(start).collect();
+            let helpers: Vec<_> = (0..helpers).flat_map(start).collect();
             let own = work();
             let others = helpers
                 .into_iter()

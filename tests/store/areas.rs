@@ -145,6 +145,13 @@ fn a_scan_visits_each_chunk_once_and_those_that_are_kept_stay_as_they_were() -> 
             _ => Ok(()),
         });
         assert_eq!(kind(refused), ErrorKind::Aborted);
+
+        let write_inside = |(): &mut (), _: &Chunk| {
+            assert_eq!(kind(store.write(|_| Ok(()))), ErrorKind::InvalidInput);
+            Ok(())
+        };
+        let states = store.write(|tx| tx.snapshot().scan(&template, Area::ALL, write_inside))?;
+        assert_eq!(states.value().len(), 1);
     }
     Ok(())
 }
