@@ -8,10 +8,10 @@ use arc_swap::ArcSwapOption;
 use parking_lot::{Condvar, Mutex};
 
 use super::base::Base;
+use super::file::medium::{Medium, Source};
 use super::follower::{Follower, RefreshHook};
-use super::layer::Layer;
-use super::medium::{Medium, Source};
 use super::notifier::Notifier;
+use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::view::{Published, View};
 use super::writer::Writer;

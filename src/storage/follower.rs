@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::engine::{Shared, admit};
-use super::layer::Layer;
-use super::medium::{Medium, Source};
+use super::file::medium::{Medium, Source};
+use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::view::View;
 use crate::error::{Error, ErrorKind, Result};

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
-use super::disk::{Disk, FileDisk};
-use super::layer::Layer;
-use super::medium::Medium;
+use super::file::disk::{Disk, FileDisk};
+use super::file::medium::Medium;
+use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::view::View;

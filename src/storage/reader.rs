@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use redb::{Builder, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase};
 
-use super::backend::builder;
 use super::base::Base;
-use super::disk::Meter;
 use super::failure::{Ours, guarded};
-use super::medium::Medium;
-use super::overlay::Overlay;
+use super::file::backend::builder;
+use super::file::disk::Meter;
+use super::file::medium::Medium;
+use super::file::overlay::Overlay;
 use super::view::View;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;

@@ -4,12 +4,12 @@ use std::ops::Bound;
 
 use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 
-use super::backend::builder;
 use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
-use super::layer::Layer;
-use super::medium::Medium;
-use super::merge::Merge;
+use super::file::backend::builder;
+use super::file::medium::Medium;
+use super::pending::layer::Layer;
+use super::pending::merge::Merge;
 use crate::error::{Error, Result};
 use crate::format::Table;
 use crate::format::meta::{self, Revisions};

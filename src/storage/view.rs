@@ -7,8 +7,8 @@ use redb::ReadableTable;
 
 use super::base::{Base, TableSize};
 use super::failure::{Ours, guarded};
-use super::layer::Layer;
-use super::merge::Merge;
+use super::pending::layer::Layer;
+use super::pending::merge::Merge;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Key, Span, Table};
 

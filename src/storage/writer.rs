@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::base::Base;
 use super::engine::Shared;
-use super::layer::Layer;
-use super::medium::{Medium, Ownership};
+use super::file::medium::{Medium, Ownership};
+use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use crate::error::Result;

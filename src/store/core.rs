@@ -6,11 +6,11 @@ use std::sync::atomic::AtomicU32;
 
 use parking_lot::ReentrantMutex;
 
-use super::cache::Cache;
-use super::janitor::Janitor;
-use super::scope::Registry;
-use super::transaction::Ledger;
-use super::workers::Workers;
+use super::access::transaction::Ledger;
+use super::runtime::cache::Cache;
+use super::runtime::janitor::Janitor;
+use super::runtime::workers::Workers;
+use super::scopes::handle::Registry;
 use super::{Options, Snapshot};
 use crate::error::Result;
 use crate::format::meta::{self, Ids};

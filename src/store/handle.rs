@@ -3,8 +3,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::access::transaction::Ledger;
 use super::core::Core;
-use super::transaction::Ledger;
 use super::{Commit, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta;

@@ -1,0 +1,7 @@
+//! The bytes beneath redb: disks, locks, and who may write.
+
+pub(super) mod backend;
+pub(super) mod disk;
+pub(super) mod locks;
+pub(super) mod medium;
+pub(super) mod overlay;

@@ -1,0 +1,89 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::store::core::Core;
+
+/// The receipt of a transaction: its revision, the value it returned, and ways to learn when it is
+/// durable. Dropping it changes nothing; the commit is saved all the same.
+#[derive(Clone)]
+pub struct Commit<T = ()> {
+    core: Arc<Core>,
+    revision: u64,
+    changed: bool,
+    value: T,
+}
+
+impl<T> Commit<T> {
+    pub(crate) fn new(core: Arc<Core>, revision: u64, changed: bool, value: T) -> Self {
+        Self { core, revision, changed, value }
+    }
+
+    /// The commit's revision. Revisions rise and never repeat, even across a crash. A transaction
+    /// that changed nothing has the revision that it read.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Whether the transaction changed anything. If not, its [`revision`](Self::revision) is an
+    /// earlier commit's, so keep it off an undo stack.
+    pub fn changed(&self) -> bool {
+        self.changed
+    }
+
+    /// What the transaction returned.
+    pub fn value(&self) -> &T {
+        &self.value
+    }
+
+    /// What the transaction returned.
+    pub fn into_value(self) -> T {
+        self.value
+    }
+
+    /// Starts saving at once, and waits until this commit and all before it would survive a power cut.
+    ///
+    /// # Errors
+    /// `DiskFull` or `Io` as soon as an attempt to save fails. The commit is kept, and can be
+    /// waited for again. `ReadOnly` in a scratch store.
+    pub fn wait_durable(&self) -> Result<()> {
+        self.wait_durable_for(Duration::MAX)
+    }
+
+    /// As [`wait_durable`](Self::wait_durable), but gives up with `TimedOut`.
+    pub fn wait_durable_for(&self, timeout: Duration) -> Result<()> {
+        self.core.engine.wait_durable(self.revision, timeout)
+    }
+
+    /// Whether the commit is durable, without waiting.
+    ///
+    /// # Errors
+    /// The disk's error, while saving is failing and the commit is not durable.
+    pub fn is_durable(&self) -> Result<bool> {
+        self.core.engine.is_durable(self.revision)
+    }
+
+    /// Calls `callback` once, with what [`wait_durable`](Self::wait_durable) would return. Callbacks
+    /// run one at a time on a thread of their own, and may use the store. Unlike a wait, this does
+    /// not hurry the save, so it can be used on every tick.
+    ///
+    /// # Errors
+    /// `Closed`, and then `callback` is not called.
+    pub fn on_durable(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        self.core.engine.on_durable(self.revision, Box::new(callback))
+    }
+
+    pub(crate) fn split(self) -> (Commit, T) {
+        (Commit::new(self.core, self.revision, self.changed, ()), self.value)
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Commit<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commit")
+            .field("revision", &self.revision)
+            .field("value", &self.value)
+            .finish()
+    }
+}

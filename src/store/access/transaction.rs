@@ -1,0 +1,377 @@
+//! A transaction's life: what it gathers, and how that becomes a commit.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::journal::{CommitRows, index_keys, read_entries, read_header};
+use crate::format::{FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
+use crate::limits::check_limit;
+use crate::model::{CommitHeader, Grid, Intent, JournalState, Origin};
+use crate::storage::View;
+use crate::store::chunks::editor::Draft;
+use crate::store::history::journal::row_cost;
+use crate::store::runtime::cache::{Address, Update};
+use crate::store::{Scope, Snapshot};
+
+/// Past this many, the ledger forgets its grids and reads them again as they are needed.
+const MAX_REMEMBERED_GRIDS: usize = 1024;
+const PAGES_WORTH_A_WORKER: usize = 32;
+
+/// The committed state that every transaction needs, kept so that none has to ask the disk for it.
+pub(crate) struct Ledger {
+    journal: JournalState,
+    format: Format,
+    grids: HashMap<u32, Grid>,
+    pub scopes: HashMap<String, Scope>,
+}
+
+impl Ledger {
+    pub fn read(view: &View) -> Result<Self> {
+        Ok(Self {
+            journal: view.required(meta::JOURNAL, meta::read_journal_state)?,
+            format: view.required(meta::FORMAT, Format::read)?,
+            grids: HashMap::default(),
+            scopes: HashMap::default(),
+        })
+    }
+
+    pub fn remember_scope(&mut self, scope: &Scope) {
+        self.scopes.insert(scope.key().into(), scope.clone());
+    }
+}
+
+/// The reads and writes of one call to [`Store::write`](crate::Store::write).
+///
+/// A write that fails with `Conflict` or `Fenced` has changed nothing, and the transaction may go
+/// on. After any other failure it cannot commit, even if the error is ignored.
+///
+/// Any write can fail with `OverLimit`, with `ReadOnly` in a sealed scope, with `IdClash` if it
+/// makes a place whose id another has, and as a [`Snapshot`]'s reads can.
+pub struct Transaction<'a> {
+    /// The store as the transaction found it, and above that the rows that it has written. The
+    /// rows of `parts` and `grids` are written late, by `flush`.
+    pub(crate) snapshot: Snapshot,
+    pub(crate) ledger: &'a mut Ledger,
+    pub(crate) intent: &'a Intent,
+    pub(crate) header: CommitHeader,
+    pub(crate) drafts: IndexMap<Address, Draft, RandomState>,
+    /// The grids that it has changed; `None` for one that it has dropped.
+    pub(crate) grids: HashMap<u32, Option<Grid>>,
+    /// The drafts and the grids whose rows `flush` is still to write.
+    pub(crate) stale_drafts: Vec<Address>,
+    stale_grids: BTreeSet<u32>,
+    /// Handles that must die with the transaction if it fails.
+    pub(crate) created: Vec<Scope>,
+    pub(crate) journal: CommitRows,
+    pub(crate) journal_state: JournalState,
+    format: Option<Format>,
+    /// Pages and blobs, before they are packed.
+    pub(crate) written_bytes: usize,
+    pub(crate) row: Writer,
+    failure: Option<Error>,
+    abandoned: bool,
+}
+
+impl<'a> Transaction<'a> {
+    pub(crate) fn begin(
+        snapshot: Snapshot,
+        ledger: &'a mut Ledger,
+        intent: &'a Intent,
+    ) -> Result<Self> {
+        check_limit!(MAX_KEY_BYTES, "the cause", intent.cause.as_deref().map_or(0, str::len))?;
+        if ledger.grids.len().max(ledger.scopes.len()) > MAX_REMEMBERED_GRIDS {
+            ledger.grids.clear();
+            ledger.scopes.clear();
+        }
+        let time = snapshot.core.now();
+        let header = CommitHeader {
+            time,
+            latest_time: ledger.journal.latest_time.map_or(time, |latest| latest.max(time)),
+            actor: intent.actor,
+            cause: intent.cause.clone(),
+            recorded: intent.recorded,
+            purged: false,
+        };
+        Ok(Self {
+            journal: CommitRows::new(&header),
+            journal_state: ledger.journal.clone(),
+            snapshot,
+            ledger,
+            intent,
+            header,
+            drafts: IndexMap::default(),
+            grids: HashMap::default(),
+            stale_drafts: Vec::new(),
+            stale_grids: BTreeSet::new(),
+            created: Vec::new(),
+            format: None,
+            written_bytes: 0,
+            row: Writer::default(),
+            failure: None,
+            abandoned: false,
+        })
+    }
+
+    /// The revision that the commit will have, if it changes anything.
+    pub fn revision(&self) -> u64 {
+        self.snapshot.revision() + 1
+    }
+
+    /// The store with this transaction's writes so far, for the reads that a transaction does not
+    /// have itself. Later writes do not show in it.
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.flush();
+        Snapshot {
+            cached: self.snapshot.cached && !self.snapshot.view.has_staged(),
+            ..self.snapshot.clone()
+        }
+    }
+
+    /// Sets a format flag of the host's own, to keep the host's older builds away from blobs that
+    /// they would misread. Set it in the commit that first writes such a blob. It is never cleared.
+    ///
+    /// # Errors
+    /// `FlagNotAllowed` unless [`Options::host_flag`](crate::Options::host_flag) declared it.
+    pub fn set_host_flag(&mut self, name: &str, guards: FlagGuards) -> Result<()> {
+        self.attempt(|tx| {
+            check_limit!(MAX_KEY_BYTES, "the flag's name", name.len())?;
+            tx.set_flag(&host_flag(name), guards)
+        })
+    }
+
+    pub(crate) fn set_flag(&mut self, flag: &str, guards: FlagGuards) -> Result<()> {
+        if self.format.as_mut().unwrap_or(&mut self.ledger.format).flags_mut(guards).contains(flag)
+        {
+            return Ok(());
+        }
+        self.snapshot.core.options.flags.allow_setting(flag)?;
+        let format = self.format.get_or_insert_with(|| self.ledger.format.clone());
+        format.flags_mut(guards).insert(flag.into());
+        for key in [meta::FORMAT, meta::FORMAT_COPY] {
+            self.snapshot.view.staged().put(Table::Meta, key.into(), &format.to_row());
+        }
+        Ok(())
+    }
+
+    /// Runs a public write. One that fails half done must keep the transaction from committing.
+    #[inline]
+    pub(crate) fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outcome = write(self).and_then(|value| self.check_size().map(|()| value));
+        if let Err(error) = &outcome
+            && !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::Fenced)
+        {
+            self.failure.get_or_insert_with(|| error.clone());
+        }
+        outcome
+    }
+
+    /// Makes the commit a success that changes nothing.
+    pub(crate) fn abandon(&mut self) {
+        self.abandoned = true;
+    }
+
+    fn check_size(&mut self) -> Result<()> {
+        let bytes = self.written_bytes.max(self.snapshot.view.staged().row_bytes());
+        check_limit!(MAX_TRANSACTION_BYTES, "the transaction", bytes)
+    }
+
+    #[inline]
+    pub(crate) fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
+        self.row.0.clear();
+        write(&mut self.row);
+        self.snapshot.view.staged().put(table, key, &self.row.0);
+    }
+
+    pub(crate) fn delete(&mut self, table: Table, key: Key) {
+        self.snapshot.view.staged().delete(table, key);
+    }
+
+    /// The values of a journal entry: none unless the transaction is recorded.
+    pub(crate) fn values(&self, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
+        let mut out = Writer::default();
+        if self.intent.recorded {
+            write(&mut out);
+        }
+        out.0
+    }
+
+    /// `None` if the grid was dropped.
+    pub(crate) fn grid_by_number(&mut self, number: u32) -> Result<Option<&Grid>> {
+        if let Some(changed) = self.grids.get(&number) {
+            return Ok(changed.as_ref());
+        }
+        if !self.ledger.grids.contains_key(&number) {
+            self.ledger.grids.extend(self.snapshot.grid(number)?.map(|grid| (number, grid)));
+        }
+        Ok(self.ledger.grids.get(&number))
+    }
+
+    pub(crate) fn grid(&mut self, scope: &Scope) -> Result<&Grid> {
+        scope.admit(&self.snapshot.core, self.snapshot.revision())?;
+        self.grid_by_number(scope.number())?.ok_or_else(|| scope.dropped())
+    }
+
+    pub(crate) fn grid_mut(&mut self, scope: &Scope) -> Result<&mut Grid> {
+        self.grid_mut_by_number(scope.number())
+    }
+
+    pub(crate) fn grid_mut_by_number(&mut self, number: u32) -> Result<&mut Grid> {
+        if !self.grids.contains_key(&number) {
+            let grid = self.grid_by_number(number)?.cloned();
+            self.grids.insert(number, grid);
+        }
+        self.stale_grids.insert(number);
+        let grid = self.grids.get_mut(&number).and_then(Option::as_mut);
+        grid.ok_or_else(|| Table::Grids.damage(format_args!("grid {number} is missing")))
+    }
+
+    /// The grid, if it takes writes.
+    pub(crate) fn writable(&mut self, scope: &Scope) -> Result<&Grid> {
+        if self.grid(scope.root())?.sealed {
+            return Err(Error::read_only(format_args!(
+                "{} is sealed; fork it, or unseal it",
+                scope.root()
+            )));
+        }
+        self.grid(scope)
+    }
+
+    /// Writes the rows that were put off because they change again and again.
+    pub(crate) fn flush(&mut self) {
+        let rows = self.snapshot.view.staged();
+        let deferred: Vec<_> = self
+            .stale_drafts
+            .drain(..)
+            .filter_map(|address| self.drafts.get_mut(&address)?.flush(rows, &mut self.row))
+            .collect();
+        if deferred.len() >= PAGES_WORTH_A_WORKER {
+            // The writer starts at the front, so the two meet rather than wait for each other.
+            self.snapshot
+                .core
+                .workers
+                .offer(move || deferred.iter().rev().for_each(|row| _ = row.value()));
+        }
+        for number in std::mem::take(&mut self.stale_grids) {
+            if let Some(Some(changed)) = self.grids.get(&number) {
+                self.row.0.clear();
+                grid::write_grid(&mut self.row, changed);
+                rows.put(Table::Grids, key::grid(number), &self.row.0);
+            }
+        }
+    }
+
+    /// Returns the revision at which the transaction's effects are visible.
+    pub(crate) fn commit(mut self) -> Result<u64> {
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
+        if self.abandoned {
+            return Ok(self.snapshot.revision());
+        }
+        self.note_chunks();
+        self.fold_large_chunks()?;
+        self.flush();
+        self.write_journal()?;
+        if !self.snapshot.view.has_staged() {
+            return Ok(self.snapshot.revision());
+        }
+        self.check_size()?;
+        let (core, revision) = (self.snapshot.core.clone(), self.revision());
+        let keep = self.intent.origin != Origin::Imported;
+        let changed = self.drafts.iter_mut().filter(|(_, draft)| draft.is_changed);
+        let updates = changed
+            .map(|(&address, draft)| Update { address, chunk: draft.now.take(), keep })
+            .collect();
+        let dropped: Vec<u32> = self
+            .grids
+            .iter()
+            .filter(|(_, grid)| grid.is_none())
+            .map(|(&number, _)| number)
+            .collect();
+        let mut evicted = Vec::new();
+        core.engine.commit(std::mem::take(self.snapshot.view.staged()), |publish| {
+            evicted = core.cache.commit(updates, revision, || {
+                dropped
+                    .iter()
+                    .filter_map(|&number| core.scopes.find(number))
+                    .for_each(|scope| scope.mark_dropped(revision));
+                publish();
+            });
+        })?;
+        let needs_tidying = !dropped.is_empty()
+            || self.journal_state.retention != self.ledger.journal.retention
+            || self
+                .journal_state
+                .retention
+                .max_bytes
+                .is_some_and(|max| self.journal_state.bytes > max);
+        self.update_ledger(&dropped);
+        if needs_tidying {
+            core.janitor.nudge();
+        }
+        Ok(revision)
+    }
+
+    fn write_journal(&mut self) -> Result<()> {
+        let rows = std::mem::take(&mut self.journal).finish();
+        let (revision, state, staged) =
+            (self.revision(), &mut self.journal_state, self.snapshot.view.staged());
+        for (number, row) in (0..).zip(&rows) {
+            let mut put = |table: Table, key: Key, value: &[u8]| {
+                state.bytes += row_cost(&key, value);
+                staged.put(table, key, value);
+            };
+            put(Table::Journal, key::journal(revision, number), row);
+            if self.header.recorded {
+                let entries = read_entries(if number == 0 { read_header(row)?.1 } else { row })?;
+                index_keys(revision, number, &self.header, &entries)
+                    .for_each(|(table, key)| put(table, key, &[]));
+            }
+        }
+        if !rows.is_empty() {
+            state.latest_time = Some(self.header.latest_time);
+            state.setback = state.setback.max(self.header.latest_time.abs_diff(self.header.time));
+        }
+        if self.journal_state != self.ledger.journal {
+            let state = self.journal_state.clone();
+            self.put(Table::Meta, meta::JOURNAL.into(), |out| {
+                meta::write_journal_state(out, &state)
+            });
+        }
+        Ok(())
+    }
+
+    fn update_ledger(&mut self, dropped: &[u32]) {
+        self.created.clear();
+        self.ledger.journal = self.journal_state.clone();
+        if let Some(format) = self.format.take() {
+            self.ledger.format = format;
+        }
+        if !dropped.is_empty() {
+            self.ledger.scopes.retain(|_, scope| !dropped.contains(&scope.number()));
+        }
+        for (number, grid) in self.grids.drain() {
+            match grid {
+                Some(grid) => self.ledger.grids.insert(number, grid),
+                None => self.ledger.grids.remove(&number),
+            };
+        }
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        self.created.iter().for_each(|scope| scope.mark_dropped(0));
+    }
+}
+
+impl fmt::Debug for Transaction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transaction").field("revision", &self.revision()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,116 @@
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use parking_lot::{Condvar, Mutex};
+
+use super::reads::{InOrder, Loader};
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::keys::{Area, Coord, PACKABLE};
+use crate::model::PUBLIC_GRID;
+use crate::store::core::Core;
+use crate::store::{Scope, Store};
+
+/// How often a chunk is read again because commits keep touching its stripe of the cache.
+const ATTEMPTS: usize = 16;
+
+/// An area that is being loaded in the background. Dropping it lets the loading go on.
+#[derive(Clone, Debug)]
+pub struct Prefetch {
+    job: Job,
+    outcome: Arc<(Mutex<Option<Result<()>>>, Condvar)>,
+}
+
+impl Store {
+    /// Starts to make the chunks of an area resident, and to note which are absent, so that
+    /// [`try_chunk`](Self::try_chunk) can answer for them. They stay as long as the memory budget
+    /// allows. Absences are noted only if the area's volume fits in half of the cache.
+    ///
+    /// # Errors
+    /// `Closed`, or that the scope was dropped or is another store's.
+    pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {
+        scope.admit(&self.core, self.snapshot()?.revision())?;
+        let prefetch = Prefetch { job: Job::new(), outcome: Arc::default() };
+        let (core, scope, shared) = (self.core.clone(), scope.clone(), prefetch.clone());
+        self.core.workers.spawn(move || {
+            let outcome = load(&core, &scope, area, &shared.job);
+            *shared.outcome.0.lock() = Some(outcome);
+            shared.outcome.1.notify_all();
+        })?;
+        Ok(prefetch)
+    }
+}
+
+impl Prefetch {
+    /// Waits for the end.
+    ///
+    /// # Errors
+    /// `Cancelled`, `Closed`, or the first damage that was met; the other chunks were loaded.
+    pub fn wait(&self) -> Result<()> {
+        let (outcome, done) = &*self.outcome;
+        let mut outcome = outcome.lock();
+        done.wait_while(&mut outcome, |outcome| outcome.is_none());
+        outcome.clone().unwrap_or(Ok(()))
+    }
+
+    /// Whether [`wait`](Self::wait) would return at once.
+    pub fn is_done(&self) -> bool {
+        self.outcome.0.lock().is_some()
+    }
+
+    /// Stops the loading soon. What was loaded stays.
+    pub fn cancel(&self) {
+        self.job.cancel();
+    }
+}
+
+fn load(core: &Arc<Core>, scope: &Scope, area: Area, job: &Job) -> Result<()> {
+    let go_on = || {
+        if core.workers.is_stopped() { Err(Error::closed()) } else { job.step("prefetching", 0, 0) }
+    };
+    go_on()?;
+    let snapshot = core.snapshot()?;
+    // A scope that is not committed yet looks empty, which an instance is not.
+    let notes_absent =
+        snapshot.reader(scope)?.cached && area.volume() <= core.cache.room_for_absent() as u128;
+    let (mut loader, mut rows) = (Loader::new(&snapshot, scope, true), InOrder::new(area));
+    let (mut present, mut damage) = (HashSet::default(), None);
+    let mut take = |chunk: Result<crate::Chunk>| match chunk {
+        Ok(chunk) => present.extend(notes_absent.then(|| chunk.at())),
+        Err(error) => damage = damage.take().or(Some(error)),
+    };
+    while loader.advance(&snapshot, |reader| rows.next(reader, &[]), &mut take)? {
+        go_on()?;
+    }
+    // A damaged row may be that of any cell, so none counts as absent.
+    damage.map_or(Ok(()), Err)?;
+    let mut outdated = loader.outdated;
+    let fill = |chunks: Vec<(Coord, _)>, revision| {
+        let chunks = chunks.into_iter().map(|(at, chunk)| ((scope.number(), at), chunk));
+        core.cache.fill(chunks, revision).into_iter().map(|(_, at)| at)
+    };
+    if notes_absent {
+        let exists = |at: &Coord| scope.number() != PUBLIC_GRID || PACKABLE.contains(*at);
+        let absent: Vec<_> = area
+            .cells()
+            .filter(|at| exists(at) && !present.contains(at))
+            .map(|at| (at, None))
+            .collect();
+        for some in absent.chunks(1024) {
+            outdated.extend(fill(some.to_vec(), snapshot.revision()));
+        }
+    }
+    for at in outdated {
+        go_on()?;
+        for _ in 0..ATTEMPTS {
+            let snapshot = core.snapshot()?;
+            if fill(vec![(at, snapshot.reader(scope)?.load(at)?)], snapshot.revision())
+                .next()
+                .is_none()
+            {
+                break;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! Reading and writing one chunk.
+
+pub(super) mod editor;
+pub(super) mod reads;
+pub(super) mod remote;
+pub(super) mod update;
+pub(super) mod writes;

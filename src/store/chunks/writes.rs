@@ -1,0 +1,212 @@
+//! A transaction's reads and writes of chunks.
+
+use super::editor::Visibility::{Noted, Silent};
+use super::editor::foldable;
+use crate::error::{Error, Result};
+use crate::keys::{Coord, Position, split_voxel};
+use crate::model::{Chunk, Head, Lod, Override, Voxel};
+use crate::page::Page;
+use crate::store::{ChunkUpdate, Scope, Transaction};
+
+/// A condition on a chunk or a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Expect {
+    /// It does not exist.
+    Absent,
+    /// The chunk has this revision, or the record this version.
+    At(u64),
+}
+
+impl Expect {
+    pub(crate) fn check(
+        self,
+        current: Option<u64>,
+        what: impl std::fmt::Display,
+        unit: &str,
+    ) -> Result<()> {
+        let describe = |state: Option<u64>| {
+            state.map_or("absent".into(), |number| format!("at {unit} {number}"))
+        };
+        let expected = match self {
+            Self::Absent => None,
+            Self::At(number) => Some(number),
+        };
+        if current == expected {
+            return Ok(());
+        }
+        let message = format_args!("{what} is {}, not {}", describe(current), describe(expected));
+        Err(Error::conflict(message).with_current(current))
+    }
+}
+
+impl Transaction<'_> {
+    /// The chunk at a coordinate, with this transaction's writes.
+    pub fn chunk(&mut self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
+        self.grid(scope)?;
+        match self.drafts.get(&(scope.number(), at)) {
+            Some(draft) => Ok(draft.now.clone()),
+            None => self.snapshot.chunk(scope, at),
+        }
+    }
+
+    /// The value at a world voxel coordinate, with this transaction's writes.
+    pub fn voxel(&mut self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
+        let (chunk, position) = split_voxel(at)?;
+        Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
+    }
+
+    /// Makes the writes that follow conditional: put `?` after it.
+    ///
+    /// # Errors
+    /// `Conflict`, with the chunk's [current revision](Error::current).
+    pub fn require(&mut self, scope: &Scope, at: Coord, expect: Expect) -> Result<()> {
+        let current = self.chunk(scope, at)?.map(|chunk| chunk.head().revision);
+        expect.check(current, scope.chunk_name(at), "revision")
+    }
+
+    /// Replaces a chunk's page and removes its overrides; state and LODs stay. Like every write,
+    /// it creates the chunk if need be.
+    pub fn put_page(&mut self, scope: &Scope, at: Coord, page: impl Into<Page>) -> Result<()> {
+        self.update_chunk(scope, at, ChunkUpdate::new().page(page))
+    }
+
+    /// Replaces the parts of a chunk that `update` names.
+    pub fn update_chunk(&mut self, scope: &Scope, at: Coord, update: ChunkUpdate) -> Result<()> {
+        self.attempt(|tx| tx.edit(scope, at, Noted, |editor| update.apply(editor)))
+    }
+
+    /// Sets the override at a world voxel coordinate, and leaves the page alone. A voxel without
+    /// state clears the state there.
+    pub fn set_voxel(
+        &mut self,
+        scope: &Scope,
+        at: [i64; 3],
+        voxel: impl Into<Voxel>,
+    ) -> Result<()> {
+        self.attempt(|tx| {
+            split_voxel(at)
+                .and_then(|(chunk, position)| tx.set_override(scope, chunk, position, voxel))
+        })
+    }
+
+    /// Sets many voxels, in order.
+    pub fn set_voxels<V: Into<Voxel>>(
+        &mut self,
+        scope: &Scope,
+        voxels: impl IntoIterator<Item = ([i64; 3], V)>,
+    ) -> Result<()> {
+        voxels.into_iter().try_for_each(|(at, voxel)| self.set_voxel(scope, at, voxel))
+    }
+
+    /// Sets the override at a position of a chunk, which may lie outside the 16³ grid.
+    pub fn set_override(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        position: Position,
+        voxel: impl Into<Voxel>,
+    ) -> Result<()> {
+        let entry = Override {
+            author: self.intent.actor,
+            written_at: Some(self.header.time),
+            ..Override::new(voxel)
+        };
+        self.attempt(|tx| {
+            tx.edit(scope, at, Noted, |editor| {
+                editor.changed_voxels(false);
+                editor.set_override(position, entry)
+            })
+        })
+    }
+
+    /// Removes an override, so that the page shows again. Returns whether there was one.
+    pub fn clear_override(&mut self, scope: &Scope, at: Coord, position: Position) -> Result<bool> {
+        self.attempt(|tx| {
+            if tx.chunk(scope, at)?.is_none_or(|chunk| chunk.override_at(position).is_none()) {
+                return Ok(false);
+            }
+            tx.edit(scope, at, Noted, |editor| {
+                editor.changed_voxels(false);
+                editor.remove_override(position);
+                Ok(true)
+            })
+        })
+    }
+
+    /// Sets a chunk's state, or with `None` clears it.
+    pub fn set_chunk_state(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        state: Option<&[u8]>,
+    ) -> Result<()> {
+        self.update_chunk(scope, at, ChunkUpdate::new().state(state))
+    }
+
+    /// Sets one LOD level. The chunk keeps its owner.
+    pub fn set_lod(&mut self, scope: &Scope, at: Coord, lod: &Lod) -> Result<()> {
+        self.attempt(|tx| tx.edit(scope, at, Noted, |editor| editor.set_lod(lod.level, Some(lod))))
+    }
+
+    /// Removes one LOD level, if the chunk has any.
+    pub fn remove_lod(&mut self, scope: &Scope, at: Coord, level: u32) -> Result<()> {
+        self.attempt(|tx| {
+            match tx.chunk(scope, at)?.is_some_and(|chunk| chunk.head().lod_count() > 0) {
+                true => tx.edit(scope, at, Noted, |editor| editor.set_lod(level, None)),
+                false => Ok(()),
+            }
+        })
+    }
+
+    /// Deletes a chunk with its overrides, state and LODs; records in it stay. Returns whether
+    /// there was one.
+    pub fn delete_chunk(&mut self, scope: &Scope, at: Coord) -> Result<bool> {
+        self.attempt(|tx| tx.remove_chunk(scope, at, Noted))
+    }
+
+    /// Moves the overrides that a page can hold into the page, where they lose author and time.
+    /// No voxel's value changes, nor the head, and the change feed does not show it. Returns how
+    /// many moved: none in a chunk without a page.
+    pub fn fold(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
+        self.attempt(|tx| {
+            match tx.chunk(scope, at)?.is_some_and(|chunk| foldable(&chunk.0).next().is_some()) {
+                true => tx.edit(scope, at, Silent, |editor| Ok(editor.fold())),
+                false => Ok(0),
+            }
+        })
+    }
+
+    /// Sets a chunk's upload time to now, if it is still at the revision that was uploaded, and
+    /// returns whether it was. Nothing else moves, and the change feed does not show it.
+    pub fn mark_uploaded(&mut self, scope: &Scope, at: Coord, revision: u64) -> Result<bool> {
+        self.attempt(|tx| {
+            if tx.chunk(scope, at)?.is_none_or(|chunk| chunk.head().revision != revision) {
+                return Ok(false);
+            }
+            tx.edit(scope, at, Silent, |editor| {
+                editor.chunk.head.uploaded_at = Some(editor.now());
+                Ok(true)
+            })
+        })
+    }
+
+    /// Changes a chunk's origin, owner, times or outside id. An import does this after its other
+    /// writes, to keep what it was given.
+    pub fn edit_head(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        change: impl FnOnce(&mut Head),
+    ) -> Result<()> {
+        self.attempt(|tx| {
+            tx.edit(scope, at, Noted, |editor| {
+                let Head { id, revision, voxel_revision, contents, .. } = editor.chunk.head;
+                let mut changed = editor.chunk.head;
+                change(&mut changed);
+                editor.chunk.head = Head { id, revision, voxel_revision, contents, ..changed };
+                Ok(())
+            })
+        })
+    }
+}

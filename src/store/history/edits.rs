@@ -1,0 +1,166 @@
+//! Listing recorded commits and their edits.
+
+use super::search::Search;
+use crate::error::Result;
+use crate::format::journal::read_chunk_delta;
+use crate::format::key;
+use crate::keys::{Coord, Position, join_voxel};
+use crate::model::{CommitHeader, Entry, Voxel};
+use crate::storage::Step;
+use crate::store::access::listing::{BATCH_ITEMS, Batch, Kind};
+use crate::store::{HistoryFilter, Listing, Scope, Snapshot};
+
+/// Who made a commit, when and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CommitInfo {
+    /// Its revision, by which it can be [undone](crate::Store::undo).
+    pub revision: u64,
+    /// UTC milliseconds.
+    pub time: i64,
+    /// The [actor](crate::Intent::actor).
+    pub actor: Option<u64>,
+    /// The [cause](crate::Intent::cause).
+    pub cause: Option<String>,
+}
+
+impl CommitInfo {
+    pub(crate) fn new(revision: u64, header: &CommitHeader) -> Self {
+        Self { revision, time: header.time, actor: header.actor, cause: header.cause.clone() }
+    }
+}
+
+/// What one commit did to one voxel. The values are resolved: it makes no difference whether the
+/// page or an override held them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The commit.
+    pub commit: CommitInfo,
+    /// The scope or hosted grid.
+    pub scope: Scope,
+    /// The chunk.
+    pub chunk: Coord,
+    /// The position in the chunk.
+    pub position: Position,
+    /// The value before, if there was one.
+    pub before: Option<Voxel>,
+    /// The value after.
+    pub after: Option<Voxel>,
+}
+
+impl Edit {
+    /// The world voxel coordinate.
+    pub fn at(&self) -> [i64; 3] {
+        join_voxel(self.chunk, self.position)
+    }
+}
+
+impl Snapshot {
+    /// The recorded edits that match, newest first. A whole-chunk write or a deletion comes as an
+    /// edit of each voxel that it changed.
+    pub fn history(&self, filter: &HistoryFilter) -> Listing<Edit> {
+        let (filter, mut search, mut unfinished) = (filter.clone(), None, None);
+        self.listing(Kind::History, move |snapshot, batch| {
+            let search = started(&mut search, snapshot, &filter, batch)?;
+            while batch.len() < BATCH_ITEMS {
+                let (revision, first_row) = match unfinished.take() {
+                    Some(rest) => rest,
+                    None => match search.next(snapshot)? {
+                        Some((revision, _)) => (revision, row_to_start_at(batch, revision)),
+                        None => return Ok(()),
+                    },
+                };
+                snapshot.scan_journal(key::journal(revision, first_row), revision, |row| {
+                    if batch.len() >= BATCH_ITEMS {
+                        unfinished = Some((revision, row.number));
+                        return Ok(Step::Stop);
+                    }
+                    for (index, entry) in (0_u32..).zip(&row.entries) {
+                        let Entry::Chunk { grid, at, values: values @ [_, ..], .. } = *entry else {
+                            continue;
+                        };
+                        let Some(scope) = search.scope_of(snapshot, grid, at)? else { continue };
+                        let of_entry = key::join(&[
+                            &(!revision).to_be_bytes(),
+                            &row.number.to_be_bytes(),
+                            &index.to_be_bytes(),
+                        ]);
+                        for edit in read_chunk_delta(values)?.voxel_edits(search.position) {
+                            let [before, after] = [edit.before, edit.after]
+                                .map(|value| value.map(|value| value.voxel));
+                            let (commit, scope, position) = (
+                                CommitInfo::new(revision, row.header),
+                                scope.clone(),
+                                edit.position,
+                            );
+                            let edit = Edit { commit, scope, chunk: at, position, before, after };
+                            batch.push(
+                                key::join(&[&of_entry, &key::position_bytes(position)]),
+                                Ok(edit),
+                            );
+                        }
+                    }
+                    Ok(Step::Next)
+                })?;
+            }
+            batch.resume_after_items();
+            Ok(())
+        })
+    }
+
+    /// The commits that match and can still be undone, newest first. With a scope, a box or a
+    /// voxel in the filter, those that wrote a chunk there.
+    pub fn commits(&self, filter: &HistoryFilter) -> Listing<CommitInfo> {
+        let (filter, mut search) = (filter.clone(), None);
+        self.listing(Kind::Commits, move |snapshot, batch| {
+            let search = started(&mut search, snapshot, &filter, batch)?;
+            while batch.len() < BATCH_ITEMS {
+                let Some((revision, header)) = search.next(snapshot)? else { return Ok(()) };
+                if !header.purged
+                    && (filter.scope.is_none() || snapshot.wrote_within(search, revision)?)
+                {
+                    batch.push(
+                        key::newest_first(&[], revision),
+                        Ok(CommitInfo::new(revision, &header)),
+                    );
+                }
+            }
+            batch.resume_after_items();
+            Ok(())
+        })
+    }
+
+    pub(super) fn wrote_within(&self, search: &Search, revision: u64) -> Result<bool> {
+        let mut found = false;
+        self.scan_journal(key::journal(revision, 0), revision, |row| {
+            for entry in row.entries {
+                found |= matches!(entry, Entry::Chunk { grid, at, .. } if search.scope_of(self, grid, at)?.is_some());
+            }
+            Ok(if found { Step::Stop } else { Step::Next })
+        })?;
+        Ok(found)
+    }
+}
+
+fn started<'a, T>(
+    search: &'a mut Option<Search>,
+    snapshot: &Snapshot,
+    filter: &HistoryFilter,
+    batch: &Batch<T>,
+) -> Result<&'a mut Search> {
+    match search {
+        Some(search) => Ok(search),
+        None => Ok(search.insert(Search::new(
+            snapshot,
+            filter,
+            !u64::from_be_bytes(batch.start_bytes()),
+        )?)),
+    }
+}
+
+/// A cursor can point into the middle of a large commit.
+fn row_to_start_at(batch: &Batch<Edit>, revision: u64) -> u32 {
+    let [of_revision @ .., a, b, c, d] = batch.start_bytes::<12>();
+    if of_revision == (!revision).to_be_bytes() { u32::from_be_bytes([a, b, c, d]) } else { 0 }
+}

@@ -1,0 +1,5 @@
+//! Entity records, and the indexes that find them.
+
+pub(super) mod filing;
+pub(super) mod reads;
+pub(super) mod writes;

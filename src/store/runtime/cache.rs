@@ -1,0 +1,244 @@
+//! The resident chunks.
+//!
+//! An entry is always the latest state of its chunk, and knows from which revision on. One lock
+//! covers the entries and the publishing of a revision, so no reader sees half a commit. It is
+//! sharded by thread: readers on different cores write to no common cache line.
+
+use std::hash::BuildHasher;
+use std::sync::PoisonError;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+
+use crossbeam::sync::{ShardedLock, ShardedLockReadGuard, ShardedLockWriteGuard};
+use crossbeam::utils::CachePadded;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use crate::keys::Coord;
+use crate::model::Chunk;
+
+/// A grid's number and a coordinate.
+pub(crate) type Address = (u32, Coord);
+
+const CHANGE_STRIPES: usize = 1 << 12;
+const COUNTER_STRIPES: usize = 16;
+/// An entry in a table that may be half empty, and the allocator's share of its chunk.
+const ENTRY_BYTES: usize = 160;
+
+pub(crate) struct Cache {
+    state: ShardedLock<State>,
+    lookups: [CachePadded<Lookups>; COUNTER_STRIPES],
+}
+
+#[derive(Default)]
+struct Lookups {
+    hits: AtomicU64,
+    misses: AtomicU64,
+}
+
+struct State {
+    entries: IndexMap<Address, Entry, RandomState>,
+    /// The last revision that changed any chunk of a stripe, resident or not.
+    changed: Vec<u64>,
+    /// The hand of the clock that evicts.
+    hand: usize,
+    bytes: usize,
+    budget: usize,
+}
+
+struct Entry {
+    /// `None` if the chunk is known to be absent.
+    chunk: Option<Chunk>,
+    valid_from: u64,
+    bytes: usize,
+    used: AtomicBool,
+}
+
+/// A chunk's new state in a commit.
+pub(crate) struct Update {
+    pub address: Address,
+    pub chunk: Option<Chunk>,
+    /// Whether it becomes resident if it is not.
+    pub keep: bool,
+}
+
+impl Cache {
+    pub fn new(budget: usize) -> Self {
+        let state = State {
+            entries: IndexMap::default(),
+            changed: vec![0; CHANGE_STRIPES],
+            hand: 0,
+            bytes: 0,
+            budget,
+        };
+        Self { state: state.into(), lookups: Default::default() }
+    }
+
+    /// The chunk or its absence, if resident and right for `revision`.
+    #[inline]
+    pub fn get(&self, address: Address, revision: u64) -> Option<Option<Chunk>> {
+        let found = self.read().find(address, revision);
+        self.count(found.is_some().into(), found.is_none().into());
+        found
+    }
+
+    /// As [`get`](Self::get) for each address.
+    pub fn get_all(
+        &self,
+        addresses: impl Iterator<Item = Address>,
+        revision: u64,
+    ) -> Vec<Option<Option<Chunk>>> {
+        let state = self.read();
+        let found: Vec<_> = addresses.map(|address| state.find(address, revision)).collect();
+        let hits = found.iter().flatten().count();
+        self.count(hits as u64, (found.len() - hits) as u64);
+        found
+    }
+
+    /// Keeps what was read at `revision`, but for the chunks that may have changed since. Returns
+    /// the addresses of those.
+    pub fn fill(
+        &self,
+        chunks: impl IntoIterator<Item = (Address, Option<Chunk>)>,
+        revision: u64,
+    ) -> Vec<Address> {
+        let (mut outdated, mut evicted) = (Vec::new(), Vec::new());
+        let mut state = self.write();
+        for (address, chunk) in chunks {
+            match state.changed[state.stripe(address)] {
+                changed if changed <= revision => {
+                    state.insert(address, chunk, changed, &mut evicted)
+                }
+                _ if state.entries.contains_key(&address) => {}
+                _ => outdated.push(address),
+            }
+        }
+        drop(state);
+        outdated
+    }
+
+    /// Returns the chunks that left the cache, for the caller to free when it holds no lock.
+    pub fn commit(
+        &self,
+        updates: Vec<Update>,
+        revision: u64,
+        publish: impl FnOnce(),
+    ) -> Vec<Chunk> {
+        let mut evicted = Vec::with_capacity(updates.len());
+        let mut state = self.write();
+        for Update { address, chunk, keep } in updates {
+            let stripe = state.stripe(address);
+            state.changed[stripe] = revision;
+            if keep || state.entries.contains_key(&address) {
+                state.insert(address, chunk, revision, &mut evicted);
+            } else {
+                evicted.extend(chunk);
+            }
+        }
+        publish();
+        evicted
+    }
+
+    /// Forgets everything, because any chunk may have changed up to `revision`.
+    pub fn reset<T>(&self, revision: u64, publish: impl FnOnce() -> T) -> T {
+        let mut state = self.write();
+        let entries = std::mem::take(&mut state.entries);
+        state.changed.fill(revision);
+        state.bytes = 0;
+        let outcome = publish();
+        drop((state, entries));
+        outcome
+    }
+
+    pub fn between_commits<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _state = self.read();
+        work()
+    }
+
+    /// How many absent chunks one prefetch may note.
+    pub fn room_for_absent(&self) -> usize {
+        self.read().budget / ENTRY_BYTES / 2
+    }
+
+    /// Entries and bytes.
+    pub fn size(&self) -> (usize, usize) {
+        let state = self.read();
+        (state.entries.len(), state.bytes)
+    }
+
+    pub fn hits_and_misses(&self) -> (u64, u64) {
+        self.lookups.iter().fold((0, 0), |(hits, misses), stripe| {
+            (
+                hits + stripe.hits.load(Ordering::Relaxed),
+                misses + stripe.misses.load(Ordering::Relaxed),
+            )
+        })
+    }
+
+    #[inline]
+    fn count(&self, hits: u64, misses: u64) {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Ordering::Relaxed) % COUNTER_STRIPES);
+        let lookups = &self.lookups[STRIPE.with(|stripe| *stripe)];
+        for (counter, amount) in [(&lookups.hits, hits), (&lookups.misses, misses)] {
+            if amount > 0 {
+                counter.fetch_add(amount, Ordering::Relaxed);
+            }
+        }
+    }
+
+    #[inline]
+    fn read(&self) -> ShardedLockReadGuard<'_, State> {
+        self.state.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> ShardedLockWriteGuard<'_, State> {
+        self.state.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    #[inline]
+    fn find(&self, address: Address, revision: u64) -> Option<Option<Chunk>> {
+        let entry = self.entries.get(&address).filter(|entry| entry.valid_from <= revision)?;
+        if !entry.used.load(Ordering::Relaxed) {
+            entry.used.store(true, Ordering::Relaxed);
+        }
+        Some(entry.chunk.clone())
+    }
+
+    fn stripe(&self, address: Address) -> usize {
+        self.entries.hasher().hash_one(address) as usize % CHANGE_STRIPES
+    }
+
+    fn insert(
+        &mut self,
+        address: Address,
+        chunk: Option<Chunk>,
+        valid_from: u64,
+        evicted: &mut Vec<Chunk>,
+    ) {
+        let bytes = ENTRY_BYTES + chunk.as_ref().map_or(0, |chunk| chunk.0.memory_bytes());
+        let old = if bytes > self.budget {
+            evicted.extend(chunk);
+            self.entries.swap_remove(&address)
+        } else {
+            self.bytes += bytes;
+            self.entries.insert(address, Entry { chunk, valid_from, bytes, used: true.into() })
+        };
+        self.forget(old, evicted);
+        while self.bytes > self.budget {
+            self.hand = (self.hand + 1) % self.entries.len();
+            if !std::mem::take(self.entries[self.hand].used.get_mut()) {
+                let unused = self.entries.swap_remove_index(self.hand);
+                self.forget(unused.map(|(_, entry)| entry), evicted);
+            }
+        }
+    }
+
+    fn forget(&mut self, entry: Option<Entry>, evicted: &mut Vec<Chunk>) {
+        if let Some(entry) = entry {
+            self.bytes -= entry.bytes;
+            evicted.extend(entry.chunk);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What an open store keeps in memory, and the threads that work for it.
+
+pub(super) mod cache;
+pub(super) mod janitor;
+pub(super) mod workers;

@@ -1,0 +1,126 @@
+//! The threads that prefetch and help to decode.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use crossbeam::channel::{self, Sender};
+use parking_lot::Mutex;
+
+use crate::error::{Error, Result};
+
+type Work = Box<dyn FnOnce() + Send>;
+
+pub(crate) struct Workers {
+    count: usize,
+    state: Mutex<State>,
+}
+
+enum State {
+    /// No thread runs until there is work for one.
+    Idle,
+    Running(Sender<Work>, Vec<JoinHandle<()>>),
+    Stopped,
+}
+
+impl Workers {
+    pub fn new(count: usize) -> Self {
+        Self { count, state: State::Idle.into() }
+    }
+
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        let mut state = self.state.lock();
+        if let State::Idle = *state {
+            let (sender, queue) = channel::unbounded::<Work>();
+            let start = |_| {
+                let queue = queue.clone();
+                thread::Builder::new()
+                    .name("chunkvault-worker".into())
+                    .spawn(|| queue.into_iter().for_each(|work| work()))
+            };
+            *state = State::Running(
+                sender,
+                (0..self.count.max(1)).map(start).collect::<Result<_, _>>()?,
+            );
+        }
+        match &*state {
+            State::Running(sender, _) => sender.send(Box::new(work)).map_err(|_| Error::closed()),
+            State::Idle | State::Stopped => Err(Error::closed()),
+        }
+    }
+
+    /// For work that somebody else does if no worker has: it is dropped unless a worker is about free.
+    pub fn offer(&self, work: impl FnOnce() + Send + 'static) {
+        let is_busy =
+            matches!(&*self.state.lock(), State::Running(queue, _) if queue.len() >= self.count);
+        if self.count > 0 && !is_busy {
+            let _ = self.spawn(work);
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        matches!(*self.state.lock(), State::Stopped)
+    }
+
+    pub fn pipeline<T>(&self) -> Pipeline<T> {
+        Pipeline { tasks: VecDeque::new(), depth: 1, max_depth: 1 + 4 * self.count }
+    }
+
+    pub fn stop(&self) {
+        let state = std::mem::replace(&mut *self.state.lock(), State::Stopped);
+        if let State::Running(sender, threads) = state {
+            drop(sender);
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+        }
+    }
+}
+
+/// Tasks whose results are wanted in order. Whoever comes to a task first runs it, so the caller
+/// never waits for a worker that has not started.
+pub(crate) struct Pipeline<T> {
+    tasks: VecDeque<Arc<Mutex<Task<T>>>>,
+    /// Starts low, so that a reader who wants few results pays for few.
+    depth: usize,
+    max_depth: usize,
+}
+
+struct Task<T> {
+    work: Option<Box<dyn FnOnce() -> T + Send>>,
+    result: Option<T>,
+}
+
+impl<T> Task<T> {
+    /// Returns whether there was anything to do.
+    fn run(&mut self) -> bool {
+        self.work.take().map(|work| self.result = Some(work())).is_some()
+    }
+}
+
+impl<T: Send + 'static> Pipeline<T> {
+    pub fn has_room(&self) -> bool {
+        self.tasks.len() < self.depth
+    }
+
+    pub fn push(&mut self, workers: &Workers, work: impl FnOnce() -> T + Send + 'static) {
+        let task = Arc::new(Mutex::new(Task { work: Some(Box::new(work)), result: None }));
+        if !self.tasks.is_empty() && workers.count > 0 {
+            let task = Arc::downgrade(&task);
+            // If no worker can be had, `pop` does the work.
+            let _ = workers.spawn(move || {
+                task.upgrade().map(|task| task.try_lock().map(|mut task| task.run()));
+            });
+        }
+        self.tasks.push_back(task);
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        self.depth = (self.depth * 4).min(self.max_depth);
+        let first = self.tasks.pop_front()?;
+        let help =
+            || self.tasks.iter().any(|task| task.try_lock().is_some_and(|mut task| task.run()));
+        while first.is_locked() && help() {}
+        let mut first = first.lock();
+        first.run();
+        first.result.take()
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding and listing scopes.
+
+use crate::error::{Error, Result};
+use crate::format::grid::{read_grid, read_identity};
+use crate::format::{Reader, Span, Table, key};
+use crate::model::{Grid, Identity, Layout};
+use crate::storage::{Mode, Step};
+use crate::store::access::listing::{BATCH_ITEMS, Kind};
+use crate::store::{Commit, Listing, Scope, Snapshot, Store};
+
+/// What there is to know about a scope or hosted grid.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ScopeInfo {
+    /// Its handle.
+    pub scope: Scope,
+    /// Its shape and cell size.
+    pub layout: Layout,
+    /// For an instance, its template.
+    pub template: Option<Scope>,
+    /// Whether it refuses writes, and can be forked.
+    pub sealed: bool,
+    /// Whether the store holds only some of what a remote holds of it.
+    pub partial: bool,
+    /// The instances that were forked from it.
+    pub instances: u64,
+    /// Its chunks, inherited ones included.
+    pub chunks: u64,
+    /// The records of a scope, those in its hosted grids included. 0 for a hosted grid.
+    pub records: u64,
+}
+
+impl Store {
+    /// The scope or hosted grid with this key. If there is none, a scope is made, which takes a
+    /// commit. `""` is the public scope, which always exists.
+    ///
+    /// # Errors
+    /// `NotFound` if it is missing from a read-only store; else those of [`write`](Self::write).
+    pub fn scope(&self, key: &str) -> Result<Scope> {
+        match self.snapshot()?.find_scope(key)? {
+            Some(scope) => Ok(scope),
+            None if self.core.engine.mode() == Mode::Follow => {
+                Err(Error::not_found(format_args!("there is no scope {key:?}")))
+            }
+            None => self.write(|tx| tx.scope(key)).map(Commit::into_value),
+        }
+    }
+}
+
+impl Snapshot {
+    /// The scope or hosted grid with this key, if there is one.
+    pub fn find_scope(&self, key: &str) -> Result<Option<Scope>> {
+        let identity = self.view.get(Table::GridIndex, &key::grid_by_key(key), read_identity);
+        let identity = identity.map_err(|error| error.at_damage(format_args!("scope {key:?}")))?;
+        identity.map(|identity| self.handle(identity)).transpose()
+    }
+
+    /// All scopes and hosted grids, ordered by key.
+    pub fn scopes(&self) -> Listing<Scope> {
+        self.listing(Kind::Scopes, |snapshot, batch| {
+            let span = Span::prefix(&key::grid_by_key("")).from(batch.from());
+            snapshot.view.scan_past_damage(Table::GridIndex, &span, |key, row| {
+                batch.push_row(
+                    key,
+                    row.and_then(read_identity).and_then(|found| snapshot.handle(found)),
+                );
+                Ok(batch.step(BATCH_ITEMS))
+            })
+        })
+    }
+
+    /// The grids that a scope hosts, oldest first.
+    pub fn hosted_grids(&self, scope: &Scope) -> Result<Vec<Scope>> {
+        self.reader(scope)?;
+        let (prefix, mut grids) = (key::hosted_by(scope.number()), Vec::new());
+        self.view.scan(Table::GridIndex, &Span::prefix(&prefix), |key, _| {
+            let number = Reader::row(Table::GridIndex, &key[prefix.len()..], Reader::be_u32)?;
+            grids.push(self.existing_scope(number)?);
+            Ok(Step::Next)
+        })?;
+        Ok(grids)
+    }
+
+    /// A scope's layout, template and counts.
+    pub fn scope_info(&self, scope: &Scope) -> Result<ScopeInfo> {
+        self.reader(scope)?;
+        let read = |scope: &Scope| {
+            self.grid(scope.number())
+                .map_err(|error| error.at_damage(scope))?
+                .ok_or_else(|| scope.dropped())
+        };
+        let grid = read(scope)?;
+        Ok(ScopeInfo {
+            scope: scope.clone(),
+            layout: grid.layout(),
+            template: grid
+                .identity
+                .template
+                .map(|number| self.existing_scope(number))
+                .transpose()?,
+            sealed: scope
+                .host()
+                .map_or(Ok(grid.sealed), |host| read(host).map(|host| host.sealed))?,
+            partial: grid.partial,
+            instances: grid.instances,
+            chunks: grid.chunks,
+            records: grid.records,
+        })
+    }
+
+    pub(crate) fn grid(&self, number: u32) -> Result<Option<Grid>> {
+        self.view.get(Table::Grids, &key::grid(number), read_grid)
+    }
+
+    /// `None` if the grid was dropped.
+    pub(crate) fn scope_by_number(&self, number: u32) -> Result<Option<Scope>> {
+        self.grid(number)?.map(|grid| self.handle(grid.identity)).transpose()
+    }
+
+    fn existing_scope(&self, number: u32) -> Result<Scope> {
+        self.scope_by_number(number)?
+            .ok_or_else(|| Table::Grids.damage(format_args!("grid {number} is missing")))
+    }
+
+    fn handle(&self, identity: Identity) -> Result<Scope> {
+        let (core, number) = (&*self.core, identity.number);
+        if let Some(scope) = core.scopes.find(number) {
+            return Ok(scope);
+        }
+        if identity.host.is_some_and(|host| host >= number) {
+            return Err(Table::Grids.damage(format_args!("grid {number} is older than its host")));
+        }
+        let host = identity.host.map(|host| self.existing_scope(host)).transpose()?;
+        let scope = core.scopes.insert(core, identity, host, self.revision());
+        // A drop marks the handles that exist, so one that came before this handle is looked for.
+        let latest = core.cache.between_commits(|| self.core.snapshot())?;
+        if latest.revision() != self.revision() && !latest.has_grid(number)? {
+            scope.mark_dropped(self.revision() + 1);
+        }
+        Ok(scope)
+    }
+}

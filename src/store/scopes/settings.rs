@@ -1,0 +1,114 @@
+//! A grid's palette, and the app's own settings.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::format::grid::{read_setting, read_type_info, type_info, write_setting};
+use crate::format::key::{SETTING_TAG, TYPE_TAG};
+use crate::format::{Reader, Span, Table, journal, key};
+use crate::limits::check_limit;
+use crate::model::{Blob, Entry, TypeInfo, Values};
+use crate::storage::Step;
+use crate::store::{Scope, Snapshot, Transaction};
+
+impl Snapshot {
+    /// The names and colours of a scope's voxel types.
+    pub fn palette(&self, scope: &Scope) -> Result<BTreeMap<i16, TypeInfo>> {
+        self.tagged(scope, TYPE_TAG, |name| name.be_i16(), |value| read_type_info(&value))
+    }
+
+    /// All of the app's settings for a scope.
+    pub fn settings(&self, scope: &Scope) -> Result<BTreeMap<String, Arc<[u8]>>> {
+        self.tagged(scope, SETTING_TAG, |name| name.rest_as_text().map(String::from), Ok)
+    }
+
+    /// One of the app's settings for a scope.
+    pub fn setting(&self, scope: &Scope, name: &str) -> Result<Option<Arc<[u8]>>> {
+        self.raw_setting(scope, &key::setting_name(name))
+    }
+
+    pub(crate) fn raw_setting(&self, scope: &Scope, name: &[u8]) -> Result<Option<Blob>> {
+        for grid in [Some(scope.number()), self.reader(scope)?.template].into_iter().flatten() {
+            let found = self.view.get(Table::Settings, &key::setting(grid, name), read_setting);
+            if let Some(value) = found.map_err(|error| error.at_damage(scope))? {
+                return Ok(value);
+            }
+        }
+        Ok(None)
+    }
+
+    fn tagged<N: Ord, V>(
+        &self,
+        scope: &Scope,
+        tag: u8,
+        read_name: impl for<'a> Fn(&mut Reader<'a>) -> Result<N>,
+        read_value: impl Fn(Blob) -> Result<V>,
+    ) -> Result<BTreeMap<N, V>> {
+        let mut found = BTreeMap::new();
+        for grid in [self.reader(scope)?.template, Some(scope.number())].into_iter().flatten() {
+            let prefix = key::setting(grid, &[tag]);
+            let scanned = self.view.scan(Table::Settings, &Span::prefix(&prefix), |key, row| {
+                let name = Reader::row(Table::Settings, &key[prefix.len()..], &read_name)?;
+                match read_setting(row)? {
+                    Some(value) => found.insert(name, read_value(value)?),
+                    None => found.remove(&name),
+                };
+                Ok(Step::Next)
+            });
+            scanned.map_err(|error| error.at_damage(scope))?;
+        }
+        Ok(found)
+    }
+}
+
+impl Transaction<'_> {
+    /// Names a voxel type in a scope's palette, or with `None` removes its name.
+    pub fn set_type(
+        &mut self,
+        scope: &Scope,
+        voxel_type: i16,
+        info: Option<&TypeInfo>,
+    ) -> Result<()> {
+        self.attempt(|tx| {
+            check_limit!(MAX_KEY_BYTES, "the type's name", info.map_or(0, |info| info.name.len()))?;
+            tx.set_raw_setting(
+                scope,
+                &key::type_name(voxel_type),
+                info.map(|info| type_info(info).into()),
+            )
+        })
+    }
+
+    /// Sets one of the app's settings for a scope, such as its seed, or with `None` removes it.
+    pub fn set_setting(&mut self, scope: &Scope, name: &str, value: Option<&[u8]>) -> Result<()> {
+        self.attempt(|tx| {
+            check_limit!(MAX_KEY_BYTES, "the setting's name", name.len())?;
+            check_limit!(MAX_BLOB_BYTES, "the setting", value.map_or(0, <[u8]>::len))?;
+            tx.set_raw_setting(scope, &key::setting_name(name), value.map(Blob::from))
+        })
+    }
+
+    pub(crate) fn set_raw_setting(
+        &mut self,
+        scope: &Scope,
+        name: &[u8],
+        after: Option<Blob>,
+    ) -> Result<()> {
+        self.writable(scope)?;
+        let before = self.snapshot.raw_setting(scope, name)?;
+        if before == after {
+            return Ok(());
+        }
+        let row_key = key::setting(scope.number(), name);
+        if after.is_some() || scope.identity().template.is_some() {
+            self.put(Table::Settings, row_key, |out| write_setting(out, after.as_deref()));
+        } else {
+            self.delete(Table::Settings, row_key);
+        }
+        self.written_bytes += after.as_deref().map_or(0, <[u8]>::len);
+        let values = self.values(|out| _ = journal::write_blobs(out, &Values { before, after }));
+        self.journal.push(&Entry::Setting { grid: scope.number(), name, values: &values });
+        Ok(())
+    }
+}

@@ -1,0 +1,279 @@
+//! Making, sealing, forking and dropping scopes.
+
+use std::sync::atomic::Ordering;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::grid::{write_grid, write_identity};
+use crate::format::{FlagGuards, INSTANCES, Span, Table, key, meta};
+use crate::limits::check_limit;
+use crate::model::{Entry, Grid, Identity, Layout, PUBLIC_GRID, ScopeEvent, Shape};
+use crate::storage::Step;
+use crate::store::{Scope, Transaction};
+
+impl Transaction<'_> {
+    /// The scope or hosted grid with this key. If there is none, a scope is made.
+    pub fn scope(&mut self, key: &str) -> Result<Scope> {
+        match self.find_scope(key)? {
+            Some(scope) => Ok(scope),
+            None => self.create_scope(key, &Layout::default()),
+        }
+    }
+
+    /// The scope or hosted grid with this key, if there is one.
+    pub fn find_scope(&mut self, key: &str) -> Result<Option<Scope>> {
+        if let Some(scope) =
+            self.ledger.scopes.get(key).filter(|scope| !self.grids.contains_key(&scope.number()))
+        {
+            return Ok(Some(scope.clone()));
+        }
+        let found = self.snapshot.find_scope(key)?;
+        if let Some(scope) =
+            found.as_ref().filter(|scope| scope.known_from() <= self.snapshot.revision())
+        {
+            self.ledger.remember_scope(scope);
+        }
+        Ok(found)
+    }
+
+    /// Makes a scope with a layout of its own.
+    ///
+    /// # Errors
+    /// `Conflict` if a scope or a hosted grid has the key.
+    pub fn create_scope(&mut self, key: &str, layout: &Layout) -> Result<Scope> {
+        self.attempt(|tx| tx.add_grid(key, None, None, layout))
+    }
+
+    /// Makes a grid that lives in a scope and moves as one thing, such as a ship or a planet.
+    ///
+    /// # Errors
+    /// `Conflict` if a scope or a hosted grid has the key. `InvalidInput` if `host` is the public
+    /// scope or is itself a hosted grid.
+    pub fn host_grid(&mut self, host: &Scope, key: &str, layout: &Layout) -> Result<Scope> {
+        self.attempt(|tx| {
+            tx.writable(host)?;
+            if host.number() == PUBLIC_GRID || host.host().is_some() {
+                return Err(Error::invalid(format_args!("{host} cannot host a grid")));
+            }
+            tx.add_grid(key, Some(host), None, layout)
+        })
+    }
+
+    /// Changes a grid's cell size, or makes a grid planar while it has no chunks or records.
+    ///
+    /// # Errors
+    /// `InvalidInput` for a change to or from a custom shape, which only a new grid can have.
+    pub fn set_layout(&mut self, scope: &Scope, layout: &Layout) -> Result<()> {
+        self.attempt(|tx| {
+            layout.check()?;
+            let records = tx.grid(scope.root())?.records;
+            let grid = tx.writable(scope)?;
+            let planar = layout.shape == Shape::Planar;
+            if layout.geometry_tag() != grid.identity.geometry.as_deref()
+                || planar && !grid.planar && (grid.chunks > 0 || records > 0)
+            {
+                return Err(Error::invalid(format_args!(
+                    "{scope} cannot take the shape {:?} now",
+                    layout.shape
+                )));
+            }
+            tx.change_grid(scope, |grid| grid.set_layout(layout))
+        })
+    }
+
+    /// Makes a scope and the grids that it hosts refuse writes, so that it can be [forked](Self::fork).
+    pub fn seal(&mut self, scope: &Scope) -> Result<()> {
+        self.set_sealed(scope, true)
+    }
+
+    /// Lets a sealed scope be written again.
+    ///
+    /// # Errors
+    /// `Conflict` while it has instances.
+    pub fn unseal(&mut self, scope: &Scope) -> Result<()> {
+        self.set_sealed(scope, false)
+    }
+
+    fn set_sealed(&mut self, scope: &Scope, sealed: bool) -> Result<()> {
+        self.attempt(|tx| {
+            if scope.host().is_some() {
+                return Err(Error::invalid(format_args!(
+                    "{scope} is sealed with its host, not alone"
+                )));
+            }
+            if tx.grid(scope)?.sealed == sealed {
+                return Ok(());
+            }
+            tx.refuse_with_instances(scope, "unsealed")?;
+            tx.change_grid(scope, |grid| grid.sealed = sealed)
+        })
+    }
+
+    /// Notes whether the store holds only some of what a remote holds of this scope. A push of a
+    /// partial scope removes nothing but what was deleted here.
+    pub fn set_partial(&mut self, scope: &Scope, partial: bool) -> Result<()> {
+        self.attempt(|tx| {
+            if tx.grid(scope)?.partial != partial {
+                tx.grid_mut(scope)?.partial = partial;
+            }
+            Ok(())
+        })
+    }
+
+    /// Makes an instance of a sealed scope, in a time that does not depend on its size.
+    ///
+    /// The instance reads the template's chunks, palette and settings until it writes its own.
+    /// Records are not inherited. Each grid that the template hosts is forked as `<key>/<its key>`.
+    ///
+    /// # Errors
+    /// `InvalidInput` unless `template` is a sealed scope that is no instance. `Conflict` if the
+    /// key is taken. `FlagNotAllowed` for the flag `instances`.
+    pub fn fork(&mut self, template: &Scope, key: &str) -> Result<Scope> {
+        self.attempt(|tx| {
+            let grid = tx.grid(template)?;
+            if grid.identity.template.is_some() || !grid.sealed {
+                let fault = if grid.identity.template.is_some() {
+                    "is an instance"
+                } else {
+                    "is not a sealed scope"
+                };
+                return Err(Error::invalid(format_args!(
+                    "{template} {fault}, so it cannot be a template"
+                )));
+            }
+            // The instance reads the template's rows, which this transaction may have changed.
+            tx.flush();
+            tx.snapshot.cached = false;
+            let hosted = tx.snapshot.hosted_grids(template)?;
+            let hosted_key = |grid: &Scope| format!("{key}/{}", grid.key());
+            hosted.iter().try_for_each(|grid| tx.refuse_taken(&hosted_key(grid)))?;
+            let instance = tx.fork_grid(template, key, None)?;
+            for grid in &hosted {
+                tx.fork_grid(grid, &hosted_key(grid), Some(&instance))?;
+            }
+            tx.grid_mut(template)?.instances += 1;
+            tx.set_flag(INSTANCES, FlagGuards::Reading).map(|()| instance)
+        })
+    }
+
+    fn fork_grid(&mut self, template: &Scope, key: &str, host: Option<&Scope>) -> Result<Scope> {
+        let (layout, chunks) = self.grid(template).map(|grid| (grid.layout(), grid.chunks))?;
+        let instance = self.add_grid(key, host, Some(template), &layout)?;
+        self.grid_mut(&instance)?.chunks = chunks;
+        Ok(instance)
+    }
+
+    /// Drops a scope with its chunks, records and hosted grids, or one hosted grid. It is gone at
+    /// once and its key is free; its rows are freed in the background. This cannot be undone.
+    ///
+    /// Move out the records that are to live on, also those that are nowhere in the scope. The others
+    /// leave no delete marker, so a late save of one makes the scope anew.
+    ///
+    /// # Errors
+    /// `Conflict` for a template with instances, or a hosted grid that records are in.
+    /// `InvalidInput` for the public scope.
+    pub fn drop_scope(&mut self, scope: &Scope) -> Result<()> {
+        self.attempt(|tx| {
+            if scope.number() == PUBLIC_GRID {
+                return Err(Error::invalid("the public scope cannot be dropped; prune it instead"));
+            }
+            tx.refuse_with_instances(scope, "dropped")?;
+            tx.flush();
+            if let Some(host) = scope.host() {
+                tx.writable(host)?;
+                let records = Span::prefix(&key::records_of_grid(host.number(), scope.number()));
+                tx.snapshot.view.scan(Table::RecordsByPlace, &records, |_, _| -> Result<Step> {
+                    Err(Error::conflict(format_args!(
+                        "{scope} holds records; move or delete them first"
+                    )))
+                })?;
+            } else if let Some(template) = scope.identity().template {
+                let template = tx.grid_mut_by_number(template)?;
+                template.instances = template.instances.saturating_sub(1);
+            }
+            for grid in tx.snapshot.hosted_grids(scope)?.iter().chain([scope]) {
+                tx.remove_grid(grid);
+            }
+            Ok(())
+        })
+    }
+
+    fn remove_grid(&mut self, scope: &Scope) {
+        let number = scope.number();
+        self.drafts.retain(|(grid, _), _| *grid != number);
+        self.grids.insert(number, None);
+        self.delete(Table::Grids, key::grid(number));
+        self.delete(Table::GridIndex, key::grid_by_key(scope.key()));
+        if let Some(host) = scope.host() {
+            self.delete(Table::GridIndex, key::hosted(host.number(), number));
+        }
+        self.put(Table::Meta, meta::dropped(number), |_| {});
+        self.journal.push(&Entry::Scope {
+            key: scope.key(),
+            host: scope.identity().host,
+            event: ScopeEvent::Dropped,
+        });
+    }
+
+    fn add_grid(
+        &mut self,
+        key: &str,
+        host: Option<&Scope>,
+        template: Option<&Scope>,
+        layout: &Layout,
+    ) -> Result<Scope> {
+        check_limit!(MAX_KEY_BYTES, "the scope's key", key.len())?;
+        layout.check()?;
+        self.refuse_taken(key)?;
+        let core = self.snapshot.core.clone();
+        let number = core
+            .next_grid
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |next| next.checked_add(1));
+        let number = number.map_err(|_| {
+            Error::new(ErrorKind::OverLimit, "the store has used all its grid numbers")
+        })?;
+        let identity = Identity {
+            number,
+            key: key.into(),
+            host: host.map(Scope::number),
+            template: template.map(Scope::number),
+            geometry: layout.geometry_tag().map(String::from),
+        };
+        self.put(Table::Meta, meta::NEXT_GRID.into(), |out| _ = out.number(number + 1));
+        self.put(Table::GridIndex, key::grid_by_key(key), |out| write_identity(out, &identity));
+        if let Some(host) = host {
+            self.put(Table::GridIndex, key::hosted(host.number(), number), |_| {});
+        }
+        let mut grid = Grid::new(identity.clone());
+        grid.set_layout(layout);
+        self.put(Table::Grids, key::grid(number), |out| write_grid(out, &grid));
+        self.grids.insert(number, Some(grid));
+        self.journal.push(&Entry::Scope { key, host: identity.host, event: ScopeEvent::Created });
+        let scope = core.scopes.insert(&core, identity, host.cloned(), self.revision());
+        self.created.push(scope.clone());
+        Ok(scope)
+    }
+
+    fn change_grid(&mut self, scope: &Scope, change: impl FnOnce(&mut Grid)) -> Result<()> {
+        change(self.grid_mut(scope)?);
+        self.journal.push(&Entry::Scope {
+            key: scope.key(),
+            host: scope.identity().host,
+            event: ScopeEvent::Changed,
+        });
+        Ok(())
+    }
+
+    fn refuse_taken(&mut self, key: &str) -> Result<()> {
+        self.find_scope(key)?
+            .map_or(Ok(()), |taken| Err(Error::conflict(format_args!("{taken} exists already"))))
+    }
+
+    fn refuse_with_instances(&mut self, scope: &Scope, verb: &str) -> Result<()> {
+        match self.grid(scope)?.instances {
+            0 => Ok(()),
+            count => Err(Error::conflict(format_args!(
+                "{scope} cannot be {verb} while it has instances ({count})"
+            ))),
+        }
+    }
+}
