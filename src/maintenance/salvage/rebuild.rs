@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::cross_checks::count_contents;
-use super::damage::Damage;
 use super::missing::name_missing;
-use super::salvage::{Salvage, unless_damaged};
+use super::{Salvage, unless_damaged};
 use crate::error::Result;
 use crate::format::chunk::{read_part, write_part};
 use crate::format::grid::{
@@ -18,6 +16,8 @@ use crate::format::{
     DENSE_PAGES, ELEMENT_IDS, Format, INSTANCES, Reader, Span, Table, Writer, journal, key, row,
 };
 use crate::keys::Coord;
+use crate::maintenance::cross_checks::count_contents;
+use crate::maintenance::damage::Damage;
 use crate::model::{Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part};
 use crate::storage::{Step, View};
 use crate::store::row_cost;

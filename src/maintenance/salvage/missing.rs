@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::damage::{Damage, MAX_LISTED};
-use super::salvage::Salvage;
+use super::Salvage;
 use crate::error::Result;
 use crate::format::{Key, Reader, Span, Table, journal, key};
+use crate::maintenance::damage::{Damage, MAX_LISTED};
 use crate::model::{Entry, Grid};
 use crate::storage::{Rescued, Step, View};
 

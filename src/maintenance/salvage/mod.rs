@@ -1,16 +1,19 @@
 //! Copies the sound rows of a damaged store, and fills the holes from a backup.
 
+mod missing;
+mod rebuild;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::backup::refuse_existing;
-use super::damage::{Damage, MAX_LISTED};
-use super::{ROWS_PER_STEP, rebuild};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::grid::read_identity;
 use crate::format::meta::{self, Ids};
 use crate::format::{Format, Key, Span, Table, key, row};
 use crate::job::Job;
+use crate::maintenance::ROWS_PER_STEP;
+use crate::maintenance::backup::refuse_existing;
+use crate::maintenance::damage::{Damage, MAX_LISTED};
 use crate::storage::{FileReader, Medium, NewFile, Rescued, Source, Step, View};
 use crate::store::{Options, Snapshot};
 
