@@ -7,10 +7,41 @@ use crate::error::{Error, ErrorKind, Result};
 
 const VERSION: u32 = 1;
 
-pub(crate) const ELEMENT_IDS: &str = "element-ids";
-pub(crate) const INSTANCES: &str = "instances";
-pub(crate) const DENSE_PAGES: &str = "dense-pages";
-const OUR_FLAGS: [&str; 3] = [ELEMENT_IDS, INSTANCES, DENSE_PAGES];
+macro_rules! flags {
+    ($($flag:ident $name:literal guards $guards:ident;)*) => {
+        /// The store's own flags.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Flag {
+            $($flag,)*
+        }
+
+        impl Flag {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$flag),*];
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$flag => $name,)*
+                }
+            }
+
+            pub const fn guards(self) -> FlagGuards {
+                match self {
+                    $(Self::$flag => FlagGuards::$guards,)*
+                }
+            }
+        }
+    };
+}
+
+flags! {
+    ElementIds "element-ids" guards Reading;
+    Instances  "instances"   guards Reading;
+    DensePages "dense-pages" guards Reading;
+}
+
+fn is_ours(name: &str) -> bool {
+    Flag::ALL.iter().any(|flag| flag.name() == name)
+}
 
 const HOST_PREFIX: &str = "host:";
 
@@ -69,6 +100,27 @@ impl Format {
         })
     }
 
+    /// For a store whose own format is lost.
+    pub fn with_every_flag() -> Self {
+        let mut format = Self::default();
+        Flag::ALL.into_iter().for_each(|flag| _ = format.set(flag));
+        format
+    }
+
+    pub fn has(&self, flag: Flag) -> bool {
+        self.to_read.contains(flag.name()) || self.to_write.contains(flag.name())
+    }
+
+    /// Returns whether the flag is new.
+    pub fn set(&mut self, flag: Flag) -> bool {
+        self.flags_mut(flag.guards()).insert(flag.name().into())
+    }
+
+    /// Whether a file of this format has the table.
+    pub fn has_table(&self, table: Table) -> bool {
+        table.flag().is_none_or(|flag| self.has(flag))
+    }
+
     pub fn flags_mut(&mut self, guards: FlagGuards) -> &mut BTreeSet<String> {
         match guards {
             FlagGuards::Reading => &mut self.to_read,
@@ -100,9 +152,10 @@ impl FlagPolicy {
     }
 
     pub fn check(&self) -> Result<()> {
-        match self.allowed.iter().flatten().find(|flag| !OUR_FLAGS.contains(&flag.as_str())) {
+        match self.allowed.iter().flatten().find(|flag| !is_ours(flag)) {
             Some(flag) => Err(Error::invalid(format_args!(
-                "allow_flags names {flag:?}, which is none of {OUR_FLAGS:?}"
+                "allow_flags names {flag:?}, which is none of {:?}",
+                Flag::ALL.map(Flag::name)
             ))),
             None => Ok(()),
         }
@@ -123,7 +176,7 @@ impl FlagPolicy {
     }
 
     fn knows(&self, flag: &str) -> bool {
-        OUR_FLAGS.contains(&flag)
+        is_ours(flag)
             || self.host_flags.contains(flag)
             || self.pass_host_flags && flag.starts_with(HOST_PREFIX)
     }

@@ -16,6 +16,6 @@ mod table;
 
 pub(crate) use bytes::{Reader, Writer, malformed};
 pub use flags::FlagGuards;
-pub(crate) use flags::{DENSE_PAGES, ELEMENT_IDS, FlagPolicy, Format, INSTANCES, host_flag};
+pub(crate) use flags::{Flag, FlagPolicy, Format, host_flag};
 pub(crate) use key::{Key, Span};
-pub(crate) use table::Table;
+pub(crate) use table::{Role, Table};

@@ -109,13 +109,7 @@ pub(crate) fn owner(table: Table, key: &[u8], row: &[u8]) -> Result<Option<u32>>
             .map_err(|error| table.damage(error))
     };
     match table {
-        Table::Settings
-        | Table::Parts
-        | Table::Places
-        | Table::Overrides
-        | Table::Blobs
-        | Table::Remote
-        | Table::RecordsByPlace => number_at(0),
+        _ if table.sweep_turn().is_some() => number_at(0),
         Table::RecordsByHolder => {
             number_at(key.len() - key::parse_record_index(table, key)?.len() - 4)
         }
@@ -124,11 +118,6 @@ pub(crate) fn owner(table: Table, key: &[u8], row: &[u8]) -> Result<Option<u32>>
             RecordRow::Live(_, spot) => Some(spot.scope),
             RecordRow::Deleted(_) => None,
         }),
-        Table::Meta
-        | Table::Grids
-        | Table::GridIndex
-        | Table::Journal
-        | Table::JournalByChunk
-        | Table::JournalByActor => Ok(None),
+        _ => Ok(None),
     }
 }

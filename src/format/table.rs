@@ -1,67 +1,91 @@
+//! The tables, each declared once with all that the jobs over every table need to know.
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::Flag;
 use crate::error::{Error, Result};
 
-/// The tables. Their numbers go into the checksums, so a new one is added at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Table {
-    Meta,
-    Grids,
-    GridIndex,
-    Settings,
-    Parts,
-    Places,
-    Directory,
-    Overrides,
-    Blobs,
-    Records,
-    RecordsByPlace,
-    RecordsByHolder,
+/// What a table's rows are to a salvage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// They describe the store and its grids, and are written afresh from what is left of them.
+    Catalogue,
+    /// Each stands by itself, and is kept if its grid is.
+    Content,
+    /// As `Content`, but a chunk's head counts them, and so gives a loss away.
+    ChunkContent,
     Journal,
-    JournalByChunk,
-    JournalByActor,
-    Remote,
+    /// They are built again from the other tables.
+    Index,
+}
+
+macro_rules! tables {
+    ($($table:ident $name:literal, $role:ident, swept: $swept:expr, flag: $flag:expr;)*) => {
+        /// Their numbers go into the checksums, so a new one is added at the end.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Table {
+            $($table,)*
+        }
+
+        impl Table {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$table),*];
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$table => $name,)*
+                }
+            }
+
+            pub const fn role(self) -> Role {
+                match self {
+                    $(Self::$table => Role::$role,)*
+                }
+            }
+
+            /// For a table whose keys begin with the grid that owns the row: its turn when a
+            /// dropped grid is freed. The turn is stored, so a new table takes the next one.
+            pub const fn sweep_turn(self) -> Option<u8> {
+                match self {
+                    $(Self::$table => $swept,)*
+                }
+            }
+
+            /// A file has the table from the commit that sets this flag on. Until then it reads
+            /// as empty.
+            pub const fn flag(self) -> Option<Flag> {
+                match self {
+                    $(Self::$table => $flag,)*
+                }
+            }
+        }
+    };
+}
+
+tables! {
+    Meta            "meta",              Catalogue,    swept: None,    flag: None;
+    Grids           "grids",             Catalogue,    swept: None,    flag: None;
+    GridIndex       "grid_index",        Catalogue,    swept: None,    flag: None;
+    Settings        "settings",          Content,      swept: Some(4), flag: None;
+    Parts           "parts",             Content,      swept: Some(0), flag: None;
+    Places          "places",            Content,      swept: Some(1), flag: None;
+    Directory       "directory",         Index,        swept: None,    flag: None;
+    Overrides       "overrides",         ChunkContent, swept: Some(2), flag: None;
+    Blobs           "blobs",             ChunkContent, swept: Some(3), flag: None;
+    Records         "records",           Content,      swept: None,    flag: None;
+    RecordsByPlace  "records_by_place",  Index,        swept: Some(6), flag: None;
+    RecordsByHolder "records_by_holder", Index,        swept: None,    flag: None;
+    Journal         "journal",           Journal,      swept: None,    flag: None;
+    JournalByChunk  "journal_by_chunk",  Index,        swept: None,    flag: None;
+    JournalByActor  "journal_by_actor",  Index,        swept: None,    flag: None;
+    Remote          "remote",            Content,      swept: Some(5), flag: None;
 }
 
 impl Table {
-    pub const ALL: [Self; 16] = [
-        Self::Meta,
-        Self::Grids,
-        Self::GridIndex,
-        Self::Settings,
-        Self::Parts,
-        Self::Places,
-        Self::Directory,
-        Self::Overrides,
-        Self::Blobs,
-        Self::Records,
-        Self::RecordsByPlace,
-        Self::RecordsByHolder,
-        Self::Journal,
-        Self::JournalByChunk,
-        Self::JournalByActor,
-        Self::Remote,
-    ];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Meta => "meta",
-            Self::Grids => "grids",
-            Self::GridIndex => "grid_index",
-            Self::Settings => "settings",
-            Self::Parts => "parts",
-            Self::Places => "places",
-            Self::Directory => "directory",
-            Self::Overrides => "overrides",
-            Self::Blobs => "blobs",
-            Self::Records => "records",
-            Self::RecordsByPlace => "records_by_place",
-            Self::RecordsByHolder => "records_by_holder",
-            Self::Journal => "journal",
-            Self::JournalByChunk => "journal_by_chunk",
-            Self::JournalByActor => "journal_by_actor",
-            Self::Remote => "remote",
-        }
+    /// The tables that a dropped grid is freed from, each with its turn, from the turn `first` on.
+    pub fn swept_from(first: u8) -> impl Iterator<Item = (u8, Self)> {
+        (first..=u8::MAX).map_while(|turn| {
+            Some((turn, Self::ALL.into_iter().find(|table| table.sweep_turn() == Some(turn))?))
+        })
     }
 
     /// Replaces `stored` with the value and its checksum.

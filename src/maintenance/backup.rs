@@ -7,7 +7,7 @@ use super::ROWS_PER_STEP;
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_part, write_part};
 use crate::format::meta::{self, BackupSeal, Ids, Revisions};
-use crate::format::{DENSE_PAGES, FlagPolicy, Span, Table, Writer, key, row};
+use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, row};
 use crate::job::Job;
 use crate::page::{Page, codec};
 use crate::storage::{FileReader, Medium, NewFile, Source, Step, View};
@@ -166,8 +166,8 @@ impl RowCopy<'_> {
     /// Writes the copy beside `to` and verifies it. The rows of dropped grids are left behind.
     fn write(&self, to: &Path, ids: Ids, revisions: Revisions) -> Result<(NewFile, Copied)> {
         let mut format = self.from.admitted_format(self.flags, true)?;
-        if self.packing == Packing::Dense && format.to_read.insert(DENSE_PAGES.into()) {
-            self.flags.allow_setting(DENSE_PAGES)?;
+        if self.packing == Packing::Dense && format.set(Flag::DensePages) {
+            self.flags.allow_setting(Flag::DensePages.name())?;
         }
         let mut dropped = BTreeSet::new();
         self.from.scan(Table::Meta, &Span::prefix(meta::DROPPED), |key, _| {

@@ -1,6 +1,6 @@
 //! Copying a box of chunks to another place, scope or store.
 
-use super::transfer::{Shift, Transfer, refuse_misfit};
+use super::transfer::{Shift, Transfer, Transferred, refuse_misfit};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
@@ -50,22 +50,6 @@ impl CopyPlan {
             intent,
         }
     }
-}
-
-/// What a copy or a restore did, or in a dry run would do.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Transferred {
-    /// Chunks that were written.
-    pub chunks: u64,
-    /// Chunks of the target that were overwritten, or deleted because the source has none there.
-    pub chunks_replaced: u64,
-    /// Records that were written.
-    pub records: u64,
-    /// Records of the target that were overwritten or deleted.
-    pub records_replaced: u64,
-    /// The commits that did it, to [undo](Store::undo) them together.
-    pub revisions: Vec<u64>,
 }
 
 /// Makes a box of the target equal to a box of the source, with overrides, state and LODs, in

@@ -16,12 +16,13 @@ mod type_map;
 mod verify;
 
 pub use backup::{Copied, Packing, backup, compact, restore};
-pub use copy::{CopyPlan, CopyRecords, Transferred, copy};
+pub use copy::{CopyPlan, CopyRecords, copy};
 pub use damage::Damage;
 pub use diff::{Difference, diff};
 pub use prune::{PrunePlan, Pruned, prune};
 pub use restore_scope::restore_scope;
 pub use salvage::{Salvaged, salvage};
+pub use transfer::Transferred;
 #[cfg(any(feature = "anvil", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;
 pub use verify::{Verified, verify, verify_file};

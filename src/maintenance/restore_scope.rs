@@ -1,7 +1,6 @@
 //! Restoring a scope, or a box of it, into a store that is in use.
 
-use super::copy::Transferred;
-use super::transfer::{Shift, Transfer, with_cargo};
+use super::transfer::{Shift, Transfer, Transferred, with_cargo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::Area;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::OWN_SETTINGS;
-use super::copy::Transferred;
 use super::type_map::{TypeAssigner, TypeMap};
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -15,6 +14,22 @@ use crate::store::{ChunkUpdate, Run, Scope, Snapshot, Store, Transaction};
 /// One transaction takes this many chunks or records, or fewer if they are large.
 const STEP_ITEMS: usize = 256;
 const STEP_BYTES: usize = 8 << 20;
+
+/// What a copy or a restore did, or in a dry run would do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transferred {
+    /// Chunks that were written.
+    pub chunks: u64,
+    /// Chunks of the target that were overwritten, or deleted because the source has none there.
+    pub chunks_replaced: u64,
+    /// Records that were written.
+    pub records: u64,
+    /// Records of the target that were overwritten or deleted.
+    pub records_replaced: u64,
+    /// The commits that did it, to [undo](Store::undo) them together.
+    pub revisions: Vec<u64>,
+}
 
 pub(super) fn refuse_misfit(into: &Scope, layout: &Layout, at: Coord) -> Result<()> {
     if layout.shape == Shape::Planar && at[1] != 0 {

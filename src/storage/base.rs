@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTableMetadata, TableDefinition, TableError};
+use redb::{
+    ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata, TableDefinition,
+    TableError,
+};
 
 use super::failure::{Ours, guarded, not_a_store};
 use crate::error::Result;
-use crate::format::Table;
+use crate::format::{Format, Table, meta};
 
 pub(super) type Bytes = &'static [u8];
 pub(super) type StoredTable = ReadOnlyTable<Bytes, Bytes>;
@@ -16,14 +19,15 @@ pub(super) const fn definition(table: Table) -> TableDefinition<'static, Bytes, 
 }
 
 pub(super) struct Base {
-    /// A table that cannot be opened fails its own reads and no others.
-    tables: Vec<Result<StoredTable>>,
+    /// A table that cannot be opened fails its own reads and no others. `None` for one whose flag
+    /// is not set yet.
+    tables: Vec<Result<Option<StoredTable>>>,
     /// Keeps the handle open. It is dropped after the tables.
     _handle: Arc<dyn Send + Sync>,
 }
 
 /// Where a table's bytes went.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TableSize {
     pub rows: u64,
     pub row_bytes: u64,
@@ -42,8 +46,8 @@ impl Base {
             });
             tables.push(match opened {
                 Err(error) if error.kind() != crate::ErrorKind::Damaged => return Err(error),
-                Ok(None) => Err(table.damage("it is missing")),
-                Ok(Some(opened)) => Ok(opened),
+                Ok(None) if should_exist(table, &tables) => Err(table.damage("it is missing")),
+                Ok(opened) => Ok(opened),
                 Err(error) => Err(table.damage(error)),
             });
         }
@@ -56,22 +60,35 @@ impl Base {
     }
 
     #[inline]
-    pub fn table(&self, table: Table) -> Result<&StoredTable> {
-        self.tables[table as usize].as_ref().map_err(Clone::clone)
+    pub fn table(&self, table: Table) -> Result<Option<&StoredTable>> {
+        self.tables[table as usize].as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
     /// The number of rows that redb has noted.
     pub fn row_count(&self, table: Table) -> Result<u64> {
-        self.table(table)?.len().ours()
+        self.table(table)?.map_or(Ok(0), |stored| stored.len().ours())
     }
 
     /// Reads every page of the table.
     pub fn size(&self, table: Table) -> Result<TableSize> {
-        let stats = guarded(|| self.table(table)?.stats().ours())?;
+        let Some(stored) = self.table(table)? else { return Ok(TableSize::default()) };
+        let stats = guarded(|| stored.stats().ours())?;
         Ok(TableSize {
             rows: self.row_count(table)?,
             row_bytes: stats.stored_bytes(),
             file_bytes: stats.stored_bytes() + stats.metadata_bytes() + stats.fragmented_bytes(),
         })
     }
+}
+
+/// `opened` begins with `meta`. Where the format cannot be read, that is the damage to report.
+fn should_exist(table: Table, opened: &[Result<Option<StoredTable>>]) -> bool {
+    let (Some(flag), Some(Ok(Some(rows)))) = (table.flag(), opened.first()) else {
+        return table.flag().is_none();
+    };
+    let is_set = guarded(|| match rows.get(meta::FORMAT).ours()? {
+        Some(row) => Ok(Format::read(Table::Meta.unseal(meta::FORMAT, row.value())?)?.has(flag)),
+        None => Ok(false),
+    });
+    is_set.unwrap_or(false)
 }

@@ -1,52 +1,22 @@
-//! The pending layers, and what commits and waiters share with the thread that saves them.
+//! Commits into the pending layer, and waits for them to be saved.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use arc_swap::ArcSwapOption;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
-use super::base::Base;
 use super::file::medium::{Medium, Source};
 use super::follower::{Follower, RefreshHook};
-use super::notifier::Notifier;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
+use super::shared::{Mode, Queue, Receipt, Settings, Shared, admit};
 use super::view::{Published, View};
 use super::writer::Writer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::meta::{self, Revisions};
-use crate::format::{FlagPolicy, Format, Table};
-use crate::job::Job;
 
 /// A full pending layer has at most about this many runs.
 const MAX_RUNS: usize = 128;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Write,
-    /// Reads, and follows the commits of another process.
-    Follow,
-    /// Reads the file as it is now, and never saves its own commits.
-    Scratch,
-}
-
-pub(crate) type StatusObserver = Arc<dyn Fn(Option<&Error>) + Send + Sync>;
-type Receipt = Box<dyn FnOnce(Result<()>) + Send>;
-
-#[derive(Clone)]
-pub(crate) struct Settings {
-    pub mode: Mode,
-    pub exclusive: bool,
-    pub full_check: Option<Job>,
-    pub flags: FlagPolicy,
-    pub interval: Duration,
-    pub pending_bytes: usize,
-    pub read_cache_bytes: usize,
-    pub write_cache_bytes: usize,
-    pub on_status: Option<StatusObserver>,
-}
 
 pub(crate) struct Engine {
     shared: Arc<Shared>,
@@ -54,38 +24,6 @@ pub(crate) struct Engine {
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
     /// `None` once closed, so that a receipt or a snapshot that lives on keeps no file open.
     medium: Mutex<Option<Medium>>,
-}
-
-pub(super) struct Shared {
-    pub settings: Settings,
-    /// Replaced only under `queue`. `None` once closed.
-    pub published: ArcSwapOption<Published>,
-    pub queue: Mutex<Queue>,
-    /// Wakes the writer or follower thread.
-    pub work: Condvar,
-    /// Wakes those who wait for room, durability or a new revision.
-    pub progress: Condvar,
-    pub notifier: Notifier,
-    /// The file's earlier states that snapshots may still hold, and since when each is outdated.
-    outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
-}
-
-#[derive(Default)]
-pub(super) struct Queue {
-    pub durable: u64,
-    /// The last revision that the file allows us to hand out.
-    pub reserved: u64,
-    /// The latest revision that someone waits for.
-    pub awaited: u64,
-    pub active_since: Option<Instant>,
-    pub saving_since: Option<Instant>,
-    pub failure: Option<Error>,
-    pub failed_attempts: u64,
-    pub saves: u64,
-    pub receipts: Vec<(u64, Receipt)>,
-    pub closing: bool,
-    /// Nothing more will be saved.
-    pub ended: bool,
 }
 
 pub(crate) struct Status {
@@ -96,77 +34,6 @@ pub(crate) struct Status {
     pub oldest_snapshot: Option<Duration>,
     pub failure: Option<Error>,
     pub saves: u64,
-}
-
-impl Published {
-    pub fn pending_bytes(&self) -> usize {
-        self.active.bytes() + self.saving.as_ref().map_or(0, |layer| layer.bytes())
-    }
-}
-
-impl View {
-    /// Checks the format before anything else is decoded.
-    pub fn admitted_format(&self, policy: &FlagPolicy, writing: bool) -> Result<Format> {
-        let format = self.required(meta::FORMAT, Format::read)?;
-        policy.admit(&format, writing).map(|()| format)
-    }
-
-    /// A row of `meta` that every store has.
-    pub fn required<T>(&self, key: &[u8], decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        let missing =
-            || Table::Meta.damage(format_args!("it has no row \"{}\"", key.escape_ascii()));
-        self.get(Table::Meta, key, decode)?.ok_or_else(missing)
-    }
-}
-
-/// The file's latest commit, if this program may use it.
-pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Base>, Revisions)> {
-    let base = reader.base()?;
-    let view = View::of(base.clone(), 0);
-    view.admitted_format(&settings.flags, settings.mode == Mode::Write)?;
-    Ok((base, view.required(meta::REVISIONS, Revisions::read)?))
-}
-
-impl Shared {
-    pub fn publish(
-        &self,
-        revision: u64,
-        active: Layer,
-        saving: Option<Arc<Layer>>,
-        base: Arc<Base>,
-    ) {
-        let newest = Arc::as_ptr(&base);
-        let old = self.published.swap(Some(Published { revision, active, saving, base }.into()));
-        if let Some(old) = old.filter(|old| Arc::as_ptr(&old.base) != newest) {
-            let mut outdated = self.outdated.lock();
-            outdated.retain(|(base, _)| base.strong_count() > 0);
-            outdated.push((Arc::downgrade(&old.base), Instant::now()));
-        }
-    }
-
-    pub fn current(&self) -> Result<Arc<Published>> {
-        self.published.load_full().ok_or_else(Error::closed)
-    }
-
-    /// Notes how the last attempt to save or to follow went, and tells all who wait.
-    pub fn report(&self, queue: &mut Queue, failure: Option<Error>) {
-        if let Some(observer) = self.settings.on_status.clone()
-            && failure.is_some() != queue.failure.is_some()
-        {
-            let failure = failure.clone();
-            self.notifier.send(move || observer(failure.as_ref()));
-        }
-        queue.failed_attempts += u64::from(failure.is_some());
-        let durable = queue.durable;
-        let settled =
-            |(revision, _): &mut (u64, Receipt)| *revision <= durable || failure.is_some();
-        for (revision, receipt) in queue.receipts.extract_if(.., settled) {
-            let outcome = failure.clone().filter(|_| revision > durable).map_or(Ok(()), Err);
-            self.notifier.send(move || receipt(outcome));
-        }
-        queue.failure = failure;
-        self.progress.notify_all();
-    }
 }
 
 impl Engine {
@@ -183,16 +50,7 @@ impl Engine {
         if let Some(job) = &settings.full_check {
             medium.check_every_page(ownership.is_some(), job)?;
         }
-        let shared = Arc::new(Shared {
-            settings,
-            published: ArcSwapOption::empty(),
-            queue: Queue { durable: revisions.saved, reserved: u64::MAX, ..Queue::default() }
-                .into(),
-            work: Condvar::new(),
-            progress: Condvar::new(),
-            notifier: Notifier::default(),
-            outdated: Mutex::default(),
-        });
+        let shared = Arc::new(Shared::new(settings, revisions.saved));
         let mut engine = Self {
             shared: shared.clone(),
             follower: None,
@@ -399,10 +257,8 @@ impl Engine {
     pub fn status(&self) -> Status {
         let queue = self.shared.queue.lock();
         let current = self.shared.current().ok();
-        let outdated = self.shared.outdated.lock();
-        let held = outdated.iter().find(|(base, _)| base.strong_count() > 0);
         Status {
-            oldest_snapshot: held.map(|(_, since)| since.elapsed()),
+            oldest_snapshot: self.shared.oldest_snapshot(),
             revision: current.as_ref().map_or(queue.durable, |current| current.revision),
             durable: queue.durable,
             pending_bytes: current.map_or(0, |current| current.pending_bytes()),

@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::engine::{Shared, admit};
 use super::file::medium::{Medium, Source};
 use super::pending::layer::Layer;
 use super::reader::FileReader;
+use super::shared::{Shared, admit};
 use super::view::View;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::{self, Ids};

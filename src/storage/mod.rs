@@ -12,10 +12,11 @@ mod pending;
 mod reader;
 mod rescue;
 mod saver;
+mod shared;
 mod view;
 mod writer;
 
-pub(crate) use engine::{Engine, Mode, Settings, StatusObserver};
+pub(crate) use engine::Engine;
 pub use file::disk::Disk;
 pub(crate) use file::disk::MemoryDisk;
 pub(crate) use file::medium::{Medium, Source};
@@ -24,4 +25,5 @@ pub(crate) use pending::change::Deferred;
 pub(crate) use pending::layer::Layer;
 pub(crate) use reader::FileReader;
 pub(crate) use rescue::Rescued;
+pub(crate) use shared::{Mode, Settings, StatusObserver};
 pub(crate) use view::{Step, View};

@@ -32,8 +32,10 @@ impl View {
         table: Table,
         mut visit: impl FnMut(Rescued<'_>) -> Result<()>,
     ) -> Result<bool> {
-        let Ok(stored) = self.published.base.table(table) else {
-            return visit(Rescued::GapAfter(&[])).map(|()| false);
+        let stored = match self.published.base.table(table) {
+            Ok(Some(stored)) => stored,
+            Ok(None) => return Ok(true),
+            Err(_) => return visit(Rescued::GapAfter(&[])).map(|()| false),
         };
         let (mut from, mut last, mut highest, mut seen) = (Key::new(), Key::new(), Key::new(), 0);
         loop {

@@ -8,11 +8,12 @@ use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
 use super::file::backend::builder;
 use super::file::medium::Medium;
+use super::pending::change::Change;
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
 use crate::error::{Error, Result};
-use crate::format::Table;
 use crate::format::meta::{self, Revisions};
+use crate::format::{Format, Table};
 
 /// After this many new rows in a row, more are likely, and a cursor inserts them faster.
 const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
@@ -26,18 +27,18 @@ impl Saver {
             .map(|database| Self(Some(database)))
     }
 
-    /// Makes the tables of a new file.
+    /// Makes the tables that every file has.
     pub fn create_tables(&self) -> Result<()> {
-        self.commit(|transaction| {
-            Table::ALL
-                .into_iter()
-                .try_for_each(|table| transaction.open_table(definition(table)).ours().map(drop))
-        })
+        self.commit(|transaction| create_tables(transaction, &Format::default()))
     }
 
     /// Saves the layer and the revisions, if the file is at one of the `expected` revisions.
     pub fn save(&self, layer: &Layer, revisions: Revisions, expected: [u64; 2]) -> Result<()> {
         self.commit(|transaction| {
+            if let Some(row) = layer.get(Table::Meta, meta::FORMAT).and_then(Change::value) {
+                // A format that is too new for us has no tables that we know of.
+                create_tables(transaction, &Format::read(row).unwrap_or_default())?;
+            }
             let mut stored = Vec::new();
             for table in Table::ALL {
                 let changes = Merge::new(layer.sequences(table, &[]));
@@ -90,6 +91,11 @@ impl Drop for Saver {
     fn drop(&mut self) {
         let _ = self.close();
     }
+}
+
+fn create_tables(transaction: &WriteTransaction, format: &Format) -> Result<()> {
+    let mut tables = Table::ALL.into_iter().filter(|&table| format.has_table(table));
+    tables.try_for_each(|table| transaction.open_table(definition(table)).ours().map(drop))
 }
 
 fn apply(

@@ -10,7 +10,7 @@ use super::failure::{Ours, guarded};
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Key, Span, Table};
+use crate::format::{FlagPolicy, Format, Key, Span, Table, meta};
 
 /// More damaged rows in a row than a page can hold: there is no sense in reading on.
 const MAX_DAMAGED_RUN: usize = 512;
@@ -22,6 +22,12 @@ pub(super) struct Published {
     /// The layer that the writer thread is moving into the file.
     pub saving: Option<Arc<Layer>>,
     pub base: Arc<Base>,
+}
+
+impl Published {
+    pub fn pending_bytes(&self) -> usize {
+        self.active.bytes() + self.saving.as_ref().map_or(0, |layer| layer.bytes())
+    }
 }
 
 /// A revision, and above it the changes of a transaction that is under way.
@@ -89,9 +95,9 @@ impl View {
         if let Some(change) = self.layers().find_map(|layer| layer.get(table, key)) {
             return change.value().map(decode).transpose();
         }
+        let Some(rows) = self.published.base.table(table)? else { return Ok(None) };
         in_table(table, || {
-            let mut cursor =
-                self.published.base.table(table)?.lower_bound(Bound::Included(key)).ours()?;
+            let mut cursor = rows.lower_bound(Bound::Included(key)).ours()?;
             let mut has_neighbour = false;
             if let Some((next, stored)) = cursor.peek_next().ours()? {
                 has_neighbour = true;
@@ -120,6 +126,19 @@ impl View {
             0 => Ok(()),
             count => Err(table.damage(format_args!("it should have {count} rows, and has none"))),
         }
+    }
+
+    /// Checks the format before anything else is decoded.
+    pub fn admitted_format(&self, policy: &FlagPolicy, writing: bool) -> Result<Format> {
+        let format = self.required(meta::FORMAT, Format::read)?;
+        policy.admit(&format, writing).map(|()| format)
+    }
+
+    /// A row of `meta` that every store has.
+    pub fn required<T>(&self, key: &[u8], decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let missing =
+            || Table::Meta.damage(format_args!("it has no row \"{}\"", key.escape_ascii()));
+        self.get(Table::Meta, key, decode)?.ok_or_else(missing)
     }
 
     pub fn contains(&self, table: Table, key: &[u8]) -> Result<bool> {
@@ -185,9 +204,16 @@ impl View {
             };
         }
         let mut pending = Merge::new(self.layers().flat_map(|layer| layer.sequences(table, from)));
+        let Some(rows) = self.published.base.table(table)? else {
+            while let Some((key, change)) = pending.next_if(|key| !span.ends_before(key)) {
+                if let Some(value) = change.value() {
+                    step!(key, Ok(value));
+                }
+            }
+            return Ok(None);
+        };
         in_table(table, || {
-            let mut cursor =
-                self.published.base.table(table)?.lower_bound(Bound::Included(from)).ours()?;
+            let mut cursor = rows.lower_bound(Bound::Included(from)).ours()?;
             if let Some((key, stored)) = cursor.peek_prev().ours()? {
                 match table.unseal(key.value(), stored.value()) {
                     Ok(_) if key.value() >= from => return Err(out_of_order(table)),

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::base::Base;
-use super::engine::Shared;
 use super::file::medium::{Medium, Ownership};
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
+use super::shared::Shared;
 use crate::error::Result;
 use crate::format::Table;
 use crate::format::meta::{self, Revisions};

@@ -40,7 +40,7 @@ impl Core {
         let core = Arc::new(Self {
             cache: Cache::new(options.chunk_cache_bytes()),
             options: options.clone(),
-            scopes: Registry::new(),
+            scopes: Registry::new(options.geometries.clone()),
             ledger: ReentrantMutex::default(),
             next_grid: view.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
             workers: Workers::new(options.worker_count()),

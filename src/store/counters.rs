@@ -85,7 +85,8 @@ impl Snapshot {
                 file_bytes: size.file_bytes,
             })
         };
-        Table::ALL.into_iter().map(usage).collect()
+        let format = self.view.required(meta::FORMAT, Format::read)?;
+        Table::ALL.into_iter().filter(|&table| format.has_table(table)).map(usage).collect()
     }
 
     /// The format flags that are set. The host's own begin with `host:`.

@@ -8,6 +8,7 @@ use super::core::Core;
 use super::{Commit, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta;
+use crate::job::Job;
 use crate::model::Intent;
 use crate::storage::Mode;
 
@@ -61,7 +62,9 @@ impl Store {
             // Read now, so that the first tick does not have to.
             let ledger = Ledger::read(&store.core.engine.view()?)?;
             store.core.ledger.lock().replace(Some(ledger));
-            store.core.janitor.start(store.core.clone())?;
+            let core = store.core.clone();
+            // A failure to save is reported by the writer, and damage by `verify`.
+            store.core.janitor.start(move || drop(core.tidy(&Job::new())))?;
         }
         Ok(store)
     }

@@ -7,21 +7,13 @@ use std::process::{Command, Stdio};
 
 use crate::Outcome;
 use crate::engines::{Engine, Kind, vault};
-use crate::report::{Work, median};
+use crate::figures::{Figures, Work, median};
 use crate::terrain::Terrain;
 use crate::workloads::{Round, timed};
 use crate::world::World;
 
 pub const CHILD_FLAG: &str = "--growth-child";
 const REOPENS: usize = 9;
-
-#[derive(Clone, Copy, Default)]
-pub struct Figures {
-    /// Seconds a chunk to load, to scan, and to read an area.
-    pub times: [f64; 3],
-    pub peak_bytes: f64,
-    pub reopen: f64,
-}
 
 fn memory(field: &str) -> Outcome<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;

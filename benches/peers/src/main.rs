@@ -3,6 +3,7 @@
 
 mod edits;
 mod engines;
+mod figures;
 mod growth;
 mod report;
 #[path = "../../support/terrain.rs"]
@@ -13,7 +14,8 @@ mod world;
 use std::path::Path;
 
 use engines::Kind;
-use report::{Results, Work};
+use figures::Work;
+use report::Results;
 use serde_json::json;
 use terrain::Terrain;
 use workloads::Round;

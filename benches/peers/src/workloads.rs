@@ -8,7 +8,7 @@ use chunkvault::{Coord, Job};
 
 use crate::Outcome;
 use crate::engines::{Engine, Kind, RADIUS, vault};
-use crate::report::{Work, median};
+use crate::figures::{Work, median};
 use crate::terrain::Voxels;
 use crate::world::{Tally, World, columns_around};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Salvage;
+use super::state::Salvage;
 use crate::error::Result;
 use crate::format::{Key, Reader, Span, Table, journal, key};
 use crate::maintenance::damage::{Damage, MAX_LISTED};

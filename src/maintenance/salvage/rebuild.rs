@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::missing::name_missing;
-use super::{Salvage, unless_damaged};
+use super::state::{Salvage, saved_format, unless_damaged};
 use crate::error::Result;
 use crate::format::chunk::{read_part, write_part};
 use crate::format::grid::{
@@ -12,9 +12,7 @@ use crate::format::grid::{
 };
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
-use crate::format::{
-    DENSE_PAGES, ELEMENT_IDS, Format, INSTANCES, Reader, Span, Table, Writer, journal, key, row,
-};
+use crate::format::{Reader, Role, Span, Table, Writer, journal, key, row};
 use crate::keys::Coord;
 use crate::maintenance::cross_checks::count_contents;
 use crate::maintenance::damage::Damage;
@@ -47,22 +45,18 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         last_grid: PUBLIC_GRID,
     };
     let claimed = rebuild.find_grids()?;
-    for table in [
-        Table::Settings,
-        Table::Parts,
-        Table::Places,
-        Table::Overrides,
-        Table::Blobs,
-        Table::Records,
-        Table::Remote,
-    ] {
+    let with_role = |roles: [Role; 2]| {
+        Table::ALL.into_iter().filter(move |table| roles.contains(&table.role()))
+    };
+    for table in with_role([Role::Content, Role::ChunkContent]) {
         rebuild.table(table)?;
     }
     let journal = rebuild.journal()?;
     name_missing(rebuild.salvage, &saved, &rebuild.grids)?;
     rebuild.write_grids(&claimed)?;
     rebuild.write_meta(&journal)?;
-    for table in [Table::Settings, Table::Places, Table::Journal, Table::Remote, Table::Records] {
+    // The grids' counts give away what is missing from `parts`.
+    for table in with_role([Role::Content, Role::Journal]).filter(|&table| table != Table::Parts) {
         let is_named = rebuild
             .salvage
             .report
@@ -78,19 +72,6 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         }
     }
     Ok(Revisions { saved: rebuild.revision, reserved: rebuild.revision })
-}
-
-/// Without either copy, any flag may have been set.
-pub(super) fn saved_format(saved: &View) -> Result<Format> {
-    let found = saved.get(Table::Meta, meta::FORMAT, Format::read)?.or(saved.get(
-        Table::Meta,
-        meta::FORMAT_COPY,
-        Format::read,
-    )?);
-    Ok(found.unwrap_or_else(|| Format {
-        to_read: [ELEMENT_IDS, INSTANCES, DENSE_PAGES].map(String::from).into(),
-        ..Format::default()
-    }))
 }
 
 impl Rebuild<'_, '_> {

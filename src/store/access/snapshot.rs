@@ -38,7 +38,7 @@ impl Snapshot {
     }
 
     pub(crate) fn reader<'a>(&'a self, scope: &'a Scope) -> Result<GridReader<'a>> {
-        scope.admit(&self.core, self.revision())?;
+        scope.admit(&self.core.scopes, self.revision())?;
         let template = scope.identity().template;
         if self.cached && scope.known_from() <= self.revision() {
             return Ok(GridReader { snapshot: self, scope, template, cached: true });

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::{CommitRows, index_keys, read_entries, read_header};
-use crate::format::{FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
+use crate::format::{Flag, FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Grid, Intent, JournalState, Origin};
 use crate::storage::View;
@@ -140,11 +140,15 @@ impl<'a> Transaction<'a> {
     pub fn set_host_flag(&mut self, name: &str, guards: FlagGuards) -> Result<()> {
         self.attempt(|tx| {
             check_limit!(MAX_KEY_BYTES, "the flag's name", name.len())?;
-            tx.set_flag(&host_flag(name), guards)
+            tx.set_named_flag(&host_flag(name), guards)
         })
     }
 
-    pub(crate) fn set_flag(&mut self, flag: &str, guards: FlagGuards) -> Result<()> {
+    pub(crate) fn set_flag(&mut self, flag: Flag) -> Result<()> {
+        self.set_named_flag(flag.name(), flag.guards())
+    }
+
+    fn set_named_flag(&mut self, flag: &str, guards: FlagGuards) -> Result<()> {
         if self.format.as_mut().unwrap_or(&mut self.ledger.format).flags_mut(guards).contains(flag)
         {
             return Ok(());
@@ -212,7 +216,7 @@ impl<'a> Transaction<'a> {
     }
 
     pub(crate) fn grid(&mut self, scope: &Scope) -> Result<&Grid> {
-        scope.admit(&self.snapshot.core, self.snapshot.revision())?;
+        scope.admit(&self.snapshot.core.scopes, self.snapshot.revision())?;
         self.grid_by_number(scope.number())?.ok_or_else(|| scope.dropped())
     }
 

@@ -29,7 +29,7 @@ impl Store {
     /// # Errors
     /// `Closed`, or that the scope was dropped or is another store's.
     pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {
-        scope.admit(&self.core, self.snapshot()?.revision())?;
+        scope.admit(&self.core.scopes, self.snapshot()?.revision())?;
         let prefetch = Prefetch { job: Job::new(), outcome: Arc::default() };
         let (core, scope, shared) = (self.core.clone(), scope.clone(), prefetch.clone());
         self.core.workers.spawn(move || {

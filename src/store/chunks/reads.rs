@@ -45,7 +45,7 @@ impl Store {
     /// is an error, never `None`.
     #[inline]
     pub fn chunk(&self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
-        scope.admit(&self.core, LATEST)?;
+        scope.admit(&self.core.scopes, LATEST)?;
         match self.core.cache.get((scope.number(), at), LATEST) {
             Some(resident) => Ok(resident),
             None => self.snapshot()?.reader(scope)?.load_and_keep(at),
@@ -58,7 +58,7 @@ impl Store {
     /// `Closed`. `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store,
     /// or outside the public scope's range.
     pub fn try_chunk(&self, scope: &Scope, at: Coord) -> Result<Residence> {
-        scope.admit(&self.core, LATEST)?;
+        scope.admit(&self.core.scopes, LATEST)?;
         Ok(match self.core.cache.get((scope.number(), at), LATEST) {
             Some(Some(chunk)) => Residence::Resident(chunk),
             Some(None) => Residence::Absent,

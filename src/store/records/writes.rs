@@ -3,7 +3,7 @@
 use super::reads::record_name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::record::{RecordRow, read_record};
-use crate::format::{ELEMENT_IDS, FlagGuards, Key, Span, Table, key};
+use crate::format::{Flag, Key, Span, Table, key};
 use crate::job::Job;
 use crate::limits::check_limit;
 use crate::model::{DeleteMarker, Holder, Intent, Record};
@@ -135,7 +135,7 @@ impl Transaction<'_> {
         record.storable()?;
         self.refuse_carrier_cycle(&record)?;
         if record.has_elements() {
-            self.set_flag(ELEMENT_IDS, FlagGuards::Reading)?;
+            self.set_flag(Flag::ElementIds)?;
         }
         let row = RecordRow::Live(record.clone().into(), self.spot_for(&record.place)?);
         self.replace_record(&record.key, &row).map(|()| record)

@@ -2,4 +2,5 @@
 
 pub(super) mod cache;
 pub(super) mod janitor;
+mod tidy;
 pub(super) mod workers;

@@ -1,5 +1,6 @@
 //! Handles to scopes and hosted grids.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,7 +15,6 @@ use crate::keys::{Coord, Geometry, PartId, RuntimeId, parse_part_id};
 use crate::limits::check_limit;
 use crate::model::{Identity, Place};
 use crate::storage::View;
-use crate::store::core::Core;
 
 /// A handle to a scope, or to a grid that a scope hosts: a space of chunk coordinates with its own
 /// palette and settings. Cheap to clone. It is good for the open store that gave it out.
@@ -122,8 +122,8 @@ impl Scope {
 
     /// Whether the handle may be used on this store at this revision.
     #[inline]
-    pub(crate) fn admit(&self, core: &Core, revision: u64) -> Result<()> {
-        if self.0.store != core.scopes.store {
+    pub(crate) fn admit(&self, registry: &Registry, revision: u64) -> Result<()> {
+        if self.0.store != registry.store {
             return Err(Error::invalid(format_args!(
                 "the handle to {self} is from another open store"
             )));
@@ -179,13 +179,18 @@ impl Hash for Scope {
 /// The live handles, so that a drop reaches all of them and a read need not look its grid up.
 pub(crate) struct Registry {
     store: u64,
+    geometries: BTreeMap<String, Arc<dyn Geometry>>,
     handles: Mutex<HashMap<u32, Weak<Shared>>>,
 }
 
 impl Registry {
-    pub fn new() -> Self {
+    pub fn new(geometries: BTreeMap<String, Arc<dyn Geometry>>) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        Self { store: OPENED.fetch_add(1, Ordering::Relaxed), handles: Mutex::default() }
+        Self {
+            store: OPENED.fetch_add(1, Ordering::Relaxed),
+            geometries,
+            handles: Mutex::default(),
+        }
     }
 
     pub fn find(&self, number: u32) -> Option<Scope> {
@@ -193,13 +198,7 @@ impl Registry {
     }
 
     /// The handle that exists already, else a new one.
-    pub fn insert(
-        &self,
-        core: &Core,
-        identity: Identity,
-        host: Option<Scope>,
-        known_from: u64,
-    ) -> Scope {
+    pub fn insert(&self, identity: Identity, host: Option<Scope>, known_from: u64) -> Scope {
         let mut handles = self.handles.lock();
         if let Some(shared) = handles.get(&identity.number).and_then(Weak::upgrade) {
             return Scope(shared);
@@ -207,8 +206,7 @@ impl Registry {
         if handles.len() == handles.capacity() {
             handles.retain(|_, handle| handle.strong_count() > 0);
         }
-        let geometry =
-            identity.geometry.as_ref().and_then(|tag| core.options.geometries.get(tag)).cloned();
+        let geometry = identity.geometry.as_ref().and_then(|tag| self.geometries.get(tag)).cloned();
         let dropped_at = u64::MAX.into();
         let shared = Arc::new(Shared {
             store: self.store,

@@ -131,7 +131,7 @@ impl Snapshot {
             return Err(Table::Grids.damage(format_args!("grid {number} is older than its host")));
         }
         let host = identity.host.map(|host| self.existing_scope(host)).transpose()?;
-        let scope = core.scopes.insert(core, identity, host, self.revision());
+        let scope = core.scopes.insert(identity, host, self.revision());
         // A drop marks the handles that exist, so one that came before this handle is looked for.
         let latest = core.cache.between_commits(|| self.core.snapshot())?;
         if latest.revision() != self.revision() && !latest.has_grid(number)? {

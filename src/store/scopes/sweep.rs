@@ -10,16 +10,8 @@ use crate::storage::Step;
 use crate::store::Transaction;
 use crate::store::history::retention::STEP_ROWS;
 
-/// The tables whose keys begin with a grid's number. The journal's index goes with its commits.
-const SWEPT: [Table; 7] = [
-    Table::Parts,
-    Table::Places,
-    Table::Overrides,
-    Table::Blobs,
-    Table::Settings,
-    Table::Remote,
-    Table::RecordsByPlace,
-];
+/// What looking through the tables of a grid counts as, however few rows it has.
+const ROWS_A_GRID: usize = 8;
 
 impl Transaction<'_> {
     /// Returns whether there was anything to sweep. A grid's row in `meta` holds the table and the
@@ -30,7 +22,7 @@ impl Transaction<'_> {
             found = true;
             let grid = meta::parse_dropped(note)?;
             let (&first_table, from) = progress.split_first().unwrap_or((&0, &[]));
-            for (index, &table) in (0..).zip(&SWEPT).skip(first_table.into()) {
+            for (index, table) in Table::swept_from(first_table) {
                 let span = Span::prefix(&key::grid(grid)).from(if index == first_table {
                     from
                 } else {
@@ -50,7 +42,7 @@ impl Transaction<'_> {
                 }
             }
             self.delete(Table::Meta, note.into());
-            budget = budget.saturating_sub(SWEPT.len());
+            budget = budget.saturating_sub(ROWS_A_GRID);
             Ok(if budget > 0 { Step::Next } else { Step::Stop })
         })?;
         Ok(found)

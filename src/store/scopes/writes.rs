@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::grid::{write_grid, write_identity};
-use crate::format::{FlagGuards, INSTANCES, Span, Table, key, meta};
+use crate::format::{Flag, Span, Table, key, meta};
 use crate::limits::check_limit;
 use crate::model::{Entry, Grid, Identity, Layout, PUBLIC_GRID, ScopeEvent, Shape};
 use crate::storage::Step;
@@ -151,7 +151,7 @@ impl Transaction<'_> {
                 tx.fork_grid(grid, &hosted_key(grid), Some(&instance))?;
             }
             tx.grid_mut(template)?.instances += 1;
-            tx.set_flag(INSTANCES, FlagGuards::Reading).map(|()| instance)
+            tx.set_flag(Flag::Instances).map(|()| instance)
         })
     }
 
@@ -248,7 +248,7 @@ impl Transaction<'_> {
         self.put(Table::Grids, key::grid(number), |out| write_grid(out, &grid));
         self.grids.insert(number, Some(grid));
         self.journal.push(&Entry::Scope { key, host: identity.host, event: ScopeEvent::Created });
-        let scope = core.scopes.insert(&core, identity, host.cloned(), self.revision());
+        let scope = core.scopes.insert(identity, host.cloned(), self.revision());
         self.created.push(scope.clone());
         Ok(scope)
     }

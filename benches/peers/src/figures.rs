@@ -1,0 +1,62 @@
+//! What is measured, and in which units.
+
+/// What is measured. Less is better for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    Resident,
+    ResidentOnTwoThreads,
+    ResidentShared,
+    AreaWarm,
+    AreaCold,
+    Load,
+    Scan,
+    SaveOnCaller,
+    SaveDurable,
+    Edits,
+    UsualTick,
+    StalledTick,
+    OneCommit,
+    Size,
+    DenseSize,
+}
+
+impl Work {
+    /// With its unit, and that unit's part of a second.
+    pub fn label(self) -> (&'static str, f64) {
+        match self {
+            Self::Resident => ("resident read, ns", 1e9),
+            Self::ResidentOnTwoThreads => ("two threads, an area each, ns", 1e9),
+            Self::ResidentShared => ("two threads, one area, ns", 1e9),
+            Self::AreaWarm => ("area, OS cache warm, µs a chunk", 1e6),
+            Self::AreaCold => ("area, OS cache cold, µs a chunk", 1e6),
+            Self::Load => ("bulk load, µs a chunk", 1e6),
+            Self::Scan => ("scan, µs a chunk", 1e6),
+            Self::SaveOnCaller => ("save 1,000: on the caller, ms", 1e3),
+            Self::SaveDurable => ("save 1,000: until durable, ms", 1e3),
+            Self::Edits => ("2,000 edits, ms a tick", 1e3),
+            Self::UsualTick => ("p99 of a tick, ms", 1e3),
+            Self::StalledTick => ("the same in a 5 s sync, ms", 1e3),
+            Self::OneCommit => ("one commit until durable, ms", 1e3),
+            Self::Size => ("compacted, bytes a chunk", 1.0),
+            Self::DenseSize => ("compacted densely, bytes a chunk", 1.0),
+        }
+    }
+}
+
+pub fn median(samples: &[f64]) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted
+        .get(sorted.len() / 2)
+        .map_or(f64::NAN, |upper| upper.midpoint(sorted[(sorted.len() - 1) / 2]))
+}
+
+/// What one size of world costs.
+#[derive(Clone, Copy, Default)]
+pub struct Figures {
+    /// Seconds a chunk to load, to scan, and to read an area.
+    pub times: [f64; 3],
+    pub peak_bytes: f64,
+    pub reopen: f64,
+}
+

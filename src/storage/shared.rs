@@ -1,0 +1,143 @@
+//! What commits and waiters share with the thread that saves or follows.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::{Condvar, Mutex};
+
+use super::base::Base;
+use super::notifier::Notifier;
+use super::pending::layer::Layer;
+use super::reader::FileReader;
+use super::view::{Published, View};
+use crate::error::{Error, Result};
+use crate::format::FlagPolicy;
+use crate::format::meta::{self, Revisions};
+use crate::job::Job;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Write,
+    /// Reads, and follows the commits of another process.
+    Follow,
+    /// Reads the file as it is now, and never saves its own commits.
+    Scratch,
+}
+
+pub(crate) type StatusObserver = Arc<dyn Fn(Option<&Error>) + Send + Sync>;
+pub(super) type Receipt = Box<dyn FnOnce(Result<()>) + Send>;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub mode: Mode,
+    pub exclusive: bool,
+    pub full_check: Option<Job>,
+    pub flags: FlagPolicy,
+    pub interval: Duration,
+    pub pending_bytes: usize,
+    pub read_cache_bytes: usize,
+    pub write_cache_bytes: usize,
+    pub on_status: Option<StatusObserver>,
+}
+
+pub(super) struct Shared {
+    pub settings: Settings,
+    /// Replaced only under `queue`. `None` once closed.
+    pub published: ArcSwapOption<Published>,
+    pub queue: Mutex<Queue>,
+    /// Wakes the writer or follower thread.
+    pub work: Condvar,
+    /// Wakes those who wait for room, durability or a new revision.
+    pub progress: Condvar,
+    pub notifier: Notifier,
+    /// The file's earlier states that snapshots may still hold, and since when each is outdated.
+    outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub durable: u64,
+    /// The last revision that the file allows us to hand out.
+    pub reserved: u64,
+    /// The latest revision that someone waits for.
+    pub awaited: u64,
+    pub active_since: Option<Instant>,
+    pub saving_since: Option<Instant>,
+    pub failure: Option<Error>,
+    pub failed_attempts: u64,
+    pub saves: u64,
+    pub receipts: Vec<(u64, Receipt)>,
+    pub closing: bool,
+    /// Nothing more will be saved.
+    pub ended: bool,
+}
+
+/// The file's latest commit, if this program may use it.
+pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Base>, Revisions)> {
+    let base = reader.base()?;
+    let view = View::of(base.clone(), 0);
+    view.admitted_format(&settings.flags, settings.mode == Mode::Write)?;
+    Ok((base, view.required(meta::REVISIONS, Revisions::read)?))
+}
+
+impl Shared {
+    pub fn new(settings: Settings, durable: u64) -> Self {
+        Self {
+            settings,
+            published: ArcSwapOption::empty(),
+            queue: Queue { durable, reserved: u64::MAX, ..Queue::default() }.into(),
+            work: Condvar::new(),
+            progress: Condvar::new(),
+            notifier: Notifier::default(),
+            outdated: Mutex::default(),
+        }
+    }
+
+    /// For how long a snapshot has kept an earlier state of the file alive.
+    pub fn oldest_snapshot(&self) -> Option<Duration> {
+        let outdated = self.outdated.lock();
+        let held = outdated.iter().find(|(base, _)| base.strong_count() > 0);
+        held.map(|(_, since)| since.elapsed())
+    }
+
+    pub fn publish(
+        &self,
+        revision: u64,
+        active: Layer,
+        saving: Option<Arc<Layer>>,
+        base: Arc<Base>,
+    ) {
+        let newest = Arc::as_ptr(&base);
+        let old = self.published.swap(Some(Published { revision, active, saving, base }.into()));
+        if let Some(old) = old.filter(|old| Arc::as_ptr(&old.base) != newest) {
+            let mut outdated = self.outdated.lock();
+            outdated.retain(|(base, _)| base.strong_count() > 0);
+            outdated.push((Arc::downgrade(&old.base), Instant::now()));
+        }
+    }
+
+    pub fn current(&self) -> Result<Arc<Published>> {
+        self.published.load_full().ok_or_else(Error::closed)
+    }
+
+    /// Notes how the last attempt to save or to follow went, and tells all who wait.
+    pub fn report(&self, queue: &mut Queue, failure: Option<Error>) {
+        if let Some(observer) = self.settings.on_status.clone()
+            && failure.is_some() != queue.failure.is_some()
+        {
+            let failure = failure.clone();
+            self.notifier.send(move || observer(failure.as_ref()));
+        }
+        queue.failed_attempts += u64::from(failure.is_some());
+        let durable = queue.durable;
+        let settled =
+            |(revision, _): &mut (u64, Receipt)| *revision <= durable || failure.is_some();
+        for (revision, receipt) in queue.receipts.extract_if(.., settled) {
+            let outcome = failure.clone().filter(|_| revision > durable).map_or(Ok(()), Err);
+            self.notifier.send(move || receipt(outcome));
+        }
+        queue.failure = failure;
+        self.progress.notify_all();
+    }
+}
