@@ -38,6 +38,7 @@ pub(crate) struct Status {
 
 impl Engine {
     pub fn open(source: &Source, settings: Settings) -> Result<Self> {
+        let started = Instant::now();
         let (medium, ownership) = match settings.mode {
             Mode::Write => {
                 Medium::for_writing(source, settings.exclusive).map(|(m, o)| (m, Some(o)))?
@@ -50,7 +51,7 @@ impl Engine {
         if let Some(job) = &settings.full_check {
             medium.check_every_page(ownership.is_some(), job)?;
         }
-        let shared = Arc::new(Shared::new(settings, revisions.saved));
+        let shared = Arc::new(Shared::new(source.clone(), settings, revisions.saved));
         let mut engine = Self {
             shared: shared.clone(),
             follower: None,
@@ -66,8 +67,15 @@ impl Engine {
             engine.spawn("chunkvault-writer", move || writer.run())?;
         } else {
             shared.publish(revisions.saved, Layer::default(), None, base);
-            engine.follower = Some(Follower::new(shared, source.clone(), medium, reader).into());
+            engine.follower = Some(Follower::new(shared, medium, reader).into());
         }
+        let purpose = match engine.mode() {
+            Mode::Write => "writing",
+            Mode::Follow => "reading",
+            Mode::Scratch => "scratch work",
+        };
+        let (revision, took) = (engine.status().revision, started.elapsed());
+        log::info!("{source}: opened for {purpose} at revision {revision}, in {took:.1?}");
         Ok(engine)
     }
 
@@ -94,6 +102,10 @@ impl Engine {
 
     pub fn mode(&self) -> Mode {
         self.shared.settings.mode
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.shared.source
     }
 
     pub fn medium(&self) -> Result<Medium> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::file::medium::{Medium, Source};
+use super::file::medium::Medium;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::shared::{Shared, admit};
@@ -17,15 +17,14 @@ pub(crate) type RefreshHook = Box<dyn Fn(&View, &mut dyn FnMut()) -> Result<()> 
 
 pub(super) struct Follower {
     shared: Arc<Shared>,
-    source: Source,
     /// `None` once closed.
     file: Mutex<Option<(Medium, FileReader)>>,
     hook: OnceLock<RefreshHook>,
 }
 
 impl Follower {
-    pub fn new(shared: Arc<Shared>, source: Source, medium: Medium, reader: FileReader) -> Self {
-        Self { shared, source, file: Some((medium, reader)).into(), hook: OnceLock::new() }
+    pub fn new(shared: Arc<Shared>, medium: Medium, reader: FileReader) -> Self {
+        Self { shared, file: Some((medium, reader)).into(), hook: OnceLock::new() }
     }
 
     pub fn set_hook(&self, hook: RefreshHook) {
@@ -54,7 +53,16 @@ impl Follower {
         let outcome = self.advance(file.as_mut().ok_or_else(Error::closed)?);
         let mut queue = self.shared.queue.lock();
         queue.durable = self.shared.current()?.revision;
+        let was_failing = queue.failure.is_some();
         self.shared.report(&mut queue, outcome.clone().err());
+        drop(queue);
+        match (&outcome, was_failing) {
+            (Err(error), false) => {
+                log::warn!("{}: cannot follow the writer: {error}", self.shared.source)
+            }
+            (Ok(()), true) => log::info!("{}: following the writer again", self.shared.source),
+            _ => {}
+        }
         outcome
     }
 
@@ -63,7 +71,7 @@ impl Follower {
         let is_replaced = file.0.is_replaced();
         let mut reopened = None;
         if is_replaced || file.1.is_spent() {
-            let medium = Medium::for_reading(&self.source)?;
+            let medium = Medium::for_reading(&self.shared.source)?;
             let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
             reopened = Some((medium, reader));
         }

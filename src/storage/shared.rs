@@ -7,6 +7,7 @@ use arc_swap::ArcSwapOption;
 use parking_lot::{Condvar, Mutex};
 
 use super::base::Base;
+use super::file::medium::Source;
 use super::notifier::Notifier;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
@@ -42,6 +43,7 @@ pub(crate) struct Settings {
 }
 
 pub(super) struct Shared {
+    pub source: Source,
     pub settings: Settings,
     /// Replaced only under `queue`. `None` once closed.
     pub published: ArcSwapOption<Published>,
@@ -82,8 +84,9 @@ pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Bas
 }
 
 impl Shared {
-    pub fn new(settings: Settings, durable: u64) -> Self {
+    pub fn new(source: Source, settings: Settings, durable: u64) -> Self {
         Self {
+            source,
             settings,
             published: ArcSwapOption::empty(),
             queue: Queue { durable, reserved: u64::MAX, ..Queue::default() }.into(),

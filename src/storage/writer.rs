@@ -9,13 +9,14 @@ use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::shared::Shared;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Table;
 use crate::format::meta::{self, Revisions};
 
 /// Revisions are visible before they are durable, so the file reserves this many ahead, and an
 /// open after a crash skips them.
 const RESERVED_REVISIONS: u64 = 1 << 20;
+const SLOW_SAVE: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(5);
 const LAST_BACK_OFF: Duration = Duration::from_secs(1);
 /// How often an idle writer looks whether a failed read has ended the reading handle.
@@ -46,6 +47,11 @@ impl Writer {
         if found.reserved > found.saved {
             rows.put(Table::Meta, meta::lost(found.reserved), &meta::number(found.saved + 1));
             revision = found.reserved + 1;
+            log::warn!(
+                "{}: it was not closed; recovered all through revision {}, and going on from {revision}",
+                shared.source,
+                found.saved
+            );
         }
         let saver = Saver::open(&medium, shared.settings.write_cache_bytes)?;
         let revisions = Revisions { saved: revision, reserved: revision + RESERVED_REVISIONS };
@@ -69,19 +75,27 @@ impl Writer {
     pub fn run(mut self) -> Result<()> {
         let outcome = self.save_until_closed();
         self.reader.close();
-        outcome?;
+        let source = &self.shared.source;
+        outcome.inspect_err(|error| log::error!("{source}: closing: {error}"))?;
         // Giving back the reservation and closing cleanly are optional: every commit is durable.
         if let Some(saver) = &self.saver {
             let revisions = Revisions { saved: self.saved, reserved: self.saved };
-            let _ = saver.save(&Layer::default(), revisions, [self.saved; 2]);
+            if let Err(error) = saver.save(&Layer::default(), revisions, [self.saved; 2]) {
+                log::warn!(
+                    "{source}: all is saved, but the next open will take this for a crash: {error}"
+                );
+            }
         }
+        log::info!("{source}: closed at revision {}", self.saved);
         Ok(())
     }
 
     fn save_until_closed(&mut self) -> Result<()> {
         let mut back_off = FIRST_BACK_OFF;
         while let Some((layer, closing)) = self.next_layer()? {
+            let started = Instant::now();
             let outcome = self.save(&layer);
+            self.log_attempt(outcome.as_ref().err(), started.elapsed(), back_off > FIRST_BACK_OFF);
             let shared = self.shared.clone();
             let mut queue = shared.queue.lock();
             let current = shared.current()?;
@@ -112,6 +126,21 @@ impl Writer {
             drop(queue);
         }
         Ok(())
+    }
+
+    fn log_attempt(&self, failure: Option<&Error>, took: Duration, was_failing: bool) {
+        let (source, revision) = (&self.shared.source, self.saving);
+        match failure {
+            Some(error) if was_failing => log::debug!("{source}: saving failed again: {error}"),
+            Some(error) => log::error!("{source}: saving failed, and will be tried again: {error}"),
+            None if was_failing => {
+                log::info!("{source}: saving works again, at revision {revision}")
+            }
+            None if took >= SLOW_SAVE => {
+                log::warn!("{source}: saving revision {revision} took {took:.1?}")
+            }
+            None => {}
+        }
     }
 
     /// Waits for something to save, and says whether this is the last chance to save it.

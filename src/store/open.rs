@@ -28,7 +28,8 @@ impl Options {
             match initialize(NewFile::beside(path)?) {
                 // Another process was first.
                 Err(error) if error.kind() == ErrorKind::Conflict => {}
-                outcome => outcome?,
+                Err(error) => return Err(error),
+                Ok(()) => log::info!("{}: made a new store", path.display()),
             }
         }
         self.open_source(&Source::Path(path.into()))

@@ -18,6 +18,7 @@ mod history;
 mod ids;
 mod instances;
 mod json;
+mod logging;
 mod model;
 mod object_storage;
 mod other_processes;

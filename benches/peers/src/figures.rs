@@ -59,4 +59,3 @@ pub struct Figures {
     pub peak_bytes: f64,
     pub reopen: f64,
 }
-

@@ -26,6 +26,9 @@ pub struct Cli {
     /// Print the result as one JSON value
     #[arg(long, global = true)]
     pub json: bool,
+    /// Show what the store does in the background, on standard error; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
 }
 
 macro_rules! commands {

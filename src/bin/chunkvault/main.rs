@@ -6,6 +6,7 @@ mod console;
 mod open;
 mod terrain;
 mod values;
+mod verbose;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -22,6 +23,7 @@ const COULD_NOT: u8 = 2;
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let console = Console::new(cli.json);
+    verbose::show_log(cli.verbose);
     hide_caught_panics();
     let job = console.job.clone();
     // Without the handler Ctrl-C still leaves the store sound; it only leaves a partial copy behind.

@@ -25,6 +25,16 @@ pub(crate) enum Source {
     Disk(Arc<dyn Disk>),
 }
 
+/// Names the store in the log.
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Path(path) => path.display().fmt(f),
+            Self::Disk(_) => f.write_str("the store in memory"),
+        }
+    }
+}
+
 /// A way to make handles to one file.
 #[derive(Clone)]
 pub(crate) struct Medium(Kind);

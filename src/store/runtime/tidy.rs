@@ -10,15 +10,36 @@ use crate::store::{Store, Transaction};
 
 impl Core {
     pub fn tidy(self: &Arc<Self>, job: &Job) -> Result<()> {
-        let step = |tx: &mut Transaction<'_>| Ok(tx.sweep()? | tx.trim_journal()?);
+        let source = self.engine.source();
+        if self.repeat("freeing old rows", job, |tx| tx.sweep())? > 0 {
+            log::info!("{source}: freed the rows of dropped scopes");
+        }
+        if self.repeat("freeing old rows", job, |tx| tx.trim_journal())? > 0 {
+            let state = self.snapshot()?.journal_state()?;
+            log::info!(
+                "{source}: retention removed the commits through revision {}, and kept {} bytes",
+                state.floor,
+                state.bytes
+            );
+        }
+        Ok(())
+    }
+
+    /// Takes a step until it says that there was nothing to do. Returns how many it took.
+    fn repeat(
+        self: &Arc<Self>,
+        stage: &'static str,
+        job: &Job,
+        step: fn(&mut Transaction<'_>) -> Result<bool>,
+    ) -> Result<u64> {
         let (intent, mut steps) = (Intent::imported(), 0);
         // The rehearsal waits for the disk, so that the step that holds the write lock need not.
         while self.rehearse(&intent, step)? {
-            job.step("freeing old rows", steps, 0)?;
+            job.step(stage, steps, 0)?;
             self.transact(&intent, true, step)?;
             steps += 1;
         }
-        Ok(())
+        Ok(steps)
     }
 }
 

@@ -9,6 +9,7 @@ pub mod import;
 pub mod inspect;
 pub mod lookup;
 pub mod maintain;
+#[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;
 pub mod revert;
 pub mod scopes;
