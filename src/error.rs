@@ -52,6 +52,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The caller's own code gave up, with [`Error::aborted`].
     Aborted,
+    /// Code panicked on one of the store's own threads, such as the host's clock or geometry.
+    Panicked,
 }
 
 /// A failure, with a [kind](Error::kind) for programs and a message for people.
@@ -63,6 +65,8 @@ struct Detail {
     kind: ErrorKind,
     message: String,
     current: Option<u64>,
+    /// Whether the message of damage says which table it is in.
+    names_table: bool,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -96,7 +100,13 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Arc::new(Detail { kind, message: message.to_string(), current: None, source: None }))
+        Self(Arc::new(Detail {
+            kind,
+            message: message.to_string(),
+            current: None,
+            names_table: false,
+            source: None,
+        }))
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
@@ -125,6 +135,14 @@ impl Error {
 
     pub(crate) fn with_current(self, current: Option<u64>) -> Self {
         self.edit(|detail| detail.current = current)
+    }
+
+    pub(crate) fn naming_its_table(self) -> Self {
+        self.edit(|detail| detail.names_table = true)
+    }
+
+    pub(crate) fn names_table(&self) -> bool {
+        self.0.names_table
     }
 
     /// Puts the place of the failure in front of its message.

@@ -9,13 +9,19 @@ use crate::format::{Format, Table};
 use crate::page::codec;
 pub use crate::storage::Disk;
 use crate::storage::{FileReader, Medium, NewFile, Source};
-use crate::{Options, PAGE_BYTES, Result, Store};
+use crate::{Options, PAGE_BYTES, Result, Revert, Store};
 
 type Voxels = [u8; PAGE_BYTES];
 
 /// Opens the store on a disk of the test's own, and makes one if the disk is empty.
 pub fn open_disk(options: &Options, disk: Arc<dyn Disk>) -> Result<Store> {
     options.open_disk(disk)
+}
+
+/// Makes a rollback or an undo go as a large one does, with a step for each chunk or record.
+pub fn in_smallest_steps(mut request: Revert) -> Revert {
+    request.step_items = Some(1);
+    request
 }
 
 /// The name of the page codec's fastest code on this processor.

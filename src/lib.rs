@@ -1,5 +1,6 @@
 #![doc = include_str!("../docs/crate.md")]
 
+mod background;
 mod error;
 mod format;
 mod interchange;
@@ -45,8 +46,8 @@ pub use page::{PAGE_BYTES, Page};
 pub use store::{
     Cargo, Change, ChunkUpdate, Commit, CommitInfo, Conflict, Counters, Cursor, Edit, Expect,
     HistoryFilter, ListedOverride, Listing, Location, Options, Prefetch, Purged, Residence,
-    Reversal, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage,
-    Transaction,
+    Reversal, Revert, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState,
+    TableUsage, Transaction,
 };
 
 /// The manual's examples run as tests.

@@ -19,6 +19,11 @@ pub const MAX_CARRIER_DEPTH: usize = 256;
 pub const MAX_KEY_BYTES: usize = 1 << 10;
 /// The rows that one transaction writes.
 pub const MAX_TRANSACTION_BYTES: usize = 256 << 20;
+/// The memory that one transaction holds, as the store reckons it. It is enough for about four
+/// million voxels, or for one voxel in each of half a million chunks.
+pub const MAX_TRANSACTION_MEMORY_BYTES: usize = 768 << 20;
+/// Prefetches that wait their turn. One more ends the oldest with [`ErrorKind::Busy`].
+pub const MAX_WAITING_PREFETCHES: usize = 1 << 16;
 /// The radius of [`find_near`](crate::ids::find_near), which hashes every cell within it.
 pub const MAX_SEARCH_RADIUS_CHUNKS: usize = 64;
 /// One chunk, record or edit line in imported JSON. Base64 makes a full chunk a third larger.

@@ -31,7 +31,11 @@ fn nothing_survives_a_thousand_closes(folder: &std::path::Path) -> Result<()> {
     rounds(100..1100)?;
     // A thread that has been joined can stay listed for a moment.
     std::thread::sleep(std::time::Duration::from_millis(100));
-    assert!(held_by_the_process() <= held);
+    let ([threads, files], [threads_before, files_before]) = (held_by_the_process(), held);
+    assert!(
+        threads <= threads_before && files <= files_before,
+        "{held:?} became {threads}, {files}"
+    );
     assert!(
         MEMORY.current_usage() < memory + 1000,
         "{memory} bytes became {}",

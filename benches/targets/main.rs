@@ -1,6 +1,7 @@
 //! The targets that need no peer, each as a ratio from one run. `cargo bench -- NAME` runs one part.
 
 mod codec;
+mod growth;
 mod history;
 mod instances;
 mod records;
@@ -13,14 +14,20 @@ use chunkvault::Result;
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 5] = [
     ("codec", codec::run),
     ("records", records::run),
     ("history", history::run),
     ("instances", instances::run),
+    ("growth", growth::run),
 ];
 
 fn main() -> Result<()> {
+    if let [_, flag, work, size] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == growth::CHILD_FLAG
+    {
+        return growth::child(work.parse().expect("a number"), size.parse().expect("a number"));
+    }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     PARTS

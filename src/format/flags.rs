@@ -37,6 +37,7 @@ flags! {
     ElementIds "element-ids" guards Reading;
     Instances  "instances"   guards Reading;
     DensePages "dense-pages" guards Reading;
+    LongHistory "long-history" guards Writing;
 }
 
 fn is_ours(name: &str) -> bool {

@@ -25,26 +25,39 @@ pub(crate) struct CommitRows {
     rows: Vec<Vec<u8>>,
     open: RowWriter,
     has_entries: bool,
+    has_unnamed: bool,
+    full_row_bytes: usize,
 }
 
 impl CommitRows {
     pub fn new(header: &CommitHeader) -> Self {
-        Self { rows: Vec::new(), open: RowWriter::new(Some(header)), has_entries: false }
+        Self { open: RowWriter::new(Some(header)), ..Self::default() }
     }
 
     pub fn push(&mut self, entry: &Entry<'_>) {
         if !self.open.out.0.is_empty()
             && self.open.out.0.len() + entry.values().len() > ROW_TARGET_BYTES
         {
+            self.full_row_bytes += self.open.out.0.len();
             self.rows.push(std::mem::take(&mut self.open).finish());
         }
         self.open.push(entry);
         self.has_entries = true;
     }
 
+    /// Notes that a chunk changed without an entry, as in a fold. An empty last row says so.
+    pub fn leave_unnamed(&mut self) {
+        self.has_unnamed = true;
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.full_row_bytes + self.open.out.0.len()
+    }
+
     /// No rows if nothing was pushed.
     pub fn finish(mut self) -> Vec<Vec<u8>> {
         self.rows.extend(self.has_entries.then(|| self.open.finish()));
+        self.rows.extend((self.has_entries && self.has_unnamed).then(Vec::new));
         self.rows
     }
 }

@@ -106,7 +106,7 @@ impl Table {
 
     #[cold]
     pub fn damage(self, what: impl std::fmt::Display) -> Error {
-        Error::damaged(format_args!("table {} is damaged: {what}", self.name()))
+        Error::damaged(format_args!("table {} is damaged: {what}", self.name())).naming_its_table()
     }
 
     #[inline]

@@ -95,6 +95,21 @@ impl ChunkDelta {
         }
     }
 
+    /// If this only replaced a page, and the chunk still shows just that page: how many voxels differ.
+    pub fn page_swap(&self, now: Option<&ChunkData>) -> Option<usize> {
+        let pages = self.pages.as_ref().filter(|_| self.edits.is_empty())?;
+        let [before, after] =
+            [&pages.before, &pages.after].map(|page| page.as_ref().map(Page::voxels));
+        let shown = now.and_then(|chunk| chunk.page.as_ref()).map(Page::voxels);
+        let is_untouched = shown == after && now.is_none_or(|chunk| chunk.overrides().len() == 0);
+        is_untouched.then(|| match before.zip(after) {
+            Some((before, after)) => {
+                before.iter().zip(after).filter(|(old, new)| old != new).count()
+            }
+            None => PAGE_BYTES,
+        })
+    }
+
     /// Every voxel that was written, or `only` one, those of a replaced page included, ordered by
     /// position.
     pub fn voxel_edits(&self, only: Option<Position>) -> Vec<VoxelEdit> {

@@ -78,9 +78,9 @@ pub(crate) struct RecordDelta {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct JournalState {
-    /// Commits up to this revision are no longer in the journal.
+    /// Commits up to this revision may be gone, so the feed begins after it.
     pub floor: u64,
-    /// The latest time of a commit that retention removed.
+    /// The latest time of a recorded commit that retention removed.
     pub floor_time: Option<i64>,
     pub bytes: u64,
     pub latest_time: Option<i64>,
@@ -90,7 +90,8 @@ pub(crate) struct JournalState {
 }
 
 /// How much of the journal is kept. The store removes the oldest commits past either bound by
-/// itself, but none that is [pinned](crate::Transaction::pin_history).
+/// itself, but none that is [pinned](crate::Transaction::pin_history). Past the size, commits that
+/// were not [recorded](crate::Intent::recorded) go first, until they take an eighth of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Retention {

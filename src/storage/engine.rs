@@ -13,6 +13,7 @@ use super::reader::FileReader;
 use super::shared::{Mode, Queue, Receipt, Settings, Shared, admit};
 use super::view::{Published, View};
 use super::writer::Writer;
+use crate::background::{Incidents, contain};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A full pending layer has at most about this many runs.
@@ -80,7 +81,8 @@ impl Engine {
     }
 
     fn spawn(&self, name: &str, run: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-        *self.thread.lock() = Some(thread::Builder::new().name(name.into()).spawn(run)?);
+        let thread = thread::Builder::new().name(name.into()).spawn(|| contain(run))?;
+        *self.thread.lock() = Some(thread);
         Ok(())
     }
 
@@ -102,6 +104,10 @@ impl Engine {
 
     pub fn mode(&self) -> Mode {
         self.shared.settings.mode
+    }
+
+    pub fn incidents(&self) -> &Arc<Incidents> {
+        &self.shared.incidents
     }
 
     pub fn source(&self) -> &Source {
@@ -270,7 +276,10 @@ impl Engine {
         let queue = self.shared.queue.lock();
         let current = self.shared.current().ok();
         Status {
-            oldest_snapshot: self.shared.oldest_snapshot(),
+            oldest_snapshot: self
+                .shared
+                .oldest_snapshot()
+                .max(queue.read_outdated_since.map(|since| since.elapsed())),
             revision: current.as_ref().map_or(queue.durable, |current| current.revision),
             durable: queue.durable,
             pending_bytes: current.map_or(0, |current| current.pending_bytes()),
@@ -278,6 +287,10 @@ impl Engine {
             failure: queue.failure.clone(),
             saves: queue.saves,
         }
+    }
+
+    pub fn refuse_if_closing(&self) -> Result<()> {
+        if self.shared.queue.lock().closing { Err(Error::closed()) } else { Ok(()) }
     }
 
     /// Refuses further commits, and wakes those who wait for room.

@@ -1,8 +1,10 @@
 //! Turns redb's errors and panics into ours.
 
+use std::any::Any;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
+use crate::background::panic_text;
 use crate::error::{Error, ErrorKind, Result};
 
 /// redb's results, with `?` to our error. A trait, so that no redb type enters the public API.
@@ -47,12 +49,26 @@ pub(super) fn not_a_store() -> Error {
     )
 }
 
+/// A panic that came from outside redb, on its way through.
+struct Foreign(Box<dyn Any + Send>);
+
 /// redb trusts the pages that it reads, and panics on some damaged ones.
 #[inline]
 pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no detail");
-        Err(Error::damaged(format_args!("a page of the file is damaged ({text})")))
+        match payload.downcast::<Foreign>() {
+            Ok(foreign) => panic::resume_unwind(foreign.0),
+            Err(payload) => Err(Error::damaged(format_args!(
+                "a page of the file is damaged ({})",
+                panic_text(&*payload)
+            ))),
+        }
     })
+}
+
+/// For a call out of [`guarded`] work into code that is not redb's, whose panic is no damage.
+#[inline]
+pub(super) fn unguarded<T>(work: impl FnOnce() -> T) -> T {
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| panic::resume_unwind(Box::new(Foreign(payload))))
 }

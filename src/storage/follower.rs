@@ -9,11 +9,13 @@ use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::shared::{Shared, admit};
 use super::view::View;
+use crate::background::contain;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::{self, Ids};
 
-/// Is given a new revision, and the step that makes it visible, which it must take or fail.
-pub(crate) type RefreshHook = Box<dyn Fn(&View, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
+/// Is given a new revision, the number of the one before it, and the step that makes the new one
+/// visible, which it must take or fail.
+pub(crate) type RefreshHook = Box<dyn Fn(&View, u64, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
 
 pub(super) struct Follower {
     shared: Arc<Shared>,
@@ -41,7 +43,10 @@ impl Follower {
             }
             drop(queue);
             // A failure is reported through the status, and the next round tries again.
-            let _ = self.refresh();
+            self.shared.incidents.watch("the log", || {
+                let _ = self.refresh();
+                Ok(())
+            });
         }
     }
 
@@ -50,7 +55,8 @@ impl Follower {
         if self.shared.queue.lock().closing {
             return Err(Error::closed());
         }
-        let outcome = self.advance(file.as_mut().ok_or_else(Error::closed)?);
+        let file = file.as_mut().ok_or_else(Error::closed)?;
+        let outcome = contain(|| self.advance(file));
         let mut queue = self.shared.queue.lock();
         queue.durable = self.shared.current()?.revision;
         let was_failing = queue.failure.is_some();
@@ -68,17 +74,16 @@ impl Follower {
 
     fn advance(&self, file: &mut (Medium, FileReader)) -> Result<()> {
         let (settings, current) = (&self.shared.settings, View::new(self.shared.current()?));
-        let is_replaced = file.0.is_replaced();
         let mut reopened = None;
-        if is_replaced || file.1.is_spent() {
+        if file.0.is_replaced() || file.1.is_spent() {
             let medium = Medium::for_reading(&self.shared.source)?;
             let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
             reopened = Some((medium, reader));
         }
         let (base, revisions) = admit(&reopened.as_ref().unwrap_or(file).1, settings)?;
         let view = View::of(base.clone(), revisions.saved);
-        if is_replaced
-            && view.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
+        if revisions.saved < current.revision()
+            || view.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
         {
             return Err(Error::new(
                 ErrorKind::StartAgain,
@@ -88,7 +93,7 @@ impl Follower {
         let mut publish =
             || self.shared.publish(revisions.saved, Layer::default(), None, base.clone());
         match self.hook.get().filter(|_| revisions.saved != current.revision()) {
-            Some(hook) => hook(&view, &mut publish)?,
+            Some(hook) => hook(&view, current.revision(), &mut publish)?,
             None => publish(),
         }
         if let Some(reopened) = reopened {

@@ -10,6 +10,7 @@ mod new_file;
 mod notifier;
 mod pending;
 mod reader;
+mod readers;
 mod rescue;
 mod saver;
 mod shared;

@@ -31,7 +31,7 @@ pub(crate) struct NewFile {
 impl NewFile {
     pub fn on(disk: Arc<dyn Disk>) -> Result<Self> {
         let medium = Medium::private(disk);
-        let saver = Saver::open(&medium, CACHE_BYTES)?;
+        let saver = Saver::open(medium.backend(true)?, CACHE_BYTES)?;
         saver.create_tables()?;
         Ok(Self { saver, medium, rows: Layer::default(), file: None })
     }

@@ -39,7 +39,7 @@ struct Recovered {
 
 impl Recovered {
     fn open(medium: &Medium, builder: &Builder, job: Option<&Job>) -> Result<Option<Self>> {
-        let overlay = Arc::new(Overlay::new(medium.backend(false)?.disk)?);
+        let overlay = Arc::new(Overlay::new(medium.backend(false)?.disk.clone())?);
         let mut backend = Medium::private(overlay.clone()).backend(true)?;
         backend.meter = job.map(|job| Meter::new(job, medium.size().unwrap_or_default()));
         match guarded(|| Ok(builder.create_with_backend(backend)))? {

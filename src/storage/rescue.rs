@@ -5,7 +5,7 @@ use std::ops::Bound;
 use redb::ReadableTable;
 
 use super::base::StoredTable;
-use super::failure::Ours;
+use super::failure::{Ours, unguarded};
 use super::view::{View, in_table};
 use crate::error::{ErrorKind, Result};
 use crate::format::{Key, Table};
@@ -39,6 +39,7 @@ impl View {
         };
         let (mut from, mut last, mut highest, mut seen) = (Key::new(), Key::new(), Key::new(), 0);
         loop {
+            let mut from_redb = |found: Rescued<'_>| unguarded(|| visit(found));
             let walked = in_table(table, || {
                 let mut cursor = match from.is_empty() {
                     true => stored.lower_bound(Bound::<&[u8]>::Unbounded),
@@ -49,15 +50,15 @@ impl View {
                     seen += 1;
                     let key = key.value();
                     let Ok(value) = table.unseal(key, value.value()) else {
-                        visit(Rescued::Unsound(key))?;
-                        visit(Rescued::GapAfter(&last))?;
+                        from_redb(Rescued::Unsound(key))?;
+                        from_redb(Rescued::GapAfter(&last))?;
                         continue;
                     };
                     if *key <= *last {
-                        visit(Rescued::GapAfter(&last))?;
-                        visit(Rescued::GapBefore(key))?;
+                        from_redb(Rescued::GapAfter(&last))?;
+                        from_redb(Rescued::GapBefore(key))?;
                     }
-                    visit(Rescued::Row(key, value))?;
+                    from_redb(Rescued::Row(key, value))?;
                     last = key.into();
                     if last > highest {
                         highest.clone_from(&last);
@@ -102,7 +103,7 @@ fn walk_back(
             let key = key.value();
             match table.unseal(key, value.value()) {
                 Ok(value) if key > floor && above.as_deref().is_none_or(|above| key < above) => {
-                    visit(Rescued::Row(key, value))?
+                    unguarded(|| visit(Rescued::Row(key, value)))?
                 }
                 _ => break,
             }

@@ -6,8 +6,7 @@ use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 
 use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
-use super::file::backend::builder;
-use super::file::medium::Medium;
+use super::file::backend::{Backend, builder};
 use super::pending::change::Change;
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
@@ -21,8 +20,7 @@ const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
 pub(super) struct Saver(Option<Database>);
 
 impl Saver {
-    pub fn open(medium: &Medium, cache_bytes: usize) -> Result<Self> {
-        let backend = medium.backend(true)?;
+    pub fn open(backend: Backend, cache_bytes: usize) -> Result<Self> {
         guarded(|| builder(cache_bytes).create_with_backend(backend).ours())
             .map(|database| Self(Some(database)))
     }

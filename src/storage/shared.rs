@@ -12,6 +12,7 @@ use super::notifier::Notifier;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::view::{Published, View};
+use crate::background::Incidents;
 use crate::error::{Error, Result};
 use crate::format::FlagPolicy;
 use crate::format::meta::{self, Revisions};
@@ -53,6 +54,7 @@ pub(super) struct Shared {
     /// Wakes those who wait for room, durability or a new revision.
     pub progress: Condvar,
     pub notifier: Notifier,
+    pub incidents: Arc<Incidents>,
     /// The file's earlier states that snapshots may still hold, and since when each is outdated.
     outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
 }
@@ -69,6 +71,8 @@ pub(super) struct Queue {
     pub failure: Option<Error>,
     pub failed_attempts: u64,
     pub saves: u64,
+    /// Since when a reader in any process has held an outdated state of the file.
+    pub read_outdated_since: Option<Instant>,
     pub receipts: Vec<(u64, Receipt)>,
     pub closing: bool,
     /// Nothing more will be saved.
@@ -85,6 +89,7 @@ pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Bas
 
 impl Shared {
     pub fn new(source: Source, settings: Settings, durable: u64) -> Self {
+        let incidents = Arc::new(Incidents::new(&source));
         Self {
             source,
             settings,
@@ -92,7 +97,8 @@ impl Shared {
             queue: Queue { durable, reserved: u64::MAX, ..Queue::default() }.into(),
             work: Condvar::new(),
             progress: Condvar::new(),
-            notifier: Notifier::default(),
+            notifier: Notifier::new(incidents.clone()),
+            incidents,
             outdated: Mutex::default(),
         }
     }

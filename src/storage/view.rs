@@ -6,7 +6,7 @@ use std::sync::Arc;
 use redb::ReadableTable;
 
 use super::base::{Base, TableSize};
-use super::failure::{Ours, guarded};
+use super::failure::{Ours, guarded, unguarded};
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
 use crate::error::{Error, ErrorKind, Result};
@@ -62,6 +62,11 @@ impl View {
         self.staged.get_or_insert_default()
     }
 
+    /// The revision alone.
+    pub fn without_staged(&self) -> Self {
+        Self::new(self.published.clone())
+    }
+
     pub fn has_staged(&self) -> bool {
         self.staged.as_ref().is_some_and(|layer| !layer.is_empty())
     }
@@ -103,7 +108,7 @@ impl View {
                 has_neighbour = true;
                 let value = table.unseal(next.value(), stored.value())?;
                 match next.value().cmp(key) {
-                    std::cmp::Ordering::Equal => return decode(value).map(Some),
+                    std::cmp::Ordering::Equal => return unguarded(|| decode(value)).map(Some),
                     std::cmp::Ordering::Less => return Err(out_of_order(table)),
                     std::cmp::Ordering::Greater => {}
                 }
@@ -195,8 +200,8 @@ impl View {
         visit: &mut impl FnMut(&[u8], Result<&[u8]>) -> Result<Step>,
     ) -> Result<Option<Key>> {
         macro_rules! step {
-            ($key:expr, $value:expr) => {
-                match visit($key, $value)? {
+            ($visited:expr) => {
+                match $visited? {
                     Step::Next => {}
                     Step::SkipTo(key) => return Ok(Some(key)),
                     Step::Stop => return Ok(None),
@@ -207,18 +212,19 @@ impl View {
         let Some(rows) = self.published.base.table(table)? else {
             while let Some((key, change)) = pending.next_if(|key| !span.ends_before(key)) {
                 if let Some(value) = change.value() {
-                    step!(key, Ok(value));
+                    step!(visit(key, Ok(value)));
                 }
             }
             return Ok(None);
         };
+        let mut visit = |key: &[u8], value: Result<&[u8]>| unguarded(|| visit(key, value));
         in_table(table, || {
             let mut cursor = rows.lower_bound(Bound::Included(from)).ours()?;
             if let Some((key, stored)) = cursor.peek_prev().ours()? {
                 match table.unseal(key.value(), stored.value()) {
                     Ok(_) if key.value() >= from => return Err(out_of_order(table)),
                     Ok(_) => {}
-                    Err(damage) => step!(key.value(), Err(damage)),
+                    Err(damage) => step!(visit(key.value(), Err(damage))),
                 }
             } else if cursor.peek_next().ours()?.is_none() {
                 self.expect_empty(table)?;
@@ -235,7 +241,7 @@ impl View {
                         Err(damage) if damaged_run == MAX_DAMAGED_RUN => return Err(damage),
                         Err(damage) => {
                             damaged_run += 1;
-                            step!(key, Err(damage));
+                            step!(visit(key, Err(damage)));
                             continue;
                         }
                     }
@@ -253,12 +259,12 @@ impl View {
                     }
                     replaced = stored.is_some_and(|(stored, _)| stored == key);
                     if let Some(value) = change.value() {
-                        step!(key, Ok(value));
+                        step!(visit(key, Ok(value)));
                     }
                 }
                 match stored {
                     Some((key, _)) if span.ends_before(key) => return Ok(None),
-                    Some((key, value)) if !replaced => step!(key, Ok(value)),
+                    Some((key, value)) if !replaced => step!(visit(key, Ok(value))),
                     Some(_) => {}
                     None => return Ok(None),
                 }
@@ -276,7 +282,7 @@ fn out_of_order(table: Table) -> Error {
 #[inline]
 pub(super) fn in_table<T>(table: Table, work: impl FnOnce() -> Result<T>) -> Result<T> {
     guarded(work).map_err(|error| match error.kind() {
-        ErrorKind::Damaged if !error.to_string().contains("table ") => table.damage(error),
+        ErrorKind::Damaged if !error.names_table() => table.damage(error),
         _ => error,
     })
 }

@@ -3,13 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::MutexGuard;
+
 use super::base::Base;
-use super::file::medium::{Medium, Ownership};
+use super::file::medium::Medium;
+use super::file::ownership::Ownership;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
+use super::readers::ReaderWatch;
 use super::saver::Saver;
 use super::shared::Shared;
-use crate::error::{Error, Result};
+use crate::background::contain;
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::Table;
 use crate::format::meta::{self, Revisions};
 
@@ -19,7 +24,7 @@ const RESERVED_REVISIONS: u64 = 1 << 20;
 const SLOW_SAVE: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(5);
 const LAST_BACK_OFF: Duration = Duration::from_secs(1);
-/// How often an idle writer looks whether a failed read has ended the reading handle.
+/// How often the writer looks at the file and its readers, whether or not it has work.
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 pub(super) struct Writer {
@@ -32,14 +37,17 @@ pub(super) struct Writer {
     saved: u64,
     /// The last revision of the layer that is being saved.
     saving: u64,
-    _ownership: Ownership,
+    ownership: Ownership,
+    readers: ReaderWatch,
+    looked_at: Instant,
+    is_moved: bool,
 }
 
 impl Writer {
     pub fn start(
         shared: Arc<Shared>,
         medium: Medium,
-        ownership: Ownership,
+        mut ownership: Ownership,
         found: Revisions,
     ) -> Result<Self> {
         let mut rows = Layer::default();
@@ -53,7 +61,7 @@ impl Writer {
                 found.saved
             );
         }
-        let saver = Saver::open(&medium, shared.settings.write_cache_bytes)?;
+        let saver = open_saver(&shared, &medium, &mut ownership)?;
         let revisions = Revisions { saved: revision, reserved: revision + RESERVED_REVISIONS };
         saver.save(&rows, revisions, [found.saved; 2])?;
         let reader = FileReader::open(&medium, shared.settings.read_cache_bytes)?;
@@ -68,12 +76,15 @@ impl Writer {
             reader,
             saved: revision,
             saving: revision,
-            _ownership: ownership,
+            ownership,
+            readers: ReaderWatch::default(),
+            looked_at: Instant::now(),
+            is_moved: false,
         })
     }
 
     pub fn run(mut self) -> Result<()> {
-        let outcome = self.save_until_closed();
+        let outcome = self.outlast_panics().and_then(|()| self.ownership.check().map(drop));
         self.reader.close();
         let source = &self.shared.source;
         outcome.inspect_err(|error| log::error!("{source}: closing: {error}"))?;
@@ -90,13 +101,32 @@ impl Writer {
         Ok(())
     }
 
+    /// Saving itself fails with an error. This is for what lies around it, such as the host's logger.
+    fn outlast_panics(&mut self) -> Result<()> {
+        loop {
+            match contain(|| self.save_until_closed()) {
+                Err(panic)
+                    if panic.kind() == ErrorKind::Panicked && !self.shared.queue.lock().closing =>
+                {
+                    self.shared.incidents.report("the writer", panic);
+                    std::thread::sleep(FIRST_BACK_OFF);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
     fn save_until_closed(&mut self) -> Result<()> {
         let mut back_off = FIRST_BACK_OFF;
         while let Some((layer, closing)) = self.next_layer()? {
             let started = Instant::now();
-            let outcome = self.save(&layer);
-            self.log_attempt(outcome.as_ref().err(), started.elapsed(), back_off > FIRST_BACK_OFF);
+            let outcome = contain(|| self.save(&layer));
             let shared = self.shared.clone();
+            shared.incidents.watch("the log", || {
+                let was_failing = back_off > FIRST_BACK_OFF;
+                self.log_attempt(outcome.as_ref().err(), started.elapsed(), was_failing);
+                Ok(())
+            });
             let mut queue = shared.queue.lock();
             let current = shared.current()?;
             match outcome {
@@ -145,9 +175,15 @@ impl Writer {
 
     /// Waits for something to save, and says whether this is the last chance to save it.
     fn next_layer(&mut self) -> Result<Option<(Arc<Layer>, bool)>> {
-        let shared = &*self.shared;
+        let shared = self.shared.clone();
         let mut queue = shared.queue.lock();
         loop {
+            let is_lost = self.looked_at.elapsed() >= IDLE_CHECK && {
+                let saves = queue.saves;
+                let is_lost = MutexGuard::unlocked(&mut queue, || self.look_around(saves));
+                queue.read_outdated_since = self.readers.outdated_since;
+                is_lost
+            };
             let current = shared.current()?;
             if let Some(unsaved) = &current.saving {
                 return Ok(Some((unsaved.clone(), queue.closing)));
@@ -157,7 +193,8 @@ impl Writer {
                 || queue.awaited > self.saved
                 || current.active.bytes() >= shared.settings.pending_bytes / 4;
             let is_due = waited.is_some_and(|waited| urgent || waited >= shared.settings.interval);
-            if is_due || !queue.closing && self.reader.is_spent() {
+            // Saving nothing is how a fault that no commit has met yet gets reported and mended.
+            if is_due || !queue.closing && (is_lost || self.reader.is_spent()) {
                 let layer = Arc::new(current.active.clone());
                 shared.publish(
                     current.revision,
@@ -178,19 +215,41 @@ impl Writer {
         }
     }
 
+    /// Returns whether the file is no longer one to save to.
+    fn look_around(&mut self, saves: u64) -> bool {
+        self.looked_at = Instant::now();
+        let source = &self.shared.source;
+        if self.readers.look(&self.ownership, saves) {
+            log::warn!(
+                "{source}: the file cannot reuse space, and grows, because a snapshot in this \
+                 process or a reader in another keeps an old revision"
+            );
+        }
+        let Ok(is_moved) = self.ownership.check() else { return true };
+        if !std::mem::replace(&mut self.is_moved, is_moved) && is_moved {
+            log::warn!(
+                "{source}: the file has been moved, and is still saved to under its new name"
+            );
+        }
+        false
+    }
+
     fn save(&mut self, layer: &Layer) -> Result<Arc<Base>> {
         let settings = &self.shared.settings;
+        self.ownership.check()?;
         if self.saved < self.saving {
-            let saver = self
-                .saver
-                .take()
-                .map_or_else(|| Saver::open(&self.medium, settings.write_cache_bytes), Ok)?;
+            let saver = match self.saver.take() {
+                Some(saver) => saver,
+                None => open_saver(&self.shared, &self.medium, &mut self.ownership)?,
+            };
             // A commit that reported an error may have landed. Its rows are written again all the
             // same: after a failed sync, what the system shows may never reach the disk.
             let revisions =
                 Revisions { saved: self.saving, reserved: self.saving + RESERVED_REVISIONS };
             saver.save(layer, revisions, [self.saved, self.saving])?;
-            (self.saver, self.saved) = (Some(saver), self.saving);
+            self.saver = Some(saver);
+            self.ownership.check()?;
+            self.saved = self.saving;
         }
         if self.reader.is_spent() {
             self.reader.close();
@@ -198,4 +257,10 @@ impl Writer {
         }
         self.reader.base()
     }
+}
+
+fn open_saver(shared: &Shared, medium: &Medium, ownership: &mut Ownership) -> Result<Saver> {
+    let mut backend = medium.backend(true)?;
+    ownership.watch(&mut backend)?;
+    Saver::open(backend, shared.settings.write_cache_bytes)
 }

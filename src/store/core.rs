@@ -1,12 +1,15 @@
 //! What all handles to one open store share.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use parking_lot::ReentrantMutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use super::access::transaction::Ledger;
+use super::areas::prefetch::Request;
+use super::history::trim::Trimmer;
 use super::runtime::cache::Cache;
 use super::runtime::janitor::Janitor;
 use super::runtime::workers::Workers;
@@ -27,7 +30,9 @@ pub(crate) struct Core {
     /// Not rolled back with a transaction, whose scope handles may outlive it.
     pub(super) next_grid: AtomicU32,
     pub(super) workers: Workers,
+    pub(super) prefetches: Mutex<VecDeque<Request>>,
     pub(super) janitor: Janitor,
+    pub(super) trimmer: Mutex<Trimmer>,
     pub(super) uniform_pages: UniformPages,
     pub ids: Ids,
 }
@@ -43,7 +48,9 @@ impl Core {
             scopes: Registry::new(options.geometries.clone()),
             ledger: ReentrantMutex::default(),
             next_grid: view.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
-            workers: Workers::new(options.worker_count()),
+            workers: Workers::new(options.worker_count(), engine.incidents().clone()),
+            prefetches: Mutex::default(),
+            trimmer: Mutex::default(),
             janitor: Janitor::default(),
             uniform_pages: UniformPages::new(),
             // A scratch store's revisions are not the file's.
@@ -51,11 +58,8 @@ impl Core {
             engine,
         });
         let weak = Arc::downgrade(&core);
-        core.engine.follow(Box::new(move |view, publish| {
-            let Some(core) = weak.upgrade() else { return Ok(()) };
-            let seen = core.scopes.note_drops(view, &Default::default())?;
-            core.cache
-                .reset(view.revision(), || core.scopes.note_drops(view, &seen).map(|_| publish()))
+        core.engine.follow(Box::new(move |view, from, publish| {
+            weak.upgrade().map_or(Ok(()), |core| core.catch_up(view, from, publish))
         }))?;
         Ok(core)
     }
@@ -70,9 +74,9 @@ impl Core {
 
     pub(super) fn close(&self) -> Result<()> {
         self.engine.begin_closing();
-        self.janitor.stop();
+        self.janitor.stop(self.engine.incidents());
         self.workers.stop();
         let outcome = self.engine.close();
-        self.cache.reset(u64::MAX, || outcome)
+        self.cache.reset(u64::MAX, &Default::default(), || outcome)
     }
 }

@@ -16,10 +16,13 @@ pub struct Counters {
     pub pending_bytes: usize,
     /// The age of the oldest such commit.
     pub oldest_unsaved: Option<Duration>,
-    /// For how long the oldest live snapshot has kept the file from reusing space.
+    /// For how long the oldest live snapshot has kept the file from reusing space. A writing store
+    /// also sees those of readers in other processes.
     pub oldest_snapshot: Option<Duration>,
     /// Writes to the disk, each of which saves one or more commits.
     pub saves: u64,
+    /// [Failures in the background](Store::background_failure), other than of saving.
+    pub background_failures: u64,
     /// Lookups that found a chunk, or its absence, in memory.
     pub cache_hits: u64,
     /// Lookups that did not.
@@ -59,6 +62,7 @@ impl Store {
             oldest_unsaved: status.oldest_unsaved,
             oldest_snapshot: status.oldest_snapshot,
             saves: status.saves,
+            background_failures: self.core.engine.incidents().count(),
             cache_hits,
             cache_misses,
             cache_entries,

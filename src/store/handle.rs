@@ -8,13 +8,12 @@ use super::core::Core;
 use super::{Commit, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta;
-use crate::job::Job;
 use crate::model::Intent;
 use crate::storage::Mode;
 
 /// An open world. Clones are handles to the same store, and any thread may use one.
 ///
-/// Dropping the last clone closes the store as [`close`](Self::close) does, but cannot report.
+/// Dropping the last clone closes the store as [`close`](Self::close) does, but can only log a failure.
 #[derive(Clone)]
 pub struct Store {
     pub(crate) core: Arc<Core>,
@@ -63,8 +62,7 @@ impl Store {
             let ledger = Ledger::read(&store.core.engine.view()?)?;
             store.core.ledger.lock().replace(Some(ledger));
             let core = store.core.clone();
-            // A failure to save is reported by the writer, and damage by `verify`.
-            store.core.janitor.start(move || drop(core.tidy(&Job::new())))?;
+            store.core.janitor.start(move || core.tidy_in_background())?;
         }
         Ok(store)
     }
@@ -145,11 +143,22 @@ impl Store {
         self.core.engine.status().failure
     }
 
+    /// The latest failure of other work that has no caller: tidying, retention, a prefetch, or a
+    /// callback that panicked. Each is also logged and [counted](crate::Counters::background_failures),
+    /// and none stops unrelated work.
+    pub fn background_failure(&self) -> Option<Error> {
+        self.core.engine.incidents().latest()
+    }
+
     /// Saves what is pending, stops the store's threads and lets go of the file. Clones and
     /// snapshots fail with `Closed` from then on; chunks that were read stay valid.
     ///
+    /// It waits for the callbacks that are due, so do not hold a lock that one of them takes. A
+    /// callback that has not returned after five seconds is logged, and left to finish by itself.
+    ///
     /// # Errors
-    /// The disk's error, with the revisions that are lost.
+    /// The disk's error, with the revisions that are lost. `Io` if the file was deleted, replaced
+    /// or overwritten while it was open.
     pub fn close(self) -> Result<()> {
         self.core.refuse_inside_transaction()?;
         self.core.close()
@@ -217,7 +226,7 @@ impl Core {
         }
     }
 
-    fn refuse_inside_transaction(&self) -> Result<()> {
+    pub fn refuse_inside_transaction(&self) -> Result<()> {
         match self.ledger.is_owned_by_current_thread() {
             true => {
                 Err(Error::invalid("this cannot be done inside a transaction; use the transaction"))

@@ -156,7 +156,7 @@ impl Options {
     }
 
     /// The only ones of chunkvault's format flags that this program may set, so that a deploy can
-    /// be rolled back: any of `element-ids`, `instances` and `dense-pages`. By default, all.
+    /// be rolled back: `docs/compatibility.md` lists them. By default, all.
     pub fn allow_flags<'a>(mut self, flags: impl IntoIterator<Item = &'a str>) -> Self {
         self.flags.allowed = Some(flags.into_iter().map(String::from).collect());
         self
@@ -187,6 +187,11 @@ impl Options {
 
     pub(super) fn chunk_cache_bytes(&self) -> usize {
         self.memory_bytes / 8 * if self.mode == Mode::Scratch { 3 } else { 5 }
+    }
+
+    /// What a transaction's chunks may grow by before it lets go of those that it can read again.
+    pub(super) fn draft_bytes(&self) -> usize {
+        self.memory_bytes.min(DEFAULT_MEMORY_BYTES) / 2
     }
 
     pub(super) fn storage_settings(&self) -> Settings {

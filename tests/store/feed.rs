@@ -32,15 +32,17 @@ fn a_subscriber_that_sleeps_holds_up_no_writer_and_misses_nothing() -> Result<()
     assert_eq!(subscription.next_changes(10, Duration::ZERO)?, []);
     (0..500).try_for_each(|x| store.write(|tx| tx.set_voxel(&world, [x, 0, 0], 1)).map(drop))?;
     assert_eq!(subscription.next_changes(1000, Duration::ZERO)?.len(), 500);
-    let waiting =
-        std::thread::spawn(move || [(); 2].map(|()| subscription.next_changes(1, Duration::MAX)));
-    store.write(|tx| tx.set_voxel(&world, [0; 3], 2))?.wait_durable()?;
+    let (sender, woken) = std::sync::mpsc::channel();
+    let waiting = std::thread::spawn(move || {
+        sender.send(subscription.next_changes(1, Duration::MAX)).unwrap();
+        subscription.next_changes(1, Duration::MAX)
+    });
+    // The pause makes it likely that the subscriber is asleep by then.
+    std::thread::sleep(Duration::from_millis(50));
+    store.write(|tx| tx.set_voxel(&world, [0; 3], 2))?;
+    let changes = woken.recv_timeout(Duration::from_secs(120)).expect("the commit woke nobody")?;
+    assert_eq!(changes[0].commit.revision, 501);
     store.close()?;
-    let [first, second] = waiting.join().unwrap();
-    assert!(first.map_or_else(
-        |error| error.kind() == ErrorKind::Closed,
-        |changes| changes[0].commit.revision == 501
-    ));
-    assert_eq!(kind(second), ErrorKind::Closed);
+    assert_eq!(kind(waiting.join().unwrap()), ErrorKind::Closed);
     Ok(())
 }

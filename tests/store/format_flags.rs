@@ -78,3 +78,17 @@ fn a_host_flag_keeps_out_older_hosts_and_the_tools_pass_it_on() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_salvage_takes_over_every_flag_of_the_backup_that_it_fills_from() -> chunkvault::Result<()> {
+    use chunkvault::maintenance::{Packing, backup, salvage};
+    use chunkvault::{FlagGuards, Job, Options};
+    let (folder, job, options) = (Folder::new(), Job::new(), Options::new().host_flag("mod"));
+    let store = options.open(folder.file("w"))?;
+    backup(&store.snapshot()?, folder.file("early"), Packing::Unchanged, &job)?;
+    store.write(|tx| tx.set_host_flag("mod", FlagGuards::Writing))?;
+    salvage(folder.file("early"), folder.file("saved"), Some(&store.snapshot()?), &options, &job)?;
+    let flags = options.open(folder.file("saved"))?.snapshot()?.format_flags()?;
+    assert_eq!(flags, [("host:mod".into(), FlagGuards::Writing)]);
+    Ok(())
+}

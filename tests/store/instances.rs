@@ -99,3 +99,28 @@ fn a_prefetch_before_the_fork_is_committed_marks_nothing_absent() -> Result<()> 
     assert!(store.chunk(instance.value(), [1; 3])?.is_some());
     Ok(())
 }
+
+#[test]
+fn a_layout_changes_only_while_that_strands_nothing_and_is_kept() -> Result<()> {
+    use chunkvault::{ErrorKind, Layout, Shape, Store};
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    let (flat, built) = (store.scope("flat")?, store.scope("built")?);
+    let (planar, wide) =
+        (Layout::new(Shape::Planar, [8.0; 3]), Layout::new(Shape::Lattice, [32.0; 3]));
+    store.write(|tx| {
+        tx.set_layout(&flat, &planar).and_then(|()| tx.set_voxel(&built, [0, 99, 0], 1))
+    })?;
+    assert_eq!(kind(store.write(|tx| tx.set_voxel(&flat, [0, 99, 0], 1))), ErrorKind::InvalidInput);
+    let custom = Layout::new(Shape::Custom("hex".into()), [1.0; 3]);
+    for refused in [&planar, &custom, &Layout::new(Shape::Lattice, [0.0; 3])] {
+        assert_eq!(kind(store.write(|tx| tx.set_layout(&built, refused))), ErrorKind::InvalidInput);
+    }
+    store.write(|tx| tx.set_layout(&built, &wide))?;
+    store.close()?;
+    let store = Store::open(folder.file("w"))?;
+    for (key, layout) in [("flat", planar), ("built", wide)] {
+        assert_eq!(store.snapshot()?.scope_info(&store.scope(key)?)?.layout, layout);
+    }
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 mod anvil;
 mod areas;
+mod background;
 mod backups;
 mod chunks;
 mod command_line;
@@ -18,7 +19,10 @@ mod history;
 mod ids;
 mod instances;
 mod json;
+mod large_changes;
 mod logging;
+mod long_history;
+mod lost_file;
 mod model;
 mod object_storage;
 mod other_processes;

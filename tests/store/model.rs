@@ -16,6 +16,7 @@ pub fn dice(seed: u64, length: usize) -> Dice {
 
 fn run(seed: u64) -> Result<()> {
     let (disk, mut model, mut dice) = (SimulatedDisk::new(), Model::new(), dice(seed, 1 << 14));
+    model.may_take_steps = true;
     for round in 0..4 {
         // The smallest budget keeps about eight chunks, and leaves no room to hold the writer up.
         let is_tiny = (seed + round).is_multiple_of(2);

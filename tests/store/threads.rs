@@ -17,6 +17,7 @@ fn no_read_is_torn_or_stale() -> Result<()> {
     let store = Options::new().memory_budget(96 << 10).open_in_memory()?;
     let (scope, area) = (store.scope("busy")?, Area::new([0; 3], [3, 0, 3]));
     let (committed, done) = (AtomicU64::new(0), AtomicBool::new(false));
+    let prefetched = AtomicU64::new(0);
     let count_up = |intent: &Intent| {
         let commit = store.write_as(intent, |tx| {
             let next = tx.chunk(&scope, [0; 3])?.map_or(0, |chunk| count_in(&chunk)) + 1;
@@ -35,9 +36,11 @@ fn no_read_is_torn_or_stale() -> Result<()> {
             2 => vec![store.chunk(&scope, [way as i32 / 4 % 4, 0, 2])?.unwrap()],
             _ => {
                 store.prefetch(&scope, area)?.wait()?;
+                // Another thread's reads may have pushed it out again.
                 let Residence::Resident(chunk) = store.try_chunk(&scope, [3, 0, 3])? else {
                     return Ok(());
                 };
+                prefetched.fetch_add(1, SeqCst);
                 vec![chunk]
             }
         };
@@ -55,6 +58,7 @@ fn no_read_is_torn_or_stale() -> Result<()> {
             });
         }
         let outcomes = writers.map(|writer| writer.join());
+        eventually(|| prefetched.load(SeqCst) > 0);
         done.store(true, SeqCst);
         assert!(outcomes.iter().all(|outcome| outcome.is_ok()));
     });
@@ -110,5 +114,27 @@ fn a_callback_may_use_the_store_and_a_closed_store_says_so() -> Result<()> {
     store.close()?;
     assert_eq!(kind(clone.chunk(&world, [0; 3])), chunkvault::ErrorKind::Closed);
     assert_eq!(chunk.voxel([0; 3]), Some(2.into()));
+    Ok(())
+}
+
+#[test]
+fn a_prefetch_beside_a_busy_writer_leaves_the_latest_state_resident() -> Result<()> {
+    let store = Store::in_memory()?;
+    let scope = store.scope("busy")?;
+    for x in 0..50 {
+        // An import leaves nothing resident, so only the prefetch can.
+        let put = |seed| {
+            store.write_as(&Intent::imported(), |tx| tx.put_page(&scope, [x, 0, 0], &page(seed)))
+        };
+        put(1)?;
+        assert!(matches!(store.try_chunk(&scope, [x, 0, 0])?, Residence::NotLoaded));
+        let prefetch = store.prefetch(&scope, Area::new([x, 0, 0], [x, 0, 0]))?;
+        put(2)?;
+        prefetch.wait()?;
+        let Residence::Resident(chunk) = store.try_chunk(&scope, [x, 0, 0])? else {
+            panic!("not resident")
+        };
+        assert_eq!(chunk.page(), Some(&page(2)));
+    }
     Ok(())
 }

@@ -14,6 +14,7 @@ pub(super) fn name_missing(
     salvage: &mut Salvage<'_>,
     saved: &View,
     grids: &BTreeMap<u32, Grid>,
+    journal_floor: u64,
 ) -> Result<()> {
     if !salvage.holes.iter().any(|(table, _)| matches!(table, Table::Parts | Table::Records)) {
         return Ok(());
@@ -22,17 +23,20 @@ pub(super) fn name_missing(
     // The grid is `None` for what was deleted.
     let mut note = |table: Table, key: Key, grid: Option<u32>| {
         salvage.step("naming what is lost")?;
-        let is_in_hole =
-            || salvage.holes.iter().any(|(holed, hole)| *holed == table && hole.contains(&key));
         if grid.is_none_or(|grid| !grids.contains_key(&grid)) {
             missing.remove(&(table, key));
-        } else if missing.len() < MAX_LISTED && is_in_hole() && !saved.contains(table, &key)? {
+        } else if missing.len() < MAX_LISTED
+            && salvage.is_in_hole(table, &key)
+            && !saved.contains(table, &key)?
+        {
             missing.insert((table, key));
         }
         Ok(())
     };
 
-    saved.scan(Table::Journal, &Span::all(), |row_key, row| {
+    // Below the floor a later deletion may have left no trace.
+    let above_floor = Span::all().from(&key::journal(journal_floor + 1, 0));
+    saved.scan(Table::Journal, &above_floor, |row_key, row| {
         let entries =
             if key::parse_journal(row_key)?.1 == 0 { journal::read_header(row)?.1 } else { row };
         for entry in journal::read_entries(entries)? {

@@ -12,11 +12,13 @@ use crate::format::grid::{
 };
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
-use crate::format::{Reader, Role, Span, Table, Writer, journal, key, row};
+use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, row};
 use crate::keys::Coord;
 use crate::maintenance::cross_checks::count_contents;
 use crate::maintenance::damage::Damage;
-use crate::model::{Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part};
+use crate::model::{
+    CommitHeader, Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part,
+};
 use crate::storage::{Step, View};
 use crate::store::row_cost;
 
@@ -52,7 +54,7 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         rebuild.table(table)?;
     }
     let journal = rebuild.journal()?;
-    name_missing(rebuild.salvage, &saved, &rebuild.grids)?;
+    name_missing(rebuild.salvage, &saved, &rebuild.grids, journal.floor)?;
     rebuild.write_grids(&claimed)?;
     rebuild.write_meta(&journal)?;
     // The grids' counts give away what is missing from `parts`.
@@ -270,12 +272,7 @@ impl Rebuild<'_, '_> {
         {
             return Ok(is_chunk);
         }
-        if !self
-            .salvage
-            .holes
-            .iter()
-            .any(|(table, hole)| *table == Table::Parts && hole.contains(&key))
-        {
+        if !self.salvage.is_in_hole(Table::Parts, &key) {
             return Ok(false);
         }
         let head = Head {
@@ -307,7 +304,7 @@ impl Rebuild<'_, '_> {
         let saved = self.saved;
         let stored = saved.get(Table::Meta, meta::JOURNAL, meta::read_journal_state)?;
         let mut state = JournalState { bytes: 0, ..stored.clone().unwrap_or_default() };
-        let mut commit = None;
+        let (mut commit, is_long) = (None, saved_format(saved)?.has(Flag::LongHistory));
         saved.scan(Table::Journal, &Span::all(), |key, value| {
             self.salvage.step("building the indexes")?;
             let ((revision, number), mut entries) = (key::parse_journal(key)?, value);
@@ -316,13 +313,18 @@ impl Rebuild<'_, '_> {
                 (header, entries) = journal::read_header(value)?;
                 state.latest_time = state.latest_time.max(Some(header.latest_time));
                 state.setback = state.setback.max(header.latest_time.abs_diff(header.time));
-                if stored.is_none() && commit.is_none() {
+                if stored.is_none() && is_long {
+                    // Nothing tells up to where notes were removed, so the feed must start again.
+                    state.floor = revision;
+                } else if stored.is_none() && commit.is_none() {
                     state.floor = revision.saturating_sub(1);
                 }
                 commit = Some((revision, header));
             }
+            let is_kept =
+                |header: &CommitHeader| revision > state.floor || is_long && header.recorded;
             let Some((_, header)) =
-                commit.as_ref().filter(|(of, _)| *of == revision && revision > state.floor)
+                commit.as_ref().filter(|(of, header)| *of == revision && is_kept(header))
             else {
                 return self.salvage.file.delete(Table::Journal, key).map(|()| Step::Next);
             };

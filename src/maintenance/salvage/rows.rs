@@ -115,7 +115,9 @@ impl Salvage<'_> {
         }
         // The rows that were taken may need the backup's flags.
         let mut format = saved_format(&saved)?;
-        format.to_read.extend(backup.required(meta::FORMAT, Format::read)?.to_read);
+        let Format { to_read, to_write, .. } = backup.required(meta::FORMAT, Format::read)?;
+        format.to_read.extend(to_read);
+        format.to_write.extend(to_write);
         self.file.put(Table::Meta, meta::FORMAT, &format.to_row())
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Salvage<'a> {
     pub file: NewFile,
     pub job: &'a Job,
     pub report: Salvaged,
-    /// For each table, the stretches of keys in which rows may be missing.
+    /// For each table, the stretches of keys in which rows may be missing, in order.
     pub holes: Vec<(Table, Span)>,
     rows: u64,
 }
@@ -41,6 +41,14 @@ impl<'a> Salvage<'a> {
         if self.report.lost.len() < MAX_LISTED && !self.report.lost.contains(&damage) {
             self.report.lost.push(damage);
         }
+    }
+
+    pub fn is_in_hole(&self, table: Table, key: &[u8]) -> bool {
+        let is_before = |(holed, hole): &(Table, Span)| {
+            *holed < table || *holed == table && hole.ends_before(key)
+        };
+        let first = self.holes.get(self.holes.partition_point(is_before));
+        first.is_some_and(|(holed, hole)| *holed == table && hole.contains(key))
     }
 
     pub fn step(&mut self, stage: &'static str) -> Result<()> {

@@ -99,6 +99,13 @@ impl StorageBackend for Backend {
     }
 }
 
+/// The file's handle is used again, so its locks would not end by themselves.
+impl Drop for Backend {
+    fn drop(&mut self) {
+        let _ = self.locks.release_all();
+    }
+}
+
 impl fmt::Debug for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Backend").finish_non_exhaustive()

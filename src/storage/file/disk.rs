@@ -9,6 +9,7 @@ use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{BackendError, StorageBackend};
 
 use crate::job::Job;
+use crate::storage::failure::unguarded;
 
 /// A file as the store uses it.
 #[allow(missing_docs, reason = "each is the file operation of that name")]
@@ -82,8 +83,7 @@ impl Meter {
         if before % Self::REPORT_EVERY_BYTES >= bytes as u64 {
             return Ok(());
         }
-        self.job
-            .step("checking the file", before.min(self.total), self.total)
+        unguarded(|| self.job.step("checking the file", before.min(self.total), self.total))
             .map_err(io::Error::other)
     }
 }

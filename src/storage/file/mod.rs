@@ -4,4 +4,7 @@ pub(super) mod backend;
 pub(super) mod disk;
 pub(super) mod locks;
 pub(super) mod medium;
+mod named;
 pub(super) mod overlay;
+pub(super) mod ownership;
+mod witness;

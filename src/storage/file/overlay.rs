@@ -8,11 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::RwLock;
 
 use super::disk::Disk;
+use super::witness::HEADER_BYTES;
 use crate::error::{Error, ErrorKind};
 
 const BLOCK_BYTES: u64 = 4096;
-/// Covers redb's two commit slots.
-const HEADER_BYTES: u64 = 512;
 
 pub(crate) struct Overlay {
     below: Arc<dyn Disk>,
@@ -33,7 +32,7 @@ struct Changes {
 impl Overlay {
     pub fn new(below: Arc<dyn Disk>) -> io::Result<Self> {
         let size = below.size()?;
-        let mut header = vec![0; size.min(HEADER_BYTES) as usize];
+        let mut header = vec![0; size.min(HEADER_BYTES as u64) as usize];
         below.read(0, &mut header)?;
         let changes = RwLock::new(Changes { blocks: BTreeMap::new(), size, inherited: size });
         Ok(Self { below, header, changes, frozen: AtomicBool::new(false) })

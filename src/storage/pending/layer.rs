@@ -16,6 +16,7 @@ use crate::format::{Key, Table};
 /// A row's slot in a half-full node.
 const OPEN_ROW_BYTES: usize = 2 * size_of::<(Key, Change)>();
 const KEYS_A_FILTER_WORD: usize = 4;
+const LARGE_BYTES: usize = 64 << 20;
 
 /// Cheap to clone: a clone shares all nodes until one side changes them.
 #[derive(Clone, Default)]
@@ -111,12 +112,13 @@ impl Layer {
     /// Takes in a transaction's changes. Each run counts as at least `run_bytes`, so that the
     /// budget also bounds how many runs a read must look through.
     pub(crate) fn absorb(&mut self, later: Self, run_bytes: usize) {
-        if self.open_bytes > 0 && self.open_bytes + later.open_bytes >= run_bytes {
-            let run = std::mem::take(&mut self.open).map(|rows| Run::pack(&rows));
-            self.run_bytes += run_bytes.max(run.iter().map(Run::bytes).sum());
-            self.runs.push(run.into());
-            self.open_bytes = 0;
+        if self.open_bytes + later.open_bytes >= run_bytes {
+            self.pack(run_bytes);
+        } else if !later.runs.is_empty() {
+            self.pack(0);
         }
+        self.runs.extend(later.runs);
+        self.run_bytes += later.run_bytes;
         if self.open_bytes == 0 {
             (self.open, self.open_bytes, self.row_bytes) =
                 (later.open, later.open_bytes, later.row_bytes);
@@ -126,6 +128,23 @@ impl Layer {
             for (key, change) in changes {
                 self.set(table, Key::from_slice(key), change.clone());
             }
+        }
+    }
+
+    /// Keeps a large transaction's rows in about a third of the memory.
+    #[inline]
+    pub fn pack_if_large(&mut self) {
+        if self.open_bytes >= LARGE_BYTES {
+            self.pack(0);
+        }
+    }
+
+    fn pack(&mut self, least_bytes: usize) {
+        if self.open_bytes > 0 {
+            let run = std::mem::take(&mut self.open).map(|rows| Run::pack(&rows));
+            self.run_bytes += least_bytes.max(run.iter().map(Run::bytes).sum());
+            self.runs.push(run.into());
+            self.open_bytes = 0;
         }
     }
 

@@ -68,6 +68,9 @@ impl<T> Commit<T> {
     /// run one at a time on a thread of their own, and may use the store. Unlike a wait, this does
     /// not hurry the save, so it can be used on every tick.
     ///
+    /// [Closing](crate::Store::close) waits up to five seconds for each callback, so do not close
+    /// the store while you hold a lock that `callback` takes.
+    ///
     /// # Errors
     /// `Closed`, and then `callback` is not called.
     pub fn on_durable(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {

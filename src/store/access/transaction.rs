@@ -13,14 +13,18 @@ use crate::format::{Flag, FlagGuards, Format, Key, Table, Writer, grid, host_fla
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Grid, Intent, JournalState, Origin};
 use crate::storage::View;
-use crate::store::chunks::editor::Draft;
+use crate::store::chunks::draft::Draft;
 use crate::store::history::journal::row_cost;
-use crate::store::runtime::cache::{Address, Update};
+use crate::store::runtime::cache::Address;
 use crate::store::{Scope, Snapshot};
 
 /// Past this many, the ledger forgets its grids and reads them again as they are needed.
 const MAX_REMEMBERED_GRIDS: usize = 1024;
 const PAGES_WORTH_A_WORKER: usize = 32;
+/// Parking looks at every draft, so it waits until they have grown by this much each.
+const BYTES_WORTH_PARKING: usize = 64;
+/// A draft's place in a table that doubles as it grows, and the rows that its commit will add.
+const DRAFT_BYTES: usize = 768;
 
 /// The committed state that every transaction needs, kept so that none has to ask the disk for it.
 pub(crate) struct Ledger {
@@ -72,6 +76,9 @@ pub struct Transaction<'a> {
     format: Option<Format>,
     /// Pages and blobs, before they are packed.
     pub(crate) written_bytes: usize,
+    /// What the drafts hold in memory, and what they held when they were last parked.
+    pub(crate) draft_bytes: usize,
+    parked_bytes: usize,
     pub(crate) row: Writer,
     failure: Option<Error>,
     abandoned: bool,
@@ -111,6 +118,8 @@ impl<'a> Transaction<'a> {
             created: Vec::new(),
             format: None,
             written_bytes: 0,
+            draft_bytes: 0,
+            parked_bytes: 0,
             row: Writer::default(),
             failure: None,
             abandoned: false,
@@ -179,9 +188,26 @@ impl<'a> Transaction<'a> {
         self.abandoned = true;
     }
 
+    #[inline]
     fn check_size(&mut self) -> Result<()> {
-        let bytes = self.written_bytes.max(self.snapshot.view.staged().row_bytes());
-        check_limit!(MAX_TRANSACTION_BYTES, "the transaction", bytes)
+        let room =
+            self.snapshot.core.options.draft_bytes().max(self.drafts.len() * BYTES_WORTH_PARKING);
+        if self.draft_bytes > self.parked_bytes + room {
+            self.park_drafts();
+            self.parked_bytes = self.draft_bytes;
+        }
+        let rows = self.snapshot.view.staged();
+        rows.pack_if_large();
+        let drafts = self.draft_bytes + self.drafts.len() * DRAFT_BYTES;
+        let held = rows.bytes() + drafts + self.journal.bytes();
+        check_limit!(MAX_TRANSACTION_MEMORY_BYTES, "the transaction's memory", held)?;
+        self.check_row_bytes()
+    }
+
+    #[inline]
+    pub(crate) fn check_row_bytes(&mut self) -> Result<()> {
+        let rows = self.snapshot.view.staged().row_bytes() + self.journal.bytes();
+        check_limit!(MAX_TRANSACTION_BYTES, "the transaction", rows.max(self.written_bytes))
     }
 
     #[inline]
@@ -251,7 +277,10 @@ impl<'a> Transaction<'a> {
         let deferred: Vec<_> = self
             .stale_drafts
             .drain(..)
-            .filter_map(|address| self.drafts.get_mut(&address)?.flush(rows, &mut self.row))
+            .filter_map(|address| {
+                rows.pack_if_large();
+                self.drafts.get_mut(&address)?.flush(rows, &mut self.row)
+            })
             .collect();
         if deferred.len() >= PAGES_WORTH_A_WORKER {
             // The writer starts at the front, so the two meet rather than wait for each other.
@@ -269,28 +298,31 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Returns the revision at which the transaction's effects are visible.
-    pub(crate) fn commit(mut self) -> Result<u64> {
+    /// Writes the last rows, after which only publishing them is left. Returns whether there are any.
+    pub(crate) fn prepare(&mut self) -> Result<bool> {
         if let Some(failure) = self.failure.take() {
             return Err(failure);
         }
         if self.abandoned {
-            return Ok(self.snapshot.revision());
+            return Ok(false);
         }
-        self.note_chunks();
+        self.note_chunks()?;
         self.fold_large_chunks()?;
         self.flush();
         self.write_journal()?;
-        if !self.snapshot.view.has_staged() {
+        self.check_row_bytes()?;
+        Ok(self.snapshot.view.has_staged())
+    }
+
+    /// Returns the revision at which the transaction's effects are visible.
+    pub(crate) fn commit(mut self) -> Result<u64> {
+        if !self.prepare()? {
             return Ok(self.snapshot.revision());
         }
-        self.check_size()?;
         let (core, revision) = (self.snapshot.core.clone(), self.revision());
         let keep = self.intent.origin != Origin::Imported;
-        let changed = self.drafts.iter_mut().filter(|(_, draft)| draft.is_changed);
-        let updates = changed
-            .map(|(&address, draft)| Update { address, chunk: draft.now.take(), keep })
-            .collect();
+        let updates =
+            self.drafts.values_mut().filter_map(|draft| draft.take_update(keep)).collect();
         let dropped: Vec<u32> = self
             .grids
             .iter()
@@ -325,19 +357,21 @@ impl<'a> Transaction<'a> {
         let rows = std::mem::take(&mut self.journal).finish();
         let (revision, state, staged) =
             (self.revision(), &mut self.journal_state, self.snapshot.view.staged());
-        for (number, row) in (0..).zip(&rows) {
+        let has_rows = !rows.is_empty();
+        for (number, row) in (0..).zip(rows) {
+            staged.pack_if_large();
             let mut put = |table: Table, key: Key, value: &[u8]| {
                 state.bytes += row_cost(&key, value);
                 staged.put(table, key, value);
             };
-            put(Table::Journal, key::journal(revision, number), row);
+            put(Table::Journal, key::journal(revision, number), &row);
             if self.header.recorded {
-                let entries = read_entries(if number == 0 { read_header(row)?.1 } else { row })?;
+                let entries = read_entries(if number == 0 { read_header(&row)?.1 } else { &row })?;
                 index_keys(revision, number, &self.header, &entries)
                     .for_each(|(table, key)| put(table, key, &[]));
             }
         }
-        if !rows.is_empty() {
+        if has_rows {
             state.latest_time = Some(self.header.latest_time);
             state.setback = state.setback.max(self.header.latest_time.abs_diff(self.header.time));
         }

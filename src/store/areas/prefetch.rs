@@ -4,9 +4,11 @@ use foldhash::HashSet;
 use parking_lot::{Condvar, Mutex};
 
 use super::reads::{InOrder, Loader};
-use crate::error::{Error, Result};
+use crate::background::contain;
+use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::{Area, Coord, PACKABLE};
+use crate::limits::MAX_WAITING_PREFETCHES;
 use crate::model::PUBLIC_GRID;
 use crate::store::core::Core;
 use crate::store::{Scope, Store};
@@ -31,21 +33,57 @@ impl Store {
     pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {
         scope.admit(&self.core.scopes, self.snapshot()?.revision())?;
         let prefetch = Prefetch { job: Job::new(), outcome: Arc::default() };
-        let (core, scope, shared) = (self.core.clone(), scope.clone(), prefetch.clone());
-        self.core.workers.spawn(move || {
-            let outcome = load(&core, &scope, area, &shared.job);
-            *shared.outcome.0.lock() = Some(outcome);
-            shared.outcome.1.notify_all();
-        })?;
+        let mut waiting = self.core.prefetches.lock();
+        waiting.push_back(Request { scope: scope.clone(), area, prefetch: prefetch.clone() });
+        if waiting.len() <= MAX_WAITING_PREFETCHES {
+            let core = self.core.clone();
+            self.core
+                .workers
+                .spawn(move || serve_oldest(&core))
+                .inspect_err(|_| drop(waiting.pop_back()))?;
+        } else if let Some(oldest) = waiting.pop_front() {
+            // The newest is the likeliest to be still wanted.
+            drop(waiting);
+            let message =
+                "it gave way to later ones, as too many were waiting (MAX_WAITING_PREFETCHES)";
+            oldest.finish(&self.core, Err(Error::new(ErrorKind::Busy, message)));
+        }
         Ok(prefetch)
     }
+}
+
+/// A prefetch that waits for a worker.
+pub(crate) struct Request {
+    scope: Scope,
+    area: Area,
+    prefetch: Prefetch,
+}
+
+impl Request {
+    fn finish(self, core: &Core, outcome: Result<()>) {
+        use ErrorKind::{Cancelled, Closed, NotFound};
+        if let Err(error) = &outcome
+            && !matches!(error.kind(), Cancelled | Closed | NotFound)
+        {
+            core.engine.incidents().report("a prefetch", error.clone());
+        }
+        *self.prefetch.outcome.0.lock() = Some(outcome);
+        self.prefetch.outcome.1.notify_all();
+    }
+}
+
+fn serve_oldest(core: &Arc<Core>) {
+    let Some(request) = core.prefetches.lock().pop_front() else { return };
+    let outcome = contain(|| load(core, &request.scope, request.area, &request.prefetch.job));
+    request.finish(core, outcome);
 }
 
 impl Prefetch {
     /// Waits for the end.
     ///
     /// # Errors
-    /// `Cancelled`, `Closed`, or the first damage that was met; the other chunks were loaded.
+    /// `Cancelled`, `Closed`, `Busy` if [too many](MAX_WAITING_PREFETCHES) came after it, or the
+    /// first damage that was met; the other chunks were loaded.
     pub fn wait(&self) -> Result<()> {
         let (outcome, done) = &*self.outcome;
         let mut outcome = outcome.lock();

@@ -1,5 +1,7 @@
 //! Reading and writing one chunk.
 
+pub(super) mod draft;
+pub(super) mod drafting;
 pub(super) mod editor;
 pub(super) mod reads;
 pub(super) mod remote;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::editor::Visibility::{Noted, Silent};
+use super::drafting::Visibility::{Noted, Silent};
 use crate::error::{Error, Result};
 use crate::format::chunk::{SyncMark, read_part, read_sync_mark, write_sync_mark};
 use crate::format::{Span, Table, key};

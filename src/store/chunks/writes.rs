@@ -1,6 +1,6 @@
 //! A transaction's reads and writes of chunks.
 
-use super::editor::Visibility::{Noted, Silent};
+use super::drafting::Visibility::{Noted, Silent};
 use super::editor::foldable;
 use crate::error::{Error, Result};
 use crate::keys::{Coord, Position, split_voxel};
@@ -45,7 +45,8 @@ impl Transaction<'_> {
     pub fn chunk(&mut self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
         self.grid(scope)?;
         match self.drafts.get(&(scope.number(), at)) {
-            Some(draft) => Ok(draft.now.clone()),
+            Some(draft) if draft.parked.is_none() => Ok(draft.now.clone()),
+            Some(_) => self.snapshot.reader(scope)?.load(at),
             None => self.snapshot.chunk(scope, at),
         }
     }

@@ -64,19 +64,21 @@ impl Snapshot {
         self.listing(Kind::History, move |snapshot, batch| {
             let search = started(&mut search, snapshot, &filter, batch)?;
             while batch.len() < BATCH_ITEMS {
-                let (revision, first_row) = match unfinished.take() {
+                let (revision, [first_row, first_entry]) = match unfinished.take() {
                     Some(rest) => rest,
                     None => match search.next(snapshot)? {
-                        Some((revision, _)) => (revision, row_to_start_at(batch, revision)),
+                        Some((revision, _)) => (revision, entry_to_start_at(batch, revision)),
                         None => return Ok(()),
                     },
                 };
                 snapshot.scan_journal(key::journal(revision, first_row), revision, |row| {
-                    if batch.len() >= BATCH_ITEMS {
-                        unfinished = Some((revision, row.number));
-                        return Ok(Step::Stop);
-                    }
-                    for (index, entry) in (0_u32..).zip(&row.entries) {
+                    let skipped = if row.number == first_row { first_entry } else { 0 };
+                    for (index, entry) in (0_u32..).zip(&row.entries).skip(skipped as usize) {
+                        // One short entry can stand for a whole page of edits.
+                        if batch.len() >= BATCH_ITEMS {
+                            unfinished = Some((revision, [row.number, index]));
+                            return Ok(Step::Stop);
+                        }
                         let Entry::Chunk { grid, at, values: values @ [_, ..], .. } = *entry else {
                             continue;
                         };
@@ -131,7 +133,7 @@ impl Snapshot {
         })
     }
 
-    pub(super) fn wrote_within(&self, search: &Search, revision: u64) -> Result<bool> {
+    pub(super) fn wrote_within(&self, search: &mut Search, revision: u64) -> Result<bool> {
         let mut found = false;
         self.scan_journal(key::journal(revision, 0), revision, |row| {
             for entry in row.entries {
@@ -160,7 +162,7 @@ fn started<'a, T>(
 }
 
 /// A cursor can point into the middle of a large commit.
-fn row_to_start_at(batch: &Batch<Edit>, revision: u64) -> u32 {
-    let [of_revision @ .., a, b, c, d] = batch.start_bytes::<12>();
-    if of_revision == (!revision).to_be_bytes() { u32::from_be_bytes([a, b, c, d]) } else { 0 }
+fn entry_to_start_at(batch: &Batch<Edit>, revision: u64) -> [u32; 2] {
+    let start = u128::from_be_bytes(batch.start_bytes());
+    if (start >> 64) as u64 == !revision { [(start >> 32) as u32, start as u32] } else { [0; 2] }
 }

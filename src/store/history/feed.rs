@@ -99,7 +99,7 @@ impl Snapshot {
         self.changes(&self.feed_cursor_after(revision))
     }
 
-    fn was_lost(&self, revision: u64) -> Result<bool> {
+    pub(super) fn was_lost(&self, revision: u64) -> Result<bool> {
         let mut lost = false;
         self.view.scan(
             Table::Meta,

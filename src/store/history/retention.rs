@@ -1,10 +1,9 @@
-//! Keeping the journal small: retention removes old commits, and a purge strips values.
+//! Keeping the journal small: the settings of retention, and the purge that strips values.
 
-use super::journal::row_cost;
 use super::search::Search;
 use crate::error::{Error, Result};
-use crate::format::journal::{RowWriter, index_keys};
-use crate::format::{Span, Table, key, meta};
+use crate::format::journal::RowWriter;
+use crate::format::{Table, key, meta};
 use crate::job::Job;
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Intent, Retention};
@@ -13,8 +12,6 @@ use crate::store::{HistoryFilter, Run, Snapshot, Store, Transaction};
 
 /// One step of background work holds the write lock for about this many rows.
 pub(crate) const STEP_ROWS: usize = 1024;
-/// Bounds the search past wrong dates, which would else read the whole journal if the clock is behind.
-const MAX_MISDATED_ROWS: usize = 1 << 17;
 
 /// What a purge removed, or in a dry run would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,29 +32,6 @@ impl Snapshot {
     /// The size of the journal, as retention counts it.
     pub fn journal_bytes(&self) -> Result<u64> {
         Ok(self.journal_state()?.bytes)
-    }
-
-    /// The first commit from this one on that is not dated in the future, and its time. A commit is at
-    /// least as old as any later one, whatever a wrong clock said then.
-    fn next_believable_time(&self, revision: u64, time: i64, now: i64) -> Result<(u64, i64)> {
-        let (mut found, mut rows_left) = ((revision, time), MAX_MISDATED_ROWS);
-        if time > now {
-            self.scan_journal(key::journal(revision, 0), u64::MAX, |row| {
-                (found, rows_left) = ((row.revision, row.header.time), rows_left - 1);
-                Ok(if found.1 > now && rows_left > 0 { Step::Next } else { Step::Stop })
-            })?;
-        }
-        Ok(found)
-    }
-
-    /// The oldest revision that a pin keeps.
-    fn oldest_pin(&self) -> Result<u64> {
-        let mut oldest = u64::MAX;
-        self.view.scan(Table::Meta, &Span::prefix(meta::PIN), |_, row| {
-            oldest = oldest.min(meta::read_number(row)?);
-            Ok(Step::Next)
-        })?;
-        Ok(oldest)
     }
 }
 
@@ -84,50 +58,6 @@ impl Transaction<'_> {
             }
             Ok(())
         })
-    }
-
-    /// Removes some of the oldest commits that retention does not keep. Returns whether it did.
-    pub(crate) fn trim_journal(&mut self) -> Result<bool> {
-        let (past, state) = (self.snapshot(), &mut self.journal_state);
-        let Retention { max_age, max_bytes } = state.retention;
-        let oldest_time = max_age.map(|age| {
-            self.header.time.saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX))
-        });
-        // Going a little below the bound saves a step after every commit.
-        let target_bytes = max_bytes.filter(|&max| state.bytes > max).map(|max| max - max / 64);
-        if oldest_time.is_none() && target_bytes.is_none() {
-            return Ok(false);
-        }
-        let (rows, now, mut removed, mut dated) =
-            (self.snapshot.view.staged(), self.header.time, 0, (0, 0));
-        past.scan_journal(
-            key::journal(state.floor + 1, 0),
-            past.oldest_pin()?.saturating_sub(1),
-            |row| {
-                if oldest_time.is_some() && row.revision > dated.0 {
-                    dated = past.next_believable_time(row.revision, row.header.time, now)?;
-                }
-                let is_due = oldest_time.is_some_and(|oldest| dated.1 < oldest)
-                    || target_bytes.is_some_and(|target| state.bytes > target);
-                if row.number == 0 && (!is_due || removed >= STEP_ROWS) {
-                    return Ok(Step::Stop);
-                }
-                let index_rows = index_keys(row.revision, row.number, row.header, &row.entries)
-                    .map(|(table, key)| (table, key, &[][..]));
-                for (table, key, value) in
-                    index_rows.chain([(Table::Journal, row.key.into(), row.bytes)])
-                {
-                    state.bytes = state.bytes.saturating_sub(row_cost(&key, value));
-                    rows.delete(table, key);
-                    removed += 1;
-                }
-                state.floor = row.revision;
-                state.floor_time =
-                    state.floor_time.max(row.header.recorded.then_some(row.header.time));
-                Ok(Step::Next)
-            },
-        )?;
-        Ok(removed > 0)
     }
 
     fn strip_values(&mut self, revisions: &[u64]) -> Result<Purged> {

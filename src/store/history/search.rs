@@ -1,122 +1,66 @@
 //! Finding the commits that a filter can match, newest first, without reading the others.
+//!
+//! The index by chunk has the whole answer for a place, but only once all of that place is read. The
+//! journal gives the newest commits at once, but most may be elsewhere. Neither cost is known
+//! beforehand, so the two take turns until the index is through.
 
-use std::collections::BTreeSet;
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
+
+use super::filter::HistoryFilter;
+use super::place_index::PlaceIndex;
 use crate::error::Result;
+use crate::format::journal::read_header;
 use crate::format::{Span, Table, key};
 use crate::keys::{Area, Coord, Position, split_voxel};
 use crate::model::CommitHeader;
 use crate::storage::Step;
 use crate::store::{Scope, Snapshot};
 
-const BATCH_REVISIONS: usize = 512;
-/// A box with more chunks than this is searched through the journal itself, since each batch from
-/// the index by chunk visits every chunk of the box that has a history.
-const MAX_INDEXED_VOLUME: u128 = 1 << 18;
-
-/// Which recorded edits to list, roll back or purge. Each part that is set narrows it.
-///
-/// ```
-/// # use chunkvault::{Area, HistoryFilter, Store};
-/// # let world = Store::in_memory()?.scope("")?;
-/// let griefing = HistoryFilter::new().actor(13).area(&world, Area::around([0, 4, 0], 3));
-/// # Ok::<(), chunkvault::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct HistoryFilter {
-    actor: Option<u64>,
-    cause: Option<String>,
-    pub(crate) since: Option<i64>,
-    until: Option<i64>,
-    pub(crate) scope: Option<Scope>,
-    area: Option<Area>,
-    voxel: Option<[i64; 3]>,
-}
-
-impl HistoryFilter {
-    /// Everything.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// By this actor.
-    pub fn actor(mut self, actor: u64) -> Self {
-        self.actor = Some(actor);
-        self
-    }
-
-    /// With this cause.
-    pub fn cause(mut self, cause: impl Into<String>) -> Self {
-        self.cause = Some(cause.into());
-        self
-    }
-
-    /// At or after this time, in UTC milliseconds.
-    pub fn since(mut self, time: i64) -> Self {
-        self.since = Some(time);
-        self
-    }
-
-    /// At or before this time.
-    pub fn until(mut self, time: i64) -> Self {
-        self.until = Some(time);
-        self
-    }
-
-    /// In this scope or a grid that it hosts.
-    pub fn scope(self, scope: &Scope) -> Self {
-        Self { scope: Some(scope.clone()), area: None, voxel: None, ..self }
-    }
-
-    /// In a box of chunks.
-    pub fn area(self, scope: &Scope, area: Area) -> Self {
-        Self { area: Some(area), ..self.scope(scope) }
-    }
-
-    /// Of one world voxel.
-    pub fn voxel(self, scope: &Scope, at: [i64; 3]) -> Self {
-        Self { voxel: Some(at), ..self.scope(scope) }
-    }
-}
+/// A turn at the journal. It takes a fraction of the time of a turn at the index.
+const BATCH_REVISIONS: usize = 32;
+const MAX_BATCH_REVISIONS: usize = 1 << 16;
 
 pub(super) struct Search {
     filter: HistoryFilter,
     area: Option<Area>,
     pub position: Option<Position>,
-    lowest: u64,
-    /// The highest revision that has not been looked at.
-    highest: Option<u64>,
+    /// The revisions that have not been looked at.
+    left: std::ops::Range<u64>,
     /// Oldest first.
     found: Vec<u64>,
+    by_place: Option<PlaceIndex>,
+    /// For each grid that was met, its scope if the filter covers it.
+    scopes: HashMap<u32, Option<Scope>>,
 }
 
 impl Search {
     /// Searches the revisions up to `highest`.
     pub fn new(snapshot: &Snapshot, filter: &HistoryFilter, highest: u64) -> Result<Self> {
-        filter.scope.iter().try_for_each(|scope| snapshot.reader(scope).map(drop))?;
         let voxel = filter.voxel.map(split_voxel).transpose()?;
-        let state = snapshot.journal_state()?;
-        let first_after =
-            |time: i64| snapshot.bisect(state.floor + 1, |header| header.latest_time > time);
-        let lowest = filter
-            .since
-            .map_or(Ok(state.floor + 1), |since| first_after(since.saturating_sub(1)))?;
-        let end = filter
-            .until
-            .map(|until| first_after(until.saturating_add_unsigned(state.setback)))
-            .transpose()?;
+        let area = voxel.map(|(chunk, _)| Area::new(chunk, chunk)).or(filter.area);
+        let setback = snapshot.journal_state()?.setback;
+        let first_after = |time: i64| snapshot.bisect(1, |header| header.latest_time > time);
+        let lowest = filter.since.map_or(Ok(1), |since| first_after(since.saturating_sub(1)))?;
+        let end = match filter.until {
+            Some(until) => first_after(until.saturating_add_unsigned(setback))?,
+            None => snapshot.revision() + 1,
+        };
+        let by_place = filter.scope.as_ref().map(|scope| PlaceIndex::new(snapshot, scope, area));
         Ok(Self {
             filter: filter.clone(),
-            area: voxel.map(|(chunk, _)| Area::new(chunk, chunk)).or(filter.area),
+            area,
             position: voxel.map(|(_, position)| position),
-            lowest,
-            highest: Some(highest.min(end.map_or(snapshot.revision(), |end| end - 1))),
+            left: lowest..end.min(highest.saturating_add(1)),
             found: Vec::new(),
+            by_place: by_place.transpose()?,
+            scopes: HashMap::default(),
         })
     }
 
-    /// The next recorded commit whose actor, cause and time match. It may have been purged.
+    /// The next recorded commit whose actor, cause and time match. It may have been purged, or
+    /// have written elsewhere only.
     pub fn next(&mut self, snapshot: &Snapshot) -> Result<Option<(u64, CommitHeader)>> {
         loop {
             while let Some(revision) = self.found.pop() {
@@ -125,110 +69,87 @@ impl Search {
                         .damage(format_args!("revision {revision} is indexed but missing"))
                 };
                 let header = snapshot.commit_header(revision)?.ok_or_else(missing)?;
-                if self.matches(&header) {
+                if self.filter.matches(&header) {
                     return Ok(Some((revision, header)));
                 }
             }
-            let Some(highest) = self.highest.filter(|&highest| highest >= self.lowest) else {
+            if self.left.is_empty() {
                 return Ok(None);
-            };
-            let area = self
-                .filter
-                .scope
-                .as_ref()
-                .zip(self.area)
-                .filter(|(_, area)| area.volume() <= MAX_INDEXED_VOLUME);
-            // With both, an actor's commits are fewer to read than all those of a whole box, unless
-            // the box is one chunk.
-            self.found = match (self.filter.actor, area) {
-                (Some(actor), area) if area.is_none_or(|(_, area)| area.volume() > 1) => {
-                    self.by_actor(snapshot, actor, highest)?
-                }
-                (_, Some((scope, area))) => self.by_area(snapshot, scope, area, highest)?,
-                (_, None) => self.by_revision(snapshot, highest)?,
-            };
-            self.highest = self.found.first().and_then(|oldest| oldest.checked_sub(1));
+            }
+            self.found = self.next_batch(snapshot)?;
+            self.left.end = self.found.first().copied().unwrap_or(0);
         }
     }
 
-    fn matches(&self, header: &CommitHeader) -> bool {
-        let HistoryFilter { actor, cause, since, until, .. } = &self.filter;
-        header.recorded
-            && (actor.is_none() || *actor == header.actor)
-            && (cause.is_none() || *cause == header.cause)
-            && since.is_none_or(|since| header.time >= since)
-            && until.is_none_or(|until| header.time <= until)
+    /// Empty only at the end.
+    fn next_batch(&mut self, snapshot: &Snapshot) -> Result<Vec<u64>> {
+        if let (Some(scope), Some(area)) = (&self.filter.scope, self.area)
+            && area.volume() == 1
+        {
+            let chunk = key::chunk(scope.number(), area.min());
+            return self.newest_under(snapshot, Table::JournalByChunk, &chunk);
+        }
+        let by_actor = self.filter.actor.map(u64::to_be_bytes);
+        let plain = match by_actor {
+            Some(actor) => Some(self.newest_under(snapshot, Table::JournalByActor, &actor)?),
+            None => None,
+        };
+        // An actor with so few commits needs no other index.
+        let is_last = plain.as_ref().is_some_and(|found| found.len() < BATCH_REVISIONS);
+        if let Some(index) = self.by_place.as_mut().filter(|_| !is_last)
+            && index.read_on(snapshot, &self.left)?
+        {
+            return Ok(index.newest(&self.left, BATCH_REVISIONS));
+        }
+        plain.map_or_else(|| self.newest_in_journal(snapshot), Ok)
     }
 
     /// The scope of a chunk that the filter covers, unless it was dropped.
-    pub fn scope_of(&self, snapshot: &Snapshot, grid: u32, at: Coord) -> Result<Option<Scope>> {
-        match (&self.filter.scope, self.area) {
-            (Some(scope), area) if scope.number() == grid => {
-                Ok(area.is_none_or(|area| area.contains(at)).then(|| scope.clone()))
-            }
-            (_, Some(_)) => Ok(None),
-            (wanted, None) => Ok(snapshot
-                .scope_by_number(grid)?
-                .filter(|found| wanted.is_none() || found.host() == wanted.as_ref())),
+    pub fn scope_of(&mut self, snapshot: &Snapshot, grid: u32, at: Coord) -> Result<Option<Scope>> {
+        let wanted = self.filter.scope.as_ref();
+        if let Some(area) = self.area {
+            return Ok(wanted.filter(|scope| scope.number() == grid && area.contains(at)).cloned());
         }
+        if let Some(known) = self.scopes.get(&grid) {
+            return Ok(known.clone());
+        }
+        let is_covered = |found: &Scope| {
+            wanted.is_none_or(|wanted| wanted == found || Some(wanted) == found.host())
+        };
+        let scope = snapshot.scope_by_number(grid)?.filter(is_covered);
+        self.scopes.insert(grid, scope.clone());
+        Ok(scope)
     }
 
-    fn by_actor(&self, snapshot: &Snapshot, actor: u64, highest: u64) -> Result<Vec<u64>> {
-        let (actor, mut found) = (actor.to_be_bytes(), Vec::new());
-        let span = Span::through(
-            key::newest_first(&actor, highest),
-            &key::newest_first(&actor, self.lowest),
-        );
-        snapshot.view.scan(Table::JournalByActor, &span, |key, _| {
-            found.push(key::parse_newest_first(Table::JournalByActor, key)?);
+    fn newest_under(&self, snapshot: &Snapshot, index: Table, prefix: &[u8]) -> Result<Vec<u64>> {
+        let [newest, oldest] = [self.left.end - 1, self.left.start]
+            .map(|revision| key::newest_first(prefix, revision));
+        let mut found = Vec::new();
+        snapshot.view.scan(index, &Span::through(newest, &oldest), |key, _| {
+            found.push(key::parse_newest_first(index, key)?);
             Ok(if found.len() < BATCH_REVISIONS { Step::Next } else { Step::Stop })
         })?;
         found.reverse();
         Ok(found)
     }
 
-    fn by_area(
-        &self,
-        snapshot: &Snapshot,
-        scope: &Scope,
-        area: Area,
-        highest: u64,
-    ) -> Result<Vec<u64>> {
-        let (table, mut newest, mut lowest) = (Table::JournalByChunk, BTreeSet::new(), self.lowest);
-        snapshot.view.scan_area(table, &key::grid(scope.number()), area, &[], |at, key, row| {
-            let (revision, chunk) = (
-                row.and_then(|_| key::parse_newest_first(table, key))?,
-                key::chunk(scope.number(), at),
-            );
-            if revision > highest {
-                return Ok(Step::SkipTo(key::newest_first(&chunk, highest)));
-            }
-            if revision < lowest {
-                return Ok(key::past(&chunk).map_or(Step::Stop, Step::SkipTo));
-            }
-            newest.insert(revision);
-            if newest.len() > 16 * BATCH_REVISIONS {
-                lowest = newest.pop_first().map_or(lowest, |dropped| dropped + 1);
-            }
-            Ok(Step::Next)
-        })?;
-        Ok(newest.into_iter().collect())
-    }
-
-    /// Reads ever wider windows below `highest`, since a crash or a run of folds leaves gaps.
-    fn by_revision(&self, snapshot: &Snapshot, highest: u64) -> Result<Vec<u64>> {
+    /// Reads ever wider windows, since a crash, retention or a run of folds leaves gaps. Beside the
+    /// index it takes any commit, so that a long run of others does not keep the index waiting.
+    fn newest_in_journal(&self, snapshot: &Snapshot) -> Result<Vec<u64>> {
         let (mut found, mut end, mut width) =
-            (std::collections::VecDeque::new(), highest + 1, BATCH_REVISIONS as u64);
-        while found.is_empty() && end > self.lowest {
-            let start = end.saturating_sub(width).max(self.lowest);
+            (VecDeque::new(), self.left.end, BATCH_REVISIONS as u64);
+        while found.is_empty() && end > self.left.start {
+            let start = end.saturating_sub(width).max(self.left.start);
             let span = Span { start: key::journal(start, 0), end: Some(key::journal(end, 0)) };
-            snapshot.view.scan(Table::Journal, &span, |key, _| {
+            snapshot.view.scan(Table::Journal, &span, |key, row| {
                 let (revision, number) = key::parse_journal(key)?;
                 if number > 0 {
                     return Ok(Step::SkipTo(key::journal(revision + 1, 0)));
                 }
-                found.push_back(revision);
-                if found.len() > 128 * BATCH_REVISIONS {
+                if self.by_place.is_some() || self.filter.matches(&read_header(row)?.0) {
+                    found.push_back(revision);
+                }
+                if found.len() > MAX_BATCH_REVISIONS {
                     found.pop_front();
                 }
                 Ok(Step::Next)

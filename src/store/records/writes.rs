@@ -280,9 +280,14 @@ impl Store {
                 Ok(if from.is_some() { Step::Stop } else { Step::Next })
             })?;
             let purge = |tx: &mut Transaction<'_>| {
-                old.retain(|key| tx.snapshot.record_row(key).is_ok_and(is_old));
-                old.iter().for_each(|key| tx.delete(Table::Records, key.as_bytes().into()));
-                Ok(old.len() as u64)
+                let mut count = 0;
+                for key in &old {
+                    if is_old(tx.snapshot.record_row(key)?) {
+                        tx.delete(Table::Records, key.as_bytes().into());
+                        count += 1;
+                    }
+                }
+                Ok(count)
             };
             purged += self.core.run(run, &Intent::imported(), purge)?;
         }

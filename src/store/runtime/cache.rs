@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard, ShardedLockWriteGuard};
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
@@ -56,7 +57,8 @@ struct Entry {
 /// A chunk's new state in a commit.
 pub(crate) struct Update {
     pub address: Address,
-    pub chunk: Option<Chunk>,
+    /// The chunk or its absence. Without either, what the cache has of it goes.
+    pub chunk: Option<Option<Chunk>>,
     /// Whether it becomes resident if it is not.
     pub keep: bool,
 }
@@ -128,25 +130,44 @@ impl Cache {
         for Update { address, chunk, keep } in updates {
             let stripe = state.stripe(address);
             state.changed[stripe] = revision;
-            if keep || state.entries.contains_key(&address) {
-                state.insert(address, chunk, revision, &mut evicted);
-            } else {
-                evicted.extend(chunk);
+            match chunk {
+                Some(chunk) if keep || state.entries.contains_key(&address) => {
+                    state.insert(address, chunk, revision, &mut evicted);
+                }
+                Some(chunk) => evicted.extend(chunk),
+                None => {
+                    let outdated = state.entries.swap_remove(&address);
+                    state.forget(outdated, &mut evicted);
+                }
             }
         }
         publish();
         evicted
     }
 
-    /// Forgets everything, because any chunk may have changed up to `revision`.
-    pub fn reset<T>(&self, revision: u64, publish: impl FnOnce() -> T) -> T {
+    /// Forgets all but the entries that are `sound`, because any other chunk may have changed up to
+    /// `revision`.
+    pub fn reset<T>(
+        &self,
+        revision: u64,
+        sound: &HashSet<Address>,
+        publish: impl FnOnce() -> T,
+    ) -> T {
         let mut state = self.write();
-        let entries = std::mem::take(&mut state.entries);
+        let (kept, gone): (IndexMap<_, _, _>, IndexMap<_, _, _>) = {
+            let entries = std::mem::take(&mut state.entries);
+            entries.into_iter().partition(|(address, _)| sound.contains(address))
+        };
         state.changed.fill(revision);
-        state.bytes = 0;
+        state.bytes = kept.values().map(|entry| entry.bytes).sum();
+        state.entries = kept;
         let outcome = publish();
-        drop((state, entries));
+        drop((state, gone));
         outcome
+    }
+
+    pub fn entries(&self) -> Vec<(Address, Option<Chunk>)> {
+        self.read().entries.iter().map(|(&address, entry)| (address, entry.chunk.clone())).collect()
     }
 
     pub fn between_commits<T>(&self, work: impl FnOnce() -> T) -> T {

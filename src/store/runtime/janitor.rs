@@ -1,11 +1,12 @@
 //! The thread that frees dropped scopes and applies retention.
 
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{self as channel, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
 
+use crate::background::{HostThread, Incidents};
 use crate::error::Result;
 
 /// How often it looks for commits that have grown too old, and tries again after a failure.
@@ -14,12 +15,12 @@ const ROUND: Duration = Duration::from_secs(10);
 const REST: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
-pub(crate) struct Janitor(Mutex<Option<(Sender<()>, JoinHandle<()>)>>);
+pub(crate) struct Janitor(Mutex<Option<(Sender<()>, HostThread)>>);
 
 impl Janitor {
     pub fn start(&self, round: impl Fn() + Send + 'static) -> Result<()> {
         let (sender, nudges) = channel::bounded(1);
-        let thread = thread::Builder::new().name("chunkvault-janitor".into()).spawn(move || {
+        let thread = HostThread::spawn("chunkvault-janitor", move |_| {
             loop {
                 round();
                 if nudges.recv_timeout(ROUND) == Err(RecvTimeoutError::Disconnected) {
@@ -36,11 +37,11 @@ impl Janitor {
         self.0.lock().iter().for_each(|(sender, _)| _ = sender.try_send(()));
     }
 
-    pub fn stop(&self) {
+    pub fn stop(&self, incidents: &Incidents) {
         let running = self.0.lock().take();
         if let Some((sender, thread)) = running {
             drop(sender);
-            let _ = thread.join();
+            thread.join(incidents);
         }
     }
 }

@@ -1,45 +1,65 @@
 //! The janitor's work: freeing dropped scopes, and applying retention.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::Intent;
+use crate::store::Store;
 use crate::store::core::Core;
-use crate::store::{Store, Transaction};
 
+const STAGE: &str = "freeing old rows";
+
+// Each step is rehearsed first. The rehearsal waits for the disk, so that the step that holds the
+// write lock need not.
 impl Core {
-    pub fn tidy(self: &Arc<Self>, job: &Job) -> Result<()> {
-        let source = self.engine.source();
-        if self.repeat("freeing old rows", job, |tx| tx.sweep())? > 0 {
-            log::info!("{source}: freed the rows of dropped scopes");
+    pub fn tidy_in_background(self: &Arc<Self>) {
+        // While saving fails there may be no room for our commits, and that is reported already.
+        if self.engine.status().failure.is_none() {
+            let (incidents, job) = (self.engine.incidents(), Job::new());
+            incidents.watch("freeing dropped scopes", || self.free_dropped_scopes(&job));
+            incidents.watch("retention", || self.apply_retention(&job));
         }
-        if self.repeat("freeing old rows", job, |tx| tx.trim_journal())? > 0 {
+    }
+
+    /// A scope that cannot be freed fails it, but only after the others are.
+    fn free_dropped_scopes(self: &Arc<Self>, job: &Job) -> Result<()> {
+        let (intent, mut steps, mut damaged) = (Intent::imported(), 0, BTreeMap::new());
+        while self.rehearse(&intent, |tx| tx.sweep(&mut damaged))? {
+            job.step(STAGE, steps, 0)?;
+            self.transact(&intent, true, |tx| tx.sweep(&mut damaged))?;
+            steps += 1;
+        }
+        if steps > 0 {
+            log::info!("{}: freed the rows of dropped scopes", self.engine.source());
+        }
+        damaged.into_values().next().map_or(Ok(()), Err)
+    }
+
+    fn apply_retention(self: &Arc<Self>, job: &Job) -> Result<()> {
+        let (intent, mut steps, mut trimmer) = (Intent::imported(), 0, self.trimmer.lock());
+        loop {
+            self.engine.refuse_if_closing()?;
+            let Some(trim) = trimmer.plan(&self.snapshot()?)? else { continue };
+            if self.rehearse(&intent, |tx| tx.trim_journal(&trim))?.rows == 0 {
+                break;
+            }
+            job.step(STAGE, steps, 0)?;
+            let trimmed = self.transact(&intent, true, |tx| tx.trim_journal(&trim))?;
+            trimmer.note(&trim, trimmed.value());
+            steps += 1;
+        }
+        if steps > 0 {
             let state = self.snapshot()?.journal_state()?;
             log::info!(
-                "{source}: retention removed the commits through revision {}, and kept {} bytes",
+                "{}: retention removed commits through revision {}, and kept {} bytes",
+                self.engine.source(),
                 state.floor,
                 state.bytes
             );
         }
         Ok(())
-    }
-
-    /// Takes a step until it says that there was nothing to do. Returns how many it took.
-    fn repeat(
-        self: &Arc<Self>,
-        stage: &'static str,
-        job: &Job,
-        step: fn(&mut Transaction<'_>) -> Result<bool>,
-    ) -> Result<u64> {
-        let (intent, mut steps) = (Intent::imported(), 0);
-        // The rehearsal waits for the disk, so that the step that holds the write lock need not.
-        while self.rehearse(&intent, step)? {
-            job.step(stage, steps, 0)?;
-            self.transact(&intent, true, step)?;
-            steps += 1;
-        }
-        Ok(steps)
     }
 }
 
@@ -48,8 +68,10 @@ impl Store {
     /// and applies retention. For a tool that is about to close the store.
     ///
     /// # Errors
-    /// `Cancelled`, and those of [`write`](Self::write).
+    /// `Cancelled`, `Damaged` once all else is done, and those of [`write`](Self::write).
     pub fn tidy(&self, job: &Job) -> Result<()> {
-        self.core.tidy(job)
+        self.core.refuse_inside_transaction()?;
+        let freed = self.core.free_dropped_scopes(job);
+        freed.and(self.core.apply_retention(job))
     }
 }

@@ -1,19 +1,24 @@
 //! The threads that prefetch and help to decode.
 
 use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{self as channel, Sender};
 use parking_lot::Mutex;
 
+use crate::background::Incidents;
 use crate::error::{Error, Result};
+
+const MAX_WAITING_TASKS: usize = 1024;
 
 type Work = Box<dyn FnOnce() + Send>;
 
 pub(crate) struct Workers {
     count: usize,
     state: Mutex<State>,
+    incidents: Arc<Incidents>,
 }
 
 enum State {
@@ -24,8 +29,8 @@ enum State {
 }
 
 impl Workers {
-    pub fn new(count: usize) -> Self {
-        Self { count, state: State::Idle.into() }
+    pub fn new(count: usize, incidents: Arc<Incidents>) -> Self {
+        Self { count, state: State::Idle.into(), incidents }
     }
 
     pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -33,10 +38,15 @@ impl Workers {
         if let State::Idle = *state {
             let (sender, queue) = channel::unbounded::<Work>();
             let start = |_| {
-                let queue = queue.clone();
-                thread::Builder::new()
-                    .name("chunkvault-worker".into())
-                    .spawn(|| queue.into_iter().for_each(|work| work()))
+                let (queue, incidents) = (queue.clone(), self.incidents.clone());
+                thread::Builder::new().name("chunkvault-worker".into()).spawn(move || {
+                    for work in queue {
+                        incidents.watch("a worker", || {
+                            work();
+                            Ok(())
+                        });
+                    }
+                })
             };
             *state = State::Running(
                 sender,
@@ -51,8 +61,12 @@ impl Workers {
 
     /// For work that somebody else does if no worker has: it is dropped unless a worker is about free.
     pub fn offer(&self, work: impl FnOnce() + Send + 'static) {
+        self.spawn_unless_behind(self.count, work);
+    }
+
+    fn spawn_unless_behind(&self, most_waiting: usize, work: impl FnOnce() + Send + 'static) {
         let is_busy =
-            matches!(&*self.state.lock(), State::Running(queue, _) if queue.len() >= self.count);
+            matches!(&*self.state.lock(), State::Running(queue, _) if queue.len() >= most_waiting);
         if self.count > 0 && !is_busy {
             let _ = self.spawn(work);
         }
@@ -86,13 +100,17 @@ pub(crate) struct Pipeline<T> {
 
 struct Task<T> {
     work: Option<Box<dyn FnOnce() -> T + Send>>,
-    result: Option<T>,
+    /// A panic belongs to whoever wants the result, whichever thread met it.
+    result: Option<thread::Result<T>>,
 }
 
 impl<T> Task<T> {
     /// Returns whether there was anything to do.
     fn run(&mut self) -> bool {
-        self.work.take().map(|work| self.result = Some(work())).is_some()
+        self.work
+            .take()
+            .map(|work| self.result = Some(panic::catch_unwind(AssertUnwindSafe(work))))
+            .is_some()
     }
 }
 
@@ -106,7 +124,7 @@ impl<T: Send + 'static> Pipeline<T> {
         if !self.tasks.is_empty() && workers.count > 0 {
             let task = Arc::downgrade(&task);
             // If no worker can be had, `pop` does the work.
-            let _ = workers.spawn(move || {
+            workers.spawn_unless_behind(MAX_WAITING_TASKS, move || {
                 task.upgrade().map(|task| task.try_lock().map(|mut task| task.run()));
             });
         }
@@ -121,6 +139,6 @@ impl<T: Send + 'static> Pipeline<T> {
         while first.is_locked() && help() {}
         let mut first = first.lock();
         first.run();
-        first.result.take()
+        first.result.take().map(|result| result.unwrap_or_else(|cause| panic::resume_unwind(cause)))
     }
 }

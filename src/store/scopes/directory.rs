@@ -199,7 +199,7 @@ impl Transaction<'_> {
 
     fn has_public_chunk(&mut self, at: Coord) -> Result<bool> {
         if let Some(draft) = self.drafts.get(&(PUBLIC_GRID, at)) {
-            return Ok(draft.now.is_some());
+            return Ok(draft.presence()[1]);
         }
         let has_any = self.grid_by_number(PUBLIC_GRID)?.is_some_and(|public| public.chunks > 0);
         Ok(has_any && self.snapshot.view.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))?)

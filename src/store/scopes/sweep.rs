@@ -1,55 +1,71 @@
 //! Frees the rows of dropped grids, a step at a time.
 
-use crate::error::Result;
+use std::collections::BTreeMap;
+
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::chunk::read_part;
 use crate::format::grid::read_place;
 use crate::format::record::{RecordRow, index_keys};
 use crate::format::{Span, Table, key, meta};
 use crate::keys::RuntimeId;
 use crate::storage::Step;
-use crate::store::Transaction;
 use crate::store::history::retention::STEP_ROWS;
+use crate::store::{Snapshot, Transaction};
 
 /// What looking through the tables of a grid counts as, however few rows it has.
 const ROWS_A_GRID: usize = 8;
 
 impl Transaction<'_> {
-    /// Returns whether there was anything to sweep. A grid's row in `meta` holds the table and the
-    /// key that its sweep has reached.
-    pub(crate) fn sweep(&mut self) -> Result<bool> {
+    /// Returns whether there was anything to sweep. A grid with a damaged row is left as it is,
+    /// and added to `damaged`: the row's key may be wrong, so it may not be that grid's at all.
+    pub(crate) fn sweep(&mut self, damaged: &mut BTreeMap<u32, Error>) -> Result<bool> {
         let (past, mut budget, mut found) = (self.snapshot(), STEP_ROWS, false);
         past.view.scan(Table::Meta, &Span::prefix(meta::DROPPED), |note, progress| {
-            found = true;
             let grid = meta::parse_dropped(note)?;
-            let (&first_table, from) = progress.split_first().unwrap_or((&0, &[]));
-            for (index, table) in Table::swept_from(first_table) {
-                let span = Span::prefix(&key::grid(grid)).from(if index == first_table {
-                    from
-                } else {
-                    &[]
-                });
-                past.view.scan(table, &span, |key, row| {
-                    self.sweep_row(grid, table, key, row)?;
-                    budget -= 1;
-                    if budget > 0 {
-                        return Ok(Step::Next);
-                    }
-                    self.put(Table::Meta, note.into(), |out| _ = out.byte(index).raw(key));
-                    Ok(Step::Stop)
-                })?;
-                if budget == 0 {
-                    return Ok(Step::Stop);
-                }
+            if damaged.contains_key(&grid) {
+                return Ok(Step::Next);
             }
-            self.delete(Table::Meta, note.into());
-            budget = budget.saturating_sub(ROWS_A_GRID);
+            match self.sweep_grid(&past, grid, progress, &mut budget) {
+                Err(error) if error.kind() == ErrorKind::Damaged => _ = damaged.insert(grid, error),
+                outcome => outcome.map(|()| found = true)?,
+            }
             Ok(if budget > 0 { Step::Next } else { Step::Stop })
         })?;
         Ok(found)
     }
 
+    /// The grid's row in `meta` holds its `progress`: the table and the key that were reached.
+    fn sweep_grid(
+        &mut self,
+        past: &Snapshot,
+        grid: u32,
+        progress: &[u8],
+        budget: &mut usize,
+    ) -> Result<()> {
+        let (&first_turn, reached) = progress.split_first().unwrap_or((&0, &[]));
+        for (turn, table) in Table::swept_from(first_turn) {
+            let from = if turn == first_turn { reached } else { &[] };
+            past.view.scan(table, &Span::prefix(&key::grid(grid)).from(from), |key, row| {
+                self.sweep_row(grid, table, key, row)?;
+                self.delete(table, key.into());
+                *budget -= 1;
+                if *budget > 0 {
+                    return Ok(Step::Next);
+                }
+                self.put(Table::Meta, meta::dropped(grid), |out| _ = out.byte(turn).raw(key));
+                Ok(Step::Stop)
+            })?;
+            if *budget == 0 {
+                return Ok(());
+            }
+        }
+        self.delete(Table::Meta, meta::dropped(grid));
+        *budget = budget.saturating_sub(ROWS_A_GRID);
+        Ok(())
+    }
+
+    /// Frees the rows that other tables have for this one.
     fn sweep_row(&mut self, grid: u32, table: Table, key: &[u8], row: &[u8]) -> Result<()> {
-        self.delete(table, key.into());
         match table {
             Table::Parts => read_part(key::parse_chunk(table, key)?.1, row)?
                 .map_or(Ok(()), |part| self.sweep_id(grid, part.head.id)),

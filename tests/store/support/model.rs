@@ -1,11 +1,12 @@
 //! Random operations, done to a store and to a plain model of it. The fuzzer uses this too.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use chunkvault::internals::in_smallest_steps;
 use chunkvault::{
-    Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Lod, Options, Place,
-    Position, Record, Result, Run, Snapshot, Store, Subject, Transaction, Voxel,
+    Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Job, Lod, Options, Place,
+    Position, Record, Result, Reversal, Revert, Run, Snapshot, Store, Subject, Transaction, Voxel,
 };
 
 use super::world::{CELLS, PlainPage, PlainRecord, PlainScope, World};
@@ -50,6 +51,8 @@ pub struct Model {
     /// The commits that can be undone, each with its time and the world before it.
     undoable: Vec<(u64, i64, World)>,
     clock: Arc<AtomicI64>,
+    /// Whether a step may make several commits.
+    pub may_take_steps: bool,
 }
 
 impl Model {
@@ -69,12 +72,12 @@ impl Model {
         Options::new().clock(move || clock.load(Ordering::Relaxed))
     }
 
-    /// Makes at most one commit, and returns the revision that shows it.
+    /// Makes at most one commit unless it may take steps, and returns the revision that shows it.
     pub fn step(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
         let (before, cursor) = (self.world.clone(), store.snapshot()?.feed_cursor());
         self.clock.fetch_add(1, Ordering::Relaxed);
         let revision = match dice.below(16) {
-            15 | 14 if !self.undoable.is_empty() => self.undo(store)?,
+            15 | 14 if !self.undoable.is_empty() => self.undo(store, dice)?,
             13 if !self.undoable.is_empty() => self.roll_back(store, dice)?,
             12 | 11 => self.change_scope(store, dice)?,
             _ => self.transact(store, dice)?,
@@ -105,26 +108,25 @@ impl Model {
             }
             if aborts { Err(Error::aborted("the game gave up")) } else { Ok(()) }
         });
-        let revision = match outcome {
+        let commit = match outcome {
             Err(error) if error.kind() == ErrorKind::Aborted => {
                 return Ok(store.counters().revision);
             }
-            outcome => outcome?.revision(),
+            outcome => outcome?,
         };
         let before = std::mem::replace(&mut self.world, world);
-        let newest = store.snapshot()?.commits(&HistoryFilter::new()).next().transpose()?;
-        let now = self.clock.load(Ordering::Relaxed);
+        let (revision, now) = (commit.revision(), self.clock.load(Ordering::Relaxed));
         if !recorded {
             self.undoable.clear();
-        } else if newest.is_some_and(|commit| commit.time == now) {
+        } else if commit.changed() {
             self.undoable.push((revision, now, before));
         }
         Ok(revision)
     }
 
-    fn undo(&mut self, store: &Store) -> Result<u64> {
+    fn undo(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
         let (revision, _, before) = self.undoable.pop().unwrap();
-        let undone = store.undo(&[revision], &Intent::edit(), Run::Apply)?;
+        let undone = self.revert(store, Revert::undo(&[revision], &Intent::edit()), dice)?;
         // Cargo that lost its carrier with a dropped scope counts as loaded onto a new one of that key.
         let is_new =
             |key: &str| self.world.records.contains_key(key) && !before.records.contains_key(key);
@@ -142,11 +144,37 @@ impl Model {
         Ok(store.counters().revision)
     }
 
+    fn revert(&self, store: &Store, request: Revert, dice: &mut Dice) -> Result<Reversal> {
+        if !self.may_take_steps || dice.below(2) == 0 {
+            return store.revert(&request, Run::Apply, &Job::new());
+        }
+        // It is broken off after some steps, and then taken up again.
+        let (request, last, slot) =
+            (in_smallest_steps(request), dice.below(4) as u64, Arc::new(OnceLock::<Job>::new()));
+        let own = Arc::downgrade(&slot);
+        let job = slot.get_or_init(|| {
+            Job::with_progress(move |progress| {
+                if progress.stage == "reverting" && progress.done > last {
+                    own.upgrade().unwrap().get().unwrap().cancel();
+                }
+            })
+        });
+        match store.revert(&request, Run::Apply, job) {
+            Err(error) if error.kind() == ErrorKind::Cancelled => {
+                store.revert(&request, Run::Apply, &Job::new())
+            }
+            outcome => outcome,
+        }
+    }
+
     fn roll_back(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
         let (_, time, before) = self.undoable.swap_remove(dice.below(self.undoable.len()));
         self.undoable.clear();
-        let done =
-            store.rollback(&HistoryFilter::new().since(time), &Intent::edit(), Run::Apply)?;
+        let done = self.revert(
+            store,
+            Revert::rollback(&HistoryFilter::new().since(time), &Intent::edit()),
+            dice,
+        )?;
         assert_eq!(done.conflicts, []);
         self.world = World::read(&store.snapshot()?)?;
         let chunks = |world: &World| {

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Conflict, HistoryFilter, Intent, Reversal};
+use chunkvault::{Conflict, ErrorKind, HistoryFilter, Intent, Reversal, Revert};
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::history::EditFilter;
 use super::undo_notice;
-use crate::console::{Console, Outcome};
+use crate::console::{Console, Failure, Outcome};
 use crate::open;
 use crate::values::{coordinates, show_triple};
 
@@ -72,10 +72,20 @@ fn report_reversal(
     );
     let revision = done.commit.as_ref().map(chunkvault::Commit::revision);
     let value = json!({
-        "applied": applied && answer, "revision": revision, "reverted": done.reverted, "conflictCount": done.conflict_count,
+        "applied": applied && answer, "revision": revision, "revisions": done.revisions,
+        "reverted": done.reverted, "conflictCount": done.conflict_count,
         "conflicts": conflicts, "purgedCommits": done.purged_commits, "reachesPastJournal": done.reaches_past_journal,
     });
-    console.report(answer, value, lines.into_iter().chain(undo_notice(store, revision.as_slice())))
+    console.report(answer, value, lines.into_iter().chain(undo_notice(store, &done.revisions)))
+}
+
+fn resumable(error: chunkvault::Error) -> Failure {
+    match error.kind() {
+        ErrorKind::Cancelled => {
+            Failure::Message(format!("{error}; run the same command again to finish it"))
+        }
+        _ => error.into(),
+    }
 }
 
 #[derive(Args)]
@@ -95,11 +105,9 @@ pub struct Rollback {
 impl Rollback {
     pub fn run(self, console: &Console) -> Outcome {
         let (store, run) = open::to_run(console, &self.store, self.apply)?;
-        let done = store.rollback(
-            &self.filter.build(&store.snapshot()?)?,
-            &Intent::edit().actor(self.by).cause("rollback"),
-            run,
-        )?;
+        let filter = self.filter.build(&store.snapshot()?)?;
+        let request = Revert::rollback(&filter, &Intent::edit().actor(self.by).cause("rollback"));
+        let done = store.revert(&request, run, &console.job).map_err(resumable)?;
         store.close()?;
         let verdict = match self.apply {
             true => format!(
@@ -147,8 +155,8 @@ impl Undo {
                 }
             }
         }
-        let done =
-            store.undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"), run)?;
+        let request = Revert::undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"));
+        let done = store.revert(&request, run, &console.job).map_err(resumable)?;
         store.close()?;
         let verdict = match (done.conflict_count, self.dry_run) {
             (0, false) => format!("Undid {} changes.", done.reverted),

@@ -1,0 +1,182 @@
+//! The journal entries that a rollback or an undo is to put back, found before any lock is taken.
+
+use std::collections::BTreeSet;
+
+use super::report::Reversal;
+use crate::error::{Error, Result};
+use crate::format::key;
+use crate::job::Job;
+use crate::keys::Position;
+use crate::model::{Entry, ScopeEvent};
+use crate::storage::Step;
+use crate::store::history::search::Search;
+use crate::store::{HistoryFilter, Snapshot};
+
+const STAGE: &str = "finding the edits";
+
+/// A chunk, a record or a setting, in a form that sorts chunks into storage order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Subject(pub [u8; 17]);
+
+impl Subject {
+    fn new(kind: u8, name: [u8; 16]) -> Self {
+        let mut bytes = [kind; 17];
+        bytes[1..].copy_from_slice(&name);
+        Self(bytes)
+    }
+
+    fn named(kind: u8, name: &[u8]) -> Self {
+        Self::new(kind, xxhash_rust::xxh3::xxh3_128(name).to_be_bytes())
+    }
+
+    pub fn record(key: &str) -> Self {
+        Self::named(2, key.as_bytes())
+    }
+
+    fn of(entry: &Entry<'_>) -> Option<Self> {
+        match *entry {
+            Entry::Setting { grid, name, .. } => Some(Self::named(0, &key::setting(grid, name))),
+            Entry::Chunk { grid, at, .. } => {
+                key::chunk(grid, at).first_chunk().map(|key| Self::new(1, *key))
+            }
+            Entry::Record { key, .. } => Some(Self::record(key)),
+            Entry::Scope { .. } => None,
+        }
+    }
+}
+
+/// Where an entry is.
+#[derive(Clone, Copy)]
+pub(super) struct Item {
+    pub subject: Subject,
+    pub revision: u64,
+    pub row: u32,
+    pub index: u32,
+    pub value_bytes: u32,
+}
+
+pub(super) struct Agenda {
+    /// Keeps the entries from retention while the work lasts.
+    pub past: Snapshot,
+    /// Newest first, until they are [grouped](Self::group_by_subject).
+    pub items: Vec<Item>,
+    /// The one voxel of each chunk that is wanted, if only one is.
+    pub position: Option<Position>,
+    /// What is known before anything is reverted.
+    pub blank_report: Reversal,
+}
+
+impl Agenda {
+    fn new(past: &Snapshot) -> Self {
+        Self {
+            past: past.clone(),
+            items: Vec::new(),
+            position: None,
+            blank_report: Reversal::default(),
+        }
+    }
+
+    pub fn of_rollback(past: &Snapshot, filter: &HistoryFilter, job: &Job) -> Result<Self> {
+        let (mut agenda, mut search) =
+            (Self::new(past), Search::new(past, filter, past.revision())?);
+        let floor_time = past.journal_state()?.floor_time;
+        agenda.position = search.position;
+        agenda.blank_report.reaches_past_journal =
+            floor_time.is_some_and(|floor| filter.since.is_none_or(|since| since <= floor));
+        while let Some((revision, header)) = search.next(past)? {
+            job.step(STAGE, agenda.items.len() as u64, 0)?;
+            if header.purged {
+                agenda.blank_report.purged_commits +=
+                    u64::from(past.wrote_within(&mut search, revision)?);
+                continue;
+            }
+            agenda.add_commit(revision, |entry| match *entry {
+                Entry::Chunk { grid, at, .. } => Ok(search.scope_of(past, grid, at)?.is_some()),
+                _ => Ok(false),
+            })?;
+        }
+        Ok(agenda)
+    }
+
+    pub fn of_undo(past: &Snapshot, revisions: &BTreeSet<u64>, job: &Job) -> Result<Self> {
+        let mut agenda = Self::new(past);
+        for &revision in revisions.iter().rev() {
+            job.step(STAGE, agenda.items.len() as u64, 0)?;
+            agenda.add_undone_commit(revision).map_err(|error| {
+                error.within(format_args!("revision {revision} cannot be undone"))
+            })?;
+        }
+        Ok(agenda)
+    }
+
+    fn add_undone_commit(&mut self, revision: u64) -> Result<()> {
+        match self.past.commit_header(revision)? {
+            None if self.past.left_no_history(revision)? => return Ok(()),
+            None => return Err(Error::not_found("it is not in the journal")),
+            Some(header) if header.purged => {
+                return Err(Error::not_found("its values were purged"));
+            }
+            Some(header) if !header.recorded => {
+                return Err(Error::not_found("it was not recorded"));
+            }
+            Some(_) => {}
+        }
+        let first = self.items.len();
+        self.add_commit(revision, |entry| match *entry {
+            Entry::Scope { key, event, .. } if event != ScopeEvent::Created => {
+                Err(Error::invalid(format_args!("it changed or dropped the scope {key:?}")))
+            }
+            _ => Ok(!entry.values().is_empty()),
+        })?;
+        // A commit can write one record or setting more than once.
+        self.items[first..].reverse();
+        Ok(())
+    }
+
+    fn add_commit(
+        &mut self,
+        revision: u64,
+        mut is_wanted: impl FnMut(&Entry<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        self.past.scan_journal(key::journal(revision, 0), revision, |row| {
+            for (index, entry) in (0..).zip(&row.entries) {
+                if is_wanted(entry)?
+                    && let Some(subject) = Subject::of(entry)
+                {
+                    let value_bytes = u32::try_from(entry.values().len()).unwrap_or(u32::MAX);
+                    self.items.push(Item {
+                        subject,
+                        revision,
+                        row: row.number,
+                        index,
+                        value_bytes,
+                    });
+                }
+            }
+            Ok(Step::Next)
+        })
+    }
+
+    /// Brings together all that happened to each subject, newest first. A run of whole subjects can
+    /// then be reverted, or rehearsed, without the others.
+    pub fn group_by_subject(&mut self) {
+        self.items.sort_unstable_by_key(|item| {
+            (item.subject, std::cmp::Reverse((item.revision, item.row, item.index)))
+        });
+    }
+
+    /// Only for items that are grouped.
+    pub fn has(&self, subject: Subject) -> bool {
+        self.items.binary_search_by_key(&subject, |item| item.subject).is_ok()
+    }
+}
+
+impl Snapshot {
+    /// Whether a revision that the journal lacks is a commit with nothing to undo, such as a fold,
+    /// and not one that retention or a crash took, or that is still to come.
+    fn left_no_history(&self, revision: u64) -> Result<bool> {
+        let is_after_oldest = self.commit_from(0)?.is_some_and(|(oldest, _)| oldest < revision);
+        let is_covered = revision > self.journal_state()?.floor || is_after_oldest;
+        Ok(is_covered && revision <= self.revision() && !self.was_lost(revision)?)
+    }
+}

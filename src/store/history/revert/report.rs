@@ -1,0 +1,55 @@
+use crate::keys::Coord;
+use crate::store::{Commit, Scope};
+
+const MAX_LISTED_CONFLICTS: usize = 10_000;
+
+/// What a rollback or an undo did, or in a dry run would do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reversal {
+    /// The commit that made the change, if there was one. If it took several, the last.
+    pub commit: Option<Commit>,
+    /// The revisions of all that it took. Undoing them is a redo.
+    pub revisions: Vec<u64>,
+    /// Voxel edits, chunk states, records and settings that were put back.
+    pub reverted: u64,
+    /// Those that were left, because they have changed since.
+    pub conflict_count: u64,
+    /// The first 10,000 of them.
+    pub conflicts: Vec<Conflict>,
+    /// Commits that match but whose values were purged, so that they could not be put back.
+    pub purged_commits: u64,
+    /// Whether the time window reaches back into commits that retention has removed.
+    pub reaches_past_journal: bool,
+}
+
+/// Something that no longer has the value which the commit at `revision` gave it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields name the commit and the thing")]
+pub enum Conflict {
+    /// A voxel, at a world coordinate.
+    #[non_exhaustive]
+    Voxel { revision: u64, scope: Scope, at: [i64; 3] },
+    /// A chunk's state.
+    #[non_exhaustive]
+    ChunkState { revision: u64, scope: Scope, at: Coord },
+    /// A record.
+    #[non_exhaustive]
+    Record { revision: u64, key: String },
+    /// A palette entry or a setting.
+    #[non_exhaustive]
+    Setting { revision: u64, scope: Scope },
+    /// The scope that the commit wrote to is sealed now, or was dropped.
+    #[non_exhaustive]
+    Scope { revision: u64, scope: Option<Scope> },
+}
+
+impl Reversal {
+    pub(super) fn conflict(&mut self, conflict: impl FnOnce() -> Conflict) {
+        self.conflict_count += 1;
+        if self.conflicts.len() < MAX_LISTED_CONFLICTS {
+            self.conflicts.push(conflict());
+        }
+    }
+}
