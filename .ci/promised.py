@@ -47,10 +47,10 @@ def rust_promises(listing: str) -> set[str]:
 
 def c_promises(header: str) -> set[str]:
     """A struct is promised whole, since a new field would change its size."""
-    header = re.sub(r"/\*.*?\*/|//[^\n]*", "", header, flags=re.S)
-    header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.S)
-    found = {" ".join(line.split()) for line in re.findall(r"^#define.*", header, re.M)}
-    code = " ".join(re.sub(r"^#.*", "", header, flags=re.M).split())
+    header = re.sub(r"/\*.*?\*/|//[^\n]*", "", header, flags=re.DOTALL)
+    header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
+    found = {" ".join(line.split()) for line in re.findall(r"^#define.*", header, re.MULTILINE)}
+    code = " ".join(re.sub(r"^#.*", "", header, flags=re.MULTILINE).split())
     for declaration in split_outside_brackets(code, ";"):
         enum = C_ENUM.fullmatch(declaration)
         found |= members(enum["head"] + enum["tail"], enum["body"]) if enum else {declaration}

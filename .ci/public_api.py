@@ -20,9 +20,9 @@ def declarations(page: str) -> list[str]:
     own = own.split('id="deref-methods')[0]
 
     def headers(level: int, section: str) -> list[str]:
-        return [plain(found) for found in re.findall(rf'<h{level} class="code-header">(.*?)</h{level}>', section, re.S)]
+        return [plain(found) for found in re.findall(rf'<h{level} class="code-header">(.*?)</h{level}>', section, re.DOTALL)]
 
-    item = [plain(found) for found in re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.S)]
+    item = [plain(found) for found in re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.DOTALL)]
     automatic = [header for header in headers(3, rest) if PROMISED_AUTO_TRAITS.search(header)]
     return item + sorted(headers(4, own)) + sorted(headers(3, traits) + automatic)
 
