@@ -73,6 +73,21 @@ const NUMBERED_BLOCKS: &[(&[u16], &str)] = &[
     (&[82], "clay"),
 ];
 
+/// Whether the game draws nothing for it. A type with a colour of its own is always drawn.
+#[cfg(feature = "map")]
+pub(super) fn is_invisible(info: &TypeInfo) -> bool {
+    const NAMES: [&str; 6] = ["barrier", "light", "structure_void", "air", "cave_air", "void_air"];
+    /// Barrier and structure void, before Minecraft 1.13.
+    const IDS: [&str; 2] = ["166", "217"];
+    let block = info.name.split('[').next().unwrap_or_default();
+    let is_hidden_block = match block.split_once(':') {
+        Some(("minecraft", name)) => NAMES.contains(&name),
+        Some((id, _)) => IDS.contains(&id),
+        None => false,
+    };
+    is_hidden_block && info.colour.is_none()
+}
+
 /// The palette's own colour, else that of a common block, else one from a hash of the name.
 pub(super) fn colour_of(voxel_type: i16, info: Option<&TypeInfo>) -> [u8; 4] {
     if let Some(colour) = info.and_then(|info| info.colour) {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use super::colours::colour_of;
+use super::colours::{colour_of, is_invisible};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
 use crate::page::{index_of, position_of};
@@ -32,7 +32,8 @@ struct Top {
 }
 
 /// Writes a PNG of the chunks in a box, no more than `max_side` pixels on a side. Each pixel has the
-/// colour of the highest voxel under it that is not type 0, and is clear if there is none.
+/// colour of the highest voxel under it that is not type 0, and is clear if there is none. Minecraft's
+/// invisible blocks, such as barriers, are looked through.
 ///
 /// # Errors
 /// `NotFound` if the box holds no chunk. `OverLimit` for a side past
@@ -62,11 +63,16 @@ pub fn draw(
     let drawn =
         Drawn { width, height, voxels_per_pixel, corner: low.map(|axis| i64::from(axis) * 16) };
     let mut tops = vec![Top { y: f32::MIN, voxel_type: 0 }; width as usize * height as usize];
+    let (palette, mut colours) = (snapshot.palette(scope)?, HashMap::new());
+    let mut is_clear = vec![false; 1 << 16];
+    for (number, info) in &palette {
+        is_clear[usize::from(number.cast_unsigned())] = is_invisible(info);
+    }
+    is_clear[0] = true;
     for (done, chunk) in (0..).zip(snapshot.chunks(scope, area)) {
         job.step("drawing", done, total)?;
-        raise(&mut tops, &drawn, &chunk?);
+        raise(&mut tops, &drawn, &chunk?, &is_clear);
     }
-    let (palette, mut colours) = (snapshot.palette(scope)?, HashMap::new());
     let mut encoder = png::Encoder::new(out, width, height);
     encoder.set_color(png::ColorType::Rgba);
     let mut png = encoder.write_header().map_err(png_error)?;
@@ -92,16 +98,16 @@ pub fn draw(
     png.finish().map(|()| drawn).map_err(png_error)
 }
 
-fn raise(tops: &mut [Top], drawn: &Drawn, chunk: &Chunk) {
+fn raise(tops: &mut [Top], drawn: &Drawn, chunk: &Chunk, is_clear: &[bool]) {
     let mut types: [i16; PAGE_BYTES] =
         chunk.page().map_or([0; PAGE_BYTES], |page| page.map(i16::from));
     for (position, entry) in chunk.overrides() {
         index_of(position).into_iter().for_each(|index| types[index] = entry.voxel.voxel_type());
     }
     let [chunk_x, chunk_y, chunk_z] = chunk.at().map(|axis| i64::from(axis) * 16);
+    let is_drawn = |index: &usize| !is_clear[usize::from(types[*index].cast_unsigned())];
     for column in (0..256).map(|column| column % 16 + column / 16 * 256) {
-        let Some(index) = (0..16).rev().map(|y| column + 16 * y).find(|&index| types[index] != 0)
-        else {
+        let Some(index) = (0..16).rev().map(|y| column + 16 * y).find(is_drawn) else {
             continue;
         };
         let [x, y, z] = position_of(index).map(i64::from);
