@@ -1,5 +1,7 @@
 //! Deleting chunks that the game can make again.
 
+use foldhash::HashMap;
+
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
@@ -20,7 +22,7 @@ pub struct PrunePlan {
     pub area: Area,
     /// Not in this box, such as the world's border or its spawn.
     pub except: Option<Area>,
-    /// Only those last written before this time, in UTC milliseconds.
+    /// Only those last written before this time, in UTC milliseconds. An import counts as a write.
     pub updated_before: Option<i64>,
     /// Only those of these origins. By default, generated ones alone.
     pub origins: Vec<Origin>,
@@ -56,6 +58,12 @@ pub struct Pruned {
     pub chunks: u64,
     /// Records that were deleted with them, not counting cargo.
     pub records: u64,
+    /// Deleted chunks that had state, of their own or in a voxel.
+    pub chunks_with_state: u64,
+    /// The voxels with state in them, such as chests.
+    pub voxels_with_state: u64,
+    /// Columns that lost some of their chunks and kept others.
+    pub columns_cut: u64,
     /// Chunks in the box that stayed for their origin.
     pub kept_for_origin: u64,
     /// Those that stayed for being written too recently.
@@ -78,6 +86,7 @@ pub fn prune(store: &Store, plan: &PrunePlan, run: Run, job: &Job) -> Result<Pru
     let (total, mut seen, mut report) =
         (snapshot.scope_info(&plan.scope)?.chunks, 0, Pruned::default());
     let block_of = |at: Coord| at.map(|axis| axis >> BLOCK_BITS << BLOCK_BITS);
+    let mut deleted = Columns::default();
     let mut heads = snapshot.heads(&plan.scope, plan.area).peekable();
     while let Some(first) = heads.next().transpose()? {
         job.step("pruning", seen, total)?;
@@ -91,10 +100,37 @@ pub fn prune(store: &Store, plan: &PrunePlan, run: Run, job: &Job) -> Result<Pru
         seen += block.len() as u64;
         let doomed = select(&snapshot, plan, corner, block, &mut report)?;
         if !doomed.is_empty() {
-            store.core.run(run, &plan.intent, |tx| delete(tx, plan, &doomed, &mut report))?;
+            store.core.run(run, &plan.intent, |tx| {
+                delete(tx, plan, &doomed, &mut deleted, &mut report)
+            })?;
         }
     }
+    report.columns_cut = count_cut(&snapshot, plan, deleted, job)?;
     Ok(report)
+}
+
+/// How many chunks were deleted at each x and z.
+type Columns = HashMap<[i32; 2], u32>;
+
+fn count_cut(before: &Snapshot, plan: &PrunePlan, mut deleted: Columns, job: &Job) -> Result<u64> {
+    let ([west, _, north], [east, _, south]) = (plan.area.min(), plan.area.max());
+    let every_height = Area::new([west, i32::MIN, north], [east, i32::MAX, south]);
+    let mut cut = 0;
+    for (seen, found) in (0..).zip(before.heads(&plan.scope, every_height)) {
+        if deleted.is_empty() {
+            break;
+        }
+        if seen % super::ROWS_PER_STEP == 0 {
+            job.step("counting columns", seen, 0)?;
+        }
+        let ([x, _, z], _) = found?;
+        match deleted.get_mut(&[x, z]) {
+            Some(0) => cut += u64::from(deleted.remove(&[x, z]).is_some()),
+            Some(unmatched) => *unmatched -= 1,
+            None => {}
+        }
+    }
+    Ok(cut)
 }
 
 fn select(
@@ -135,6 +171,7 @@ fn delete(
     tx: &mut Transaction<'_>,
     plan: &PrunePlan,
     doomed: &[(Coord, Head)],
+    deleted: &mut Columns,
     report: &mut Pruned,
 ) -> Result<()> {
     let now = tx.snapshot();
@@ -157,6 +194,15 @@ fn delete(
             report.records +=
                 u64::from(tx.delete_record(&record.key, record.epoch, Cargo::Delete)?);
         }
+        let mut states = 0;
+        if head.override_count() > 0
+            && let Some(chunk) = tx.chunk(&plan.scope, at)?
+        {
+            states = chunk.overrides().filter(|(_, entry)| entry.voxel.state().is_some()).count();
+        }
+        report.voxels_with_state += states as u64;
+        report.chunks_with_state += u64::from(states > 0 || head.has_state());
+        *deleted.entry([at[0], at[2]]).or_default() += 1;
         report.chunks += u64::from(tx.delete_chunk(&plan.scope, at)?);
     }
     Ok(())
