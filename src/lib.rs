@@ -34,6 +34,8 @@ pub use interchange::json;
 pub use interchange::map;
 #[cfg(feature = "object-storage")]
 pub use interchange::object_storage;
+#[cfg(any(feature = "anvil", feature = "json", feature = "vox"))]
+pub use interchange::replacing::Replaced;
 #[cfg(feature = "vox")]
 pub use interchange::vox;
 pub use job::{Job, Progress};

@@ -10,5 +10,7 @@ pub mod json;
 pub mod map;
 #[cfg(feature = "object-storage")]
 pub mod object_storage;
+#[cfg(any(feature = "anvil", feature = "json", feature = "vox"))]
+pub(crate) mod replacing;
 #[cfg(feature = "vox")]
 pub mod vox;

@@ -8,7 +8,7 @@ use fastnbt::{LongArray, Value, nbt};
 use crate::support::*;
 
 const ZLIB: u8 = 2;
-const PLAIN: u8 = 3;
+pub const PLAIN: u8 = 3;
 
 /// A chunk whose one section has `block` at x 1, y 2, z 3.
 fn column(block: Value) -> Vec<u8> {
@@ -25,7 +25,7 @@ fn named(name: &str) -> Vec<u8> {
     column(nbt!({ "Name": name, "Properties": { "b": "2", "a": "1" } }))
 }
 
-fn region(chunks: &[(u8, Vec<u8>)]) -> Vec<u8> {
+pub fn region(chunks: &[(u8, Vec<u8>)]) -> Vec<u8> {
     let mut file = vec![0; 8192];
     for (slot, (compression, bytes)) in chunks.iter().enumerate() {
         file.resize(file.len().next_multiple_of(4096), 0);

@@ -80,6 +80,10 @@ fn every_anvil_world_comes_back_exactly() -> Result<()> {
             ]),
             "{name}"
         );
+        assert!(imported.warnings.is_empty() && imported.replaced.revisions.is_empty(), "{name}");
+        if name == "minestom-1.21.11" {
+            assert_eq!((imported.unfinished_columns, imported.columns_with_blocks), (278, 897));
+        }
         let palette = snapshot.palette(&world)?;
         for probe in expected["probes"].as_array().unwrap() {
             let voxel = snapshot

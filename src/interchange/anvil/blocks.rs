@@ -5,20 +5,24 @@ use std::collections::BTreeMap;
 use fastnbt::{ByteArray, LongArray, Value};
 use serde::Deserialize;
 
+use super::remarks::Remarks;
 use crate::PAGE_BYTES;
 use crate::error::{Error, Result};
 
 /// From this DataVersion on, an index never straddles two longs.
 const PADDED_FROM: i32 = 2529;
 const AIR: [&str; 3] = ["minecraft:air", "minecraft:cave_air", "minecraft:void_air"];
+const BARE_NAMES: &str = "From Minecraft 26.3 a bare name means the block's default state. It is kept \
+    as it is, so oak_log and oak_log[axis=y] are two types. Palette entries with a bare name";
 
 #[derive(Deserialize)]
 pub(super) struct SectionNbt {
     #[serde(rename = "Y")]
     pub y: Option<i32>,
     block_states: Option<BlockStates>,
+    /// A list of states from 1.13 on. The mod JustEnoughIDs has an array of `id << 4 | data` here.
     #[serde(rename = "Palette")]
-    palette: Option<Vec<Value>>,
+    palette: Option<Value>,
     #[serde(rename = "BlockStates")]
     indices: Option<LongArray>,
     #[serde(rename = "Blocks")]
@@ -27,6 +31,14 @@ pub(super) struct SectionNbt {
     data: Option<ByteArray>,
     #[serde(rename = "Add")]
     high_ids: Option<ByteArray>,
+    /// Bits 12 to 15 of the id, from mods.
+    #[serde(rename = "Add2")]
+    higher_ids: Option<ByteArray>,
+    /// The mod NotEnoughIDs has whole ids and data, big-endian. They outrank the narrow arrays.
+    #[serde(rename = "Blocks16")]
+    wide_ids: Option<ByteArray>,
+    #[serde(rename = "Data16")]
+    wide_data: Option<ByteArray>,
 }
 
 #[derive(Deserialize)]
@@ -54,26 +66,92 @@ impl Blocks {
 
 impl SectionNbt {
     /// `None` for a section that holds only light.
-    pub fn blocks(self, data_version: i32) -> Result<Option<Blocks>> {
-        let (palette, longs) = match (self.block_states, self.palette, self.ids) {
-            (Some(BlockStates { palette, data }), ..) => (palette, data),
-            (_, Some(palette), _) => (palette, self.indices),
-            (_, _, Some(ids)) => {
-                return numbered(&ids, self.data.as_deref(), self.high_ids.as_deref()).map(Some);
+    pub fn blocks(mut self, data_version: i32, remarks: &mut Remarks) -> Result<Option<Blocks>> {
+        let has_ids = self.ids.is_some() || self.wide_ids.is_some();
+        let (palette, longs) = match (self.block_states.take(), self.palette.take()) {
+            (Some(BlockStates { palette, data }), _) => (palette, data),
+            (_, Some(Value::List(palette))) => (palette, self.indices),
+            (_, Some(Value::IntArray(palette))) if has_ids => {
+                return self.numbered(Some(&palette)).map(Some);
             }
+            (_, Some(_)) => return Err(Error::invalid("its Palette has a form that is not known")),
+            _ if has_ids => return self.numbered(None).map(Some),
             _ if self.indices.is_some() => {
                 return Err(Error::invalid("it has block indices and no palette"));
             }
-            _ => return Ok(None),
+            _ => {
+                let has_data = self.data.is_some() || self.wide_data.is_some();
+                remarks.count("Sections left out for having Data and no Blocks", has_data.into());
+                return Ok(None);
+            }
         };
+        remarks.count(
+            "Sections whose numbered blocks are left out for their palette's",
+            has_ids.into(),
+        );
         if palette.is_empty() || palette.len() > usize::from(u16::MAX) {
             return Err(Error::invalid(format_args!("its palette has {} entries", palette.len())));
         }
-        let states: Vec<_> = palette.iter().map(state_name).collect::<Result<_>>()?;
+        let states: Vec<_> =
+            palette.iter().map(|entry| state_name(entry, remarks)).collect::<Result<_>>()?;
         let indices = (states.len() > 1).then(|| {
             unpack(longs.as_deref().unwrap_or_default(), states.len(), data_version >= PADDED_FROM)
         });
         Ok(Some(Blocks { states, indices: indices.transpose()? }))
+    }
+
+    /// Before 1.13: a byte of id and a nibble of data, which mods widen in several ways.
+    fn numbered(&self, palette: Option<&[i32]>) -> Result<Blocks> {
+        for (name, array, length) in [
+            ("Blocks", &self.ids, PAGE_BYTES),
+            ("Data", &self.data, PAGE_BYTES / 2),
+            ("Add", &self.high_ids, PAGE_BYTES / 2),
+            ("Add2", &self.higher_ids, PAGE_BYTES / 2),
+            ("Blocks16", &self.wide_ids, PAGE_BYTES * 2),
+            ("Data16", &self.wide_data, PAGE_BYTES * 2),
+        ] {
+            if let Some(found) = array.as_ref().map(|array| array.len())
+                && found != length
+            {
+                return Err(Error::invalid(format_args!(
+                    "its {name} has {found} bytes, and not {length}"
+                )));
+            }
+        }
+        let byte = |array: &Option<ByteArray>, index: usize| {
+            array.as_ref().map_or(0, |array| u32::from(array[index].cast_unsigned()))
+        };
+        let nibble = |array, block: usize| byte(array, block / 2) >> (block % 2 * 4) & 0xf;
+        let wide = |array, block: usize| byte(array, 2 * block) << 8 | byte(array, 2 * block + 1);
+        let mut seen = indexmap::IndexSet::<_, foldhash::fast::RandomState>::default();
+        let mut indices = Box::new([0; PAGE_BYTES]);
+        for block in 0..PAGE_BYTES {
+            let mut id = match self.wide_ids {
+                Some(_) => wide(&self.wide_ids, block),
+                None => {
+                    byte(&self.ids, block)
+                        | nibble(&self.high_ids, block) << 8
+                        | nibble(&self.higher_ids, block) << 12
+                }
+            };
+            let mut data = match self.wide_data {
+                Some(_) => wide(&self.wide_data, block),
+                None => nibble(&self.data, block),
+            };
+            if let Some(palette) = palette {
+                let index = id << 4 | data;
+                let Some(state) = palette.get(index as usize) else {
+                    return Err(Error::invalid(format_args!(
+                        "a block has state {index} of only {}",
+                        palette.len()
+                    )));
+                };
+                (id, data) = (state.cast_unsigned() >> 4, state.cast_unsigned() & 0xf);
+            }
+            indices[transposed(block)] = seen.insert_full((id, data)).0 as u16;
+        }
+        let name = |(id, data)| (id != 0).then(|| format!("{id}:{data}"));
+        Ok(Blocks { states: seen.into_iter().map(name).collect(), indices: Some(indices) })
     }
 }
 
@@ -116,12 +194,17 @@ fn unpack(longs: &[i64], states: usize, is_padded: bool) -> Result<Box<[u16; PAG
 }
 
 /// `name[key=value,...]` with the keys sorted, or `None` for air.
-fn state_name(entry: &Value) -> Result<Option<String>> {
+fn state_name(entry: &Value, remarks: &mut Remarks) -> Result<Option<String>> {
     let unknown = || Error::invalid("a palette entry has a form that is not known");
     let (name, properties) = match entry {
         Value::String(name) => (name, None),
         // A list of mixed types wraps each element that is no compound under an empty name.
         Value::Compound(fields) => {
+            for field in fields.keys() {
+                if !["Name", "id", "", "Properties", "properties"].contains(&field.as_str()) {
+                    remarks.section_fields.add(&format!("palette.{field}"));
+                }
+            }
             match ["Name", "id", ""].iter().find_map(|field| fields.get(*field)) {
                 Some(Value::String(name)) => {
                     (name, fields.get("Properties").or(fields.get("properties")))
@@ -135,6 +218,8 @@ fn state_name(entry: &Value) -> Result<Option<String>> {
     if AIR.contains(&&*state) {
         return Ok(None);
     }
+    let is_bare = !matches!(entry, Value::Compound(fields) if !fields.contains_key(""));
+    remarks.count(BARE_NAMES, is_bare.into());
     let properties: BTreeMap<_, _> = match properties {
         None => BTreeMap::new(),
         Some(Value::Compound(properties)) => properties.iter().collect(),
@@ -151,33 +236,4 @@ fn state_name(entry: &Value) -> Result<Option<String>> {
     state.extend((!properties.is_empty()).then_some(']'));
     crate::limits::check_limit!(MAX_KEY_BYTES, "a block state's name", state.len())?;
     Ok(Some(state))
-}
-
-/// Before 1.13: a byte of id, a nibble of data, and perhaps a nibble more of id.
-fn numbered(ids: &[i8], data: Option<&[i8]>, high_ids: Option<&[i8]>) -> Result<Blocks> {
-    if ids.len() != PAGE_BYTES
-        || [data, high_ids].into_iter().flatten().any(|nibbles| nibbles.len() != PAGE_BYTES / 2)
-    {
-        return Err(Error::invalid("its Blocks, Data or Add has the wrong length"));
-    }
-    let nibble = |nibbles: Option<&[i8]>, block: usize| {
-        nibbles.map_or(0, |nibbles| {
-            u16::from(nibbles[block / 2].cast_unsigned()) >> (block % 2 * 4) & 0xf
-        })
-    };
-    let (mut seen, mut indices) = (
-        indexmap::IndexSet::<_, foldhash::fast::RandomState>::default(),
-        Box::new([0; PAGE_BYTES]),
-    );
-    for (block, low_id) in ids.iter().enumerate() {
-        let id = u16::from(low_id.cast_unsigned()) | nibble(high_ids, block) << 8;
-        indices[transposed(block)] = seen.insert_full((id, nibble(data, block))).0 as u16;
-    }
-    Ok(Blocks {
-        states: seen
-            .into_iter()
-            .map(|(id, data)| (id != 0).then(|| format!("{id}:{data}")))
-            .collect(),
-        indices: Some(indices),
-    })
 }

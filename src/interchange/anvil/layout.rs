@@ -1,5 +1,6 @@
 //! Finds the region files of a world, of a region folder, or a single one.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,14 +8,29 @@ use crate::error::{Error, Result};
 
 /// Where the overworld's `region` and `entities` are in a world's folder: before and since 26.1.
 const OVERWORLDS: [&str; 2] = ["", "dimensions/minecraft/overworld"];
-const OTHER_DIMENSIONS: [&str; 4] =
-    ["DIM-1", "DIM1", "dimensions/minecraft/the_nether", "dimensions/minecraft/the_end"];
+/// Deep enough for a server's folder: `world/dimensions/<namespace>/<name>`, with room for a path.
+const MAX_DIMENSION_DEPTH: usize = 6;
+/// Bounds the search in a folder that is no world at all, such as someone's home.
+const MAX_FOLDERS_SEARCHED: usize = 20_000;
+const MAX_FILES_NAMED: usize = 20;
+
+/// A file's extension or whole name, and the format that it stands for.
+const OTHER_FORMATS: [(&str, &str); 7] = [
+    ("linear", "the Linear region format (.linear); convert it to Anvil (.mca) first"),
+    ("region3d", "the format of the Cubic Chunks mod (region3d); convert it to Anvil first"),
+    ("3dr", "the format of the Cubic Chunks mod (.3dr); convert it to Anvil first"),
+    ("mcr", "the McRegion format (.mcr) of Minecraft 1.1; open it once in a later version"),
+    ("map.sqlite", "Luanti's format (map.sqlite)"),
+    ("world.mt", "Luanti's format (world.mt)"),
+    ("db", "Bedrock Edition's format; only Java Edition's Anvil format is read"),
+];
 
 #[derive(Default)]
 pub(super) struct WorldFiles {
     pub terrain: Vec<PathBuf>,
     pub entities: Vec<PathBuf>,
-    pub other_dimensions: Vec<&'static str>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl WorldFiles {
@@ -31,29 +47,141 @@ impl WorldFiles {
             files.terrain.push(source);
             return Ok(files);
         }
-        let nested = OVERWORLDS
-            .iter()
-            .map(|overworld| source.join(overworld).join("region"))
-            .find(|folder| folder.is_dir());
-        let folder = nested.map_or_else(|| source.canonicalize(), Ok)?;
-        files.terrain = with_extension(&folder, "mca")?;
-        files.entities = entities_beside(&folder)
-            .map_or(Ok(Vec::new()), |folder| with_extension(&folder, "mca"))?;
-        files.other_dimensions = OTHER_DIMENSIONS
-            .into_iter()
-            .filter(|other| source.join(other).join("region").is_dir())
-            .collect();
-        if !files.terrain.is_empty() {
-            return Ok(files);
+        let folder = files.choose_region_folder(source)?;
+        files.terrain = files.region_files(&folder)?;
+        if let Some(entities) = entities_beside(&folder) {
+            files.entities = files.region_files(&entities)?;
         }
-        Err(Error::invalid(if !with_extension(&folder, "mcr")?.is_empty() {
-            "this world is in the McRegion format (.mcr) of Minecraft 1.1; open it once in a later version"
-        } else if source.join("db").is_dir() {
-            "this looks like a Bedrock world; only Java Edition's Anvil format is read"
-        } else {
-            "there are no region files (region/*.mca) here; give a world's folder or one .mca file"
-        }))
+        if folder.with_file_name("region3d").is_dir() {
+            files
+                .warnings
+                .push("region3d holds terrain of the Cubic Chunks mod, which is not read.".into());
+        }
+        Ok(files)
     }
+
+    /// The overworld's, else the only one. The other dimensions get a note each.
+    fn choose_region_folder(&mut self, source: &Path) -> Result<PathBuf> {
+        let mut dimensions = dimensions_in(source);
+        let overworld = OVERWORLDS
+            .iter()
+            .find_map(|name| dimensions.iter().position(|found| found == Path::new(name)));
+        let folder = match overworld {
+            Some(index) => source.join(dimensions.remove(index)).join("region"),
+            None if entries(source)?.iter().any(|path| is_anvil(path)) => source.canonicalize()?,
+            None => {
+                refuse_other_formats(source)?;
+                let only = only_dimension(std::mem::take(&mut dimensions))?;
+                self.notes.push(format!(
+                    "{} is the only dimension here, and was imported.",
+                    only.display()
+                ));
+                source.join(only).join("region")
+            }
+        };
+        for other in dimensions {
+            let other = other.display();
+            self.notes
+                .push(format!("{other} is another dimension; import it into a scope of its own."));
+        }
+        Ok(folder)
+    }
+
+    /// The files that the game would read. Where it would read none, any `.mca` file is taken.
+    fn region_files(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut all = entries(folder)?;
+        all.retain(|path| path.is_file() || is_anvil(path));
+        all.retain(|path| !has_extension(path, "mcc"));
+        // Of `r.0.0.mca` and `r.0.0.MCA` the first is to win, and it sorts last.
+        all.reverse();
+        let mut taken = BTreeSet::new();
+        let (mut read, mut stray): (Vec<_>, Vec<_>) = all.into_iter().partition(|path| {
+            let is_as_the_game_names_it = |&[x, z]: &[i32; 2]| {
+                path.file_stem().is_some_and(|stem| *stem == *format!("r.{}.{}", x / 32, z / 32))
+            };
+            let position = region_position(path).filter(is_as_the_game_names_it);
+            is_anvil(path) && position.is_some_and(|position| taken.insert(position))
+        });
+        if read.is_empty() {
+            (read, stray) = stray.into_iter().partition(|path| is_anvil(path));
+        }
+        read.sort();
+        stray.sort();
+        for path in stray.iter().take(MAX_FILES_NAMED) {
+            let cause = match other_format(path) {
+                Some(format) => format!("it is in {format}"),
+                None => "the game reads only files named r.X.Z.mca".into(),
+            };
+            self.warnings.push(format!("{} is left out: {cause}.", path.display()));
+        }
+        if let Some(more @ 1..) = stray.len().checked_sub(MAX_FILES_NAMED) {
+            self.warnings.push(format!("So are {more} more files in {}.", folder.display()));
+        }
+        Ok(read)
+    }
+}
+
+/// The folders at or below `source` whose `region` holds Anvil files, relative to it.
+fn dimensions_in(source: &Path) -> Vec<PathBuf> {
+    let (mut found, mut folders, mut next) = (Vec::new(), vec![PathBuf::new()], 0);
+    while let Some(folder) = folders.get(next).cloned() {
+        next += 1;
+        // A folder that may not be listed, such as `lost+found`, is no dimension.
+        for path in entries(&source.join(&folder)).unwrap_or_default() {
+            let Some(name) = path.file_name() else { continue };
+            if name == "region" {
+                let has_terrain = entries(&path)
+                    .map_or(path.is_dir(), |all| all.iter().any(|path| is_anvil(path)));
+                found.extend(has_terrain.then(|| folder.clone()));
+            } else if folder.components().count() < MAX_DIMENSION_DEPTH
+                && folders.len() < MAX_FOLDERS_SEARCHED
+                && path.is_dir()
+            {
+                folders.push(folder.join(name));
+            }
+        }
+    }
+    found
+}
+
+fn only_dimension(dimensions: Vec<PathBuf>) -> Result<PathBuf> {
+    match &dimensions[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(Error::invalid(
+            "there are no region files (region/*.mca) here; give a world's folder or one .mca file",
+        )),
+        several => {
+            let names: Vec<_> =
+                several.iter().take(MAX_FILES_NAMED).map(|path| path.to_string_lossy()).collect();
+            Err(Error::invalid(format_args!(
+                "there is no overworld here, but {} other dimensions or worlds: {}; give the folder of one",
+                several.len(),
+                names.join(", ")
+            )))
+        }
+    }
+}
+
+fn refuse_other_formats(source: &Path) -> Result<()> {
+    let regions = OVERWORLDS
+        .into_iter()
+        .chain(["DIM-1", "DIM1"])
+        .map(|name| source.join(name).join("region"));
+    for folder in [source.to_owned()].into_iter().chain(regions) {
+        if let Some(format) =
+            entries(&folder).unwrap_or_default().iter().find_map(|path| other_format(path))
+        {
+            return Err(Error::invalid(format_args!(
+                "this world cannot be read: it is in {format}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn other_format(path: &Path) -> Option<&'static str> {
+    let is_marked = |mark: &str| path.ends_with(mark) || mark != "db" && has_extension(path, mark);
+    OTHER_FORMATS.iter().find(|(mark, _)| is_marked(mark)).map(|(_, format)| *format)
 }
 
 fn entities_beside(region_folder: &Path) -> Option<PathBuf> {
@@ -61,19 +189,25 @@ fn entities_beside(region_folder: &Path) -> Option<PathBuf> {
         .filter(|folder| region_folder.ends_with("region") && folder.is_dir())
 }
 
-fn with_extension(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let mut paths =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    // Hidden files include the `._r.0.0.mca` that macOS leaves in archives.
-    let is_hidden = |path: &Path| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-    };
-    paths.retain(|path| {
-        path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-            && !is_hidden(path)
-    });
+/// Sorted, and without hidden files, such as the `._r.0.0.mca` that macOS leaves in archives.
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
+    }
     paths.sort();
     Ok(paths)
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+fn is_anvil(path: &Path) -> bool {
+    has_extension(path, "mca")
 }
 
 /// The x and z in `r.<x>.<z>.mca`.

@@ -5,10 +5,14 @@ mod column;
 mod entities;
 mod import;
 mod layout;
+mod prepared;
 mod region;
+mod remarks;
 mod skim;
+mod walk;
+mod writer;
 
-pub use import::{Imported, Unreadable, import};
+pub use import::{Imported, Unreadable, import, rehearse};
 
 /// Reads every chunk of a region file's bytes, and counts those that are sound.
 #[cfg(feature = "internals")]

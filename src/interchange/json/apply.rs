@@ -1,23 +1,46 @@
 //! Carries out what imported items ask for. What is stored already is not written again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::parse::{Action, GivenChunk, GivenScope};
-use super::{APP_ID, ImportOptions, Imported};
+use super::stored::is_stored;
+use super::{APP_ID, ImportOptions};
 use crate::error::{Error, Result};
+use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::maintenance::OWN_SETTINGS;
-use crate::{
-    Cargo, Chunk, ChunkUpdate, Coord, Lod, Override, Page, Record, Scope, Snapshot, SyncState,
-    Transaction,
-};
+use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
+
+/// What an import has written so far, by which it tells its own data from what it replaces.
+#[derive(Default)]
+pub(super) struct Written {
+    pub records: KeySet,
+    /// The instances that it made. Their templates' chunks are not replaced by their own.
+    pub instances: HashSet<String>,
+}
+
+/// What one transaction did.
+#[derive(Default)]
+pub(super) struct Applied {
+    pub chunks: u64,
+    pub records: u64,
+    pub unchanged: u64,
+    pub minted_ids: u64,
+    pub remarks: BTreeMap<&'static str, u64>,
+    pub record_keys: HashSet<String>,
+    pub instances: Vec<String>,
+}
 
 pub(super) struct Applier<'a, 'b> {
     pub tx: &'a mut Transaction<'b>,
     pub options: &'a ImportOptions,
-    pub report: &'a mut Imported,
+    pub commits: &'a Commits<'a>,
+    pub earlier: &'a Written,
+    pub tally: &'a mut Tally,
+    pub report: Applied,
     /// The store before this transaction.
     pub before: Snapshot,
     pub written: HashSet<(Scope, Coord)>,
+    pub new_app_ids: HashSet<Scope>,
 }
 
 impl Applier<'_, '_> {
@@ -33,22 +56,78 @@ impl Applier<'_, '_> {
             Action::DeleteChunk { scope_key, at } => {
                 let scope = tx.scope(scope_key)?;
                 self.written.insert((scope.clone(), *at));
-                tx.chunk(&scope, *at)?.map_or(Ok(()), |_| tx.delete_chunk(&scope, *at).map(drop))
+                let Some(old) = tx.chunk(&scope, *at)? else { return Ok(()) };
+                self.count_replaced_chunk(&scope, &old);
+                self.tx.delete_chunk(&scope, *at).map(drop)
             }
+            Action::Reshape { scope_key, layout } => {
+                let Some(scope) = tx.find_scope(scope_key)? else { return Ok(()) };
+                if tx.snapshot().scope_info(&scope)?.layout != *layout {
+                    tx.set_layout(&scope, layout)?;
+                    self.remark("Scopes whose layout is changed, which no undo takes back", 1);
+                }
+                Ok(())
+            }
+            // A dry run keeps no scope that it makes, and a place replaces nothing.
+            Action::Register { .. } if self.commits.run == Run::Dry => Ok(()),
             Action::Register { scope_key, part_id, at } => {
                 let scope = tx.scope(scope_key)?;
                 at.map_or(Ok(()), |at| tx.register(&scope, at).map(drop))?;
                 if at.is_none() { tx.register_part(&scope, part_id).map(drop) } else { Ok(()) }
             }
-            Action::Seal { scope_key } => tx.scope(scope_key).and_then(|scope| tx.seal(&scope)),
-            Action::DeleteRecord { key, .. } if self.options.overwrite_records => {
-                tx.discard_record(key)
+            Action::Seal { scope_key } => {
+                tx.scope(scope_key).and_then(|scope| tx.seal(&scope))?;
+                let may_hinder_undo = !self.commits.replaced.is_empty();
+                self.remark(
+                    "Scopes that are sealed, and must be unsealed for an undo in them",
+                    may_hinder_undo.into(),
+                );
+                Ok(())
             }
             Action::DeleteRecord { key, epoch } => {
-                tx.delete_record(key, *epoch, Cargo::Refuse).map(drop)
+                if tx.record(key)?.is_some() {
+                    self.count_replaced_record(key);
+                }
+                match self.options.overwrite_records {
+                    true => self.tx.discard_record(key),
+                    false => self.tx.delete_record(key, *epoch, Cargo::Refuse).map(drop),
+                }
             }
             Action::End => Ok(()),
         }
+    }
+
+    fn remark(&mut self, remark: &'static str, count: u64) {
+        if count > 0 {
+            *self.report.remarks.entry(remark).or_default() += count;
+        }
+    }
+
+    fn count_replaced_chunk(&mut self, scope: &Scope, old: &Chunk) {
+        let revision = old.head().revision();
+        if self.earlier.instances.contains(scope.root().key()) {
+            return;
+        }
+        if revision == self.tx.revision()
+            || self.commits.own_revisions().binary_search(&revision).is_ok()
+        {
+            self.count_repeat();
+        } else {
+            self.tally.replaced.chunks += 1;
+        }
+    }
+
+    fn count_replaced_record(&mut self, key: &str) {
+        if self.report.record_keys.contains(key) || self.earlier.records.contains(key) {
+            self.count_repeat();
+        } else {
+            self.tally.replaced.records += 1;
+        }
+    }
+
+    fn count_repeat(&mut self) {
+        self.remark("Chunks and records that come again in the input, where the later wins", 1);
+        self.tally.continues_recorded |= !self.commits.replaced.revisions.is_empty();
     }
 
     fn record(&mut self, given: &Record) -> Result<()> {
@@ -60,10 +139,15 @@ impl Applier<'_, '_> {
                 && [0, old.saved_at].contains(&record.saved_at);
             same_stamps && old.same_content(&record) && old.lists == record.lists
         };
-        if self.tx.record(&record.key)?.is_some_and(|old| is_same(&old)) {
-            self.report.unchanged += 1;
-            return Ok(());
+        match self.tx.record(&record.key)? {
+            Some(old) if is_same(&old) => {
+                self.report.unchanged += 1;
+                return Ok(());
+            }
+            Some(_) => self.count_replaced_record(&record.key),
+            None => {}
         }
+        self.report.record_keys.insert(record.key.clone());
         self.report.minted_ids += minted;
         if self.options.overwrite_records {
             self.tx.overwrite_record(&record)
@@ -82,10 +166,13 @@ impl Applier<'_, '_> {
             )));
         }
         let scope = tx.scope(given.scope_key.as_ref().unwrap_or(&self.options.scope_key))?;
-        if let Some(app_id) = &given.app_id
-            && app_id.as_bytes() != self.before.setting(&scope, APP_ID)?.as_deref().unwrap_or(b"0")
-        {
-            tx.set_setting(&scope, APP_ID, Some(app_id.as_bytes()))?;
+        if let Some(app_id) = given.app_id.as_ref().map(String::as_bytes) {
+            let stored = self.before.setting(&scope, APP_ID)?;
+            if app_id != stored.as_deref().unwrap_or(b"0") {
+                tx.set_setting(&scope, APP_ID, Some(app_id))?;
+                let is_first = self.new_app_ids.insert(scope.clone());
+                self.tally.replaced.settings += u64::from(is_first && stored.is_some());
+            }
         }
         self.report.chunks += 1;
         let old = tx.chunk(&scope, at)?;
@@ -96,6 +183,19 @@ impl Applier<'_, '_> {
             self.report.unchanged += 1;
             return Ok(());
         }
+        if let Some(old) = &old {
+            self.count_replaced_chunk(&scope, old);
+        }
+        self.remark(
+            "Truncated chunks, which lack some of their overrides",
+            given.is_truncated.into(),
+        );
+        if let Some(overrides) = &given.overrides {
+            let positions: BTreeSet<_> = overrides.iter().map(|(position, _)| position).collect();
+            let shadowed = (overrides.len() - positions.len()) as u64;
+            self.remark("Overrides left out for a later one at the same position", shadowed);
+        }
+        let tx = &mut *self.tx;
         let mut update = match &given.page {
             Some(Some(page)) => ChunkUpdate::new().page(page).keep_overrides(),
             Some(None) => ChunkUpdate::new().no_page().keep_overrides(),
@@ -133,12 +233,19 @@ impl Applier<'_, '_> {
 
     fn scope(&mut self, given: &GivenScope) -> Result<()> {
         let tx = &mut *self.tx;
-        let scope = match (tx.find_scope(&given.key)?, &given.host, &given.template) {
+        let found = tx.find_scope(&given.key)?;
+        let existed = found
+            .as_ref()
+            .is_some_and(|scope| !self.earlier.instances.contains(scope.root().key()));
+        let scope = match (found, &given.host, &given.template) {
             (Some(scope), ..) => scope,
+            // Its template or its host may be one that this dry run has not kept.
+            (None, ..) if self.commits.run == Run::Dry => return Ok(()),
             (None, Some(host), _) => {
                 tx.scope(host).and_then(|host| tx.host_grid(&host, &given.key, &given.layout))?
             }
             (None, None, Some(template)) => {
+                self.report.instances.push(given.key.clone());
                 tx.scope(template).and_then(|template| tx.fork(&template, &given.key))?
             }
             (None, None, None) => tx.create_scope(&given.key, &given.layout)?,
@@ -152,9 +259,6 @@ impl Applier<'_, '_> {
             return Err(Error::conflict(format_args!(
                 "{scope} exists, and is not an instance of the export's template"
             )));
-        }
-        if info.layout != given.layout {
-            tx.set_layout(&scope, &given.layout)?;
         }
         tx.set_partial(&scope, info.partial || given.partial)?;
         // What an instance inherits and the export does not list, the instance had removed.
@@ -172,7 +276,10 @@ impl Applier<'_, '_> {
                         own.name, new.name
                     )));
                 }
-                (_, new) => tx.set_type(&scope, *number, new)?,
+                (own, new) => {
+                    self.tally.replaced.settings += u64::from(existed && own.is_some());
+                    tx.set_type(&scope, *number, new)?
+                }
             }
         }
         let given_settings: BTreeMap<_, _> =
@@ -184,58 +291,10 @@ impl Applier<'_, '_> {
         {
             let new = given_settings.get(name).copied();
             if settings.get(name).map(|own| &**own) != new {
+                self.tally.replaced.settings += u64::from(existed && settings.contains_key(name));
                 tx.set_setting(&scope, name, new)?;
             }
         }
         Ok(())
     }
-}
-
-/// Whether the chunk already has all that is given.
-fn is_stored(before: &Snapshot, scope: &Scope, old: &Chunk, given: &GivenChunk) -> Result<bool> {
-    fn agrees<T: PartialEq>(given: Option<T>, stored: T) -> bool {
-        given.is_none_or(|given| given == stored)
-    }
-    let (head, at) = (old.head(), old.at());
-    let same_override = |(new, stored): (&(_, Override), (_, &Override))| {
-        let ((position, new), (stored_position, stored)) = (new, stored);
-        (*position, &new.voxel) == (stored_position, &stored.voxel)
-            && agrees(new.author.map(Some), stored.author)
-            && agrees(new.written_at.map(Some), stored.written_at)
-    };
-    let same_overrides = |given: &Vec<_>| {
-        given.len() == head.override_count()
-            && given.iter().zip(old.overrides_as_written()).all(same_override)
-    };
-    let same_so_far =
-        agrees(given.page.as_ref().map(|page| page.as_ref().map(Page::voxels)), old.page())
-            && given.overrides.as_ref().is_none_or(same_overrides)
-            && agrees(
-                given.id.map(|id| id.unwrap_or(head.id().0)),
-                head.outside_id.unwrap_or(head.id().0),
-            )
-            && agrees(given.origin, head.origin)
-            && agrees(given.owner, head.owner)
-            && agrees(given.created_at, head.created_at)
-            && agrees(given.updated_at, head.updated_at)
-            && agrees(given.voxels_updated_at, head.voxels_updated_at)
-            && agrees(given.uploaded_at, head.uploaded_at);
-    if !same_so_far
-        || !agrees(
-            given.state.as_ref().map(Option::as_deref),
-            before.chunk_state(scope, at)?.as_deref(),
-        )
-    {
-        return Ok(false);
-    }
-    let mut lods: Option<Vec<_>> =
-        given.lods.as_ref().map(|lods| lods.iter().map(|lod| (lod.level, &*lod.data)).collect());
-    lods.iter_mut().for_each(|lods| lods.sort_unstable());
-    Ok(agrees(
-        lods,
-        before.lods(scope, at, ..)?.iter().map(|lod| (lod.level(), lod.data())).collect(),
-    ) && agrees(
-        given.sync_tag.clone().map(|tag| SyncState::InSync { tag }),
-        before.sync_state(scope, at)?,
-    ))
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::items::{Found, read_items};
-use super::node::{Node, Object, Parsed};
+use super::node::{Node, Object, Parsed, note_unknown};
 use super::parse;
 use crate::error::Result;
 use crate::{Intent, Voxel};
@@ -27,14 +27,18 @@ pub struct EditLine {
 /// # Errors
 /// `InvalidInput` or `OverLimit` with the line and the field, and any that `take` returns.
 pub fn read_edits(input: impl Read, mut take: impl FnMut(EditLine) -> Result<()>) -> Result<()> {
-    let mut named = BTreeSet::new();
+    let (mut named, mut unknown) = (BTreeSet::new(), BTreeSet::new());
     read_items(input, &mut |found| match found {
         Found::Errors(error) => Err(error),
+        Found::Null => Ok(()),
+        Found::Stray(name) => {
+            note_unknown("", &name, &mut unknown);
+            Ok(())
+        }
         Found::Item(item) => {
-            let mut unknown = named.clone();
             let (intent, edits) = item.parse(|object| parse_line(object, &mut unknown))?;
             let unknown_fields = unknown.difference(&named).cloned().collect();
-            named = unknown;
+            named.clone_from(&unknown);
             take(EditLine { line: item.line, intent, edits, unknown_fields })
         }
     })
@@ -45,6 +49,7 @@ type Edits = Vec<([i64; 3], Voxel)>;
 fn parse_line(line: &mut Object<'_>, unknown: &mut BTreeSet<String>) -> Parsed<(Intent, Edits)> {
     let edit = |node: Node<'_>| {
         let mut edit = node.object()?;
+        edit.note_beside_axes::<3>("at", unknown);
         let parsed =
             (edit.required("at", |node| node.vector(Node::integer))?, parse::voxel(&mut edit)?);
         edit.finish("edits.", unknown);

@@ -1,6 +1,7 @@
 //! Finds the chunks, records or edits in a stream, one at a time, whatever they are wrapped in.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -16,6 +17,8 @@ const WRAPPERS: [&str; 6] =
     ["data", "getChunk", "getChunksByDistance", "chunks", "records", "record"];
 /// Fields that make an object an item, whatever else it has.
 const MARKS: [&str; 5] = ["coordinates", "chunkId", "key", "entry", "edits"];
+/// What a wrapper says about the query, and is not meant to be stored.
+const QUERY_FIELDS: [&str; 5] = ["limit", "skip", "__typename", "extensions", "location"];
 /// Far more than any item has.
 const MAX_FIELDS: usize = 1024;
 
@@ -29,6 +32,10 @@ pub(super) enum Found {
     Item(Item),
     /// A GraphQL reply says that it failed, so its nulls cannot be trusted.
     Errors(Error),
+    /// A field beside those that hold the items.
+    Stray(String),
+    /// A null in a list of items.
+    Null,
 }
 
 /// Where the reader is, shared between the bytes going in and the values coming out.
@@ -127,7 +134,8 @@ pub(super) fn read_items(
         let outcome = match parser.end() {
             Ok(()) => return Ok(()),
             Err(more) if more.is_syntax() => {
-                Level { walk: &walk, is_reply_data: false }.deserialize(&mut parser)
+                Level { walk: &walk, is_reply_data: false, is_listed: false }
+                    .deserialize(&mut parser)
             }
             Err(error) => Err(error),
         };
@@ -163,6 +171,7 @@ struct Level<'a, 'b> {
     walk: &'a Walk<'b>,
     /// Under a reply's `data`, a query may have given its result any name.
     is_reply_data: bool,
+    is_listed: bool,
 }
 
 impl Level<'_, '_> {
@@ -190,12 +199,13 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
         f.write_str("an object or a list of objects")
     }
 
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        if self.is_listed { self.hand_over(Found::Null) } else { Ok(()) }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while list.next_element_seed(Level { is_reply_data: false, ..self })?.is_some() {}
+        let element = Level { is_reply_data: false, is_listed: true, ..self };
+        while list.next_element_seed(element)?.is_some() {}
         Ok(())
     }
 
@@ -203,13 +213,16 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
         let position = self.walk.position;
         let (mut item, mut is_wrapper, mut is_marked) =
             (Item { line: position.line(), fields: Vec::new() }, false, false);
+        let mut wrappers = BTreeSet::new();
         while let Some(name) = object.next_key::<String>()? {
             is_marked |= MARKS.contains(&&*name);
             if !is_marked
                 && (WRAPPERS.contains(&&*name) || self.is_reply_data && name != "__typename")
             {
                 is_wrapper = true;
-                object.next_value_seed(Level { walk: self.walk, is_reply_data: name == "data" })?;
+                wrappers.insert(WRAPPERS.into_iter().find(|wrapper| *wrapper == name));
+                let inner = Level { is_reply_data: name == "data", is_listed: false, ..self };
+                object.next_value_seed(inner)?;
                 continue;
             }
             let (line, value) = (position.line(), object.next_value::<Box<RawValue>>()?);
@@ -226,10 +239,15 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
             }
         }
         if (is_wrapper || self.is_reply_data) && !is_marked {
-            Ok(())
-        } else {
-            self.hand_over(Found::Item(item))
+            let names = item.fields.into_iter().map(|(name, ..)| name);
+            let mut strays = names.filter(|name| !QUERY_FIELDS.contains(&name.as_str()));
+            return strays.try_for_each(|name| self.hand_over(Found::Stray(name)));
         }
+        // These came before the field that showed the object to be an item, and are not part of it.
+        for name in wrappers.into_iter().flatten() {
+            self.hand_over::<A::Error>(Found::Stray(name.into()))?;
+        }
+        self.hand_over(Found::Item(item))
     }
 }
 

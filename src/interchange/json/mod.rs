@@ -9,13 +9,14 @@ mod items;
 mod node;
 mod parse;
 mod shapes;
+mod stored;
 
 pub use edits::{EditLine, read_edits};
 pub use export::{Detail, export_chunks, export_records, write_chunk, write_record};
 #[cfg(feature = "object-storage")]
 pub(crate) use full::EntryWriter;
 pub use full::export_store;
-pub use import::{ImportOptions, Imported, import};
+pub use import::{ImportOptions, Imported, import, rehearse};
 
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";

@@ -14,7 +14,8 @@ use crate::error::Error;
 
 /// Above this a float has lost digits.
 const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;
-const MAX_UNKNOWN_FIELDS: usize = 100;
+pub(super) const MAX_UNKNOWN_FIELDS: usize = 100;
+const AXES: [&str; 4] = ["x", "y", "z", "w"];
 
 pub(super) struct Fault {
     /// Where in memory the offending text starts, from which its line follows.
@@ -152,8 +153,7 @@ impl<'a> Node<'a> {
             Some(b'[') => self.list(parse)?,
             Some(b'{') => {
                 let mut object = self.object()?;
-                ["x", "y", "z", "w"]
-                    .into_iter()
+                AXES.into_iter()
                     .take(N)
                     .map(|axis| object.required(axis, parse))
                     .collect::<Parsed<_>>()?
@@ -249,14 +249,28 @@ impl<'a> Object<'a> {
             .collect()
     }
 
+    /// Notes what a vector in the form of an object has besides its `N` axes. Call it before taking the field.
+    pub fn note_beside_axes<const N: usize>(&self, name: &str, unknown: &mut BTreeSet<String>) {
+        let has_more = |node: &&Node<'_>| node.0.bytes().filter(|&byte| byte == b':').count() > N;
+        if let Some(Ok(mut vector)) =
+            self.fields.get(name).filter(has_more).map(|node| node.object())
+        {
+            AXES.iter().take(N).for_each(|axis| _ = vector.fields.swap_remove(*axis));
+            vector.finish(&format!("{name}."), unknown);
+        }
+    }
+
     /// Notes the names of the fields that nobody took.
     pub fn finish(&self, within: &str, unknown: &mut BTreeSet<String>) {
-        let names = self.fields.keys().filter(|name| *name != "__typename");
-        unknown.extend(
-            names
-                .take(MAX_UNKNOWN_FIELDS.saturating_sub(unknown.len()))
-                .map(|name| format!("{within}{}", shown(name))),
-        );
+        for name in self.fields.keys().filter(|name| *name != "__typename") {
+            note_unknown(within, name, unknown);
+        }
+    }
+}
+
+pub(super) fn note_unknown(within: &str, name: &str, unknown: &mut BTreeSet<String>) {
+    if unknown.len() < MAX_UNKNOWN_FIELDS {
+        unknown.insert(format!("{within}{}", shown(name)));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::FULL_VERSION;
-use super::node::{Node, Object, Parsed};
+use super::node::{Node, Object, Parsed, note_unknown};
 use crate::{
     Coord, Element, ElementId, FlagGuards, Layout, Origin, Override, PAGE_BYTES, Page, Place, Pose,
     Position, Record, Shape, TypeInfo, Voxel, ids::SavedPlace,
@@ -15,6 +15,11 @@ pub(super) enum Action {
     /// The first line of a full export, with the host's flags.
     Begin(Vec<(String, FlagGuards)>),
     Scope(Box<GivenScope>),
+    /// The part of a scope's line that no undo can take back.
+    Reshape {
+        scope_key: String,
+        layout: Layout,
+    },
     DeleteChunk {
         scope_key: String,
         at: Coord,
@@ -74,6 +79,7 @@ type Unknown = BTreeSet<String>;
 
 pub(super) fn action(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Action> {
     let scope_key = |item: &mut Object<'_>| item.required("scopeKey", Node::text);
+    item.note_beside_axes::<3>("coordinates", unknown);
     let action = match item.optional("entry", Node::text)?.as_deref() {
         None if item.has("Key") && (item.has("px") || item.has("PrefabName")) => {
             return Err(item.fault("this is the shape of Nebula's backup tool (Key, px, ...); export the records from its store instead"));
@@ -88,8 +94,8 @@ pub(super) fn action(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Act
         }
         None | Some("chunk") => Action::Chunk(chunk(item, unknown)?.into()),
         Some("record") => Action::Record(record(item, unknown)?.into()),
-        Some("store") => begin(item)?,
-        Some("scope") => Action::Scope(scope(item)?.into()),
+        Some("store") => begin(item, unknown)?,
+        Some("scope") => Action::Scope(scope(item, unknown)?.into()),
         Some("deletedChunk") => Action::DeleteChunk {
             scope_key: scope_key(item)?,
             at: item.required("coordinates", coord)?,
@@ -137,6 +143,9 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
         "edited" => Ok(Origin::Edited),
         _ => Err(node.fault("expected generated, imported or edited")),
     };
+    if item.has("packedVoxels") && item.has("voxels") {
+        note_unknown("", "voxels (beside packedVoxels)", unknown);
+    }
     Ok(GivenChunk {
         at,
         scope_key: item.optional("scopeKey", Node::text)?,
@@ -170,6 +179,7 @@ pub(super) fn voxel(object: &mut Object<'_>) -> Parsed<Voxel> {
 
 fn voxel_state(node: Node<'_>, unknown: &mut Unknown) -> Parsed<(Position, Override)> {
     let mut object = node.object()?;
+    object.note_beside_axes::<3>("voxelCoord", unknown);
     let position = object.required("voxelCoord", |node| node.vector(Node::integer))?;
     let mut entry = Override::new(voxel(&mut object)?);
     (entry.author, entry.written_at) =
@@ -198,6 +208,9 @@ fn record(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Record> {
         part_id: &part?,
         carrier_key: &carrier?,
     });
+    item.note_beside_axes::<3>("position", unknown);
+    item.note_beside_axes::<3>("velocity", unknown);
+    item.note_beside_axes::<4>("rotation", unknown);
     record.pose.position = item.or_default("position", |node| node.vector(Node::float))?;
     record.pose.velocity = item.or_default("velocity", |node| node.vector(Node::float))?;
     record.pose.rotation = item
@@ -244,7 +257,7 @@ fn element(node: Node<'_>, record_key: &str, unknown: &mut Unknown) -> Parsed<El
     Ok(element)
 }
 
-fn begin(item: &mut Object<'_>) -> Parsed<Action> {
+fn begin(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Action> {
     item.required("version", |node| match node.integer::<u32>()? {
         ..=FULL_VERSION => Ok(()),
         version => {
@@ -253,31 +266,37 @@ fn begin(item: &mut Object<'_>) -> Parsed<Action> {
         }
     })?;
     let guards = |name: &str, node: Node<'_>| {
-        Ok((
-            name.into(),
-            if node.text()? == "writing" { FlagGuards::Writing } else { FlagGuards::Reading },
-        ))
+        let guards = match &*node.text()? {
+            "writing" => FlagGuards::Writing,
+            "reading" => FlagGuards::Reading,
+            other => {
+                note_unknown("hostFlags.", &format!("{name}={other} (taken as reading)"), unknown);
+                FlagGuards::Reading
+            }
+        };
+        Ok((name.into(), guards))
     };
     item.or_default("hostFlags", |node| node.object()?.entries(guards)).map(Action::Begin)
 }
 
-fn scope(item: &mut Object<'_>) -> Parsed<GivenScope> {
+fn scope(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenScope> {
     let shape =
         match (item.optional("geometry", Node::text)?, item.or_default("planar", Node::boolean)?) {
             (Some(tag), _) => Shape::Custom(tag),
             (None, true) => Shape::Planar,
             (None, false) => Shape::Lattice,
         };
+    item.note_beside_axes::<3>("cellSize", unknown);
     let cell_size = item.optional("cellSize", |node| node.vector(Node::float))?;
     let mut layout = Layout::new(shape, cell_size.unwrap_or(Layout::default().cell_size));
     layout.centred = item.or_default("centred", Node::boolean)?;
     let type_info = |node: Node<'_>| {
         let mut entry = node.object()?;
         let colour = entry.optional("colour", |node| node.vector(Node::integer))?;
-        Ok((
-            entry.required("voxelType", Node::integer)?,
-            TypeInfo::new(entry.required("name", Node::text)?, colour),
-        ))
+        let (number, name) =
+            (entry.required("voxelType", Node::integer)?, entry.required("name", Node::text)?);
+        entry.finish("palette.", unknown);
+        Ok((number, TypeInfo::new(name, colour)))
     };
     Ok(GivenScope {
         layout,

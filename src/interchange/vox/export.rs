@@ -3,7 +3,7 @@ use std::io::Write;
 
 use dot_vox::{Color, Dict, DotVoxData, Frame, Material, Model, SceneNode, ShapeModel, Size};
 
-use super::{BOX_NAME, COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, distinct_colours, to_vox};
+use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, box_name, distinct_colours, to_vox};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interchange::colours::colour_of;
 use crate::limits::{MAX_VOX_VOXELS, check_limit};
@@ -13,6 +13,8 @@ use crate::{Area, Job, PAGE_BYTES, Scope, Snapshot, TypeInfo};
 /// A model is at most 256 voxels on a side.
 const MODEL_SIDE_CHUNKS: usize = 16;
 const MAX_COLOURS: usize = 255;
+/// MagicaVoxel's world, on each axis.
+const EDITOR_WORLD: std::ops::Range<i64> = -1000..1000;
 
 /// What an export to a `.vox` file wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,14 +26,16 @@ pub struct Exported {
     pub colours: u64,
     /// Voxels whose state the file cannot hold. They keep it if they come back unchanged.
     pub states_left_out: u64,
+    /// Whether the box is longer than the 2,000 voxels of MagicaVoxel's world.
+    pub exceeds_editor: bool,
 }
 
-/// Writes a box as a `.vox` scene at its place in the world, for [`import`](super::import) to bring back.
+/// Writes a box as a `.vox` scene, for [`import`](super::import) to bring back. It lies at its place
+/// in the world if MagicaVoxel reaches that far. Else it lies in the middle, and its name has the shift.
 ///
 /// # Errors
 /// `OverLimit` for more than 255 types, or a box past half of
-/// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `InvalidInput` for one too far out for the
-/// format. `Cancelled`, `Damaged`, and those of `out`.
+/// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `Cancelled`, `Damaged`, and those of `out`.
 pub fn export(
     mut out: impl Write,
     snapshot: &Snapshot,
@@ -50,6 +54,15 @@ pub fn export(
         Vec::new(),
         Vec::new(),
     );
+    let mut origin = [0; 3];
+    for (axis, origin) in origin.iter_mut().enumerate() {
+        let (low, end) = (i64::from(area.min()[axis]) * 16, (i64::from(area.max()[axis]) + 1) * 16);
+        if low < EDITOR_WORLD.start || end > EDITOR_WORLD.end {
+            *origin = low.midpoint(end);
+            report.exceeds_editor |= end - low > EDITOR_WORLD.end - EDITOR_WORLD.start;
+        }
+    }
+    let in_file = |world: [i64; 3]| to_vox([0, 1, 2].map(|axis| world[axis] - origin[axis]));
     let starts = |axis: usize| (area.min()[axis]..=area.max()[axis]).step_by(MODEL_SIDE_CHUNKS);
     for low in
         starts(0).flat_map(|x| starts(1).flat_map(move |y| starts(2).map(move |z| [x, y, z])))
@@ -64,7 +77,7 @@ pub fn export(
             tile.min().map(|axis| i64::from(axis) * 16),
             tile.max().map(|axis| i64::from(axis) * 16 + 15),
         ]
-        .map(to_vox);
+        .map(in_file);
         let (corner, size) = (
             [0, 1, 2].map(|axis| a[axis].min(b[axis])),
             [0, 1, 2].map(|axis| a[axis].abs_diff(b[axis]) as u32 + 1),
@@ -78,7 +91,7 @@ pub fn export(
             {
                 report.states_left_out += u64::from(voxel.state().is_some());
                 if voxel.voxel_type() != 0 {
-                    let at = to_vox(crate::keys::join_voxel(chunk.at(), position));
+                    let at = in_file(crate::keys::join_voxel(chunk.at(), position));
                     let [x, y, z] = [0, 1, 2].map(|axis| (at[axis] - corner[axis]) as u8);
                     voxels.push(dot_vox::Voxel {
                         x,
@@ -99,7 +112,8 @@ pub fn export(
         scenes.extend(place_model(
             models.len() as u32,
             [0, 1, 2].map(|axis| corner[axis] + i64::from(size[axis] / 2)),
-        )?);
+            origin,
+        ));
         models.push(Model { size: Size { x: size[0], y: size[1], z: size[2] }, voxels });
     }
     let root = SceneNode::Transform {
@@ -129,16 +143,11 @@ pub fn export(
 }
 
 /// A model's two nodes, which follow the root, the group and those of the models before it.
-fn place_model(model_id: u32, centre: [i64; 3]) -> Result<[SceneNode; 2]> {
-    let [Ok(x), Ok(y), Ok(z)] = centre.map(i32::try_from) else {
-        return Err(Error::invalid(
-            "the box lies too far out for a .vox file; copy it nearer to the origin first",
-        ));
-    };
+fn place_model(model_id: u32, [x, y, z]: [i64; 3], origin: [i64; 3]) -> [SceneNode; 2] {
     let frames = vec![Frame::new(Dict::from([("_t".into(), format!("{x} {y} {z}"))]))];
-    Ok([
+    [
         SceneNode::Transform {
-            attributes: Dict::from([("_name".into(), BOX_NAME.into())]),
+            attributes: Dict::from([("_name".into(), box_name(origin))]),
             frames,
             child: 3 + 2 * model_id,
             layer_id: 0,
@@ -147,7 +156,7 @@ fn place_model(model_id: u32, centre: [i64; 3]) -> Result<[SceneNode; 2]> {
             attributes: Dict::new(),
             models: vec![ShapeModel { model_id, attributes: Dict::new() }],
         },
-    ])
+    ]
 }
 
 fn describe_types(

@@ -4,11 +4,12 @@
 //! being mirrored.
 
 mod export;
+mod file;
 mod import;
 mod scene;
 
 pub use export::{Exported, export};
-pub use import::{Imported, import};
+pub use import::{Imported, import, rehearse};
 
 /// The name of an exported model. Such a model stands for its whole box, empty voxels included.
 const BOX_NAME: &str = "chunkvault box";
@@ -16,6 +17,29 @@ const BOX_NAME: &str = "chunkvault box";
 const TYPE_PROPERTY: &str = "_chunkvault_type";
 const NAME_PROPERTY: &str = "_chunkvault_name";
 const COLOUR_PROPERTY: &str = "_chunkvault_colour";
+
+/// The name of a box in a file whose origin is at `origin` in the world. It is in the name because
+/// editors keep names, and drop the attributes that they do not know.
+fn box_name(origin: [i64; 3]) -> String {
+    match origin {
+        [0, 0, 0] => BOX_NAME.into(),
+        [x, y, z] => format!("{BOX_NAME} {x},{y},{z}"),
+    }
+}
+
+/// The inverse of [`box_name`]; `None` for any other name.
+fn box_origin(name: &str) -> Option<[i64; 3]> {
+    let rest = name.strip_prefix(BOX_NAME)?;
+    if rest.is_empty() {
+        return Some([0; 3]);
+    }
+    let numbers = rest.strip_prefix(' ')?.split(',').map(|number| number.parse().ok());
+    numbers.take(4).collect::<Option<Vec<i64>>>()?.try_into().ok()
+}
+
+fn note(remark: &str, count: u64) -> Option<String> {
+    (count > 0).then(|| format!("{remark}: {count}."))
+}
 
 fn to_world([x, y, z]: [i64; 3]) -> [i64; 3] {
     [x, z, -1 - y]

@@ -1,14 +1,18 @@
-//! Reads a file, and places each model of its scene graph.
+//! Places each model of a file's scene graph.
 
-use dot_vox::{DotVoxData, Frame, Model, SceneNode};
+use std::collections::{HashMap, HashSet};
 
-use super::BOX_NAME;
+use dot_vox::{Dict, Frame, Model, SceneNode};
+
+use super::file::VoxFile;
+use super::{box_origin, note};
 use crate::error::{Error, Result};
-use crate::limits::check_limit;
 
-const MAX_MODEL_SIDE: u32 = 256;
+const LATER_FRAMES: &str = "Only an animation's first frame is imported. Later frames left out";
 const MAX_SCENE_DEPTH: usize = 256;
 const MAX_SCENE_VISITS: usize = 1 << 20;
+/// Looking through so many frames counts as a visit, which bounds the time for any scene.
+const FRAMES_PER_VISIT: usize = 16;
 
 /// A turn that swaps and mirrors axes, then a shift.
 #[derive(Clone, Copy)]
@@ -21,70 +25,37 @@ struct Transform {
 pub(super) struct Placed<'a> {
     pub model: &'a Model,
     transform: Transform,
-    pub is_box: bool,
+    /// For an exported box, where in the world the file's origin is.
+    pub box_origin: Option<[i64; 3]>,
     pub is_hidden: bool,
 }
 
-pub(super) fn load(bytes: &[u8]) -> Result<DotVoxData> {
-    check_limit!(MAX_VOX_BYTES, "the file", bytes.len())?;
-    let [models, nodes] = count_parts(bytes)
-        .ok_or_else(|| Error::invalid("this is not a MagicaVoxel file, or it is cut short"))?;
-    let data = dot_vox::load_bytes(bytes).map_err(Error::invalid)?;
-    let fits = |model: &Model| {
-        let size = [model.size.x, model.size.y, model.size.z];
-        size.iter().all(|side| (1..=MAX_MODEL_SIDE).contains(side))
-    };
-    // The crate skips a part that it cannot read, which would shift the numbers of those after it.
-    if [data.models.len(), data.scenes.len()] != [models, nodes] || !data.models.iter().all(fits) {
-        return Err(Error::invalid("a model or a node of the scene is malformed"));
-    }
-    Ok(data)
-}
-
-/// The models and the nodes in the file's outline, if its parts are whole and none is nested. The
-/// crate recurses into nested parts without a limit.
-fn count_parts(bytes: &[u8]) -> Option<[usize; 2]> {
-    fn part(bytes: &[u8]) -> Option<([u8; 4], usize, &[u8])> {
-        let (&header, rest) = bytes.split_first_chunk::<12>()?;
-        let [id, content, children]: [[u8; 4]; 3] = bytemuck::must_cast(header);
-        Some((
-            id,
-            u32::from_le_bytes(children) as usize,
-            rest.get(u32::from_le_bytes(content) as usize..)?,
-        ))
-    }
-    let (id, children, rest) = part(bytes.strip_prefix(b"VOX ")?.get(4..)?)?;
-    let (mut rest, mut counts) = (rest.get(..children).filter(|_| id == *b"MAIN")?, [0, 0]);
-    while !rest.is_empty() {
-        let (id, 0, after) = part(rest)? else { return None };
-        counts[0] += usize::from(id == *b"XYZI");
-        counts[1] += usize::from([*b"nTRN", *b"nGRP", *b"nSHP"].contains(&id));
-        rest = after;
-    }
-    Some(counts)
-}
-
 /// Every model where the scene puts it. Of an animation, that is its first frame.
-pub(super) fn place_models(data: &DotVoxData) -> Result<Vec<Placed<'_>>> {
-    if data.scenes.is_empty() {
+pub(super) fn place_models<'a>(
+    file: &'a VoxFile,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Placed<'a>>> {
+    let Some((first_id, _)) = file.nodes.first() else {
         // An old file has no scene, and its further models are frames.
-        let corner_at_origin =
-            |model: &Model| Transform { shift: half_size(model), ..Transform::IDENTITY };
-        return Ok(data
-            .models
-            .iter()
-            .take(1)
-            .map(|model| Placed {
-                model,
-                transform: corner_at_origin(model),
-                is_box: false,
-                is_hidden: false,
-            })
-            .collect());
+        notes.extend(note(LATER_FRAMES, file.models.len().saturating_sub(1) as u64));
+        let corner_at_origin = |model| Placed {
+            model,
+            transform: Transform { shift: half_size(model), ..Transform::IDENTITY },
+            box_origin: None,
+            is_hidden: false,
+        };
+        return Ok(file.models.iter().take(1).map(corner_at_origin).collect());
+    };
+    let mut nodes: HashMap<u32, _> = file.nodes.iter().map(|(id, node)| (*id, node)).collect();
+    if nodes.len() < file.nodes.len() {
+        notes.push("Nodes of the scene share an id, so they are linked by their order.".into());
+        nodes = (0..).zip(file.nodes.iter().map(|(_, node)| node)).collect();
     }
-    let (mut placed, mut waiting, mut visits) =
-        (Vec::new(), vec![(0, 0, Transform::IDENTITY, false, false)], 0);
-    while let Some((node, depth, transform, is_box, is_hidden)) = waiting.pop() {
+    let root = if nodes.contains_key(&0) { 0 } else { *first_id };
+    let mut waiting = vec![(root, 0, Transform::IDENTITY, None, false)];
+    let (mut placed, mut named_models, mut visits, mut later_frames) =
+        (Vec::new(), HashSet::new(), 0, 0);
+    while let Some((id, depth, transform, origin, is_hidden)) = waiting.pop() {
         visits += 1;
         if depth > MAX_SCENE_DEPTH || visits + waiting.len() > MAX_SCENE_VISITS {
             return Err(Error::invalid("the scene contains itself, or has over a million nodes"));
@@ -92,36 +63,42 @@ pub(super) fn place_models(data: &DotVoxData) -> Result<Vec<Placed<'_>>> {
         let missing = |what: &str| {
             Error::invalid(format_args!("the scene names a {what} that the file does not have"))
         };
-        match data.scenes.get(node as usize).ok_or_else(|| missing("node"))? {
+        match nodes.get(&id).ok_or_else(|| missing("node"))? {
             SceneNode::Transform { attributes, frames, child, layer_id } => {
-                let own = frames.first().map_or(Ok(Transform::IDENTITY), Transform::of)?;
-                let has = |name: &str, value: &str| {
-                    attributes.get(name).is_some_and(|found| found == value)
-                };
+                visits += frames.len().saturating_sub(1) / FRAMES_PER_VISIT;
+                later_frames += frames.len().saturating_sub(1);
+                let first = frames.iter().min_by_key(|frame| frame_number(&frame.attributes));
+                let own = first.map_or(Ok(Transform::IDENTITY), Transform::of)?;
                 let is_hidden = is_hidden
-                    || has("_hidden", "1")
-                    || data.layers.get(*layer_id as usize).is_some_and(dot_vox::Layer::hidden);
-                waiting.push((
-                    *child,
-                    depth + 1,
-                    transform.after(own),
-                    has("_name", BOX_NAME),
-                    is_hidden,
-                ));
+                    || attributes.get("_hidden").is_some_and(|hidden| hidden == "1")
+                    || file.hidden_layers.contains(layer_id);
+                let origin = attributes.get("_name").and_then(|name| box_origin(name));
+                waiting.push((*child, depth + 1, transform.after(own), origin, is_hidden));
             }
             SceneNode::Group { children, .. } => waiting.extend(
-                children.iter().rev().map(|&child| (child, depth + 1, transform, false, is_hidden)),
+                children.iter().rev().map(|&child| (child, depth + 1, transform, None, is_hidden)),
             ),
             SceneNode::Shape { models, .. } => {
+                visits += models.len().saturating_sub(1) / FRAMES_PER_VISIT;
+                later_frames += models.len().saturating_sub(1);
+                named_models.extend(models.iter().map(|shape| shape.model_id as usize));
                 let model = models
-                    .first()
-                    .and_then(|shape| data.models.get(shape.model_id as usize))
+                    .iter()
+                    .min_by_key(|shape| frame_number(&shape.attributes))
+                    .and_then(|shape| file.models.get(shape.model_id as usize))
                     .ok_or_else(|| missing("model"))?;
-                placed.push(Placed { model, transform, is_box, is_hidden });
+                placed.push(Placed { model, transform, box_origin: origin, is_hidden });
             }
         }
     }
+    let unplaced = (0..file.models.len()).filter(|model| !named_models.contains(model)).count();
+    notes.extend(note(LATER_FRAMES, later_frames as u64));
+    notes.extend(note("Models that the scene does not place, left out", unplaced as u64));
     Ok(placed)
+}
+
+fn frame_number(attributes: &Dict) -> u32 {
+    attributes.get("_f").and_then(|text| text.trim().parse().ok()).unwrap_or(0)
 }
 
 fn half_size(model: &Model) -> [i64; 3] {

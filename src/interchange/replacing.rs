@@ -1,0 +1,128 @@
+//! What every import does about data that is there already: count it, and record it.
+
+use crate::error::{Error, Result};
+use crate::{Intent, Run, Store, Transaction};
+
+/// What an import changed or deleted of the data that was there before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replaced {
+    /// Chunks.
+    pub chunks: u64,
+    /// Records.
+    pub records: u64,
+    /// Settings and palette entries.
+    pub settings: u64,
+    /// The recorded commits. [Undoing](Store::undo) them together brings all of it back.
+    pub revisions: Vec<u64>,
+}
+
+impl Replaced {
+    /// Whether nothing was replaced.
+    pub fn is_empty(&self) -> bool {
+        self.chunks + self.records + self.settings == 0
+    }
+}
+
+/// What one transaction replaces.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub replaced: Replaced,
+    /// It goes on with what a recorded commit began, so the two must be undone together.
+    pub continues_recorded: bool,
+}
+
+/// Makes the commits of one import.
+pub(super) struct Commits<'a> {
+    pub store: &'a Store,
+    pub run: Run,
+    intent: Intent,
+    /// The intent of a commit that replaces something.
+    replacing: Intent,
+    /// Ascending.
+    own_revisions: Vec<u64>,
+    pub replaced: Replaced,
+}
+
+impl<'a> Commits<'a> {
+    /// Only what replaces something is recorded, so that an import into empty land stays fast.
+    #[cfg(any(feature = "anvil", feature = "json"))]
+    pub fn new(store: &'a Store, run: Run) -> Self {
+        let replacing = Intent::imported().recorded(true).cause("import");
+        Self { replacing, ..Self::with_intent(store, run, &Intent::imported()) }
+    }
+
+    /// Every commit has this intent, whatever it replaces.
+    pub fn with_intent(store: &'a Store, run: Run, intent: &Intent) -> Self {
+        Self {
+            store,
+            run,
+            intent: intent.clone(),
+            replacing: intent.clone(),
+            own_revisions: Vec::new(),
+            replaced: Replaced::default(),
+        }
+    }
+
+    /// The commits that changed anything, ascending.
+    pub fn own_revisions(&self) -> &[u64] {
+        &self.own_revisions
+    }
+
+    /// `work` runs a second time, now recorded, if the first shows that it replaces something.
+    pub fn write<T>(
+        &mut self,
+        work: impl Fn(&Self, &mut Transaction<'_>, &mut Tally) -> Result<T>,
+    ) -> Result<T> {
+        let mut intent = &self.intent;
+        loop {
+            let (mut tally, mut must_record) = (Tally::default(), false);
+            let attempt = |tx: &mut Transaction<'_>| {
+                let value = work(self, tx, &mut tally)?;
+                must_record = self.run == Run::Apply
+                    && *intent != self.replacing
+                    && (tally.continues_recorded || !tally.replaced.is_empty());
+                if must_record { Err(Error::aborted("it must be recorded")) } else { Ok(value) }
+            };
+            let outcome = match self.run {
+                Run::Dry => self.store.core.run(Run::Dry, intent, attempt).map(|done| (None, done)),
+                Run::Apply => self.store.write_as(intent, attempt).map(|commit| {
+                    (commit.changed().then(|| commit.revision()), commit.into_value())
+                }),
+            };
+            if must_record {
+                intent = &self.replacing;
+                continue;
+            }
+            let (revision, value) = outcome?;
+            self.own_revisions.extend(revision);
+            self.replaced.revisions.extend(revision.filter(|_| intent.recorded));
+            self.replaced.chunks += tally.replaced.chunks;
+            self.replaced.records += tally.replaced.records;
+            self.replaced.settings += tally.replaced.settings;
+            return Ok(value);
+        }
+    }
+}
+
+/// An empty store to rehearse in, if the real one lacks the scope: a dry run must not make it.
+#[cfg(any(feature = "anvil", feature = "vox"))]
+pub(super) fn stand_in(store: &Store, scope_key: &str) -> Result<Option<Store>> {
+    store.snapshot()?.find_scope(scope_key)?.is_none().then(Store::in_memory).transpose()
+}
+
+/// The record keys that an import has met, as digests, which take a fraction of the room.
+#[cfg(any(feature = "anvil", feature = "json"))]
+#[derive(Default)]
+pub(super) struct KeySet(foldhash::HashSet<u128>);
+
+#[cfg(any(feature = "anvil", feature = "json"))]
+impl KeySet {
+    pub fn insert(&mut self, key: &str) {
+        self.0.insert(xxhash_rust::xxh3::xxh3_128(key.as_bytes()));
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.0.contains(&xxhash_rust::xxh3::xxh3_128(key.as_bytes()))
+    }
+}
