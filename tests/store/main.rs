@@ -17,6 +17,7 @@ mod frozen;
 mod fuzz_inputs;
 mod history;
 mod ids;
+mod imports;
 mod instances;
 mod json;
 mod large_changes;

@@ -2,7 +2,7 @@
 
 use std::error::Error as _;
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use chunkvault::{ErrorKind, Job, Progress};
@@ -113,6 +113,20 @@ impl Console {
     pub fn warn(&self, message: impl Display) {
         self.end_progress();
         warn(format_args!("warning: {message}"));
+    }
+
+    /// Whether somebody is there to answer a question.
+    pub fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Anything but yes is no.
+    pub fn ask(&self, question: impl Display) -> Outcome<bool> {
+        self.end_progress();
+        write!(io::stderr(), "{} [y/N] ", plain(question))?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
     }
 
     /// Prints one JSON value, whether or not `--json` was given.

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod console;
+mod formats;
 mod open;
 mod terrain;
 mod values;

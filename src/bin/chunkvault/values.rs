@@ -87,6 +87,24 @@ pub fn show_triple<T: std::fmt::Display>([x, y, z]: [T; 3]) -> String {
     format!("{x},{y},{z}")
 }
 
+/// In quotes, and otherwise as it was typed: `{:?}` would take an accent off its letter.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A path as it must be typed in a command line.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    let marks = if cfg!(windows) { r"._-+/:\~" } else { "._-+/:" };
+    if text.chars().all(|letter| letter.is_alphanumeric() || marks.contains(letter)) {
+        text.into()
+    } else if cfg!(windows) {
+        format!("\"{text}\"")
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
 pub fn show_time(millis: i64) -> String {
     Timestamp::from_millisecond(millis)
         .map_or_else(|_| format!("{millis} ms"), |time| format!("{time:.3}"))

@@ -148,10 +148,12 @@ impl Scope {
 /// Names the scope for people, with its key quoted and escaped.
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.key(), self.host()) {
+        // Unlike `{:?}`, this leaves an accent on its letter.
+        let key = self.key().escape_debug().to_string().replace("\\'", "'");
+        match (&*key, self.host()) {
             ("", _) => f.write_str("the public scope"),
-            (key, None) => write!(f, "scope {key:?}"),
-            (key, Some(_)) => write!(f, "grid {key:?}"),
+            (key, None) => write!(f, "scope \"{key}\""),
+            (key, Some(_)) => write!(f, "grid \"{key}\""),
         }
     }
 }

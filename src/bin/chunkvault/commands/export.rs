@@ -8,9 +8,9 @@ use chunkvault::{Area, Job, Scope, Snapshot, map, vox};
 use clap::Args;
 use serde_json::json;
 
-use super::InScope;
+use super::{InScope, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome, fail};
-use crate::{open, values};
+use crate::{formats, open, values};
 
 #[derive(Args)]
 pub struct Export {
@@ -44,6 +44,9 @@ impl Export {
         let store = open::to_read(console, &self.store)?;
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?;
+        if let Some(area) = self.area.filter(|_| !self.records) {
+            warn_of_empty_box(console, &snapshot, &scope, area, "");
+        }
         match self.output.as_deref().filter(|path| *path != "-") {
             Some(path)
                 if path
@@ -58,6 +61,9 @@ impl Export {
                 let done = open::write_file(path, |out| {
                     vox::export(out, &snapshot, &scope, area, &console.job)
                 })?;
+                if done.exceeds_editor {
+                    console.warn("the box is longer than the 2,000 voxels of MagicaVoxel's world; export it in parts to edit it there");
+                }
                 let value = json!({ "voxels": done.voxels, "colours": done.colours, "statesLeftOut": done.states_left_out });
                 let states = format!(
                     "{} voxels have state that the file cannot hold; they keep it if they come back unchanged.",
@@ -76,6 +82,10 @@ impl Export {
                 )
             }
             Some(path) => {
+                formats::refuse_as_output(
+                    path,
+                    "JSON Lines (.jsonl) or a MagicaVoxel file (.vox)",
+                )?;
                 let count = open::write_file(path, |out| {
                     self.write_lines(out, &snapshot, &scope, &console.job)
                 })?;
@@ -83,7 +93,7 @@ impl Export {
                 console.report(
                     Answer::Yes,
                     json!({ "exported": count }),
-                    [format!("Wrote {count} to {}.", path.display())],
+                    [format!("Wrote {count} {} to {}.", self.unit(), path.display())],
                 )
             }
             None => {
@@ -128,6 +138,14 @@ impl Export {
                 detail,
                 job,
             ),
+        }
+    }
+
+    fn unit(&self) -> &'static str {
+        match (self.full, self.records) {
+            (true, _) => "chunks and records",
+            (_, true) => "records",
+            _ => "chunks",
         }
     }
 
@@ -178,6 +196,9 @@ pub struct Map {
 
 impl Map {
     pub fn run(self, console: &Console) -> Outcome {
+        if !formats::has_extension(&self.output, "png") {
+            formats::refuse_as_output(&self.output, "a PNG file (.png)")?;
+        }
         let (_store, snapshot, scope) = self.place.read(console)?;
         let area = self.area.unwrap_or(Area::ALL);
         let drawn = open::write_file(&self.output, |out| {

@@ -8,10 +8,12 @@ use chunkvault::{Area, CommitInfo, Cursor, HistoryFilter, Listing, Snapshot, Sub
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::dry_run_notice;
+use super::{dry_run_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, List, Outcome, fail};
 use crate::open;
-use crate::values::{self, coordinates, decimal, show_bytes, show_time, show_triple, triple};
+use crate::values::{
+    self, coordinates, decimal, quoted, show_bytes, show_time, show_triple, triple,
+};
 
 /// Prints one page of a listing, with the cursor of the next if there is one.
 pub fn page<T>(
@@ -26,7 +28,9 @@ pub fn page<T>(
         listing = listing.after(&cursor)?;
     }
     let mut list = console.list(name)?;
-    for item in listing.by_ref().take(limit.unwrap_or(usize::MAX)) {
+    while limit.is_none_or(|limit| list.count < limit as u64)
+        && let Some(item) = listing.next()
+    {
         print(&mut list, item?)?;
     }
     let (cursor, more) = (listing.cursor().to_string(), listing.next().is_some());
@@ -47,7 +51,7 @@ fn commit_text(CommitInfo { revision, time, actor, cause, .. }: &CommitInfo) -> 
     format!(
         "{} revision {revision}{actor}{}",
         show_time(*time),
-        cause.as_ref().map(|cause| format!(" ({cause:?})")).unwrap_or_default()
+        cause.as_ref().map(|cause| format!(" ({})", quoted(cause))).unwrap_or_default()
     )
 }
 
@@ -108,6 +112,14 @@ pub struct EditFilter {
 }
 
 impl EditFilter {
+    pub fn hint_at_units(&self, console: &Console, snapshot: &Snapshot) -> Outcome<()> {
+        if let Some(area) = self.area {
+            let scope = open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?;
+            warn_of_empty_box(console, snapshot, &scope, area, "");
+        }
+        Ok(())
+    }
+
     pub fn build(&self, snapshot: &Snapshot) -> Outcome<HistoryFilter> {
         let (filter, scope) = (
             self.commits.build()?,
@@ -140,6 +152,7 @@ impl History {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
         let snapshot = store.snapshot()?;
+        self.filter.hint_at_units(console, &snapshot)?;
         let voxel_value = |voxel: &Option<Voxel>| {
             json!(voxel.as_ref().map(
                 |voxel| json!({ "voxelType": voxel.voxel_type(), "state": values::state(voxel) })
@@ -307,6 +320,7 @@ impl Changes {
             || snapshot.changes_since(self.since),
             |cursor| snapshot.changes(&cursor),
         )?;
+        let mut last_scope = None;
         page(console, "changes", feed, None, self.limit, |list, change| {
             let mut value = commit_value(&change.commit);
             let subject = match &change.subject {
@@ -317,11 +331,16 @@ impl Changes {
                 }
                 Subject::Record { key, .. } => {
                     (value["kind"], value["recordKey"]) = ("record".into(), json!(key));
-                    format!("record {key:?}")
+                    format!("record {}", quoted(key))
                 }
                 Subject::Scope { key, .. } => {
+                    // The feed has an entry for each setting and type name, and they all read alike.
+                    let named = Some((change.commit.revision, key.clone(), change.deleted));
+                    if std::mem::replace(&mut last_scope, named) == last_scope {
+                        return Ok(());
+                    }
                     (value["kind"], value["scopeKey"]) = ("scope".into(), json!(key));
-                    format!("scope {key:?}")
+                    format!("scope {}", quoted(key))
                 }
                 other => format!("{other:?}"),
             };

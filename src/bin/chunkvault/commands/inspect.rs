@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::InScope;
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::open;
-use crate::values::{coordinates, show_bytes, show_triple};
+use crate::values::{coordinates, quoted, show_bytes, show_triple};
 
 #[derive(Args)]
 pub struct Palette {
@@ -130,11 +130,11 @@ impl Diff {
                     found.scope_key.as_deref().unwrap_or_default(),
                     found.at,
                 ) {
-                    (Some(key), ..) => format!("record {key:?}: {}", found.what),
+                    (Some(key), ..) => format!("record {}: {}", quoted(key), found.what),
                     (_, key, Some(at)) => {
-                        format!("scope {key:?} chunk {}: {}", show_triple(at), found.what)
+                        format!("scope {} chunk {}: {}", quoted(key), show_triple(at), found.what)
                     }
-                    (_, key, None) => format!("scope {key:?}: {}", found.what),
+                    (_, key, None) => format!("scope {}: {}", quoted(key), found.what),
                 };
                 Ok(list.push(value, line)?)
             },

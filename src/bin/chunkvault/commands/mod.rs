@@ -16,10 +16,11 @@ pub mod scopes;
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Scope, Snapshot, Store};
+use chunkvault::{Area, Scope, Snapshot, Store};
 
 use crate::console::{Console, Outcome};
 use crate::open;
+use crate::values::{shell_word, show_triple};
 
 /// A store and one scope of it.
 #[derive(clap::Args)]
@@ -41,13 +42,30 @@ impl InScope {
     }
 }
 
+/// A box without chunks was most likely given in voxels. `consequence` says what follows from it.
+fn warn_of_empty_box(
+    console: &Console,
+    snapshot: &Snapshot,
+    scope: &Scope,
+    area: Area,
+    consequence: &str,
+) {
+    if snapshot.heads(scope, area).next().is_none() {
+        let [low, high] =
+            [area.min(), area.max()].map(|corner| show_triple(corner.map(|axis| axis >> 4)));
+        console.warn(format_args!(
+            "{scope} has no chunk in that box{consequence}. A box is in chunks, not voxels: those voxels are in {low}:{high}"
+        ));
+    }
+}
+
 /// The last line of a command that changes nothing without `--apply`.
 fn dry_run_notice(applied: bool) -> Option<String> {
     (!applied).then(|| "This was a dry run. Add --apply to do it.".into())
 }
 
 fn undo_notice(store: &Path, revisions: &[u64]) -> Option<String> {
-    let store = store.display();
+    let store = shell_word(store);
     match revisions {
         [] => None,
         [only] => Some(format!("To take it back: chunkvault undo {store} {only}")),

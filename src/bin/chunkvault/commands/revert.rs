@@ -105,6 +105,7 @@ pub struct Rollback {
 impl Rollback {
     pub fn run(self, console: &Console) -> Outcome {
         let (store, run) = open::to_run(console, &self.store, self.apply)?;
+        self.filter.hint_at_units(console, &store.snapshot()?)?;
         let filter = self.filter.build(&store.snapshot()?)?;
         let request = Revert::rollback(&filter, &Intent::edit().actor(self.by).cause("rollback"));
         let done = store.revert(&request, run, &console.job).map_err(resumable)?;

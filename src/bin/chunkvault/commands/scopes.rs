@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use chunkvault::maintenance::{PrunePlan, Pruned, prune};
-use chunkvault::{Area, Origin, Scope, Transaction};
+use chunkvault::{Area, Origin, Scope, Snapshot, Transaction};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::inspect::describe_scopes;
-use super::{InScope, dry_run_notice};
+use super::{InScope, dry_run_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome};
 use crate::{open, values};
 
@@ -51,11 +51,13 @@ impl Scopes {
             Action::Unseal { key } => {
                 self.change(console, key, true, "Unsealed", |tx, scope| tx.unseal(scope))
             }
-            Action::Fork { template, key } => {
-                self.change(console, template, true, &format!("Made {key:?} from"), |tx, scope| {
-                    tx.fork(scope, key).map(drop)
-                })
-            }
+            Action::Fork { template, key } => self.change(
+                console,
+                template,
+                true,
+                &format!("Made {} from", values::quoted(key)),
+                |tx, scope| tx.fork(scope, key).map(drop),
+            ),
             Action::Drop { key } => self.change(
                 console,
                 key,
@@ -107,7 +109,7 @@ pub struct Prune {
     /// Only outside this box
     #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
     outside: Option<Area>,
-    /// Only chunks last written before this: a time, a date, or how long ago, such as 30d
+    /// Only chunks last written before this: a time, a date, or how long ago, such as 30d. An import counts as a write
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     older_than: Option<i64>,
     /// Only chunks of these origins, with commas between
@@ -138,9 +140,13 @@ impl Prune {
             Origins::Any => &[Origin::Generated, Origin::Imported, Origin::Edited],
         };
         plan.origins = self.origin.iter().flat_map(origins).copied().collect();
+        warn_of_mistakes(console, &store.snapshot()?, &plan);
         let Pruned {
             chunks,
             records,
+            chunks_with_state,
+            voxels_with_state,
+            columns_cut,
             kept_for_origin,
             kept_for_age,
             kept_for_margin,
@@ -150,6 +156,7 @@ impl Prune {
         store.close()?;
         let value = json!({
             "applied": self.apply, "chunks": chunks, "records": records,
+            "chunksWithState": chunks_with_state, "voxelsWithState": voxels_with_state, "columnsCut": columns_cut,
             "kept": { "origin": kept_for_origin, "age": kept_for_age, "margin": kept_for_margin, "records": kept_for_records },
         });
         let lines = [
@@ -158,9 +165,30 @@ impl Prune {
                 if self.apply { "Deleted" } else { "Would delete" }
             ),
             format!(
+                "{chunks_with_state} of those chunks have state, with {voxels_with_state} voxels such as chests among it."
+            ),
+            format!(
+                "{columns_cut} columns are cut through: they lose some chunks and keep others."
+            ),
+            format!(
                 "Kept: {kept_for_origin} for their --origin, {kept_for_age} for their age, {kept_for_margin} as margin, {kept_for_records} for holding records."
             ),
         ];
         console.report(Answer::Yes, value, lines.into_iter().chain(dry_run_notice(self.apply)))
+    }
+}
+
+fn warn_of_mistakes(console: &Console, snapshot: &Snapshot, plan: &PrunePlan) {
+    if let Some(spared) = plan.except {
+        warn_of_empty_box(console, snapshot, &plan.scope, spared, ", so --outside spares nothing");
+    }
+    if plan.area != Area::ALL {
+        warn_of_empty_box(console, snapshot, &plan.scope, plan.area, "");
+    }
+    if plan.origins.contains(&Origin::Imported) {
+        console.warn("imported chunks hold all that players built before the import, and the store cannot tell that from terrain");
+        if plan.updated_before.is_some() {
+            console.warn("for a Minecraft world --older-than counts from the import, not from a player's last visit");
+        }
     }
 }

@@ -1,0 +1,187 @@
+//! Runs the import of each kind of source, and puts its result into words.
+
+use std::io::Read;
+
+use chunkvault::json::{self as chunk_json, ImportOptions};
+use chunkvault::{Intent, Run, Store, anvil, vox};
+use serde_json::json;
+
+use super::{Import, Source, Summary};
+use crate::console::{Answer, Console, Failure, Outcome, fail};
+
+/// Leaves a core for the thread that saves.
+const MAX_PARSER_THREADS: usize = 8;
+
+fn verb(run: Run) -> &'static str {
+    if run == Run::Dry { "Would import" } else { "Imported" }
+}
+
+impl Import {
+    pub(super) fn read(
+        &self,
+        console: &Console,
+        store: &Store,
+        source: Source,
+        run: Run,
+    ) -> Outcome<Summary> {
+        match source {
+            Source::Anvil => self.anvil(console, store, run),
+            Source::Vox(name, bytes) => {
+                self.vox(console, store, &bytes, run).map_err(|failure| failure.within(name))
+            }
+            Source::Json(name, input) => self.json(console, store, &name, input, run),
+        }
+    }
+
+    fn anvil(&self, console: &Console, store: &Store, run: Run) -> Outcome<Summary> {
+        let threads = std::thread::available_parallelism()
+            .map_or(1, |cores| cores.get().min(MAX_PARSER_THREADS));
+        let import = if run == Run::Dry { anvil::rehearse } else { anvil::import };
+        let done = import(store, &self.source, &self.scope, threads, &console.job)?;
+        let mut warnings = done.warnings.clone();
+        warnings.extend(done.unreadable.iter().map(ToString::to_string));
+        let unreadable = done.unreadable.iter().map(|one| json!({ "file": one.file.to_string_lossy(), "chunk": one.column, "cause": one.cause.to_string() }));
+        let value = json!({
+            "columns": done.columns, "chunks": done.chunks, "blocks": done.blocks, "states": done.states,
+            "blockEntities": done.block_entities, "entities": done.entities, "notes": done.notes,
+            "columnsWithBlocks": done.columns_with_blocks, "unfinishedColumns": done.unfinished_columns,
+            "warnings": done.warnings,
+            "unreadableCount": done.unreadable_count, "unreadable": unreadable.collect::<Vec<_>>(),
+        });
+        let mut lines = vec![
+            format!(
+                "{} {} Minecraft chunks as {} chunks of 16³: {} blocks in {} states.",
+                verb(run),
+                done.columns,
+                done.chunks,
+                done.blocks,
+                done.states
+            ),
+            format!(
+                "{} block entities become voxel state, and {} entities become records.",
+                done.block_entities, done.entities
+            ),
+        ];
+        lines.extend((done.unfinished_columns > 0).then(|| {
+            format!(
+                "{} of the {} Minecraft chunks with blocks are unfinished: the game had not generated all of their terrain.",
+                done.unfinished_columns, done.columns_with_blocks
+            )
+        }));
+        lines.extend(done.notes);
+        lines.extend(
+            (done.unreadable_count > 0)
+                .then(|| format!("Could not be read, and left out: {}.", done.unreadable_count)),
+        );
+        Ok(Summary {
+            answer: Ok((done.unreadable_count == 0).into()),
+            value,
+            lines,
+            warnings,
+            replaced: done.replaced,
+        })
+    }
+
+    fn vox(&self, console: &Console, store: &Store, bytes: &[u8], run: Run) -> Outcome<Summary> {
+        let intent = Intent::imported().recorded(true).cause("vox");
+        let (offset, job) = (self.at.unwrap_or_default(), &console.job);
+        let done = match run {
+            Run::Dry => vox::rehearse(store, bytes, &self.scope, offset, job)?,
+            _ => vox::import(store, bytes, &self.scope, offset, &intent, job)?,
+        };
+        let value = json!({
+            "instances": done.instances, "hiddenInstances": done.hidden_instances, "placedVoxels": done.placed_voxels,
+            "voxels": done.voxels, "colours": done.colours, "chunks": done.chunks, "revisions": done.revisions,
+            "notes": done.notes,
+        });
+        let lines = [
+            format!(
+                "{} {} models ({} hidden in the editor) of {} voxels.",
+                verb(run),
+                done.instances,
+                done.hidden_instances,
+                done.placed_voxels
+            ),
+            format!(
+                "Without overlaps that is {} voxels in {} colours; {} chunks change.",
+                done.voxels, done.colours, done.chunks
+            ),
+        ];
+        Ok(Summary {
+            answer: Ok(Answer::Yes),
+            value,
+            lines: lines.into_iter().chain(done.notes).collect(),
+            warnings: Vec::new(),
+            replaced: done.replaced,
+        })
+    }
+
+    fn json(
+        &self,
+        console: &Console,
+        store: &Store,
+        name: &str,
+        input: impl Read,
+        run: Run,
+    ) -> Outcome<Summary> {
+        let mut options = ImportOptions::default();
+        (options.scope_key, options.allow_truncated) = (self.scope.clone(), self.allow_truncated);
+        let import = if run == Run::Dry { chunk_json::rehearse } else { chunk_json::import };
+        let mut warnings = Vec::new();
+        let done = import(store, input, &options, &console.job)
+            .map_err(|error| Failure::from(error).within(name))?;
+        if !done.unknown_fields.is_empty() {
+            let fields: Vec<&str> = done.unknown_fields.iter().map(String::as_str).collect();
+            warnings.push(format!(
+                "{name}: these fields are not known, and are not stored: {}",
+                fields.join(", ")
+            ));
+        }
+        if !self.scope.is_empty()
+            && run == Run::Apply
+            && store.snapshot()?.find_scope(&self.scope)?.is_none()
+            && done.chunks + done.records > 0
+        {
+            warnings.push("--scope had no effect: records and the lines of a full export name their own scope".into());
+        }
+        let refused: Vec<String> =
+            done.refused.iter().map(|error| format!("{name}: {error}")).collect();
+        let imported = format!("{} chunks and {} records", done.chunks, done.records);
+        let answer = match &refused[..] {
+            [] if done.chunks + done.records == 0 => {
+                warnings.push(format!("{name} holds no chunks and no records"));
+                Ok(Answer::Yes)
+            }
+            [] => Ok(Answer::Yes),
+            [first, others @ ..] => {
+                warnings.extend_from_slice(others);
+                let were = if run == Run::Dry { "would be" } else { "were" };
+                let hint = if refused.iter().any(|cause| cause.contains("voxelStatesTruncated set"))
+                {
+                    " (--allow-truncated)"
+                } else {
+                    ""
+                };
+                fail(format_args!(
+                    "{first}{hint}. Refused: {}. The other {imported} {were} imported; importing again is harmless",
+                    refused.len()
+                ))
+            }
+        };
+        let value = json!({
+            "chunks": done.chunks, "records": done.records, "unchanged": done.unchanged, "mintedIds": done.minted_ids,
+            "unknownFields": done.unknown_fields, "refused": refused, "notes": done.notes,
+        });
+        let mut lines = vec![format!(
+            "{} {imported}; {} of them were there already.",
+            verb(run),
+            done.unchanged
+        )];
+        lines.extend(
+            (done.minted_ids > 0)
+                .then(|| format!("Gave ids to {} elements that had none.", done.minted_ids)),
+        );
+        lines.extend(done.notes);
+        Ok(Summary { answer, value, lines, warnings, replaced: done.replaced })
+    }
+}
