@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from typing import Any
 from xml.sax.saxutils import escape
 
 ROW, LEFT, WIDTH, TOP = 24, 430, 360, 56
@@ -19,9 +20,10 @@ def text(x: float, y: float, words: str, anchor: str) -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
-def speedup(row: dict) -> float:
+def speedup(row: dict[str, Any]) -> float:
     """Sizes are given the other way round."""
-    return 1 / row["ratio"] if row["bound"] == "at most" else row["ratio"]
+    ratio = float(row["ratio"])
+    return 1 / ratio if row["bound"] == "at most" else ratio
 
 
 report = json.load(sys.stdin)
