@@ -10,7 +10,7 @@ use crate::format::meta::{self, BackupSeal, Ids, Revisions};
 use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, row};
 use crate::job::Job;
 use crate::page::{Page, codec};
-use crate::storage::{FileReader, Medium, NewFile, Source, Step, View};
+use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 8 << 20;
@@ -58,7 +58,13 @@ pub fn backup(
     let (to, revision) = (to.as_ref(), snapshot.revision());
     refuse_existing(to)?;
     let ids = snapshot.core.ids.renewed()?;
-    let copy = RowCopy { from: &snapshot.view, flags: &snapshot.core.options.flags, packing, job };
+    let copy = RowCopy {
+        from: &snapshot.view,
+        access: snapshot.access(),
+        flags: &snapshot.core.options.flags,
+        packing,
+        job,
+    };
     let (file, copied) = copy.write(to, ids, Revisions { saved: revision, reserved: revision })?;
     file.publish(false).map(|()| copied).map_err(|error| error.within(to.display()))
 }
@@ -96,9 +102,10 @@ pub fn restore(
         )));
     }
     let replace = replace && to.try_exists()?;
-    let mut _ownership = None;
+    let (mut access, mut _ownership) = (Access::of(backup), None);
     if replace {
         to = to.canonicalize()?;
+        access = Access::of(&to).and(access);
         _ownership = Some(
             Medium::for_writing(&Source::Path(to.clone()), false)
                 .map_err(|error| error.within(to.display()))?,
@@ -110,7 +117,8 @@ pub fn restore(
     } else {
         refuse_existing(&to)?;
     }
-    let copy = RowCopy { from: &view, flags: &options.flags, packing: Packing::Unchanged, job };
+    let copy =
+        RowCopy { from: &view, access, flags: &options.flags, packing: Packing::Unchanged, job };
     let (file, copied) =
         copy.write(&to, ids.renewed()?, Revisions { saved: revision, reserved: revision })?;
     file.publish(replace).map(|()| copied).map_err(|error| error.within(to.display()))
@@ -138,7 +146,8 @@ pub fn compact(
             view.required(meta::IDS, Ids::read)?,
             view.required(meta::REVISIONS, Revisions::read)?,
         );
-        let copy = RowCopy { from: &view, flags: &options.flags, packing, job };
+        let copy =
+            RowCopy { from: &view, access: Access::of(path), flags: &options.flags, packing, job };
         let (file, copied) = copy.write(&path.canonicalize()?, ids, revisions)?;
         file.publish(true).map(|()| copied)
     };
@@ -157,6 +166,7 @@ pub(super) fn refuse_existing(path: &Path) -> Result<()> {
 
 struct RowCopy<'a> {
     from: &'a View,
+    access: Access,
     flags: &'a FlagPolicy,
     packing: Packing,
     job: &'a Job,
@@ -173,7 +183,7 @@ impl RowCopy<'_> {
         self.from.scan(Table::Meta, &Span::prefix(meta::DROPPED), |key, _| {
             meta::parse_dropped(key).map(|grid| dropped.insert(grid)).map(|_| Step::Next)
         })?;
-        let (mut file, mut digest) = (NewFile::beside(to)?, Digest::default());
+        let (mut file, mut digest) = (NewFile::copy_beside(to, self.access)?, Digest::default());
         for table in Table::ALL {
             self.from.scan_whole(table, |key, value| {
                 let value = value?;

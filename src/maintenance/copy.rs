@@ -54,7 +54,8 @@ impl CopyPlan {
 
 /// Makes a box of the target equal to a box of the source, with overrides, state and LODs, in
 /// steps that let other transactions through. Types are matched by name, and names that the target
-/// lacks are added to its palette. The source may be a snapshot of the target itself.
+/// lacks are added to its palette. The source may be a snapshot of the target itself. Where a
+/// partial source lacks a chunk, the target keeps its own.
 ///
 /// # Errors
 /// `InvalidInput` if the box does not fit the target, or a type without a name would take on one;
@@ -66,8 +67,7 @@ pub fn copy(
     run: Run,
     job: &Job,
 ) -> Result<Transferred> {
-    let mut transfer =
-        Transfer { source, target, intent: &plan.intent, run, job, report: Transferred::default() };
+    let mut transfer = Transfer::new(source, target, &plan.intent, run, job);
     let shift = Shift::new(plan.area, plan.to)?;
     if plan.records != CopyRecords::Skip {
         let layout = target.snapshot()?.scope_info(&plan.into)?.layout;
@@ -76,7 +76,13 @@ pub fn copy(
             at.map_or(Ok(()), |at| refuse_misfit(&plan.into, &layout, shift.apply(at)))?;
         }
     }
-    transfer.chunks(&plan.from, &plan.into, shift, false)?;
+    let was_empty = target.snapshot()?.scope_info(&plan.into)?.chunks == 0;
+    transfer.chunks(&plan.from, &plan.into, shift, None)?;
+    // In its own place, a copy of a part must not pass for the whole scope.
+    let is_in_place = plan.from.key() == plan.into.key() && plan.to == plan.area.min();
+    if was_empty && is_in_place && source.is_partial(&plan.from)? {
+        target.core.run(run, &plan.intent, |tx| tx.set_partial(&plan.into, true))?;
+    }
     let suffix = match &plan.records {
         CopyRecords::Skip => return Ok(transfer.report),
         CopyRecords::Rekey(suffix) => suffix,

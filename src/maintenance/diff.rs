@@ -22,6 +22,8 @@ pub struct Difference {
     pub record_key: Option<String>,
     /// `only in the first`, `only in the second`, or the first part found to differ: `host`, `layout`,
     /// `palette`, `settings`, `voxels`, `state`, `LODs`, `owner`, `authors`, or a field of a record.
+    /// It is `unknown to the first` or `unknown to the second` if that side lacks the thing and is
+    /// [partial](crate::ScopeInfo::partial).
     pub what: &'static str,
 }
 
@@ -38,7 +40,7 @@ pub fn diff(
     job: &Job,
     mut found: impl FnMut(Difference) -> Result<()>,
 ) -> Result<u64> {
-    let (mut count, mut compared) = (0, 0_u64);
+    let (sides, mut count, mut compared) = ([first, second], 0, 0_u64);
     let mut report = |what: Option<&'static str>, place: &dyn Fn() -> Difference| {
         compared += 1;
         if compared % 256 == 1 {
@@ -57,15 +59,20 @@ pub fn diff(
                 at,
                 ..Difference::default()
             };
-            report(pair.compare(|a, b| compare_scopes([(first, a), (second, b)]))?, &|| {
-                in_scope(None)
-            })?;
+            let what = pair.compare(
+                |a, b| compare_scopes([(first, a), (second, b)]),
+                |side, grid| {
+                    grid.host().map_or(Ok(false), |host| is_partial(sides[side], host.key()))
+                },
+            )?;
+            report(what, &|| in_scope(None))?;
             let Pair::Both(a, b) = &pair else { return Ok(()) };
             let order = |a: &Chunk, b: &Chunk| morton::encode(a.at()).cmp(&morton::encode(b.at()));
             join(first.chunks(a, Area::ALL), second.chunks(b, Area::ALL), order, |chunks| {
-                let what = chunks.compare(|ours, theirs| {
-                    compare_chunks([(first, a, ours), (second, b, theirs)])
-                })?;
+                let what = chunks.compare(
+                    |ours, theirs| compare_chunks([(first, a, ours), (second, b, theirs)]),
+                    |side, chunk| sides[side].is_unknown([a, b][side], chunk.at()),
+                )?;
                 report(what, &|| in_scope(Some(chunks.either().at())))
             })
         },
@@ -75,9 +82,12 @@ pub fn diff(
         second.all_records(),
         |a, b| a.key.cmp(&b.key),
         |pair| {
-            let what = pair.compare(|a, b| {
-                Ok((!a.same_content(b)).then(|| a.changed_fields(b).next().unwrap_or("lists")))
-            })?;
+            let what = pair.compare(
+                |a, b| {
+                    Ok((!a.same_content(b)).then(|| a.changed_fields(b).next().unwrap_or("lists")))
+                },
+                |side, record| is_partial(sides[side], &record.place.scope_key),
+            )?;
             report(what, &|| Difference {
                 record_key: Some(pair.either().key.clone()),
                 ..Difference::default()
@@ -85,6 +95,10 @@ pub fn diff(
         },
     )?;
     Ok(count)
+}
+
+fn is_partial(snapshot: &Snapshot, scope_key: &str) -> Result<bool> {
+    snapshot.find_scope(scope_key)?.map_or(Ok(false), |scope| snapshot.is_partial(&scope))
 }
 
 enum Pair<T> {
@@ -99,13 +113,23 @@ impl<T> Pair<T> {
         item
     }
 
+    /// `is_unknown` is asked about the side, 0 or 1, that lacks the item.
     fn compare(
         &self,
         both: impl FnOnce(&T, &T) -> Result<Option<&'static str>>,
+        is_unknown: impl FnOnce(usize, &T) -> Result<bool>,
     ) -> Result<Option<&'static str>> {
         match self {
-            Self::First(_) => Ok(Some("only in the first")),
-            Self::Second(_) => Ok(Some("only in the second")),
+            Self::First(item) => Ok(Some(if is_unknown(1, item)? {
+                "unknown to the second"
+            } else {
+                "only in the first"
+            })),
+            Self::Second(item) => Ok(Some(if is_unknown(0, item)? {
+                "unknown to the first"
+            } else {
+                "only in the second"
+            })),
             Self::Both(a, b) => both(a, b),
         }
     }

@@ -23,6 +23,8 @@ pub use prune::{PrunePlan, Pruned, prune};
 pub use restore_scope::restore_scope;
 pub use salvage::{Salvaged, salvage};
 pub use transfer::Transferred;
+#[cfg(feature = "object-storage")]
+pub(crate) use transfer::{Transfer, Truth, with_cargo};
 #[cfg(any(feature = "anvil", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;
 pub use verify::{Verified, verify, verify_file};

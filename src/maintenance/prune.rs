@@ -26,7 +26,8 @@ pub struct PrunePlan {
     pub updated_before: Option<i64>,
     /// Only those of these origins. By default, generated ones alone.
     pub origins: Vec<Origin>,
-    /// Not within this many chunks of a chunk of another origin. 1 by default.
+    /// Not within this many chunks of a chunk of another origin, or of one that a partial scope
+    /// lacks. 1 by default.
     pub margin: u32,
     /// Whether a chunk that holds records goes too, with them and their cargo. By default it stays.
     pub with_records: bool,
@@ -163,6 +164,17 @@ fn select(
                 });
             }
         }
+    }
+    if plan.margin > 0 && snapshot.is_partial(&plan.scope)? {
+        // A neighbour that the store lacks may be an edited one.
+        let mut clear = Vec::new();
+        for (at, head) in block {
+            match snapshot.knows_all(&plan.scope, Area::around(at, plan.margin))? {
+                true => clear.push((at, head)),
+                false => report.kept_for_margin += 1,
+            }
+        }
+        return Ok(clear);
     }
     Ok(block)
 }

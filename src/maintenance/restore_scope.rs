@@ -1,11 +1,11 @@
 //! Restoring a scope, or a box of it, into a store that is in use.
 
-use super::transfer::{Shift, Transfer, Transferred, with_cargo};
+use super::transfer::{Shift, Transfer, Transferred, Truth, with_cargo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::Area;
 use crate::model::{Intent, Record};
-use crate::store::{Run, Scope, Snapshot, Store};
+use crate::store::{Listing, Run, Scope, Snapshot, Store};
 
 /// Puts a box of a scope back as a backup has it, or with no box the whole scope with its hosted
 /// grids and settings. The scope is made if need be. Newer type names stay, and a newer hosted grid
@@ -13,6 +13,10 @@ use crate::store::{Run, Scope, Snapshot, Store};
 ///
 /// The backup's records there come back, wherever they have gone since. A record that is there now
 /// is deleted only if the backup does not have it at all.
+///
+/// What the backup of a [partial](crate::ScopeInfo::partial) scope lacks is unknown, and stays. An
+/// empty scope becomes partial if it gets such a backup, or only a box. A chunk also stays if it has
+/// been [marked in sync](crate::Transaction::mark_in_sync) and the backup knows nothing of it.
 ///
 /// # Errors
 /// `NotFound` if the backup lacks the scope; else as [`copy`](super::copy()).
@@ -25,56 +29,109 @@ pub fn restore_scope(
     run: Run,
     job: &Job,
 ) -> Result<Transferred> {
-    let from = backup
-        .find_scope(scope_key)?
-        .ok_or_else(|| Error::not_found(format_args!("the backup has no scope {scope_key:?}")))?;
-    let mut transfer =
-        Transfer { source: backup, target, intent, run, job, report: Transferred::default() };
-    let hosted = if area.is_none() { backup.hosted_grids(&from)? } else { Vec::new() };
-    for grid in [&from].into_iter().chain(&hosted) {
-        let area = area.unwrap_or(Area::ALL);
-        match transfer.counterpart(grid, area == Area::ALL)? {
-            Some(into) => transfer.chunks(grid, &into, Shift::new(area, area.min())?, true)?,
-            None => transfer.report.chunks += backup.heads(grid, area).count() as u64,
+    Transfer::new(backup, target, intent, run, job).restore(scope_key, area, Truth::Backup)
+}
+
+impl Transfer<'_> {
+    pub fn restore(
+        mut self,
+        scope_key: &str,
+        area: Option<Area>,
+        truth: Truth,
+    ) -> Result<Transferred> {
+        let backup = self.source;
+        let from = backup.find_scope(scope_key)?.ok_or_else(|| {
+            Error::not_found(format_args!("the backup has no scope {scope_key:?}"))
+        })?;
+        let hosted = if area.is_none() { backup.hosted_grids(&from)? } else { Vec::new() };
+        for grid in [&from].into_iter().chain(&hosted) {
+            let area = area.unwrap_or(Area::ALL);
+            // A pull says at its end that the scope is whole.
+            let is_part = area != Area::ALL || truth == Truth::Remote || backup.is_partial(grid)?;
+            match self.counterpart(grid, area == Area::ALL, is_part)? {
+                Some(into) => {
+                    self.chunks(grid, &into, Shift::new(area, area.min())?, Some(truth))?
+                }
+                None => self.report.chunks += backup.heads(grid, area).count() as u64,
+            }
         }
+        let now = self.target.snapshot()?;
+        let (into, is_partial) = (now.find_scope(scope_key)?, backup.is_partial(&from)?);
+        if let Some(into) = &into {
+            let newer = with_cargo(&now, records(&now, into, area));
+            if is_partial {
+                self.count_unknown_records(newer)?;
+            } else {
+                self.take_away_records(newer, truth)?;
+            }
+        }
+        self.records(records(backup, &from, area), Ok)?;
+        if let Some(into) = into.filter(|_| area.is_none()) {
+            for grid in now.hosted_grids(&into)? {
+                if !hosted.iter().any(|kept| kept.key() == grid.key()) {
+                    self.drop_newer_grid(&grid, now.scope_info(&grid)?.chunks, is_partial)?;
+                }
+            }
+        }
+        Ok(self.report)
     }
-    let records = |snapshot: &Snapshot, scope: &Scope| {
-        area.map_or_else(|| snapshot.records(scope), |area| snapshot.records_in_area(scope, area))
-    };
-    let now = target.snapshot()?;
-    if let Some(into) = now.find_scope(scope_key)? {
-        // What a newer record carries must not be left without a place.
+
+    fn count_unknown_records(&mut self, found: impl Iterator<Item = Result<Record>>) -> Result<()> {
+        for record in found {
+            self.job.step("checking", 0, 0)?;
+            self.report.kept_unknown += u64::from(self.source.record(&record?.key)?.is_none());
+        }
+        Ok(())
+    }
+
+    /// Deletes those of the target's records that the source does not have.
+    fn take_away_records(
+        &mut self,
+        found: impl Iterator<Item = Result<Record>>,
+        truth: Truth,
+    ) -> Result<()> {
+        let source = self.source;
         let to_replace = |record: Record| {
-            let (old, carrier) = (backup.record(&record.key)?, &record.place.carrier_key);
-            let is_stranded = !carrier.is_empty() && backup.record(carrier)?.is_none();
-            Ok((old.is_none() || is_stranded).then_some(((record.key, old), 0)))
+            let (old, carrier) = (source.record(&record.key)?, &record.place.carrier_key);
+            // What a newer record carries must not be left without a place.
+            let is_stranded = !carrier.is_empty() && source.record(carrier)?.is_none();
+            let is_replaced = match &old {
+                Some(old) => is_stranded || truth == Truth::Remote && old.place != record.place,
+                None => true,
+            };
+            Ok(is_replaced.then_some(((record.key, old), 0)))
         };
-        let replaced = with_cargo(&now, records(&now, &into))
-            .filter_map(|record| record.and_then(to_replace).transpose());
-        transfer.in_steps(replaced, |tx, (key, old), report| {
+        let replaced = found.filter_map(|record| record.and_then(to_replace).transpose());
+        self.in_steps(replaced, |tx, (key, old), report| {
             report.records_replaced += 1;
             match old {
                 Some(old) => tx.overwrite_record(&old),
                 None => tx.discard_record(&key),
             }
-        })?;
+        })
     }
-    transfer.records(records(backup, &from), Ok)?;
-    for grid in now
-        .find_scope(scope_key)?
-        .filter(|_| area.is_none())
-        .map(|into| now.hosted_grids(&into))
-        .transpose()?
-        .unwrap_or_default()
-    {
-        if !hosted.iter().any(|kept| kept.key() == grid.key()) {
-            transfer.report.chunks_replaced += now.scope_info(&grid)?.chunks;
-            match target.core.run(run, intent, |tx| tx.drop_scope(&grid)) {
-                // It still holds a record that the backup has in another scope.
-                Err(error) if error.kind() == ErrorKind::Conflict => {}
-                outcome => outcome?,
-            }
+
+    fn drop_newer_grid(&mut self, grid: &Scope, chunks: u64, is_unknown: bool) -> Result<()> {
+        if is_unknown {
+            self.report.kept_unknown += chunks;
+            return Ok(());
         }
+        match self.target.core.run(self.run, self.intent, |tx| tx.drop_scope(grid)) {
+            // A dry run has left the records in it that a real one takes away first.
+            Err(error) if error.kind() == ErrorKind::Conflict && self.run == Run::Dry => {}
+            // It still holds a record that the backup has in another scope.
+            Err(error) if error.kind() == ErrorKind::Conflict => return Ok(()),
+            outcome => outcome?,
+        }
+        self.report.chunks_replaced += chunks;
+        self.report.dropped_grids.push(grid.key().into());
+        Ok(())
     }
-    Ok(transfer.report)
+}
+
+fn records(snapshot: &Snapshot, scope: &Scope, area: Option<Area>) -> Listing<Record> {
+    match area {
+        Some(area) => snapshot.records_in_area(scope, area),
+        None => snapshot.records(scope),
+    }
 }

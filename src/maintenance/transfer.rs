@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::keys::{Area, Coord};
 use crate::model::{Chunk, Intent, Layout, Lod, Override, Place, Record, Shape};
 use crate::page::{PAGE_BYTES, position_of};
-use crate::store::{ChunkUpdate, Run, Scope, Snapshot, Store, Transaction};
+use crate::store::{ChunkUpdate, Run, Scope, Snapshot, Store, SyncState, Transaction};
 
 /// One transaction takes this many chunks or records, or fewer if they are large.
 const STEP_ITEMS: usize = 256;
@@ -27,6 +27,11 @@ pub struct Transferred {
     pub records: u64,
     /// Records of the target that were overwritten or deleted.
     pub records_replaced: u64,
+    /// Chunks and records of the target that stayed although the source lacks them, because the
+    /// source is [partial](crate::ScopeInfo::partial), or a cache that had not yet filled them.
+    pub kept_unknown: u64,
+    /// The keys of the target's hosted grids that were dropped. No undo brings those back.
+    pub dropped_grids: Vec<String>,
     /// The commits that did it, to [undo](Store::undo) them together.
     pub revisions: Vec<u64>,
 }
@@ -41,9 +46,19 @@ pub(super) fn refuse_misfit(into: &Scope, layout: &Layout, at: Coord) -> Result<
     into.runtime_id(at).map(drop)
 }
 
+/// What a restore reads from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Truth {
+    /// An earlier state, which may be of a cache that was still to be filled.
+    Backup,
+    /// A pull's packs. They have the last word on their box.
+    #[cfg_attr(not(feature = "object-storage"), allow(dead_code))]
+    Remote,
+}
+
 /// From a box to another of the same size.
 #[derive(Clone, Copy)]
-pub(super) struct Shift {
+pub(crate) struct Shift {
     from: Area,
     to: Area,
 }
@@ -71,7 +86,7 @@ impl Shift {
     }
 }
 
-pub(super) struct Transfer<'a> {
+pub(crate) struct Transfer<'a> {
     pub source: &'a Snapshot,
     pub target: &'a Store,
     pub intent: &'a Intent,
@@ -80,7 +95,17 @@ pub(super) struct Transfer<'a> {
     pub report: Transferred,
 }
 
-impl Transfer<'_> {
+impl<'a> Transfer<'a> {
+    pub fn new(
+        source: &'a Snapshot,
+        target: &'a Store,
+        intent: &'a Intent,
+        run: Run,
+        job: &'a Job,
+    ) -> Self {
+        Self { source, target, intent, run, job, report: Transferred::default() }
+    }
+
     /// Writes items, each with its size, a few to a transaction.
     pub fn in_steps<T>(
         &mut self,
@@ -112,10 +137,19 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    /// The target's grid with the same key, made if need be, but not in a dry run.
-    pub fn counterpart(&mut self, grid: &Scope, with_settings: bool) -> Result<Option<Scope>> {
+    /// The target's grid with the same key, made if need be, but not in a dry run. If it holds
+    /// nothing, it becomes partial with `is_part`.
+    pub fn counterpart(
+        &mut self,
+        grid: &Scope,
+        with_settings: bool,
+        is_part: bool,
+    ) -> Result<Option<Scope>> {
         let existing = self.target.snapshot()?.find_scope(grid.key())?;
         let (layout, source) = (self.source.scope_info(grid)?.layout, self.source);
+        if let Some(into) = &existing {
+            self.reshape_if_empty(into, &layout)?;
+        }
         self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| {
             let into = match (existing.clone(), grid.host()) {
                 (Some(into), _) => into,
@@ -125,15 +159,15 @@ impl Transfer<'_> {
                     .and_then(|host| tx.host_grid(&host, grid.key(), &layout))?,
             };
             let own = tx.snapshot().scope_info(&into)?;
-            if own.chunks + own.records == 0 && own.layout != layout {
-                tx.set_layout(&into, &layout)?;
+            if own.chunks + own.records == 0 && is_part {
+                tx.set_partial(&into, true)?;
             }
             let settings = if with_settings || own.chunks == 0 {
                 source.settings(grid)?
             } else {
                 Default::default()
             };
-            if with_settings {
+            if with_settings && !source.is_partial(grid)? {
                 let own = tx.snapshot().settings(&into)?;
                 let mut newer = own.keys().filter(|name| {
                     !settings.contains_key(*name) && !name.starts_with(OWN_SETTINGS)
@@ -146,8 +180,26 @@ impl Transfer<'_> {
         self.target.snapshot()?.find_scope(grid.key())
     }
 
-    /// `exact` also keeps the heads and the unused names, as a restore does.
-    pub fn chunks(&mut self, from: &Scope, into: &Scope, shift: Shift, exact: bool) -> Result<()> {
+    /// An undo refuses a commit that reshaped a grid, so this one is not recorded, nor reported.
+    fn reshape_if_empty(&self, grid: &Scope, layout: &Layout) -> Result<()> {
+        self.target.core.run(self.run, &self.intent.clone().recorded(false), |tx| {
+            let own = tx.snapshot().scope_info(grid)?;
+            if own.chunks + own.records == 0 && own.layout != *layout {
+                tx.set_layout(grid, layout)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A restore, which has a `truth`, also keeps the heads and the unused names.
+    pub fn chunks(
+        &mut self,
+        from: &Scope,
+        into: &Scope,
+        shift: Shift,
+        truth: Option<Truth>,
+    ) -> Result<()> {
+        let exact = truth.is_some();
         let (source, before) = (self.source, self.target.snapshot()?);
         let mut types = TypeMap::new(source.palette(from)?, TypeAssigner::new(&before, into)?);
         let (is_identity, layout) = (types.is_identity(), before.scope_info(into)?.layout);
@@ -167,17 +219,30 @@ impl Transfer<'_> {
         }
         self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| types.target.save(tx))?;
 
-        let vanished = before.heads(into, shift.to).filter_map(|found| {
-            let is_vanished = |(at, _)| {
+        let is_partial = source.is_partial(from)?;
+        let lacking = before.heads(into, shift.to).filter_map(|found| {
+            let judge = |(at, _)| {
                 let origin = shift.reversed().apply(at);
-                let is_there = from.key().is_empty() && from.runtime_id(origin).is_err()
-                    || source.head(from, origin)?.is_none();
-                Ok(is_there.then_some((at, PAGE_BYTES)))
+                if from.key().is_empty() && from.runtime_id(origin).is_err() {
+                    return Ok(Some(((at, false), PAGE_BYTES)));
+                }
+                if source.head(from, origin)?.is_some() {
+                    return Ok(None);
+                }
+                let was_filled = truth == Some(Truth::Backup) && before.has_sync_mark(into, at)?;
+                let is_unknown =
+                    (is_partial || was_filled) && !source.has_sync_mark(from, origin)?;
+                Ok(Some(((at, is_unknown), PAGE_BYTES)))
             };
-            found.and_then(is_vanished).transpose()
+            found.and_then(judge).transpose()
         });
-        self.in_steps(vanished, |tx, at, report| {
-            tx.delete_chunk(into, at).map(|found| report.chunks_replaced += u64::from(found))
+        self.in_steps(lacking, |tx, (at, is_unknown), report| {
+            if is_unknown {
+                report.kept_unknown += 1;
+            } else {
+                report.chunks_replaced += u64::from(tx.delete_chunk(into, at)?);
+            }
+            Ok(())
         })?;
 
         let loaded = source.chunks(from, shift.from).map(|chunk| {
@@ -201,7 +266,19 @@ impl Transfer<'_> {
                 ..lod
             });
             tx.update_chunk(into, at, update.lods(lods))?;
-            if exact { tx.edit_head(into, at, |own| *own = head) } else { Ok(()) }
+            if !exact {
+                return Ok(());
+            }
+            tx.edit_head(into, at, |own| *own = head)?;
+            // It is the remote's version again, so there is nothing to upload.
+            if let SyncState::InSync { tag } = source.sync_state(from, at)?
+                && let SyncState::InSync { tag: own } | SyncState::Dirty { tag: Some(own) } =
+                    before.sync_state(into, at)?
+                && own == tag
+            {
+                tx.mark_in_sync(into, at, &tag)?;
+            }
+            Ok(())
         })
     }
 
@@ -232,7 +309,7 @@ impl Transfer<'_> {
 
 /// Each record that no other carries, followed by all that it carries; and cargo whose carrier is
 /// missing or in another scope.
-pub(super) fn with_cargo<'a>(
+pub(crate) fn with_cargo<'a>(
     snapshot: &'a Snapshot,
     mut found: impl Iterator<Item = Result<Record>> + 'a,
 ) -> impl Iterator<Item = Result<Record>> + 'a {

@@ -18,6 +18,7 @@ mod view;
 mod writer;
 
 pub(crate) use engine::Engine;
+pub(crate) use file::access::Access;
 pub use file::disk::Disk;
 pub(crate) use file::disk::MemoryDisk;
 pub(crate) use file::medium::{Medium, Source};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
+use super::file::access::Access;
 use super::file::disk::{Disk, FileDisk};
 use super::file::medium::Medium;
 use super::pending::layer::Layer;
@@ -24,6 +25,7 @@ pub(crate) struct NewFile {
     saver: Saver,
     medium: Medium,
     rows: Layer,
+    access: Access,
     /// Removes the file if the work is broken off.
     file: Option<(NamedTempFile, PathBuf)>,
 }
@@ -33,11 +35,16 @@ impl NewFile {
         let medium = Medium::private(disk);
         let saver = Saver::open(medium.backend(true)?, CACHE_BYTES)?;
         saver.create_tables()?;
-        Ok(Self { saver, medium, rows: Layer::default(), file: None })
+        Ok(Self { saver, medium, rows: Layer::default(), access: Access::ANY, file: None })
     }
 
     /// Starts `<path>.<random>.partial`.
     pub fn beside(path: &Path) -> Result<Self> {
+        Self::copy_beside(path, Access::ANY)
+    }
+
+    /// As [`beside`](Self::beside), for a file that never allows more than `access`.
+    pub fn copy_beside(path: &Path, access: Access) -> Result<Self> {
         let path = std::path::absolute(path)?;
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return Err(Error::invalid("a store needs a file name"));
@@ -47,13 +54,11 @@ impl NewFile {
         }
         let mut prefix = name.to_owned();
         prefix.push(".");
-        // Opened by us, so that it gets the permissions of an ordinary new file.
-        let create =
-            |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+        let create = |path: &Path| access.create_new(path);
         let file =
             tempfile::Builder::new().prefix(&prefix).suffix(".partial").make_in(folder, create)?;
         let mut new = Self::on(FileDisk::of(file.as_file().try_clone()?))?;
-        new.file = Some((file, path));
+        (new.file, new.access) = (Some((file, path)), access);
         Ok(new)
     }
 
@@ -101,7 +106,8 @@ impl NewFile {
                 use std::os::unix::fs::{MetadataExt, fchown};
                 let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
             }
-            file.as_file().set_permissions(old.permissions())?;
+            file.as_file().set_permissions(self.access.limit(old.permissions()))?;
+            self.access.narrow(file.as_file());
         }
         file.as_file().sync_all()?;
         let named = match replace {

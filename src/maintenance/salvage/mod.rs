@@ -17,7 +17,7 @@ use crate::format::grid::read_identity;
 use crate::format::meta::{self, Ids};
 use crate::format::{Format, Role, Span, Table, key};
 use crate::job::Job;
-use crate::storage::{FileReader, Medium, NewFile, Source, Step, View};
+use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 32 << 20;
@@ -53,7 +53,8 @@ pub fn salvage(
         backup.view.admitted_format(&options.flags, true)?;
         check_kinship(&view, backup)?;
     }
-    let mut salvage = Salvage::new(&view, NewFile::beside(to)?, job);
+    let access = Access::of(path).and(fill_from.map_or(Access::ANY, Snapshot::access));
+    let mut salvage = Salvage::new(&view, NewFile::copy_beside(to, access)?, job);
     for table in Table::ALL.into_iter().filter(|table| table.role() != Role::Index) {
         salvage.rescue(table)?;
     }

@@ -1,5 +1,6 @@
 //! The bytes beneath redb: disks, locks, and who may write.
 
+pub(super) mod access;
 pub(super) mod backend;
 pub(super) mod disk;
 pub(super) mod locks;

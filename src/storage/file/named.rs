@@ -96,7 +96,7 @@ fn open_file(path: &Path, writable: bool) -> Result<File> {
             Err(Error::new(ErrorKind::NotAStore, "a store is one ordinary file, and this is not"))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            Err(Error::not_found("there is no such store"))
+            Err(io::Error::new(error.kind(), "there is no such store").into())
         }
         Err(error) => Err(error.into()),
     }

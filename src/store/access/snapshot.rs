@@ -32,6 +32,14 @@ pub(crate) struct GridReader<'a> {
 }
 
 impl Snapshot {
+    /// The most that a copy of this store may allow.
+    pub(crate) fn access(&self) -> crate::storage::Access {
+        match self.core.engine.source() {
+            crate::storage::Source::Path(path) => crate::storage::Access::of(path),
+            crate::storage::Source::Disk(_) => crate::storage::Access::ANY,
+        }
+    }
+
     /// The revision of the last commit that it shows.
     pub fn revision(&self) -> u64 {
         self.view.revision()

@@ -96,6 +96,29 @@ impl Snapshot {
         })
     }
 
+    /// Whether the store may lack some of a grid. A partial scope may lack any of its hosted grids.
+    pub(crate) fn is_partial(&self, scope: &Scope) -> Result<bool> {
+        Ok(self.scope_info(scope)?.partial || self.scope_info(scope.root())?.partial)
+    }
+
+    pub(crate) fn has_sync_mark(&self, scope: &Scope, at: Coord) -> Result<bool> {
+        Ok(self.sync_mark(scope, at)?.is_some())
+    }
+
+    /// Whether the store lacks a chunk without knowing that there is none.
+    pub(crate) fn is_unknown(&self, scope: &Scope, at: Coord) -> Result<bool> {
+        Ok(self.sync_state(scope, at)? == SyncState::Unknown && self.is_partial(scope)?)
+    }
+
+    pub(crate) fn knows_all(&self, scope: &Scope, area: Area) -> Result<bool> {
+        for at in area.cells() {
+            if self.is_unknown(scope, at)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
         let mark = self.view.get(Table::Remote, &key::chunk(scope.number(), at), read_sync_mark);
         mark.map_err(|error| error.at_damage(scope.chunk_name(at)))
@@ -149,7 +172,7 @@ impl Transaction<'_> {
 
     /// Replaces a whole chunk with the remote's and marks it in sync. `None` says that the remote
     /// has nothing here. Do it as [`Intent::imported`]: a recorded fill can be undone, which leaves
-    /// the chunk dirty.
+    /// the chunk dirty. Mark the scope as [partial](Self::set_partial) unless all of it is filled.
     ///
     /// # Errors
     /// `Conflict` if the chunk is dirty.

@@ -159,6 +159,7 @@ impl Transaction<'_> {
         let (layout, chunks) = self.grid(template).map(|grid| (grid.layout(), grid.chunks))?;
         let instance = self.add_grid(key, host, Some(template), &layout)?;
         self.grid_mut(&instance)?.chunks = chunks;
+        self.grid_mut(&instance)?.partial = self.grid(template)?.partial;
         Ok(instance)
     }
 
