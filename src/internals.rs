@@ -96,3 +96,15 @@ pub fn set_format(path: &Path, version: u32, to_read: &[&str], to_write: &[&str]
     }
     write_rows(path, &rows)
 }
+
+/// Whether the settings for S3 would be accepted. No client is built.
+#[cfg(feature = "object-storage")]
+pub fn check_s3_settings(settings: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+    crate::object_storage::s3_settings::S3Settings::check(settings).map(drop)
+}
+
+/// What a push to a folder says when the system will not give a manifest its name.
+#[cfg(feature = "object-storage")]
+pub fn explain_refused_name(error: std::io::Error) -> crate::Error {
+    crate::object_storage::folder::explain_refused_name(error)
+}

@@ -1,16 +1,17 @@
 //! A manifest lists the packs of one push. The manifests since the last whole push form a chain.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
+use super::remote::Listed;
 use crate::error::{Error, ErrorKind, Result};
+use crate::storage::Access;
 use crate::{Coord, Cursor};
 
 const VERSION: u32 = 1;
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
-
-/// The setting in which a store notes what it last pulled.
-pub(super) const PULLED_SETTING: &str = "chunkvault/pulled";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,13 +36,6 @@ pub(super) struct Pack {
     /// The grid's key and the corners of a box that holds all that is in the pack. `None` for a
     /// pack that every pull needs.
     pub within: Option<(String, Coord, Coord)>,
-}
-
-/// What a store pulled, and where its own feed stood afterwards.
-#[derive(Serialize, Deserialize)]
-pub(super) struct PullNote {
-    pub manifest: String,
-    pub cursor: String,
 }
 
 /// A scope's key can be any text, so its folder is named by a digest.
@@ -74,21 +68,61 @@ impl Manifest {
     }
 
     /// Writes it, unless another push has written this generation. Returns its size.
-    pub fn publish(&self, remote: &Remote) -> Result<u64> {
+    pub fn publish(&self, remote: &Remote, access: Access) -> Result<u64> {
         let body = serde_json::to_string(self).map_err(Error::invalid)?;
-        let object = format!("{}\n{body}", blake3::hash(body.as_bytes()).to_hex()).into_bytes();
-        let bytes = object.len() as u64;
-        remote.create(&name(&self.scope_key, self.generation), object).map(|()| bytes).map_err(
-            |error| match error.kind() {
-                ErrorKind::Conflict => Error::conflict(
-                    "another push of this scope finished first, so this one is refused",
-                ),
-                _ => error,
-            },
-        )
+        let digest = blake3::hash(body.as_bytes()).to_hex();
+        let object = format!("{digest}\n{body}").into_bytes();
+        let refusal =
+            || Error::conflict("another push of this scope finished first, so this one is refused");
+        let (scope_key, bytes) = (&*self.scope_key, object.len() as u64);
+        if let Err(error) = remote.create(&name(scope_key, self.generation), object, access) {
+            if error.kind() != ErrorKind::Conflict {
+                return Err(error);
+            }
+            // A server may store it and yet answer with an error. The retry then meets our own.
+            match Self::read(remote, scope_key, self.generation) {
+                Ok(found) if found.digest == digest.as_str() => {}
+                Err(error) if error.kind() == ErrorKind::Io => {
+                    return Err(error.within("it is not known whether this push took effect"));
+                }
+                _ => return Err(refusal()),
+            }
+        }
+        // The name may have been free only because later pushes came, and a trim deleted it.
+        if Self::latest_generation(remote, scope_key)? > Some(self.generation) {
+            match Self::read(remote, scope_key, self.generation + 1) {
+                Ok(next) if next.parent.as_deref() == Some(digest.as_str()) => {}
+                Err(error) if error.kind() == ErrorKind::Io => return Err(error),
+                _ => return Err(refusal()),
+            }
+        }
+        Ok(bytes)
     }
 
-    fn read(remote: &Remote, scope_key: &str, generation: u64) -> Result<Self> {
+    pub fn never_pushed(scope_key: &str) -> Error {
+        Error::not_found(format_args!("no push of scope {scope_key:?} is at that URL"))
+    }
+
+    /// A scope's manifests, by generation.
+    pub fn list(remote: &Remote, scope_key: &str) -> Result<BTreeMap<u64, Listed>> {
+        let objects = remote.list(&format!("{}/manifests", folder(scope_key)))?;
+        Ok(objects
+            .into_iter()
+            .filter_map(|found| Some((found.name.parse().ok()?, found)))
+            .collect())
+    }
+
+    pub fn latest_generation(remote: &Remote, scope_key: &str) -> Result<Option<u64>> {
+        Ok(Self::list(remote, scope_key)?.into_keys().next_back())
+    }
+
+    /// Whether an error in reading a push may only mean that a trim has deleted it meanwhile.
+    pub fn was_overtaken(remote: &Remote, scope_key: &str, generation: u64, error: &Error) -> bool {
+        [ErrorKind::Damaged, ErrorKind::NotFound].contains(&error.kind())
+            && Self::latest_generation(remote, scope_key).is_ok_and(|now| now > Some(generation))
+    }
+
+    pub fn read(remote: &Remote, scope_key: &str, generation: u64) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
@@ -117,8 +151,18 @@ impl Manifest {
 
     /// The manifests from the last whole push to the latest. None if the scope was never pushed.
     pub fn chain(remote: &Remote, scope_key: &str) -> Result<Vec<Self>> {
-        let names = remote.list(&format!("{}/manifests", folder(scope_key)))?;
-        let mut next = names.iter().filter_map(|name| name.parse::<u64>().ok()).max();
+        while let Some(latest) = Self::latest_generation(remote, scope_key)? {
+            match Self::chain_to(remote, scope_key, latest) {
+                Err(error) if Self::was_overtaken(remote, scope_key, latest, &error) => {}
+                outcome => return outcome,
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The manifests that make up one push, from a whole one on.
+    pub fn chain_to(remote: &Remote, scope_key: &str, generation: u64) -> Result<Vec<Self>> {
+        let mut next = Some(generation);
         let mut chain: Vec<Self> = Vec::new();
         while let Some(generation) = next {
             let manifest = Self::read(remote, scope_key, generation)?;

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use flate2::Compression;
 use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
+use flate2::{Compression, GzBuilder};
 
 use super::Remote;
-use super::manifest::{Pack, folder};
+use super::manifest::{Manifest, Pack, folder};
 use crate::error::{Error, Result};
 use crate::interchange::json::{self, Detail, EntryWriter, ImportOptions};
 use crate::{Coord, Job, Scope, Snapshot, Store};
@@ -22,15 +21,17 @@ fn name(scope_key: &str, digest: &str) -> String {
 pub(super) struct PackWriter<'a> {
     remote: &'a Remote,
     scope_key: &'a str,
+    generation: u64,
     lines: EntryWriter<'a, Vec<u8>>,
     within: Option<(String, Coord, Coord)>,
     packs: Vec<Pack>,
 }
 
 impl<'a> PackWriter<'a> {
-    pub fn new(remote: &'a Remote, snapshot: &'a Snapshot, scope_key: &'a str) -> Self {
+    pub fn new(remote: &'a Remote, snapshot: &'a Snapshot, manifest: &'a Manifest) -> Self {
+        let (scope_key, generation) = (&*manifest.scope_key, manifest.generation);
         let lines = EntryWriter { out: Vec::new(), snapshot, detail: Detail::All, packed: true };
-        Self { remote, scope_key, lines, within: None, packs: Vec::new() }
+        Self { remote, scope_key, generation, lines, within: None, packs: Vec::new() }
     }
 
     /// Where to write a line about this chunk, or with `None` one that every pull needs.
@@ -55,7 +56,10 @@ impl<'a> PackWriter<'a> {
         if lines.is_empty() {
             return Ok(());
         }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        // No two generations share a pack, so a trim cannot delete one that a push is about to name.
+        let mut encoder = GzBuilder::new()
+            .comment(self.generation.to_string())
+            .write(Vec::new(), Compression::default());
         encoder.write_all(&lines)?;
         let object = encoder.finish()?;
         let pack = Pack {
@@ -63,7 +67,11 @@ impl<'a> PackWriter<'a> {
             bytes: object.len() as u64,
             within,
         };
-        self.remote.put(&name(self.scope_key, &pack.digest), object)?;
+        self.remote.put(
+            &name(self.scope_key, &pack.digest),
+            object,
+            self.lines.snapshot.access(),
+        )?;
         self.packs.push(pack);
         Ok(())
     }

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use super::manifest::{Manifest, PULLED_SETTING, Pack, PullNote};
-use super::{Remote, packs};
+use super::Remote;
+use super::agreement::{Agreement, PULL_CAUSE, PULLED_SETTING};
+use super::manifest::{Manifest, Pack};
+use super::staging::Staging;
 use crate::error::{Error, ErrorKind, Result};
-use crate::maintenance::{Transferred, restore_scope};
-use crate::{Area, Cursor, Intent, Job, Run, Scope, Snapshot, Store, Subject};
-
-const STAGING_MEMORY_BYTES: usize = 64 << 20;
+use crate::maintenance::{Transfer, Transferred, Truth, with_cargo};
+use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store, Subject};
 
 /// How to pull.
 #[derive(Clone, Debug, Default)]
@@ -47,151 +47,180 @@ pub fn pull(
     options: &PullOptions,
     job: &Job,
 ) -> Result<Pulled> {
-    let chain = Manifest::chain(remote, scope_key)?;
-    let latest = chain.last().ok_or_else(|| {
-        Error::not_found(format_args!("no push of scope {scope_key:?} is at that URL"))
-    })?;
-    let before = store.snapshot()?;
-    let local = before
-        .find_scope(scope_key)?
-        .map(|scope| before.scope_info(&scope))
-        .transpose()?
-        .filter(|info| info.chunks + info.records > 0);
-    let agreed = local
-        .as_ref()
-        .map(|info| last_agreement(&before, &info.scope, &chain))
-        .transpose()?
-        .flatten();
-    if let Some(info) = local.as_ref().filter(|_| !options.overwrite)
-        && has_changes(&before, &info.scope, agreed.as_ref(), options.area)?
-    {
-        return Err(Error::conflict(format_args!(
-            "{} has changes that were not pushed, and a pull would overwrite them",
-            info.scope
-        )));
-    }
-    let has_other_changes = local
-        .as_ref()
-        .map_or(Ok(false), |info| has_changes(&before, &info.scope, agreed.as_ref(), None))?;
-    drop(before);
-
-    let folder = tempfile::Builder::new()
-        .prefix("chunkvault-pull.")
-        .tempdir_in(options.staging_folder.clone().unwrap_or_else(std::env::temp_dir))?;
-    let staging = store
-        .core
-        .options
-        .clone()
-        .for_staging()
-        .memory_budget(STAGING_MEMORY_BYTES)
-        .open(folder.path().join("staging.vault"))?;
-    let wanted = |pack: &&Pack| match (&pack.within, options.area) {
-        (Some((grid, low, high)), Some(area)) => {
-            grid == scope_key
-                && (0..3)
-                    .all(|axis| low[axis] <= area.max()[axis] && high[axis] >= area.min()[axis])
-        }
-        _ => true,
-    };
-    let packs: Vec<&Pack> =
-        chain.iter().flat_map(|manifest| &manifest.packs).filter(wanted).collect();
-    let (total, mut bytes) = (packs.iter().map(|pack| pack.bytes).fold(0, u64::saturating_add), 0);
-    for pack in packs {
-        job.step("fetching", bytes, total)?;
-        packs::replay(remote, scope_key, pack, &staging)?;
-        bytes += pack.bytes;
-    }
-
-    let (fetched, intent) = (staging.snapshot()?, Intent::imported().cause("pull"));
-    store.write_as(&intent, |tx| {
-        let flags = fetched.format_flags()?;
-        flags
-            .iter()
-            .filter_map(|(name, guards)| Some((name.strip_prefix("host:")?, *guards)))
-            .try_for_each(|(name, guards)| tx.set_host_flag(name, guards))?;
-        // If the pull is broken off, the scope must not pass for one that has been pulled.
-        tx.find_scope(scope_key)?
-            .map_or(Ok(()), |scope| tx.set_setting(&scope, PULLED_SETTING, None))
-    })?;
-    let written =
-        restore_scope(&fetched, store, scope_key, options.area, &intent, Run::Apply, job)?;
-    store.write_as(&intent, |tx| {
-        let (scope, now) = (tx.scope(scope_key)?, tx.snapshot());
-        let was_whole_and_current = local.as_ref().is_some_and(|info| !info.partial)
-            && agreed.as_ref().is_some_and(|(digest, _)| *digest == latest.digest);
-        tx.set_partial(&scope, options.area.is_some() && !was_whole_and_current)?;
-        // Later pushes add to this one only if a type's number means the same on both sides.
-        let theirs = fetched
-            .find_scope(scope_key)?
-            .map(|scope| fetched.palette(&scope))
-            .transpose()?
-            .unwrap_or_default();
-        let ours = now.palette(&scope)?;
-        let keeps_changes = options.area.is_some() && has_other_changes;
-        let cursor = if keeps_changes {
-            agreed.map(|(_, cursor)| cursor)
-        } else {
-            Some(now.feed_cursor_after(tx.revision()))
+    loop {
+        let chain = Manifest::chain(remote, scope_key)?;
+        let latest = chain.last().ok_or_else(|| Manifest::never_pushed(scope_key))?;
+        let local = Local::examine(&store.snapshot()?, scope_key, remote, &chain, options)?;
+        let staging = match fetch(store, scope_key, remote, &chain, options, job) {
+            Err(error) if Manifest::was_overtaken(remote, scope_key, latest.generation, &error) => {
+                continue;
+            }
+            outcome => outcome?,
         };
-        let Some(cursor) =
-            cursor.filter(|_| theirs.iter().all(|(number, info)| ours.get(number) == Some(info)))
-        else {
-            return Ok(());
-        };
-        let note = serde_json::to_vec(&PullNote {
-            manifest: latest.digest.clone(),
-            cursor: cursor.to_string(),
-        })
-        .map_err(Error::invalid)?;
-        tx.set_setting(&scope, PULLED_SETTING, Some(&note))
-    })?;
-    Ok(Pulled { generation: latest.generation, bytes, written })
+        let written = enter(store, &staging.store.snapshot()?, latest, local, options.area, job)?;
+        return Ok(Pulled { generation: latest.generation, bytes: staging.bytes, written });
+    }
 }
 
-/// The last manifest that this store pushed or pulled, and where its feed stood then.
-fn last_agreement(
-    snapshot: &Snapshot,
-    scope: &Scope,
+/// How the store stands to the remote before a pull.
+#[derive(Default)]
+struct Local {
+    agreed: Option<Agreement>,
+    is_whole: bool,
+    has_changes: bool,
+}
+
+impl Local {
+    fn examine(
+        snapshot: &Snapshot,
+        scope_key: &str,
+        remote: &Remote,
+        chain: &[Manifest],
+        options: &PullOptions,
+    ) -> Result<Self> {
+        let Some(scope) = snapshot.find_scope(scope_key)? else { return Ok(Self::default()) };
+        let mut agreed = Agreement::last(snapshot, &scope, chain)?;
+        // Changes outside the box are still to be pushed, so it matters just which those are.
+        if options.area.is_some() {
+            agreed = agreed.map(|last| last.or_cut_off(snapshot, remote, chain)).transpose()?;
+        }
+        if !options.overwrite && has_changes(snapshot, &scope, agreed.as_ref(), options.area)? {
+            return Err(Error::conflict(format_args!(
+                "{scope} has changes that were not pushed, and a pull would overwrite them"
+            )));
+        }
+        Ok(Self {
+            has_changes: has_changes(snapshot, &scope, agreed.as_ref(), None)?,
+            is_whole: !snapshot.is_partial(&scope)?,
+            agreed,
+        })
+    }
+}
+
+fn fetch(
+    store: &Store,
+    scope_key: &str,
+    remote: &Remote,
     chain: &[Manifest],
-) -> Result<Option<(String, Cursor)>> {
-    let own = |digest: &str, cursor: &str| {
-        Some((
-            digest.to_owned(),
-            cursor.parse::<Cursor>().ok().filter(|cursor| snapshot.owns(cursor))?,
-        ))
+    options: &PullOptions,
+    job: &Job,
+) -> Result<Staging> {
+    let fetch_box = |area: Option<Area>| {
+        let is_wanted = |pack: &&Pack| match (&pack.within, area) {
+            (Some((grid, low, high)), Some(area)) => {
+                grid == scope_key
+                    && (0..3)
+                        .all(|axis| low[axis] <= area.max()[axis] && high[axis] >= area.min()[axis])
+            }
+            _ => true,
+        };
+        let packs = chain.iter().flat_map(|manifest| &manifest.packs).filter(is_wanted);
+        Staging::fetch(store, options.staging_folder.as_deref(), (remote, scope_key), packs, job)
     };
-    let note = snapshot
-        .setting(scope, PULLED_SETTING)?
-        .and_then(|note| serde_json::from_slice::<PullNote>(&note).ok());
-    let pushed = chain.iter().filter_map(|manifest| own(&manifest.digest, &manifest.cursor));
-    Ok(pushed
-        .chain(note.and_then(|note| own(&note.manifest, &note.cursor)))
-        .max_by_key(|(_, cursor)| cursor.to_string()))
+    let (staging, ours) = (fetch_box(options.area)?, store.snapshot()?);
+    let (Some(area), Some(scope)) = (options.area, ours.find_scope(scope_key)?) else {
+        return Ok(staging);
+    };
+    let theirs = staging.store.snapshot()?;
+    for record in with_cargo(&ours, ours.records_in_area(&scope, area)) {
+        // Only the other packs can tell whether it was deleted, or has left the box.
+        if theirs.record_row(&record?.key)?.is_none() {
+            let mut all = fetch_box(None)?;
+            all.bytes += staging.bytes;
+            return Ok(all);
+        }
+    }
+    Ok(staging)
+}
+
+/// Writes what was fetched into the store, and notes which push the store has now.
+fn enter(
+    store: &Store,
+    fetched: &Snapshot,
+    latest: &Manifest,
+    local: Local,
+    area: Option<Area>,
+    job: &Job,
+) -> Result<Transferred> {
+    let (scope_key, intent) = (&*latest.scope_key, Intent::imported().cause(PULL_CAUSE));
+    let is_current = local.is_whole
+        && local.agreed.as_ref().is_some_and(|agreed| agreed.manifest == latest.digest);
+    let begin = |tx: &mut crate::Transaction<'_>| {
+        for (name, guards) in fetched.format_flags()? {
+            if let Some(name) = name.strip_prefix("host:") {
+                tx.set_host_flag(name, guards)?;
+            }
+        }
+        // If the pull is broken off, the scope must not pass for one that was pulled, or is whole.
+        if let Some(scope) = tx.find_scope(scope_key)? {
+            tx.set_setting(&scope, PULLED_SETTING, None)?;
+            if !is_current {
+                tx.set_partial(&scope, true)?;
+            }
+        }
+        Ok(tx.revision())
+    };
+    let first_revision = store.write_as(&intent, begin)?.into_value();
+    let written = Transfer::new(fetched, store, &intent, Run::Apply, job).restore(
+        scope_key,
+        area,
+        Truth::Remote,
+    )?;
+    store.write_as(&intent, |tx| {
+        let (scope, now) = (tx.scope(scope_key)?, tx.snapshot());
+        tx.set_partial(&scope, area.is_some() && !is_current)?;
+        if area.is_none() {
+            for grid in now.hosted_grids(&scope)? {
+                tx.set_partial(&grid, false)?;
+            }
+        }
+        // Later pushes add to this one only if a type's number means the same on both sides.
+        if let Some(theirs) = fetched.find_scope(scope_key)? {
+            let ours = now.palette(&scope)?;
+            if fetched.palette(&theirs)?.iter().any(|(number, info)| ours.get(number) != Some(info))
+            {
+                return Ok(());
+            }
+        }
+        let (mut cursor, mut pulls) =
+            (now.feed_cursor_after(tx.revision()).to_string(), Vec::new());
+        if area.is_some() && local.has_changes {
+            let Some(earlier) = local.agreed else { return Ok(()) };
+            (cursor, pulls) = (earlier.cursor, earlier.pulls);
+            pulls.push((first_revision, tx.revision()));
+        }
+        Agreement { manifest: latest.digest.clone(), cursor, pulls }.note(tx, &scope)
+    })?;
+    Ok(written)
 }
 
 /// Whether the scope, or a box of it, may hold something that the remote never got.
 fn has_changes(
     snapshot: &Snapshot,
     scope: &Scope,
-    agreed: Option<&(String, Cursor)>,
+    agreed: Option<&Agreement>,
     area: Option<Area>,
 ) -> Result<bool> {
-    let feed = match agreed.map(|(_, cursor)| snapshot.changes(cursor)) {
-        Some(Ok(feed)) => feed,
-        Some(Err(error)) if error.kind() != ErrorKind::StartAgain => return Err(error),
-        _ => {
-            return Ok(area.is_none_or(|area| {
-                snapshot.heads(scope, area).next().is_some()
-                    || snapshot.records_in_area(scope, area).next().is_some()
-            }));
-        }
+    let holds_anything = || match area {
+        Some(area) => Ok(snapshot.heads(scope, area).next().is_some()
+            || snapshot.records_in_area(scope, area).next().is_some()),
+        None => snapshot.scope_info(scope).map(|info| info.chunks + info.records > 0),
+    };
+    let Some(agreed) = agreed else { return holds_anything() };
+    let feed = match snapshot.changes(&agreed.cursor.parse()?) {
+        Err(error) if error.kind() == ErrorKind::StartAgain => return holds_anything(),
+        feed => feed?,
     };
     let covers = |grid: &Scope, at: Option<crate::Coord>| match area {
         Some(area) => grid == scope && at.is_none_or(|at| area.contains(at)),
         None => grid.host().unwrap_or(grid) == scope,
     };
     for change in feed {
-        match change?.subject {
+        let change = change?;
+        if agreed.was_pulled(change.commit.revision, change.commit.cause.as_deref()) {
+            continue;
+        }
+        match change.subject {
             Subject::Chunk { scope: grid, at } if covers(&grid, Some(at)) => return Ok(true),
             Subject::Record { places, .. } if places.iter().any(|(grid, at)| covers(grid, *at)) => {
                 return Ok(true);

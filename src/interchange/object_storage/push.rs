@@ -1,11 +1,11 @@
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
 use super::Remote;
-use super::manifest::{Manifest, PULLED_SETTING, PullNote};
+use super::agreement::Agreement;
+use super::changed::{Changed, Fate};
+use super::manifest::Manifest;
 use super::packs::PackWriter;
+use super::staging::Staging;
 use crate::error::{Error, ErrorKind, Result};
-use crate::keys::morton;
-use crate::{Area, Coord, Cursor, Intent, Job, Scope, Snapshot, Store, Subject};
+use crate::{Area, Coord, Intent, Job, Scope, Snapshot, Store};
 
 /// A longer chain of pushes is cut by a whole one, so that a pull stays quick.
 const MAX_CHAIN: usize = 256;
@@ -16,7 +16,8 @@ const MARK_STEP_CHUNKS: usize = 512;
 #[non_exhaustive]
 pub struct PushOptions {
     /// Pushes although another store made the latest push and this one has not pulled it. What
-    /// that store pushed is replaced, and its own next push is refused.
+    /// that store pushed is replaced, and its own next push is refused. A partial scope replaces
+    /// only what it holds.
     pub take_over: bool,
     /// Sends everything, not only what changed.
     pub whole: bool,
@@ -42,23 +43,13 @@ pub struct Pushed {
     pub bytes: u64,
 }
 
-/// What the feed names since the last push.
-#[derive(Default)]
-struct Changed {
-    /// By grid key and in storage order.
-    chunks: BTreeMap<String, BTreeSet<u128>>,
-    /// The chunks whose last change was a deletion.
-    deleted: HashSet<(Scope, Coord)>,
-    records: BTreeSet<String>,
-    scopes: bool,
-}
-
 /// Sends one revision of a scope, with its hosted grids and records: only what has changed since
 /// the last push or pull, where the change feed still reaches back that far. It takes effect with
 /// its last object, so one that is broken off leaves the earlier push as it was.
 ///
 /// # Errors
-/// `Fenced` if another store pushed last, and `Conflict` if another push finishes meanwhile.
+/// `Fenced` if another store pushed last. `Conflict` if another push finishes meanwhile, or if a
+/// partial scope that takes over lacks type names of the remote's.
 /// `StartAgain` if the scope is partial and the feed has lost what changed. `Io`, `Cancelled`.
 pub fn push(
     store: &Store,
@@ -79,7 +70,10 @@ pub fn push(
     let is_partial = grids
         .iter()
         .try_fold(false, |any, grid| snapshot.scope_info(grid).map(|info| any || info.partial))?;
-    let base = base_cursor(&snapshot, scope, &chain)?;
+    let base = match chain.last() {
+        Some(latest) => Agreement::with(&snapshot, scope, latest)?,
+        None => None,
+    };
     if base.is_none() && !chain.is_empty() && !options.take_over {
         let advice = "pull it first, or take the scope over, which replaces it";
         return Err(Error::new(
@@ -87,22 +81,33 @@ pub fn push(
             format_args!("the latest push of {scope} is from another store; {advice}"),
         ));
     }
+    if base.is_none() && !chain.is_empty() && is_partial {
+        refuse_other_palette(store, &snapshot, &grids, remote, &chain, job)?;
+    }
     let added: u64 = chain.iter().skip(1).map(Manifest::pack_bytes).sum();
     let is_overgrown = chain.len() >= MAX_CHAIN
         || chain.first().is_some_and(|whole| added > whole.pack_bytes().max(1 << 20));
-    let changed = match base
-        .filter(|_| !options.whole && (is_partial || !is_overgrown))
-        .map(|base| changes(&snapshot, scope, &base))
-    {
-        Some(Err(error)) if error.kind() != ErrorKind::StartAgain => return Err(error),
-        Some(Err(error)) if is_partial => {
-            return Err(error.within(format_args!(
-                "{scope} is partial, and a whole push of it would send no deletions"
-            )));
+    // A partial scope can only add to earlier pushes, so even all of it needs the deletions.
+    let needs_changes = is_partial || !options.whole && !is_overgrown;
+    let mut changed = None;
+    if let Some(base) = base.filter(|_| needs_changes) {
+        match Changed::since(&snapshot, &grids, &base) {
+            Ok(found) => changed = Some(found),
+            Err(error) if error.kind() != ErrorKind::StartAgain => return Err(error),
+            Err(error) if is_partial && !options.whole => {
+                return Err(error.within(format_args!(
+                    "{scope} is partial, and a whole push of it would send no deletions"
+                )));
+            }
+            Err(_) => {}
         }
-        changed => changed.and_then(Result::ok),
-    };
-    let whole = changed.is_none() && (!is_partial || chain.is_empty());
+    }
+    let sends_all = changed.is_none() || options.whole;
+    let mut changed = changed.unwrap_or_default();
+    if sends_all {
+        changed.keep_only_deletions();
+    }
+    let whole = sends_all && (!is_partial || chain.is_empty());
     let mut manifest = Manifest::new(
         scope.key(),
         chain.last(),
@@ -112,11 +117,11 @@ pub fn push(
     );
     let mut sender = Sender {
         snapshot: &snapshot,
-        packs: PackWriter::new(remote, &snapshot, scope.key()),
+        packs: PackWriter::new(remote, &snapshot, &manifest),
         job,
         report: Pushed { whole, ..Pushed::default() },
     };
-    sender.send(&grids, changed.as_ref())?;
+    sender.send(&grids, &changed, sends_all)?;
     let mut report = sender.report;
     manifest.packs = sender.packs.finish()?;
     if manifest.packs.is_empty() {
@@ -124,62 +129,41 @@ pub fn push(
     }
     job.step("pushing", report.chunks + report.records, 0)?;
     (report.generation, report.bytes) =
-        (manifest.generation, manifest.pack_bytes() + manifest.publish(remote)?);
+        (manifest.generation, manifest.pack_bytes() + manifest.publish(remote, snapshot.access())?);
     if options.mark_uploaded && !snapshot.scope_info(scope)?.sealed {
-        grids
-            .iter()
-            .try_for_each(|grid| mark_uploaded(store, &snapshot, grid, changed.as_ref()))?;
+        for grid in &grids {
+            mark_uploaded(store, &snapshot, grid, (!sends_all).then_some(&changed))?;
+        }
     }
     Ok(report)
 }
 
-/// Where this store's feed stood when it last agreed with the remote's latest push, if it has.
-fn base_cursor(snapshot: &Snapshot, scope: &Scope, chain: &[Manifest]) -> Result<Option<Cursor>> {
-    let own = |text: &str| text.parse::<Cursor>().ok().filter(|cursor| snapshot.owns(cursor));
-    let Some(latest) = chain.last() else { return Ok(None) };
-    let note = snapshot
-        .setting(scope, PULLED_SETTING)?
-        .and_then(|note| serde_json::from_slice::<PullNote>(&note).ok());
-    let pulled =
-        note.filter(|note| note.manifest == latest.digest).and_then(|note| own(&note.cursor));
-    Ok(pulled.or(own(&latest.cursor)))
-}
-
-fn changes(snapshot: &Snapshot, scope: &Scope, since: &Cursor) -> Result<Changed> {
-    let is_ours = |grid: &Scope| grid.host().unwrap_or(grid) == scope;
-    let mut changed = Changed::default();
-    for change in snapshot.changes(since)? {
-        let change = change?;
-        match change.subject {
-            Subject::Chunk { scope: grid, at } if is_ours(&grid) => {
-                changed.chunks.entry(grid.key().into()).or_default().insert(morton::encode(at));
-                _ = if change.deleted {
-                    changed.deleted.insert((grid, at))
-                } else {
-                    changed.deleted.remove(&(grid, at))
-                };
+/// The chunks that a partial scope leaves at the remote are read with the palette that it sends.
+fn refuse_other_palette(
+    store: &Store,
+    ours: &Snapshot,
+    grids: &[Scope],
+    remote: &Remote,
+    chain: &[Manifest],
+    job: &Job,
+) -> Result<()> {
+    let packs =
+        chain.iter().flat_map(|manifest| &manifest.packs).filter(|pack| pack.within.is_none());
+    let staging = Staging::fetch(store, None, (remote, grids[0].key()), packs, job)?;
+    let theirs = staging.store.snapshot()?;
+    for grid in grids {
+        let Some(counterpart) = theirs.find_scope(grid.key())? else { continue };
+        let palette = ours.palette(grid)?;
+        for (number, info) in theirs.palette(&counterpart)? {
+            if palette.get(&number).is_none_or(|own| own.name != info.name) {
+                return Err(Error::conflict(format_args!(
+                    "{grid} is partial, and type {number} is {:?} at the remote but not here; pull into a new store, and copy from this one into that",
+                    info.name
+                )));
             }
-            Subject::Record { key, places } if places.iter().any(|(grid, _)| is_ours(grid)) => {
-                _ = changed.records.insert(key)
-            }
-            Subject::Scope { key, host } if key == scope.key() || host.as_ref() == Some(scope) => {
-                if change.deleted {
-                    return Err(Error::new(
-                        ErrorKind::StartAgain,
-                        format_args!("{key:?} was dropped since the last push"),
-                    ));
-                }
-                changed.scopes = true;
-            }
-            _ => {}
         }
     }
-    Ok(changed)
-}
-
-/// The coordinates that changed in a grid.
-fn changed_in<'a>(changed: &'a Changed, grid: &Scope) -> impl Iterator<Item = Coord> + use<'a> {
-    changed.chunks.get(grid.key()).into_iter().flatten().map(|&code| morton::decode(code))
+    Ok(())
 }
 
 struct Sender<'a> {
@@ -190,43 +174,47 @@ struct Sender<'a> {
 }
 
 impl Sender<'_> {
-    fn send(&mut self, grids: &[Scope], changed: Option<&Changed>) -> Result<()> {
-        let (snapshot, scope) = (self.snapshot, &grids[0]);
-        let has_changes = |changed: &Changed| {
-            changed.scopes || !changed.chunks.is_empty() || !changed.records.is_empty()
-        };
-        if changed.is_none_or(has_changes) {
-            // The host's flags guard whatever follows, so they go with every push.
-            let lines = self.packs.at(None)?;
-            lines.begin()?;
-            for grid in grids.iter().filter(|_| changed.is_none_or(|changed| changed.scopes)) {
-                let mut info = snapshot.scope_info(grid)?;
-                (info.template, info.partial) = (None, false);
-                lines.scope(&info)?;
-            }
-            lines.end()?;
+    /// Sends what has changed, and then everything if `all`.
+    fn send(&mut self, grids: &[Scope], changed: &Changed, all: bool) -> Result<()> {
+        if !all && changed.is_empty() {
+            return Ok(());
         }
-        let Some(changed) = changed else { return self.send_all(grids) };
+        // The host's flags guard whatever follows, so they go with every push.
+        let lines = self.packs.at(None)?;
+        lines.begin()?;
+        for grid in grids.iter().filter(|_| all || changed.scopes) {
+            let mut info = self.snapshot.scope_info(grid)?;
+            (info.template, info.partial) = (None, false);
+            lines.scope(&info)?;
+        }
+        lines.end()?;
+        self.send_changed(grids, changed)?;
+        if all { self.send_all(grids) } else { Ok(()) }
+    }
+
+    fn send_changed(&mut self, grids: &[Scope], changed: &Changed) -> Result<()> {
+        let snapshot = self.snapshot;
         // Each changed record is first taken out, so that no order of putting them back meets a cycle.
-        changed.records.iter().try_for_each(|key| self.packs.at(None)?.deleted_record(key, 0))?;
-        for key in &changed.records {
-            match snapshot
-                .record(key)?
-                .filter(|record| record.place.saved().scope_key == scope.key())
-            {
-                Some(record) => self.record(&record, None)?,
-                None => self.report.deletions += 1,
+        for key in changed.records.keys() {
+            self.packs.at(None)?.deleted_record(key, 0)?;
+        }
+        for key in changed.records.keys() {
+            match snapshot.record(key)? {
+                Some(record) if record.place.saved().scope_key == grids[0].key() => {
+                    self.record(&record, None)?
+                }
+                _ => self.report.deletions += 1,
             }
         }
         for grid in grids {
-            for at in changed_in(changed, grid) {
+            for (at, fate) in changed.chunks_of(grid) {
                 match snapshot.chunks(grid, Area::new(at, at)).next().transpose()? {
                     Some(chunk) => self.chunk(grid, &chunk)?,
-                    // A chunk that was evicted is absent too, but is not to be deleted.
-                    None if changed.deleted.contains(&(grid.clone(), at)) => {
+                    None if fate == Fate::Deleted => {
                         self.packs.at(Some((grid, at)))?.deleted_chunk(grid, at)?;
                         self.report.deletions += 1;
                     }
+                    // It was evicted.
                     None => {}
                 }
             }
@@ -273,9 +261,9 @@ fn mark_uploaded(
 ) -> Result<()> {
     let mut heads: Box<dyn Iterator<Item = _>> = match changed {
         None => Box::new(sent.heads(grid, Area::ALL)),
-        Some(changed) => {
-            Box::new(changed_in(changed, grid).flat_map(|at| sent.heads(grid, Area::new(at, at))))
-        }
+        Some(changed) => Box::new(
+            changed.chunks_of(grid).flat_map(|(at, _)| sent.heads(grid, Area::new(at, at))),
+        ),
     };
     loop {
         let step: Vec<_> = heads.by_ref().take(MARK_STEP_CHUNKS).collect::<Result<_>>()?;

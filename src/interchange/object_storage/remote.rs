@@ -1,31 +1,34 @@
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use super::folder::write_object;
+use super::s3_settings::S3Settings;
 use crate::error::{Error, ErrorKind, Result};
+use crate::storage::Access;
 
-/// One of these must be set. Without any, the client would ask the cloud's metadata address.
-const CREDENTIAL_SOURCES: [AmazonS3ConfigKey; 6] = [
-    AmazonS3ConfigKey::AccessKeyId,
-    AmazonS3ConfigKey::SkipSignature,
-    AmazonS3ConfigKey::WebIdentityTokenFile,
-    AmazonS3ConfigKey::ContainerCredentialsRelativeUri,
-    AmazonS3ConfigKey::ContainerCredentialsFullUri,
-    AmazonS3ConfigKey::MetadataEndpoint,
-];
-const SECRETS: [AmazonS3ConfigKey; 3] =
-    [AmazonS3ConfigKey::AccessKeyId, AmazonS3ConfigKey::SecretAccessKey, AmazonS3ConfigKey::Token];
+/// An object, as a listing gives it.
+pub(super) struct Listed {
+    pub name: String,
+    pub bytes: u64,
+    /// UTC milliseconds, by the remote's clock.
+    pub written_at: i64,
+    location: Path,
+}
 
 /// A place in object storage that holds pushed scopes.
 pub struct Remote {
     objects: Arc<dyn ObjectStore>,
     root: Path,
+    /// The same place, if it is a folder.
+    folder: Option<PathBuf>,
     /// Cut from every message, since a server's reply can quote a request.
     secrets: Vec<String>,
     runtime: Runtime,
@@ -39,7 +42,8 @@ impl Remote {
     /// `AWS_ALLOW_HTTP` and so on. Others are ignored, so the whole environment can be passed.
     ///
     /// # Errors
-    /// `InvalidInput` for another kind of URL, one with a password in it, or S3 without credentials.
+    /// `InvalidInput` for another kind of URL, one with a password in it, S3 without a whole source
+    /// of credentials, or an `http://` endpoint without `AWS_ALLOW_HTTP`.
     pub fn new(url: &str, settings: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         let wrong_form =
             || Error::invalid("the URL must look like file:///a/folder or s3://bucket/prefix");
@@ -53,20 +57,27 @@ impl Remote {
                 "the URL may not hold a user, a password or a query; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
             ));
         }
-        let mut secrets = Vec::new();
+        let (mut secrets, mut folder) = (Vec::new(), None);
         let (objects, root): (Arc<dyn ObjectStore>, _) = match url.scheme() {
             "file" => {
-                let folder = url.to_file_path().map_err(|()| wrong_form())?;
-                (
-                    Arc::new(LocalFileSystem::new().with_fsync(true)),
-                    Path::from_absolute_path(folder),
-                )
+                let folder = folder.insert(url.to_file_path().map_err(|()| wrong_form())?);
+                (Arc::new(LocalFileSystem::new()), Path::from_absolute_path(folder))
             }
-            "s3" => (Arc::new(s3(&url, settings, &mut secrets)?), Path::from_url_path(url.path())),
+            "s3" => {
+                let settings = S3Settings::check(settings)?;
+                secrets = settings.secrets();
+                let mut builder = AmazonS3Builder::new().with_url(url.as_str());
+                for (key, value) in settings.values() {
+                    builder = builder.with_config(key, value);
+                }
+                let client =
+                    builder.build().map_err(|error| Error::invalid(redacted(&error, &secrets)))?;
+                (Arc::new(client), Path::from_url_path(url.path()))
+            }
             _ => return Err(wrong_form()),
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { objects, root: root.map_err(Error::invalid)?, secrets, runtime })
+        Ok(Self { objects, root: root.map_err(Error::invalid)?, folder, secrets, runtime })
     }
 
     fn path(&self, name: &str) -> Path {
@@ -85,24 +96,44 @@ impl Remote {
         Ok(Some(self.block_on(found.bytes())?.into()))
     }
 
-    pub(super) fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        self.block_on(self.objects.put(&self.path(name), bytes.into())).map(drop)
+    pub(super) fn put(&self, name: &str, bytes: Vec<u8>, access: Access) -> Result<()> {
+        self.write(name, bytes, PutMode::Overwrite, access)
     }
 
     /// Fails with `Conflict` if the object exists.
-    pub(super) fn create(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        self.block_on(self.objects.put_opts(&self.path(name), bytes.into(), PutMode::Create.into()))
-            .map(drop)
+    pub(super) fn create(&self, name: &str, bytes: Vec<u8>, access: Access) -> Result<()> {
+        self.write(name, bytes, PutMode::Create, access)
     }
 
-    /// The names of the objects in a folder.
-    pub(super) fn list(&self, folder: &str) -> Result<Vec<String>> {
+    fn write(&self, name: &str, bytes: Vec<u8>, mode: PutMode, access: Access) -> Result<()> {
+        if let Some(folder) = &self.folder {
+            return write_object(&folder.join(name), &bytes, mode == PutMode::Overwrite, access)
+                .map_err(|error| match error.kind() {
+                    ErrorKind::Conflict => error,
+                    _ => Error::new(ErrorKind::Io, format_args!("{}: {error}", folder.display())),
+                });
+        }
+        self.block_on(self.objects.put_opts(&self.path(name), bytes.into(), mode.into())).map(drop)
+    }
+
+    /// The objects in a folder.
+    pub(super) fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let listed = self.block_on(self.objects.list_with_delimiter(Some(&self.path(folder))))?;
-        Ok(listed
-            .objects
-            .iter()
-            .filter_map(|object| object.location.filename().map(String::from))
-            .collect())
+        let describe = |object: object_store::ObjectMeta| Listed {
+            name: object.location.filename().unwrap_or_default().into(),
+            bytes: object.size,
+            written_at: object.last_modified.timestamp_millis(),
+            location: object.location,
+        };
+        Ok(listed.objects.into_iter().map(describe).collect())
+    }
+
+    /// It is no failure if the object has gone already.
+    pub(super) fn delete(&self, object: &Listed) -> Result<()> {
+        match self.block_on(self.objects.delete(&object.location)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn block_on<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
@@ -116,42 +147,6 @@ impl Remote {
             Error::new(kind, redacted(&error, &self.secrets))
         })
     }
-}
-
-fn s3(
-    url: &Url,
-    settings: impl IntoIterator<Item = (String, String)>,
-    secrets: &mut Vec<String>,
-) -> Result<AmazonS3> {
-    let (mut builder, mut has_credentials) = (AmazonS3Builder::new().with_url(url.as_str()), false);
-    for (name, value) in
-        settings.into_iter().filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty())
-    {
-        let Ok(key) = name.to_ascii_lowercase().parse::<AmazonS3ConfigKey>() else { continue };
-        // The client puts these into headers, and panics on what a header cannot hold.
-        if value.chars().any(char::is_control) {
-            return Err(Error::invalid(format_args!(
-                "{name} holds a line break or another control character"
-            )));
-        }
-        let is_endpoint = |url: Url| {
-            ["http", "https"].contains(&url.scheme())
-                && url.password().is_none()
-                && !value.contains(' ')
-        };
-        if name.starts_with("AWS_ENDPOINT") && !Url::parse(&value).is_ok_and(is_endpoint) {
-            return Err(Error::invalid(format_args!("{name} must look like https://host:port")));
-        }
-        has_credentials |= CREDENTIAL_SOURCES.contains(&key) && value != "false";
-        secrets.extend(SECRETS.contains(&key).then(|| value.clone()));
-        builder = builder.with_config(key, value);
-    }
-    if !has_credentials {
-        return Err(Error::invalid(
-            "S3 needs credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT unless it is Amazon's",
-        ));
-    }
-    builder.build().map_err(|error| Error::invalid(redacted(&error, secrets)))
 }
 
 fn redacted(error: &object_store::Error, secrets: &[String]) -> String {

@@ -1,0 +1,115 @@
+//! What a store has changed in a scope since it last agreed with the remote.
+
+use std::collections::BTreeMap;
+
+use super::agreement::Agreement;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::journal::read_chunk_delta;
+use crate::format::key;
+use crate::keys::morton;
+use crate::model::{Entry, ScopeEvent, Spot};
+use crate::storage::Step;
+use crate::{Coord, Scope, Snapshot};
+
+/// What has become of a chunk or a record.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fate {
+    Written,
+    /// Made where the store had nothing. If it goes again, as in an undo, the store is back to
+    /// lacking it, which says nothing against one that the remote has.
+    Made,
+    Deleted,
+}
+
+#[derive(Default)]
+pub(super) struct Changed {
+    /// By grid number, and in storage order.
+    chunks: BTreeMap<(u32, u128), Fate>,
+    pub records: BTreeMap<String, Fate>,
+    pub scopes: bool,
+}
+
+/// One write or deletion of a chunk or a record.
+struct Event {
+    was_pulled: bool,
+    was_absent: bool,
+    is_absent: bool,
+}
+
+impl Changed {
+    /// `grids` are a scope and then those that it hosts.
+    ///
+    /// # Errors
+    /// `StartAgain` if the journal no longer tells, or one of the grids was dropped.
+    pub fn since(snapshot: &Snapshot, grids: &[Scope], base: &Agreement) -> Result<Self> {
+        let (scope, mut changed) = (&grids[0], Self::default());
+        let Some(first) = snapshot.changes(&base.cursor.parse()?)?.next().transpose()? else {
+            return Ok(changed);
+        };
+        let mut numbers: Vec<u32> = grids.iter().map(Scope::number).collect();
+        numbers.sort_unstable();
+        let is_ours = |grid: u32| numbers.binary_search(&grid).is_ok();
+        let is_here = |spot: Option<Spot>| spot.is_some_and(|spot| spot.scope == scope.number());
+        snapshot.scan_journal(key::journal(first.commit.revision, 0), u64::MAX, |row| {
+            let was_pulled = base.was_pulled(row.revision, row.header.cause.as_deref());
+            for entry in &row.entries {
+                match *entry {
+                    Entry::Chunk { grid, at, deleted, values } if is_ours(grid) => {
+                        let was_absent = !values.is_empty() && !read_chunk_delta(values)?.existed;
+                        let event = Event { was_pulled, was_absent, is_absent: deleted };
+                        event.apply(&mut changed.chunks, (grid, morton::encode(at)));
+                    }
+                    Entry::Record { key, from, to, .. } if is_here(from) || is_here(to) => {
+                        let (was_absent, is_absent) = (!is_here(from), !is_here(to));
+                        Event { was_pulled, was_absent, is_absent }
+                            .apply(&mut changed.records, key.into());
+                    }
+                    Entry::Setting { grid, .. } => changed.scopes |= is_ours(grid) && !was_pulled,
+                    Entry::Scope { key, host, event }
+                        if key == scope.key() || host == Some(scope.number()) =>
+                    {
+                        if event == ScopeEvent::Dropped {
+                            return Err(Error::new(
+                                ErrorKind::StartAgain,
+                                format_args!("{key:?} was dropped since the last push"),
+                            ));
+                        }
+                        changed.scopes |= !was_pulled;
+                    }
+                    _ => {}
+                }
+            }
+            Ok(Step::Next)
+        })?;
+        Ok(changed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.scopes && self.chunks.is_empty() && self.records.is_empty()
+    }
+
+    pub fn chunks_of(&self, grid: &Scope) -> impl Iterator<Item = (Coord, Fate)> + use<'_> {
+        let of_grid = self.chunks.range((grid.number(), 0)..=(grid.number(), u128::MAX));
+        of_grid.map(|(&(_, code), &fate)| (morton::decode(code), fate))
+    }
+
+    pub fn keep_only_deletions(&mut self) {
+        self.chunks.retain(|_, fate| *fate == Fate::Deleted);
+        self.records.retain(|_, fate| *fate == Fate::Deleted);
+    }
+}
+
+impl Event {
+    fn apply<K: Ord>(self, fates: &mut BTreeMap<K, Fate>, key: K) {
+        let fate = match fates.remove(&key) {
+            _ if self.was_pulled => return,
+            Some(Fate::Made) if self.is_absent => return,
+            _ if self.is_absent => Fate::Deleted,
+            Some(Fate::Made) => Fate::Made,
+            Some(Fate::Deleted) => Fate::Written,
+            _ if self.was_absent => Fate::Made,
+            _ => Fate::Written,
+        };
+        fates.insert(key, fate);
+    }
+}

@@ -1,0 +1,102 @@
+//! Deleting old pushes.
+
+use std::collections::HashSet;
+
+use super::Remote;
+use super::manifest::{Manifest, folder};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Job, Run};
+
+/// How far the clocks that stamp a remote's objects may disagree.
+const CLOCK_SLACK_MILLIS: i64 = 3_600_000;
+
+/// What a trim did, or in a dry run would do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trimmed {
+    /// Pushes that stay: those that were asked for, and those that they build on.
+    pub kept: u64,
+    /// Pushes that were deleted.
+    pub deleted: u64,
+    /// The size of the objects that were deleted.
+    pub bytes: u64,
+}
+
+/// Keeps the last `keep` pushes of a scope with all that they build on, and deletes the rest, and
+/// what pushes that were broken off have left. It is safe beside pushes, pulls and other trims, and
+/// one that is broken off can be run again.
+///
+/// # Errors
+/// `InvalidInput` if `keep` is 0. `NotFound` if the scope was never pushed. `Damaged`, with nothing
+/// deleted, if a manifest of the latest push is. `Io`, `Cancelled`.
+pub fn trim(remote: &Remote, scope_key: &str, keep: u64, run: Run, job: &Job) -> Result<Trimmed> {
+    if keep == 0 {
+        return Err(Error::invalid("the latest push always stays, so keep at least 1"));
+    }
+    let kept = kept_manifests(remote, scope_key, keep)?;
+    let (Some(oldest), Some(latest)) = (kept.first(), kept.last()) else {
+        return Err(Manifest::never_pushed(scope_key));
+    };
+    let manifests = Manifest::list(remote, scope_key)?;
+    let Some(latest_written) = manifests.get(&latest.generation).map(|found| found.written_at)
+    else {
+        // Another trim has gone further already.
+        return Ok(Trimmed::default());
+    };
+
+    let mut outdated = HashSet::new();
+    for (&generation, _) in manifests.range(..oldest.generation) {
+        job.step("reading old pushes", generation, oldest.generation)?;
+        match Manifest::read(remote, scope_key, generation) {
+            Ok(manifest) => outdated.extend(manifest.packs.into_iter().map(|pack| pack.digest)),
+            // Its packs then go by their age.
+            Err(error) if error.kind() == ErrorKind::Damaged => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let needed: HashSet<&str> =
+        kept.iter().flat_map(|manifest| &manifest.packs).map(|pack| &*pack.digest).collect();
+    let mut doomed = Vec::new();
+    for pack in remote.list(&format!("{}/packs", folder(scope_key)))? {
+        // A push that can still take effect began after the latest one did.
+        let slack = if outdated.contains(&pack.name) { 0 } else { CLOCK_SLACK_MILLIS };
+        if !needed.contains(&*pack.name) && pack.written_at.saturating_add(slack) <= latest_written
+        {
+            doomed.push(pack);
+        }
+    }
+
+    // The manifests go last, so that a second run still learns from them which packs are outdated.
+    let mut report = Trimmed { kept: kept.len() as u64, ..Trimmed::default() };
+    for (_, manifest) in manifests.into_iter().take_while(|(older, _)| *older < oldest.generation) {
+        report.deleted += 1;
+        doomed.push(manifest);
+    }
+    for (done, object) in doomed.iter().enumerate() {
+        job.step("deleting", done as u64, doomed.len() as u64)?;
+        if run == Run::Apply {
+            remote.delete(object)?;
+        }
+        report.bytes += object.bytes;
+    }
+    Ok(report)
+}
+
+/// Whole chains, oldest first, that hold at least `keep` pushes if there are so many.
+fn kept_manifests(remote: &Remote, scope_key: &str, keep: u64) -> Result<Vec<Manifest>> {
+    let mut kept = Manifest::chain(remote, scope_key)?;
+    kept.reverse();
+    while (kept.len() as u64) < keep
+        && let Some(earlier) = kept.last().map(|oldest| oldest.generation - 1)
+        && earlier > 0
+    {
+        match Manifest::chain_to(remote, scope_key, earlier) {
+            Ok(chain) => kept.extend(chain.into_iter().rev()),
+            // An earlier trim took it, or a part that it cannot do without.
+            Err(error) if error.kind() == ErrorKind::Damaged => break,
+            Err(error) => return Err(error),
+        }
+    }
+    kept.reverse();
+    Ok(kept)
+}
