@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Barrier};
 
-use chunkvault::object_storage::{PullOptions, PushOptions, Pushed, Remote, pull, push};
-use chunkvault::{Area, ErrorKind, Job, Record, Result, Store};
+use chunkvault::object_storage::{PullOptions, PushOptions, Pushed, Remote, pull, push, trim};
+use chunkvault::{Area, ErrorKind, Job, Record, Result, Run, Store};
 
 use crate::support::*;
 
@@ -164,6 +164,19 @@ fn a_partial_store_never_pushes_the_rest_away(bucket: &Bucket) -> Result<()> {
     Ok(())
 }
 
+fn a_trim_leaves_the_latest_push_whole(bucket: &Bucket) -> Result<()> {
+    let (store, mut options) = (town(Store::in_memory()?, [1; 3])?, PushOptions::default());
+    bucket.push(&store)?;
+    let of_one_push = count_objects(bucket);
+    set_voxel(&store, 77)?;
+    options.whole = true;
+    push(&store, &store.scope("town")?, &bucket.remote(), &options, &Job::new())?;
+    assert_eq!(trim(&bucket.remote(), "town", 1, Run::Apply, &Job::new())?.deleted, 1);
+    assert_eq!(count_objects(bucket), of_one_push);
+    assert_same(&store, &bucket.pull(None)?);
+    Ok(())
+}
+
 macro_rules! on_both {
     ($($scenario:ident),*) => {
         mod in_a_folder {
@@ -187,7 +200,8 @@ on_both!(
     a_small_change_is_a_small_push,
     a_killed_push_leaves_the_earlier_one,
     of_two_racing_pushes_one_is_refused,
-    a_partial_store_never_pushes_the_rest_away
+    a_partial_store_never_pushes_the_rest_away,
+    a_trim_leaves_the_latest_push_whole
 );
 
 #[test]

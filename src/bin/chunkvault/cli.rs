@@ -111,6 +111,8 @@ commands! {
     Push(remote::Push) "push world.vault s3://worlds/eu --scope survival",
     /// Fetch a scope, or a box of it, from there
     Pull(remote::Pull) "pull s3://worlds/eu world.vault --scope survival",
+    /// Delete old pushes there; a dry run without --apply
+    Trim(remote::Trim) "trim s3://worlds/eu --scope survival --keep 30 --apply",
     /// Print a script that completes these commands in a shell
     Completions(Completions) "completions bash > ~/.local/share/bash-completion/completions/chunkvault",
 }

@@ -1,13 +1,18 @@
 //! Results to standard output; progress, warnings and errors to standard error.
 
+use std::cell::RefCell;
 use std::error::Error as _;
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use chunkvault::{ErrorKind, Job, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
+
+use crate::spool::Spool;
 
 pub enum Answer {
     Yes,
@@ -83,6 +88,11 @@ pub struct Console {
     pub json: bool,
     pub job: Job,
     bar: Arc<Mutex<Option<(&'static str, ProgressBar)>>>,
+    stdout: Spool,
+    /// A pipe or a device that was named as the output file.
+    pipe: RefCell<Option<Spool>>,
+    /// Standard error may be the very pipe that has stalled.
+    late_warnings: RefCell<Vec<String>>,
 }
 
 impl Console {
@@ -92,7 +102,8 @@ impl Console {
         let job = Job::with_progress(move |progress| {
             show(&mut shared.lock().unwrap_or_else(PoisonError::into_inner), progress)
         });
-        Self { json, job, bar }
+        let stdout = Spool::new(|| Ok(Box::new(io::stdout())));
+        Self { json, job, bar, stdout, pipe: RefCell::default(), late_warnings: RefCell::default() }
     }
 
     pub fn end_progress(&self) {
@@ -105,14 +116,44 @@ impl Console {
     }
 
     /// Standard output, for what is streamed. Flush it at the end.
-    pub fn out(&self) -> BufWriter<StdoutLock<'static>> {
+    pub fn out(&self) -> BufWriter<Spool> {
         self.end_progress();
-        BufWriter::with_capacity(1 << 16, io::stdout().lock())
+        // The pipe may be standard output under another name, and must not be overtaken.
+        if self.is_stalled() {
+            self.stdout.stall();
+        }
+        BufWriter::with_capacity(1 << 16, self.stdout.clone())
+    }
+
+    /// As [`out`](Self::out), for a pipe or a device. Even opening one can wait for a reader.
+    pub fn pipe(&self, path: PathBuf) -> io::Result<BufWriter<Spool>> {
+        let pipe = Spool::new(move || Ok(Box::new(File::create(path)?)));
+        self.pipe.replace(Some(pipe.clone()));
+        pipe.open()?;
+        Ok(BufWriter::with_capacity(1 << 16, pipe))
+    }
+
+    fn is_stalled(&self) -> bool {
+        self.stdout.is_stalled() || self.pipe.borrow().as_ref().is_some_and(Spool::is_stalled)
+    }
+
+    /// Writes all that was put aside, however long its reader takes.
+    pub fn finish(&self) -> Outcome<()> {
+        self.end_progress();
+        let piped = self.pipe.take().map_or(Ok(()), |pipe| pipe.drain());
+        let printed = self.stdout.drain();
+        self.late_warnings.take().into_iter().for_each(warn);
+        Ok(piped.and(printed)?)
     }
 
     pub fn warn(&self, message: impl Display) {
         self.end_progress();
-        warn(format_args!("warning: {message}"));
+        let warning = format!("warning: {message}");
+        if self.is_stalled() {
+            self.late_warnings.borrow_mut().push(warning)
+        } else {
+            warn(warning)
+        }
     }
 
     /// Whether somebody is there to answer a question.
@@ -166,7 +207,7 @@ impl Console {
 }
 
 pub struct List {
-    out: BufWriter<StdoutLock<'static>>,
+    out: BufWriter<Spool>,
     json: bool,
     pub count: u64,
 }

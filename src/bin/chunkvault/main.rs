@@ -1,10 +1,14 @@
 //! The `chunkvault` command.
 
+#[allow(dead_code, reason = "the library uses the rest")]
+#[path = "../../storage/file/access.rs"]
+mod access;
 mod cli;
 mod commands;
 mod console;
 mod formats;
 mod open;
+mod spool;
 mod terrain;
 mod values;
 mod verbose;
@@ -35,7 +39,11 @@ fn main() -> ExitCode {
         std::process::exit(COULD_NOT.into());
     });
     let outcome = cli.command.run(&console);
-    console.end_progress();
+    // The command has closed its stores, so it costs them nothing to wait for a reader now.
+    let outcome = match console.finish() {
+        Ok(()) | Err(Failure::ClosedPipe) => outcome,
+        Err(failure) => outcome.and(Err(failure)),
+    };
     match outcome {
         Ok(Answer::Yes) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::FAILURE,

@@ -1,5 +1,6 @@
 //! Opening stores, scopes and output files, with advice where that fails.
 
+use std::error::Error as _;
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use chunkvault::{ErrorKind, Options, Run, Scope, Snapshot, Store};
 
+use crate::access::Access;
 use crate::console::{Console, Failure, Outcome, fail};
 
 /// A tool's work is one pass, which a large cache would not speed up.
@@ -31,6 +33,15 @@ pub fn to_write_or_create(console: &Console, path: &Path) -> Outcome<Store> {
     with(&options(console), path)
 }
 
+/// As [`to_write_or_create`]. A store that it makes is open to no more users than `source` is.
+pub fn to_copy_into(console: &Console, path: &Path, source: &Path) -> Outcome<Store> {
+    if !path.exists() {
+        to_write_or_create(console, path)?.close()?;
+        Access::of(source).narrow(&File::open(path)?);
+    }
+    to_write(console, path)
+}
+
 /// A dry run changes no byte of the file, and works beside a server.
 pub fn to_run(console: &Console, path: &Path, apply: bool) -> Outcome<(Store, Run)> {
     match apply {
@@ -44,12 +55,12 @@ pub fn with(options: &Options, path: &Path) -> Outcome<Store> {
 }
 
 pub fn advise(error: chunkvault::Error) -> Failure {
+    // Only a missing file has the system's error behind it.
+    let is_from_system = error.source().is_some_and(|source| source.is::<std::io::Error>());
     match error.kind() {
-        ErrorKind::NotFound if error.to_string().ends_with("no such store") => {
-            Failure::Message(format!(
-                "{error}; check the path, or make one with `chunkvault import` or `chunkvault demo`"
-            ))
-        }
+        ErrorKind::NotFound if is_from_system => Failure::Message(format!(
+            "{error}; check the path, or make one with `chunkvault import` or `chunkvault demo`"
+        )),
         ErrorKind::NotAStore => {
             Failure::Message(format!("{error}; check the order of the arguments with --help"))
         }
@@ -81,8 +92,11 @@ pub fn is_store(path: &Path) -> bool {
         && start == STORE_MAGIC
 }
 
-/// Writes a file that gets its name only when it is whole, and never in place of a store.
+/// Writes a file that gets its name only when it is whole, and never in place of a store. It is open
+/// to no more users than the store at `source` is.
 pub fn write_file<T>(
+    console: &Console,
+    source: &Path,
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> chunkvault::Result<T>,
 ) -> Outcome<T> {
@@ -92,21 +106,28 @@ pub fn write_file<T>(
             path.display()
         ));
     }
-    let write_to = |file: &File| {
-        let mut out = BufWriter::with_capacity(1 << 16, file);
-        Ok::<_, Failure>(write(&mut out).and_then(|value| Ok(out.flush().map(|()| value)?))?)
+    let write_to = |out: &mut dyn Write| {
+        let value = write(out)?;
+        out.flush()?;
+        Ok::<_, Failure>(value)
     };
     let named = |error: std::io::Error| Failure::from(error).within(path.display());
+    let access = Access::of(source);
     // A device, a pipe or a link is written through, not replaced.
-    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-        return write_to(&File::create(path).map_err(named)?);
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return write_to(&mut console.pipe(path.into()).map_err(named)?);
+    }
+    if path.is_symlink() {
+        let file = File::create(path).map_err(named)?;
+        access.narrow(&file);
+        return write_to(&mut BufWriter::with_capacity(1 << 16, file));
     }
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let file = tempfile::Builder::new()
         .suffix(".partial")
-        .make_in(folder, |path| File::create_new(path))
+        .make_in(folder, |path| access.create_new(path))
         .map_err(named)?;
-    let value = write_to(file.as_file())?;
+    let value = write_to(&mut BufWriter::with_capacity(1 << 16, file.as_file()))?;
     file.persist(path).map(|_| value).map_err(|failure| named(failure.error))
 }

@@ -4,6 +4,7 @@ pub mod cli;
 pub mod disk;
 pub mod fuzzed;
 pub mod model;
+pub mod s3_mock;
 pub mod world;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +29,11 @@ impl Folder {
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.path().join(name)
+    }
+
+    /// A remote within it.
+    pub fn url(&self) -> String {
+        format!("file://{}/bucket", self.path().display())
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred};
-use chunkvault::{Area, Coord, Intent, Run, Store};
+use chunkvault::{Area, Coord, HistoryFilter, Intent, Run, Store};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
@@ -17,12 +17,41 @@ pub fn transferred_value(done: &Transferred) -> Value {
     json!({
         "chunks": done.chunks, "chunksReplaced": done.chunks_replaced,
         "records": done.records, "recordsReplaced": done.records_replaced, "revisions": done.revisions,
+        "keptUnknown": done.kept_unknown, "droppedGrids": done.dropped_grids,
     })
+}
+
+/// Says what a transfer left alone, and what it did for good.
+pub fn warn_of_exceptions(console: &Console, done: &Transferred) {
+    if done.kept_unknown > 0 {
+        console.warn(format_args!(
+            "the source holds only a part of its scope, so {} chunks and records that it lacks stay as they are",
+            done.kept_unknown
+        ));
+    }
+    for key in &done.dropped_grids {
+        console.warn(format_args!(
+            "the source has no hosted grid {key:?}, so that is dropped, which cannot be undone"
+        ));
+    }
+}
+
+/// Whether retention leaves all of these commits to be undone.
+fn stays_in_history(store: &Store, revisions: &[u64], console: &Console) -> Outcome<bool> {
+    let Some(&first) = revisions.first() else { return Ok(true) };
+    store.tidy(&console.job)?;
+    for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
+        if commit?.revision <= first {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Runs `transfer` into the target. Without `apply`, it stays a dry run if it would replace anything.
 fn transfer(
     console: &Console,
+    source: &Path,
     target: &Path,
     apply: bool,
     transfer: impl Fn(&Store, Run) -> Outcome<Transferred>,
@@ -33,17 +62,23 @@ fn transfer(
         // A rehearsal first, so that a mistake leaves no empty store behind.
         (_, false) => Some(transfer(&open::options(console).open_in_memory()?, Run::Dry)?),
     };
-    let (done, applied) = match rehearsed {
+    let (done, applied, can_undo) = match rehearsed {
         Some(rehearsed) if rehearsed.chunks_replaced + rehearsed.records_replaced > 0 => {
-            (rehearsed, false)
+            (rehearsed, false, true)
         }
         _ => {
-            let store = open::to_write_or_create(console, target)?;
-            let done = transfer(&store, Run::Apply);
+            let store = open::to_copy_into(console, target, source)?;
+            let outcome = transfer(&store, Run::Apply)
+                .and_then(|done| Ok((stays_in_history(&store, &done.revisions, console)?, done)));
             store.close()?;
-            (done?, true)
+            let (can_undo, done) = outcome?;
+            (done, true, can_undo)
         }
     };
+    warn_of_exceptions(console, &done);
+    if !can_undo {
+        console.warn("this is more than the store's history keeps, so it cannot be undone; see `chunkvault retention`");
+    }
     let mut value = transferred_value(&done);
     value["applied"] = applied.into();
     let Transferred { chunks, records, chunks_replaced, records_replaced, .. } = done;
@@ -56,7 +91,7 @@ fn transfer(
         value,
         [line]
             .into_iter()
-            .chain(undo_notice(target, &done.revisions))
+            .chain(undo_notice(target, &done.revisions).filter(|_| can_undo))
             .chain(dry_run_notice(applied)),
     )
 }
@@ -127,7 +162,7 @@ impl CopyBox {
         {
             console.warn("the box holds records, which are skipped; see --records");
         }
-        transfer(console, &self.target, self.apply, |target, run| {
+        transfer(console, &self.source, &self.target, self.apply, |target, run| {
             let mut plan = CopyPlan::new(&from, self.area, &target.scope(to_scope)?, self.to);
             plan.records = records.clone();
             Ok(maintenance::copy(&snapshot, target, &plan, run, &console.job)?)
@@ -161,7 +196,7 @@ impl Restore {
                 open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?,
                 Intent::edit().cause("restore"),
             );
-            return transfer(console, &self.store, self.apply, |store, run| {
+            return transfer(console, &self.copy, &self.store, self.apply, |store, run| {
                 Ok(maintenance::restore_scope(
                     &snapshot,
                     store,

@@ -47,6 +47,15 @@ impl Export {
         if let Some(area) = self.area.filter(|_| !self.records) {
             warn_of_empty_box(console, &snapshot, &scope, area, "");
         }
+        // A full export says so itself.
+        if !self.full
+            && (snapshot.scope_info(&scope)?.partial
+                || snapshot.scope_info(scope.host().unwrap_or(&scope))?.partial)
+        {
+            console.warn(format_args!(
+                "this store holds only a part of {scope}, and so does the export"
+            ));
+        }
         match self.output.as_deref().filter(|path| *path != "-") {
             Some(path)
                 if path
@@ -58,7 +67,7 @@ impl Export {
                         "a .vox file holds a box of chunks: give --box, and not --records",
                     );
                 };
-                let done = open::write_file(path, |out| {
+                let done = open::write_file(console, &self.store, path, |out| {
                     vox::export(out, &snapshot, &scope, area, &console.job)
                 })?;
                 if done.exceeds_editor {
@@ -86,7 +95,7 @@ impl Export {
                     path,
                     "JSON Lines (.jsonl) or a MagicaVoxel file (.vox)",
                 )?;
-                let count = open::write_file(path, |out| {
+                let count = open::write_file(console, &self.store, path, |out| {
                     self.write_lines(out, &snapshot, &scope, &console.job)
                 })?;
                 self.mention_other_scopes(console, &snapshot, count)?;
@@ -201,7 +210,7 @@ impl Map {
         }
         let (_store, snapshot, scope) = self.place.read(console)?;
         let area = self.area.unwrap_or(Area::ALL);
-        let drawn = open::write_file(&self.output, |out| {
+        let drawn = open::write_file(console, &self.place.store, &self.output, |out| {
             map::draw(out, &snapshot, &scope, area, self.size, &console.job)
         })?;
         let (width, height, scale, [x, z]) =

@@ -1,4 +1,4 @@
-//! Stands in for push and pull in a build without object storage.
+//! Stands in for push, pull and trim in a build without object storage.
 
 use std::ffi::OsString;
 
@@ -6,6 +6,7 @@ use crate::console::{Console, Outcome, fail};
 
 pub type Push = NotBuilt;
 pub type Pull = NotBuilt;
+pub type Trim = NotBuilt;
 
 #[derive(clap::Args)]
 pub struct NotBuilt {
@@ -17,7 +18,7 @@ pub struct NotBuilt {
 impl NotBuilt {
     pub fn run(self, _: &Console) -> Outcome {
         fail(
-            "this build has no object storage; to get push and pull, build it with `--features cli`",
+            "this build has no object storage; to get push, pull and trim, build it with `--features cli`",
         )
     }
 }

@@ -1,14 +1,14 @@
-//! Push and pull.
+//! Push, pull and trim.
 
 use std::path::PathBuf;
 
-use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push};
-use chunkvault::{Area, ErrorKind};
+use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push, trim};
+use chunkvault::{Area, ErrorKind, Run};
 use clap::Args;
 use serde_json::json;
 
-use super::InScope;
-use super::copy::transferred_value;
+use super::copy::{transferred_value, warn_of_exceptions};
+use super::{InScope, dry_run_notice};
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::open;
 use crate::values::{self, show_bytes};
@@ -18,9 +18,18 @@ const URL_HELP: &str = "file:///a/folder, or s3://bucket/prefix with AWS_ACCESS_
 fn remote(url: &str) -> Outcome<Remote> {
     let settings = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    Remote::new(url, settings).map_err(|error| {
-        Failure::Message(format!("{error} (the order is push STORE URL, and pull URL STORE)"))
-    })
+    let hint =
+        if url.contains("://") { "" } else { " (the order is push STORE URL, and pull URL STORE)" };
+    Remote::new(url, settings).map_err(|error| Failure::Message(format!("{error}{hint}")))
+}
+
+/// The latest manifest of a scope that was pushed to a folder. Its mode is that of the pushed store.
+fn pushed_file(url: &str, scope_key: &str) -> Option<PathBuf> {
+    let root =
+        url::Url::parse(url).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()?;
+    let folder = &blake3::hash(scope_key.as_bytes()).to_hex()[..32];
+    let manifests = root.join("scopes").join(folder).join("manifests").read_dir().ok()?;
+    manifests.flatten().map(|entry| entry.path()).filter(|path| path.extension().is_none()).max()
 }
 
 /// Names the flag that overrides a refusal of this kind.
@@ -78,7 +87,10 @@ impl Push {
                 show_bytes(bytes)
             ),
         };
-        console.report(Answer::Yes, value, [line])
+        let replaces = (done.whole && done.generation > 1).then(|| {
+            "It stands alone: whatever only earlier pushes held is no longer pulled.".into()
+        });
+        console.report(Answer::Yes, value, [line].into_iter().chain(replaces))
     }
 }
 
@@ -102,8 +114,11 @@ pub struct Pull {
 impl Pull {
     pub fn run(self, console: &Console) -> Outcome {
         let (remote, is_new) = (remote(&self.url)?, !self.store.exists());
-        let (store, mut options) =
-            (open::to_write_or_create(console, &self.store)?, PullOptions::default());
+        let store = match pushed_file(&self.url, &self.scope) {
+            Some(source) => open::to_copy_into(console, &self.store, &source)?,
+            None => open::to_write_or_create(console, &self.store)?,
+        };
+        let mut options = PullOptions::default();
         (options.area, options.overwrite) = (self.area, self.apply);
         // The system's temporary folder is often in memory, and a scope can be large.
         options.staging_folder = std::path::absolute(&self.store)?.parent().map(PathBuf::from);
@@ -115,6 +130,7 @@ impl Pull {
         }
         let done =
             done.map_err(|error| with_flag(error, ErrorKind::Conflict, "--apply overwrites them"))?;
+        warn_of_exceptions(console, &done.written);
         let mut value = transferred_value(&done.written);
         (value["generation"], value["bytes"]) = (done.generation.into(), done.bytes.into());
         let line = format!(
@@ -125,5 +141,46 @@ impl Pull {
             show_bytes(done.bytes)
         );
         console.report(Answer::Yes, value, [line])
+    }
+}
+
+#[derive(Args)]
+pub struct Trim {
+    #[arg(help = URL_HELP)]
+    url: String,
+    /// The scope's key [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: String,
+    /// How many of the latest pushes stay, with those that they build on
+    #[arg(long, value_name = "N")]
+    keep: u64,
+    /// Really delete the others
+    #[arg(long)]
+    apply: bool,
+}
+
+impl Trim {
+    pub fn run(self, console: &Console) -> Outcome {
+        let run = if self.apply { Run::Apply } else { Run::Dry };
+        let done = trim(&remote(&self.url)?, &self.scope, self.keep, run, &console.job)
+            .map_err(|error| Failure::Message(error.to_string()))?;
+        let value = json!({
+            "kept": done.kept, "deleted": done.deleted, "bytes": done.bytes, "applied": self.apply,
+        });
+        let line = format!(
+            "{} {} pushes and {}. {} pushes stay.",
+            if self.apply { "Deleted" } else { "Would delete" },
+            done.deleted,
+            show_bytes(done.bytes),
+            done.kept
+        );
+        let reason = (done.kept > self.keep).then(|| {
+            "The latest build on the others that stay; `push --whole` makes one that stands alone.".into()
+        });
+        console.report(
+            Answer::Yes,
+            value,
+            [line].into_iter().chain(reason).chain(dry_run_notice(self.apply)),
+        )
     }
 }

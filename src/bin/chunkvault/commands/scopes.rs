@@ -18,7 +18,7 @@ pub struct Scopes {
     store: PathBuf,
     #[command(subcommand)]
     action: Action,
-    /// Needed by `drop`, which is a dry run without it
+    /// Needed by `drop` and `mark-whole`, which are dry runs without it
     #[arg(long, global = true)]
     apply: bool,
 }
@@ -35,6 +35,8 @@ enum Action {
     Fork { template: String, key: String },
     /// Drop a scope with its chunks, records and hosted grids, for good
     Drop { key: String },
+    /// Declare that a partial scope lacks nothing; a push may then delete what it does not hold
+    MarkWhole { key: String },
 }
 
 impl Scopes {
@@ -64,6 +66,16 @@ impl Scopes {
                 self.apply,
                 if self.apply { "Dropped" } else { "Would drop" },
                 |tx, scope| tx.drop_scope(scope),
+            ),
+            Action::MarkWhole { key } => self.change(
+                console,
+                key,
+                self.apply,
+                if self.apply { "Marked as whole" } else { "Would mark as whole" },
+                |tx, scope| {
+                    let hosted = tx.snapshot().hosted_grids(scope)?;
+                    hosted.iter().chain([scope]).try_for_each(|grid| tx.set_partial(grid, false))
+                },
             ),
         }
     }
