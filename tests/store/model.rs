@@ -4,6 +4,7 @@ use chunkvault::maintenance::{Packing, backup};
 use chunkvault::{Job, Options, Result, Store, json};
 
 use crate::support::disk::SimulatedDisk;
+use crate::support::fleet::Fleet;
 use crate::support::model::{Dice, Model};
 use crate::support::world::World;
 use crate::support::*;
@@ -68,5 +69,17 @@ fn the_store_agrees_with_a_plain_model() {
     for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
         println!("CHUNKVAULT_SEED={seed}");
         run(seed).unwrap();
+    }
+}
+
+#[test]
+fn stores_that_share_a_remote_agree_with_a_plain_model() {
+    let first = size_from_env("CHUNKVAULT_SEED", 0);
+    for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
+        let (mut fleet, mut dice) = (Fleet::new().unwrap(), dice(seed, 1 << 14));
+        for step in 0..60 {
+            println!("CHUNKVAULT_SEED={seed}, step {step}");
+            fleet.step(&mut dice).unwrap();
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod disk;
+pub mod fleet;
 pub mod fuzzed;
 pub mod model;
 pub mod s3_mock;

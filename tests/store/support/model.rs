@@ -53,6 +53,8 @@ pub struct Model {
     clock: Arc<AtomicI64>,
     /// Whether a step may make several commits.
     pub may_take_steps: bool,
+    /// Whether the public scope stays the only one.
+    pub keeps_to_one_scope: bool,
 }
 
 impl Model {
@@ -62,7 +64,7 @@ impl Model {
         model
     }
 
-    /// Goes on from what a crash left.
+    /// Goes on from what a crash or another job left.
     pub fn resume(&mut self, world: World) {
         (self.world, self.undoable) = (world, Vec::new());
     }
@@ -79,7 +81,7 @@ impl Model {
         let revision = match dice.below(16) {
             15 | 14 if !self.undoable.is_empty() => self.undo(store, dice)?,
             13 if !self.undoable.is_empty() => self.roll_back(store, dice)?,
-            12 | 11 => self.change_scope(store, dice)?,
+            12 | 11 if !self.keeps_to_one_scope => self.change_scope(store, dice)?,
             _ => self.transact(store, dice)?,
         };
         assert_feed_names_changes(
