@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use crate::format::meta::{self, Revisions};
 use crate::format::{Format, Table};
-use crate::page::codec;
+use crate::page::{Effort, Samples, Window, codec};
 pub use crate::storage::Disk;
 use crate::storage::{FileReader, Medium, NewFile, Source};
-use crate::{Options, PAGE_BYTES, Result, Revert, Store};
+use crate::{Options, PAGE_BYTES, Page, Result, Revert, Sample, Store};
 
 type Voxels = [u8; PAGE_BYTES];
 
@@ -41,11 +41,38 @@ pub fn decode_page(encoded: &[u8], portable: bool, page: &mut Voxels) -> Result<
     codec::decode_using(if portable { codec::portable() } else { codec::fastest() }, encoded, page)
 }
 
+/// The fast encoding of a page of any types.
+pub fn with_encoded_types<T>(types: &[u16; PAGE_BYTES], take: impl FnOnce(&[u8]) -> T) -> T {
+    Page::from_types(types).with_encoded(take)
+}
+
+/// Decodes a page of any kind, as a read of a chunk does.
+pub fn decode_types(encoded: &[u8], types: &mut [u16; PAGE_BYTES]) -> Result<()> {
+    Page::decode(encoded).map(|page| page.types().copy_to(&Window::PAGE, types))
+}
+
+pub fn encode_samples<T: Sample>(values: &[T; PAGE_BYTES]) -> Vec<u8> {
+    Samples::new(values).encode(Effort::Fast)
+}
+
+/// Lends the values of a channel's page to `take`, if they have this width.
+pub fn with_decoded_samples<T: Sample, R>(
+    encoded: &[u8],
+    take: impl FnOnce(&[T; PAGE_BYTES]) -> R,
+) -> Option<R> {
+    Samples::decode(encoded).ok()?.values().map(take)
+}
+
 pub use crate::format::round_trip::round_trip_row;
 
 #[cfg(feature = "anvil")]
 pub fn read_region(bytes: &[u8]) -> Result<usize> {
     crate::interchange::anvil::read_region_bytes(bytes)
+}
+
+#[cfg(feature = "anvil")]
+pub fn inflate_region(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+    crate::interchange::anvil::inflate_region_bytes(bytes)
 }
 
 /// A table's name, a key and a value.

@@ -39,17 +39,18 @@ pub use interchange::replacing::Replaced;
 #[cfg(feature = "vox")]
 pub use interchange::vox;
 pub use job::{Job, Progress};
-pub use keys::{Area, Coord, Position, RuntimeId, split_voxel};
+pub use keys::{Area, Axis, Coord, Position, RuntimeId, VoxelBox, split_voxel};
 pub use model::{
-    Chunk, Element, ElementId, ElementList, Head, Intent, Layout, Lod, Origin, Override,
-    OverrideBudget, Place, Pose, Record, RecordDifference, Retention, Shape, TypeInfo, Voxel,
+    Brush, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head, Intent, Layout,
+    Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference, Retention, Shape,
+    TypeInfo, Unpaged, Voxel,
 };
-pub use page::{PAGE_BYTES, Page};
+pub use page::{PAGE_BYTES, Page, Sample, Types};
 pub use store::{
-    Cargo, Change, ChunkUpdate, Commit, CommitInfo, Conflict, Counters, Cursor, Edit, Expect,
-    HistoryFilter, ListedOverride, Listing, Location, Options, Prefetch, Purged, Residence,
-    Reversal, Revert, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState,
-    TableUsage, Transaction,
+    Cargo, Change, Channel, ChannelEdit, ChannelPage, ChunkUpdate, Commit, CommitInfo, Conflict,
+    Counters, Cursor, Edit, Expect, Field, Gaps, HistoryFilter, Leave, ListedOverride, Listing,
+    Location, Options, Painted, Prefetch, Purged, Residence, Reversal, Revert, Run, Scope,
+    ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage, Transaction,
 };
 
 /// The manual's examples run as tests.
@@ -57,6 +58,8 @@ pub use store::{
 #[doc = concat!(
     include_str!("../README.md"),
     include_str!("../docs/chunks.md"),
+    include_str!("../docs/boxes.md"),
+    include_str!("../docs/channels.md"),
     include_str!("../docs/records.md"),
     include_str!("../docs/history.md"),
     include_str!("../docs/scopes.md"),

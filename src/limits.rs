@@ -11,6 +11,12 @@ pub const MAX_BLOB_BYTES: usize = 16 << 20;
 pub const MAX_CHUNK_OVERRIDES: usize = 1 << 20;
 /// A chunk in all: its page, overrides with their state, chunk state and LODs.
 pub const MAX_CHUNK_BYTES: usize = 64 << 20;
+/// Channels of one scope.
+pub const MAX_CHANNELS: usize = 32;
+/// The chunks that a box touches, in one read or in one call of a transaction: 1,024³ voxels.
+pub const MAX_BOX_CHUNKS: usize = 1 << 18;
+/// The chunks that a box touches, in a job that goes [in steps](crate::Store::write_in_steps).
+pub const MAX_STEPPED_BOX_CHUNKS: usize = 1 << 26;
 /// A record in all: its state, its lists and its text.
 pub const MAX_RECORD_BYTES: usize = 32 << 20;
 /// Carriers above a record: a crate on a cart on a ship has two.

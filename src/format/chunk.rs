@@ -17,6 +17,9 @@ struct FixedHead {
     updated_at: I64,
 }
 
+/// Beside the origin, since the head's flags are all taken.
+const HAS_CHANNELS: u8 = 0x80;
+
 /// A row of `parts` that is empty: an instance has deleted the template's chunk.
 pub(crate) const DELETED: &[u8] = &[];
 
@@ -34,6 +37,7 @@ pub(crate) fn write_part(out: &mut Writer, at: Coord, head: &Head, page: Option<
         Origin::Imported => 1,
         Origin::Edited => 2,
     };
+    let origin = if contents.channels == 0 { origin } else { origin | HAS_CHANNELS };
     let fixed = FixedHead { origin, revision: head.revision.into(), updated_at: updated_at.into() };
     let id = Some(head.id).filter(|&id| Some(id) != RuntimeId::packed(at));
     let (has_overrides, has_blobs) =
@@ -63,6 +67,9 @@ pub(crate) fn write_part(out: &mut Writer, at: Coord, head: &Head, page: Option<
     if has_blobs {
         out.number(contents.lods).number(contents.blob_bytes);
     }
+    if contents.channels != 0 {
+        out.number(contents.channels);
+    }
     out.raw(page.unwrap_or_default());
 }
 
@@ -87,7 +94,7 @@ fn read_head(row: &mut Reader<'_>, at: Coord) -> Result<Head> {
     let [id, owner, voxels_updated, uploaded, outside_id, overrides, blobs, has_state] =
         row.flags()?;
     let mut head = Head {
-        origin: *origins.get(usize::from(fixed.origin)).ok_or_else(malformed)?,
+        origin: *origins.get(usize::from(fixed.origin & !HAS_CHANNELS)).ok_or_else(malformed)?,
         revision,
         updated_at,
         voxel_revision: revision.wrapping_sub(row.number()?),
@@ -109,7 +116,12 @@ fn read_head(row: &mut Reader<'_>, at: Coord) -> Result<Head> {
     if blobs {
         (contents.lods, contents.blob_bytes) = (row.number()?, row.number()?);
     }
-    let announced = (contents.overrides > 0, has_state || contents.lods > 0) == (overrides, blobs);
+    let channels = fixed.origin & HAS_CHANNELS != 0;
+    if channels {
+        contents.channels = row.number()?;
+    }
+    let found = [contents.overrides > 0, has_state || contents.lods > 0, contents.channels != 0];
+    let announced = found == [overrides, blobs, channels];
     announced.then_some(head).ok_or_else(malformed)
 }
 

@@ -38,6 +38,9 @@ flags! {
     Instances  "instances"   guards Reading;
     DensePages "dense-pages" guards Reading;
     LongHistory "long-history" guards Writing;
+    WidePages  "wide-pages"  guards Reading;
+    Channels   "channels"    guards Reading;
+    BoxEdits   "box-edits"   guards Reading;
 }
 
 fn is_ours(name: &str) -> bool {

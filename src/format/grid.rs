@@ -1,9 +1,9 @@
 //! The rows of `grids`, `grid_index`, `settings`, `places` and `directory`.
 
-use super::{Reader, Table, Writer};
+use super::{Reader, Table, Writer, malformed};
 use crate::error::Result;
 use crate::keys::RuntimeId;
-use crate::model::{Blob, Grid, Identity, Part, TypeInfo};
+use crate::model::{Blob, ChannelInfo, ChannelKind, Grid, Identity, Part, TypeInfo};
 
 /// The row of `grid_index` under a grid's key. It also begins the grid's row, so either can stand
 /// in for the other in a salvage.
@@ -80,6 +80,24 @@ pub(crate) fn read_type_info(value: &[u8]) -> Result<TypeInfo> {
         let [coloured] = value.flags()?;
         let colour = value.when(coloured, Reader::array)?;
         Ok(TypeInfo::new(value.rest_as_text()?, colour))
+    })
+}
+
+/// A channel's declaration, as the value of a setting.
+pub(crate) fn channel_info(info: &ChannelInfo) -> Vec<u8> {
+    let mut out = Writer::default();
+    out.flags([info.is_derived()]).byte(info.bits).number(info.default);
+    out.raw(info.name.as_bytes()).finish()
+}
+
+pub(crate) fn read_channel_info(number: u8, value: &[u8]) -> Result<ChannelInfo> {
+    Reader::row(Table::Settings, value, |value| {
+        let ([derived], bits, default) = (value.flags()?, value.byte()?, value.number::<u32>()?);
+        if ![8, 16, 32].contains(&bits) || u64::from(default) >> bits != 0 {
+            return Err(malformed());
+        }
+        let kind = if derived { ChannelKind::Derived } else { ChannelKind::Authored };
+        Ok(ChannelInfo { name: value.rest_as_text()?.into(), bits, kind, default, number })
     })
 }
 

@@ -7,15 +7,17 @@ use super::{Key, Reader, Table, Writer, key, malformed};
 use crate::error::Result;
 use crate::keys::Coord;
 use crate::model::{
-    Blob, ChunkDelta, CommitHeader, Entry, RecordDelta, Resolved, ScopeEvent, Values, Voxel,
-    VoxelEdit,
+    Blob, ChannelPatch, ChunkDelta, CommitHeader, Entry, RecordDelta, Resolved, ScopeEvent, Values,
+    Voxel, VoxelEdit,
 };
-use crate::page::{PAGE_BYTES, Page, index_of, position_of};
+use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of, position_of};
 
 /// Four rows of this size fill a page of the file.
 const ROW_TARGET_BYTES: usize = 960;
 
 const CHUNK_TAG: u8 = 0x80;
+/// In the first byte of a commit's header.
+const RECORDED: u8 = 1 << 2;
 /// A step of -2 to 3 on each axis fits one byte.
 const SHORT_STEPS: std::ops::RangeInclusive<i32> = -2..=3;
 
@@ -25,6 +27,8 @@ pub(crate) struct CommitRows {
     rows: Vec<Vec<u8>>,
     open: RowWriter,
     has_entries: bool,
+    /// Whether there is an entry that is not about derived channels alone.
+    has_authored: bool,
     has_unnamed: bool,
     full_row_bytes: usize,
 }
@@ -43,6 +47,7 @@ impl CommitRows {
         }
         self.open.push(entry);
         self.has_entries = true;
+        self.has_authored |= !matches!(entry, Entry::Chunk { derived: true, .. });
     }
 
     /// Notes that a chunk changed without an entry, as in a fold. An empty last row says so.
@@ -54,10 +59,19 @@ impl CommitRows {
         self.full_row_bytes + self.open.out.0.len()
     }
 
-    /// No rows if nothing was pushed.
+    pub fn has_authored(&self) -> bool {
+        self.has_authored
+    }
+
+    /// No rows if nothing was pushed. A commit of derived values alone is never a recorded one.
     pub fn finish(mut self) -> Vec<Vec<u8>> {
         self.rows.extend(self.has_entries.then(|| self.open.finish()));
         self.rows.extend((self.has_entries && self.has_unnamed).then(Vec::new));
+        if let Some([flags, ..]) =
+            self.rows.first_mut().map(Vec::as_mut_slice).filter(|_| !self.has_authored)
+        {
+            *flags &= !RECORDED;
+        }
         self.rows
     }
 }
@@ -79,11 +93,11 @@ impl RowWriter {
     pub fn push(&mut self, entry: &Entry<'_>) {
         let out = &mut self.out;
         match *entry {
-            Entry::Chunk { grid, at, deleted, values } => {
+            Entry::Chunk { grid, at, deleted, derived, values } => {
                 let (last_grid, last) = std::mem::replace(&mut self.previous, (grid, at));
                 let step @ [x, y, z] = zip_axes(at, last, i32::wrapping_sub);
                 let is_short = step.iter().all(|axis| SHORT_STEPS.contains(axis));
-                let flags = [deleted, !values.is_empty(), grid != last_grid, is_short];
+                let flags = [deleted, !values.is_empty(), grid != last_grid, is_short, derived];
                 out.byte(
                     CHUNK_TAG
                         | flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag)),
@@ -160,7 +174,8 @@ fn read_entry<'a>(row: &mut Reader<'a>, previous: &mut (u32, Coord)) -> Result<E
             Entry::Scope { key: row.text()?, host: row.when(hosted, Reader::number)?, event }
         }
         tag => {
-            let [deleted, has_values, has_grid, is_short] = Reader(&[tag ^ CHUNK_TAG]).flags()?;
+            let [deleted, has_values, has_grid, is_short, derived] =
+                Reader(&[tag ^ CHUNK_TAG]).flags()?;
             let grid = row.when(has_grid, Reader::number)?.unwrap_or(previous.0);
             let step = match row.when(is_short, Reader::byte)?.map(i32::from) {
                 Some(short @ ..216) => [short / 36 - 2, short / 6 % 6 - 2, short % 6 - 2],
@@ -169,7 +184,7 @@ fn read_entry<'a>(row: &mut Reader<'a>, previous: &mut (u32, Coord)) -> Result<E
             };
             *previous = (grid, zip_axes(previous.1, step, i32::wrapping_add));
             let values = row.when(has_values, Reader::bytes)?.unwrap_or_default();
-            Entry::Chunk { grid, at: previous.1, deleted, values }
+            Entry::Chunk { grid, at: previous.1, deleted, derived, values }
         }
     })
 }
@@ -187,7 +202,9 @@ pub(crate) fn index_keys<'a>(
         .filter(|_| row == 0)
         .map(|actor| key::newest_first(&actor.to_be_bytes(), revision));
     let by_chunk = entries.iter().filter_map(move |entry| match *entry {
-        Entry::Chunk { grid, at, .. } => Some(key::newest_first(&key::chunk(grid, at), revision)),
+        Entry::Chunk { grid, at, derived: false, .. } => {
+            Some(key::newest_first(&key::chunk(grid, at), revision))
+        }
         _ => None,
     });
     let keys = (by_actor.map(|key| (Table::JournalByActor, key)).into_iter())
@@ -195,20 +212,25 @@ pub(crate) fn index_keys<'a>(
     header.recorded.then_some(keys).into_iter().flatten()
 }
 
-pub(crate) fn write_chunk_delta(out: &mut Writer, delta: &mut ChunkDelta) {
+pub(crate) fn write_chunk_delta(out: &mut Writer, delta: &ChunkDelta) {
     out.flags([
         delta.existed,
         delta.deleted,
         delta.pages.is_some(),
         delta.state.is_some(),
         delta.birth.is_some(),
+        delta.is_patch,
+        !delta.channels.is_empty(),
     ]);
     if let Some((created_at, outside_id)) = delta.birth {
         out.flags([outside_id.is_some()]).signed(created_at).when(outside_id, Writer::number);
     }
-    if let Some(Values { before, after }) = &mut delta.pages {
+    if let Some(Values { before, after }) = &delta.pages {
         for page in [before, after] {
-            out.bytes(page.as_mut().map(Page::encoded).unwrap_or_default());
+            match page {
+                Some(page) => page.with_encoded(|encoded| out.bytes(encoded)),
+                None => out.bytes(&[]),
+            };
         }
     }
     out.when(delta.state.as_ref(), write_blobs).count(delta.edits.len());
@@ -225,6 +247,12 @@ pub(crate) fn write_chunk_delta(out: &mut Writer, delta: &mut ChunkDelta) {
         out.number(*level).flags([lod.is_some()]);
         lod.iter().for_each(|lod| write_lod(out, lod));
     }
+    if !delta.channels.is_empty() {
+        out.count(delta.channels.len());
+    }
+    for ChannelPatch { number, before, after } in &delta.channels {
+        out.byte(*number).bytes(&before.encode(Effort::Fast)).bytes(&after.encode(Effort::Fast));
+    }
 }
 
 pub(crate) fn read_chunk_delta(values: &[u8]) -> Result<ChunkDelta> {
@@ -239,11 +267,18 @@ pub(crate) fn read_chunk_delta(values: &[u8]) -> Result<ChunkDelta> {
         };
         Ok(VoxelEdit { position, before: read_resolved(row)?, after: read_resolved(row)? })
     };
+    let channel = |row: &mut Reader<'_>| {
+        let number = row.channel_number()?;
+        let (before, after) = (Samples::decode(row.bytes()?)?, Samples::decode(row.bytes()?)?);
+        let is_sound = before.width() == after.width();
+        is_sound.then_some(ChannelPatch { number, before, after }).ok_or_else(malformed)
+    };
     Reader::row(Table::Journal, values, |row| {
-        let [existed, deleted, pages, state, birth] = row.flags()?;
-        Ok(ChunkDelta {
+        let [existed, deleted, pages, state, birth, is_patch, channels] = row.flags()?;
+        let delta = ChunkDelta {
             existed,
             deleted,
+            is_patch,
             birth: row.when(birth, |row| {
                 let [outside_id] = row.flags()?;
                 Ok((row.signed()?, row.when(outside_id, Reader::number)?))
@@ -255,7 +290,9 @@ pub(crate) fn read_chunk_delta(values: &[u8]) -> Result<ChunkDelta> {
                 let (level, [present]) = (row.number()?, row.flags()?);
                 Ok((level, row.when(present, |row| lod_from(row, level))?))
             })?,
-        })
+            channels: row.when(channels, |row| row.list(channel))?.unwrap_or_default(),
+        };
+        (delta.patch().is_some() == is_patch).then_some(delta).ok_or_else(malformed)
     })
 }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{Reader, Table, malformed};
 use crate::error::Result;
 use crate::keys::{Coord, Position, RuntimeId, morton};
+use crate::limits::MAX_CHANNELS;
 use crate::model::{Holder, Home, Part, Spot};
 
 const INLINE_BYTES: usize = 32;
@@ -116,6 +117,7 @@ pub(crate) fn hosted(host: u32, number: u32) -> Key {
 
 pub(crate) const TYPE_TAG: u8 = 0;
 pub(crate) const SETTING_TAG: u8 = 1;
+pub(crate) const CHANNEL_TAG: u8 = 2;
 
 /// A type's name within its grid's settings.
 pub(crate) fn type_name(voxel_type: i16) -> Key {
@@ -124,6 +126,15 @@ pub(crate) fn type_name(voxel_type: i16) -> Key {
 
 pub(crate) fn setting_name(name: &str) -> Key {
     join(&[&[SETTING_TAG], name.as_bytes()])
+}
+
+pub(crate) fn channel_name(number: u8) -> Key {
+    join(&[&[CHANNEL_TAG, number]])
+}
+
+/// Each channel's pages lie together, in spatial order.
+pub(crate) fn channel_page(grid: u32, number: u8, at: Coord) -> Key {
+    join(&[&grid.to_be_bytes(), &[number], &cell(at)])
 }
 
 pub(crate) fn setting(grid: u32, name: &[u8]) -> Key {
@@ -224,6 +235,12 @@ impl Reader<'_> {
         Ok([self.be_i16()?, self.be_i16()?, self.be_i16()?])
     }
 
+    pub fn channel_number(&mut self) -> Result<u8> {
+        Some(self.byte()?)
+            .filter(|&number| usize::from(number) < MAX_CHANNELS)
+            .ok_or_else(malformed)
+    }
+
     pub fn home(&mut self) -> Result<Home> {
         Ok(Home { grid: self.be_u32()?, id: RuntimeId(self.be_u64()?) })
     }
@@ -240,6 +257,10 @@ impl Reader<'_> {
 
 pub(crate) fn parse_chunk(table: Table, key: &[u8]) -> Result<(u32, Coord)> {
     Reader::row(table, key, |key| Ok((key.be_u32()?, key.cell()?)))
+}
+
+pub(crate) fn parse_channel_page(key: &[u8]) -> Result<(u32, u8, Coord)> {
+    Reader::row(Table::Channels, key, |key| Ok((key.be_u32()?, key.channel_number()?, key.cell()?)))
 }
 
 pub(crate) fn parse_override(key: &[u8]) -> Result<(Home, Position)> {

@@ -7,6 +7,7 @@ use super::record::RecordRow;
 use super::{Format, Table, Writer, chunk, grid, journal, key, meta, record, row};
 use crate::error::Result;
 use crate::model::Entry;
+use crate::page::{Effort, Samples};
 
 fn again<T: PartialEq + Debug>(
     bytes: &[u8],
@@ -79,6 +80,9 @@ pub fn round_trip_row(table: u8, key: &[u8], value: &[u8]) -> bool {
         ),
         Table::Journal => journal_row(key::parse_journal(key).unwrap().1 == 0, value),
         Table::Remote => again(value, chunk::read_sync_mark, chunk::write_sync_mark),
+        Table::Channels => {
+            again(value, Samples::decode, |out, page| _ = out.raw(&page.encode(Effort::Fast)))
+        }
         _ => {}
     }
     true
@@ -98,13 +102,12 @@ fn journal_row(is_first: bool, value: &[u8]) {
     for entry in &entries {
         row.push(entry);
         if let Entry::Chunk { values: values @ [_, ..], .. } = entry {
-            let (mut delta, mut out) =
-                (journal::read_chunk_delta(values).unwrap(), Writer::default());
-            journal::write_chunk_delta(&mut out, &mut delta);
+            let (delta, mut out) = (journal::read_chunk_delta(values).unwrap(), Writer::default());
+            journal::write_chunk_delta(&mut out, &delta);
             let second = journal::read_chunk_delta(&out.0).unwrap();
             assert_eq!(
-                (second.voxel_edits(None), second.state, second.old_lods),
-                (delta.voxel_edits(None), delta.state, delta.old_lods)
+                (second.voxel_edits(None), second.state, second.old_lods, second.channels),
+                (delta.voxel_edits(None), delta.state, delta.old_lods, delta.channels)
             );
         }
     }

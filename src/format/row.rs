@@ -1,7 +1,8 @@
 //! What can be said of any row, whatever its table.
 
 use super::grid::{
-    read_directory, read_grid, read_identity, read_place, read_setting, read_type_info,
+    read_channel_info, read_directory, read_grid, read_identity, read_place, read_setting,
+    read_type_info,
 };
 use super::journal::{
     read_chunk_delta, read_entries, read_header, read_record_delta, read_setting_delta,
@@ -10,7 +11,7 @@ use super::record::{RecordRow, read_record};
 use super::{Format, Reader, Table, chunk, key, malformed, meta};
 use crate::error::Result;
 use crate::model::Entry;
-use crate::page::Page;
+use crate::page::{Page, Samples};
 
 /// Decodes a row in full, by itself.
 pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
@@ -25,6 +26,11 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
         Table::GridIndex => Reader::row(table, key, |key| key.raw(9)).and_then(|_| empty()),
         Table::Settings => match (key.get(4), read_setting(row)?) {
             (Some(&key::TYPE_TAG), Some(value)) => read_type_info(&value).map(drop),
+            (Some(&key::CHANNEL_TAG), Some(value)) => {
+                let number =
+                    Reader::row(table, key.get(5..).unwrap_or_default(), Reader::channel_number)?;
+                read_channel_info(number, &value).map(drop)
+            }
             (Some(&(key::TYPE_TAG | key::SETTING_TAG)), _) => Ok(()),
             _ => Err(table.damage(malformed())),
         },
@@ -59,6 +65,10 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
         }
         Table::JournalByChunk | Table::JournalByActor => {
             key::parse_newest_first(table, key).and_then(|_| empty())
+        }
+        Table::Channels => {
+            key::parse_channel_page(key)?;
+            Samples::decode(row).map(drop).map_err(|error| table.damage(error))
         }
         Table::Remote => {
             key::parse_chunk(table, key).and_then(|_| chunk::read_sync_mark(row)).map(drop)

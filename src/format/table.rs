@@ -78,6 +78,7 @@ tables! {
     JournalByChunk  "journal_by_chunk",  Index,        swept: None,    flag: None;
     JournalByActor  "journal_by_actor",  Index,        swept: None,    flag: None;
     Remote          "remote",            Content,      swept: Some(5), flag: None;
+    Channels        "channels",          ChunkContent, swept: Some(7), flag: Some(Flag::Channels);
 }
 
 impl Table {

@@ -6,8 +6,8 @@ use std::io::Write;
 use super::colours::{colour_of, is_invisible};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
-use crate::page::{index_of, position_of};
-use crate::{Area, Chunk, Job, PAGE_BYTES, Scope, Snapshot};
+use crate::page::{Within, position_of};
+use crate::{Area, Chunk, Job, PAGE_BYTES, Scope, Snapshot, VoxelBox};
 
 /// What a picture shows. North, which is -z, is up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,19 @@ pub fn draw(
     max_side: u32,
     job: &Job,
 ) -> Result<Drawn> {
+    draw_voxels(out, snapshot, scope, area.into(), max_side, job)
+}
+
+/// As [`draw`], for a box that is exact to a voxel.
+pub fn draw_voxels(
+    out: impl Write,
+    snapshot: &Snapshot,
+    scope: &Scope,
+    voxels: VoxelBox,
+    max_side: u32,
+    job: &Job,
+) -> Result<Drawn> {
+    let area = voxels.chunks()?;
     check_limit!(MAX_MAP_PIXELS, "the picture's side", max_side as usize)?;
     let (mut low, mut high, mut total) = ([i32::MAX; 2], [i32::MIN; 2], 0);
     for found in snapshot.heads(scope, area) {
@@ -56,12 +69,14 @@ pub fn draw(
     if total == 0 {
         return Err(Error::not_found(format_args!("{scope} has no chunks there to draw")));
     }
-    let extent = [0, 1].map(|axis| (u64::from(high[axis].abs_diff(low[axis])) + 1) * 16);
+    let found = VoxelBox::from(Area::new([low[0], i32::MIN, low[1]], [high[0], i32::MAX, high[1]]));
+    let shown = voxels.intersection(found).unwrap_or(voxels);
+    let (extent, corner) =
+        ([0, 2].map(|axis| shown.size()[axis]), [0, 2].map(|axis| shown.min()[axis]));
     let voxels_per_pixel =
         extent[0].max(extent[1]).div_ceil(max_side.max(1).into()).next_power_of_two();
     let [width, height] = extent.map(|side| side.div_ceil(voxels_per_pixel) as u32);
-    let drawn =
-        Drawn { width, height, voxels_per_pixel, corner: low.map(|axis| i64::from(axis) * 16) };
+    let drawn = Drawn { width, height, voxels_per_pixel, corner };
     let mut tops = vec![Top { y: f32::MIN, voxel_type: 0 }; width as usize * height as usize];
     let (palette, mut colours) = (snapshot.palette(scope)?, HashMap::new());
     let mut is_clear = vec![false; 1 << 16];
@@ -71,7 +86,7 @@ pub fn draw(
     is_clear[0] = true;
     for (done, chunk) in (0..).zip(snapshot.chunks(scope, area)) {
         job.step("drawing", done, total)?;
-        raise(&mut tops, &drawn, &chunk?, &is_clear);
+        raise(&mut tops, &drawn, &chunk?, shown, &is_clear);
     }
     let mut encoder = png::Encoder::new(out, width, height);
     encoder.set_color(png::ColorType::Rgba);
@@ -98,16 +113,14 @@ pub fn draw(
     png.finish().map(|()| drawn).map_err(png_error)
 }
 
-fn raise(tops: &mut [Top], drawn: &Drawn, chunk: &Chunk, is_clear: &[bool]) {
-    let mut types: [i16; PAGE_BYTES] =
-        chunk.page().map_or([0; PAGE_BYTES], |page| page.map(i16::from));
-    for (position, entry) in chunk.overrides() {
-        index_of(position).into_iter().for_each(|index| types[index] = entry.voxel.voxel_type());
-    }
+fn raise(tops: &mut [Top], drawn: &Drawn, chunk: &Chunk, shown: VoxelBox, is_clear: &[bool]) {
+    let (mut types, part) = ([0; PAGE_BYTES], Within::of(shown, chunk.at()));
+    chunk.resolved_types(&mut types);
     let [chunk_x, chunk_y, chunk_z] = chunk.at().map(|axis| i64::from(axis) * 16);
-    let is_drawn = |index: &usize| !is_clear[usize::from(types[*index].cast_unsigned())];
-    for column in (0..256).map(|column| column % 16 + column / 16 * 256) {
-        let Some(index) = (0..16).rev().map(|y| column + 16 * y).find(is_drawn) else {
+    let is_drawn = |index: &usize| !is_clear[usize::from(types[*index])];
+    let along = |axis: usize| part.start[axis]..part.end[axis];
+    for column in along(2).flat_map(|z| along(0).map(move |x| x + 256 * z)) {
+        let Some(index) = along(1).rev().map(|y| column + 16 * y).find(is_drawn) else {
             continue;
         };
         let [x, y, z] = position_of(index).map(i64::from);
@@ -115,7 +128,7 @@ fn raise(tops: &mut [Top], drawn: &Drawn, chunk: &Chunk, is_clear: &[bool]) {
             .map(|offset| (offset >> drawn.voxels_per_pixel.ilog2()) as usize);
         let (top, y) = (&mut tops[down * drawn.width as usize + across], (chunk_y + y) as f32);
         if y > top.y {
-            *top = Top { y, voxel_type: types[index] };
+            *top = Top { y, voxel_type: types[index].cast_signed() };
         }
     }
 }

@@ -20,6 +20,7 @@ const SIDE: i64 = 16;
 ///
 /// # Errors
 /// `InvalidInput` if the chunk coordinate does not fit `i32`.
+#[inline]
 pub fn split_voxel(voxel: [i64; 3]) -> Result<(Coord, Position)> {
     match voxel.map(|axis| i32::try_from(axis.div_euclid(SIDE))) {
         [Ok(x), Ok(y), Ok(z)] => Ok(([x, y, z], voxel.map(|axis| axis.rem_euclid(SIDE) as i16))),
@@ -101,6 +102,27 @@ impl Area {
     /// How many chunks the box has room for.
     pub(crate) fn volume(&self) -> u128 {
         (0..3).map(|axis| u128::from(self.max[axis].abs_diff(self.min[axis])) + 1).product()
+    }
+
+    /// As [`volume`](Self::volume), but at most `usize::MAX`.
+    #[inline]
+    pub(crate) fn cell_count(&self) -> usize {
+        self.volume().try_into().unwrap_or(usize::MAX)
+    }
+
+    /// Every coordinate, in the order of a box's buffer: x fastest.
+    #[inline]
+    pub(crate) fn cells_by_row(self) -> impl Iterator<Item = Coord> {
+        let mut next = Some(self.min);
+        std::iter::from_fn(move || {
+            let at @ [x, y, z] = next?;
+            next = match () {
+                () if x < self.max[0] => Some([x + 1, y, z]),
+                () if y < self.max[1] => Some([self.min[0], y + 1, z]),
+                () => (z < self.max[2]).then(|| [self.min[0], self.min[1], z + 1]),
+            };
+            Some(at)
+        })
     }
 
     /// Every coordinate, ascending, x outermost.

@@ -9,7 +9,7 @@ use crate::format::chunk::{read_part, write_part};
 use crate::format::meta::{self, BackupSeal, Ids, Revisions};
 use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, row};
 use crate::job::Job;
-use crate::page::{Page, codec};
+use crate::page::{Effort, Page, Samples};
 use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View};
 use crate::store::{Options, Snapshot};
 
@@ -203,6 +203,9 @@ impl RowCopy<'_> {
                     (Table::Parts, _) if self.packing == Packing::Dense => {
                         pack_densely(key, value)?
                     }
+                    (Table::Channels, _) if self.packing == Packing::Dense => {
+                        Some(pack_samples_densely(value)?)
+                    }
                     _ => None,
                 };
                 let value = changed.as_deref().unwrap_or(value);
@@ -236,17 +239,27 @@ fn pack_densely(key: &[u8], row: &[u8]) -> Result<Option<Vec<u8>>> {
     else {
         return Ok(None);
     };
-    if codec::is_dense(encoded) {
+    if Page::is_dense(encoded) {
         return Ok(None);
     }
     let page = Page::decode(encoded)?;
-    let (dense, mut out) = (codec::encode_densely(page.voxels()), Writer::default());
+    let (dense, mut out) = (page.encode_densely(), Writer::default());
     // The digest covers the new bytes only, and this may become the only copy of the page.
-    if Page::decode(&dense)?.voxels() != page.voxels() {
-        return Err(Error::damaged("a page does not survive the dense codec"));
+    if Page::decode(&dense)? != page {
+        return Err(not_surviving());
     }
     write_part(&mut out, at, &head, Some(&dense));
     Ok(Some(out.0))
+}
+
+fn pack_samples_densely(row: &[u8]) -> Result<Vec<u8>> {
+    let page = Samples::decode(row)?;
+    let dense = page.encode(Effort::Dense);
+    if Samples::decode(&dense)? == page { Ok(dense) } else { Err(not_surviving()) }
+}
+
+fn not_surviving() -> Error {
+    Error::damaged("a page does not survive the dense codec")
 }
 
 fn digest_rows(view: &View, job: &Job) -> Result<([u8; 32], u64)> {

@@ -52,14 +52,14 @@ impl CopyPlan {
     }
 }
 
-/// Makes a box of the target equal to a box of the source, with overrides, state and LODs, in
-/// steps that let other transactions through. Types are matched by name, and names that the target
-/// lacks are added to its palette. The source may be a snapshot of the target itself. Where a
+/// Makes a box of the target equal to a box of the source, with overrides, state, LODs and
+/// channels, in steps that let other transactions through. Types and channels are matched by name,
+/// and those that the target lacks are added to it. The source may be a snapshot of the target itself. Where a
 /// partial source lacks a chunk, the target keeps its own.
 ///
 /// # Errors
-/// `InvalidInput` if the box does not fit the target, or a type without a name would take on one;
-/// both are found before anything is written. `Cancelled`, and those of [`Store::write`].
+/// `InvalidInput` if the box does not fit the target, a type without a name would take on one, or a
+/// channel is declared otherwise there; all are found before anything is written. `Cancelled`, and those of [`Store::write`].
 pub fn copy(
     source: &Snapshot,
     target: &Store,

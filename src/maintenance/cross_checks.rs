@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_lod, read_override, read_part, read_state};
-use crate::format::grid::{read_directory, read_grid, read_identity, read_place};
+use crate::format::grid::{
+    read_channel_info, read_directory, read_grid, read_identity, read_place, read_setting,
+};
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Key, Reader, Span, Table, journal, key, meta, row};
 use crate::keys::{Coord, RuntimeId};
-use crate::model::{Contents, Grid, Home, PUBLIC_GRID, Part};
+use crate::model::{Contents, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
+use crate::page::Samples;
 use crate::storage::{Step, View};
 use crate::store::{Snapshot, row_cost};
 
@@ -21,6 +24,7 @@ struct Tally {
     instances: u64,
     overrides: u64,
     blobs: u64,
+    channel_pages: u64,
 }
 
 /// Is given the tables in their order, so it knows the grids before it meets their rows.
@@ -30,6 +34,8 @@ pub(super) struct CrossChecks<'a> {
     grids: BTreeMap<u32, Grid>,
     claimed: BTreeMap<u32, Tally>,
     found: BTreeMap<u32, Tally>,
+    /// The bytes of a value, for each grid and channel that it declares.
+    widths: BTreeMap<(u32, u8), usize>,
     journal_bytes: u64,
     /// Those that the journal implies, less those that were met.
     journal_index_rows: i64,
@@ -37,8 +43,17 @@ pub(super) struct CrossChecks<'a> {
 
 impl<'a> CrossChecks<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let (dropped, grids, claimed, found) = Default::default();
-        Self { snapshot, dropped, grids, claimed, found, journal_bytes: 0, journal_index_rows: 0 }
+        let (dropped, grids, claimed, found, widths) = Default::default();
+        Self {
+            snapshot,
+            dropped,
+            grids,
+            claimed,
+            found,
+            widths,
+            journal_bytes: 0,
+            journal_index_rows: 0,
+        }
     }
 
     pub fn row(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
@@ -53,7 +68,27 @@ impl<'a> CrossChecks<'a> {
             Table::Meta if key.starts_with(meta::DROPPED) => {
                 self.dropped.insert(meta::parse_dropped(key)?);
             }
-            Table::Meta | Table::Settings | Table::Remote => {}
+            Table::Meta | Table::Remote => {}
+            Table::Settings => {
+                if let [_, _, _, _, key::CHANNEL_TAG, channel] = *key
+                    && let Some(value) = read_setting(value)?
+                {
+                    self.widths
+                        .insert((number, channel), read_channel_info(channel, &value)?.width());
+                }
+            }
+            Table::Channels => {
+                self.found.entry(number).or_default().channel_pages += 1;
+                let channel = key::parse_channel_page(key)?.1;
+                let template = self.grids.get(&number).and_then(|grid| grid.identity.template);
+                let mut declarers = [Some(number), template].into_iter().flatten();
+                let declared =
+                    declarers.find_map(|grid| self.widths.get(&(grid, channel)).copied());
+                expect(
+                    declared == Samples::width_of(value),
+                    "a page's channel is not declared so",
+                )?;
+            }
             Table::Grids => return self.grid(read_grid(value)?),
             Table::GridIndex => {
                 let is_known = match key.split_first() {
@@ -169,8 +204,13 @@ impl<'a> CrossChecks<'a> {
         let claimed = self.claimed.entry(grid).or_default();
         claimed.overrides += u64::from(head.contents.overrides);
         claimed.blobs += u64::from(head.contents.lods) + u64::from(head.contents.has_state);
-        if head.contents != Contents::default()
-            && head.contents != count_contents(view, Home { grid, id: head.id })?
+        let channels = head.contents.channels;
+        claimed.channel_pages += u64::from(channels.count_ones());
+        let page_key = |number| (Table::Channels, key::channel_page(grid, number, at));
+        require_rows(view, channel_numbers(channels).map(page_key))?;
+        let others = Contents { channels: 0, ..head.contents };
+        if others != Contents::default()
+            && others != count_contents(view, Home { grid, id: head.id })?
         {
             return Err(Table::Parts.damage(
                 "the chunk's overrides, state or LODs are not those that its head counts",
@@ -216,7 +256,7 @@ fn require_rows(view: &View, mut rows: impl Iterator<Item = (Table, Key)>) -> Re
     })
 }
 
-/// What a head should say, from the chunk's sound rows.
+/// What a head should say, from the chunk's sound rows, but for its channels.
 pub(super) fn count_contents(view: &View, home: Home) -> Result<Contents> {
     let (mut contents, span) = (Contents::default(), Span::prefix(&key::home(home)));
     view.scan_past_damage(Table::Overrides, &span, |_, row| {

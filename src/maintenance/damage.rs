@@ -47,6 +47,9 @@ impl Damage {
             Table::Parts | Table::Remote | Table::JournalByChunk => {
                 (grid, damage.at) = (key.be_u32().ok(), key.cell().ok())
             }
+            Table::Channels => {
+                (grid, damage.at) = (key.be_u32().ok(), key.byte().and_then(|_| key.cell()).ok())
+            }
             Table::Places => {
                 (grid, damage.at) = key
                     .place()

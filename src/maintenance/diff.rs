@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, morton};
 use crate::model::Chunk;
+use crate::page::{PAGE_BYTES, position_of};
 use crate::store::{Scope, Snapshot};
 
 /// One thing in which two stores differ.
@@ -21,7 +22,8 @@ pub struct Difference {
     /// The record, if it is one.
     pub record_key: Option<String>,
     /// `only in the first`, `only in the second`, or the first part found to differ: `host`, `layout`,
-    /// `palette`, `settings`, `voxels`, `state`, `LODs`, `owner`, `authors`, or a field of a record.
+    /// `palette`, `settings`, `channels`, `voxels`,
+    /// `state`, `LODs`, `owner`, `authors`, or a field of a record.
     /// It is `unknown to the first` or `unknown to the second` if that side lacks the thing and is
     /// [partial](crate::ScopeInfo::partial).
     pub what: &'static str,
@@ -182,11 +184,16 @@ fn compare_scopes(sides: [(&Snapshot, &Scope); 2]) -> Result<Option<&'static str
             .filter(|(name, _)| !name.starts_with(OWN_SETTINGS))
             .collect::<BTreeMap<_, _>>())
     };
+    let channels = |(snapshot, scope): (&Snapshot, &Scope)| {
+        let declared = snapshot.channels(scope)?.into_iter();
+        Ok(declared.map(|info| (info.name.clone(), info.describe())).collect::<BTreeMap<_, _>>())
+    };
     Ok(first_difference([
         ("host", differ(sides, |(_, scope)| Ok(scope.host().map(Scope::key)))?),
         ("layout", differ(sides, |(snapshot, scope)| Ok(snapshot.scope_info(scope)?.layout))?),
         ("palette", differ(sides, |(snapshot, scope)| snapshot.palette(scope))?),
         ("settings", differ(sides, settings)?),
+        ("channels", differ(sides, channels)?),
     ]))
 }
 
@@ -197,13 +204,11 @@ fn compare_chunks(
         .overrides()
         .chain(b.overrides())
         .all(|(position, _)| a.voxel(position) == b.voxel(position));
-    let same_pages = match (a.page(), b.page()) {
-        (Some(ours), Some(theirs)) if ours != theirs => {
-            let position = crate::page::position_of;
-            (0..ours.len()).all(|index| {
-                ours[index] == theirs[index] || a.voxel(position(index)) == b.voxel(position(index))
-            })
-        }
+    let same_pages = match (a.types(), b.types()) {
+        (Some(ours), Some(theirs)) if ours != theirs => (0..PAGE_BYTES).all(|index| {
+            ours.get(index) == theirs.get(index)
+                || a.voxel(position_of(index)) == b.voxel(position_of(index))
+        }),
         (ours, theirs) => ours.is_some() == theirs.is_some(),
     };
     let same_authors = a.overrides().all(|(position, ours)| {
@@ -222,8 +227,11 @@ fn compare_chunks(
         };
         Ok(lods.into_iter().map(|lod| (lod.level, lod.data)).collect::<Vec<_>>())
     };
+    let channels =
+        |(snapshot, scope, chunk): (&Snapshot, &Scope, &Chunk)| snapshot.named_pages(scope, chunk);
     Ok(first_difference([
         ("voxels", !same_overrides || !same_pages),
+        ("channels", differ(sides, channels)?),
         ("state", differ(sides, state)?),
         ("LODs", differ(sides, lods)?),
         ("owner", a.head().owner != b.head().owner),

@@ -4,7 +4,9 @@
 //! take a path take [`Options`](crate::Options) for the format flags that the caller knows.
 
 mod backup;
+mod chunk_parts;
 mod copy;
+mod copy_voxels;
 mod cross_checks;
 mod damage;
 mod diff;
@@ -17,6 +19,7 @@ mod verify;
 
 pub use backup::{Copied, Packing, backup, compact, restore};
 pub use copy::{CopyPlan, CopyRecords, copy};
+pub use copy_voxels::{VoxelCopy, copy_voxels};
 pub use damage::Damage;
 pub use diff::{Difference, diff};
 pub use prune::{PrunePlan, Pruned, prune};

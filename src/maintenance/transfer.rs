@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 
 use super::OWN_SETTINGS;
+use super::chunk_parts::{copy_channels, mapped_voxels};
 use super::type_map::{TypeAssigner, TypeMap};
 use crate::error::{Error, Result};
+use crate::format::Flag;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
-use crate::model::{Chunk, Intent, Layout, Lod, Override, Place, Record, Shape};
-use crate::page::{PAGE_BYTES, position_of};
-use crate::store::{ChunkUpdate, Run, Scope, Snapshot, Store, SyncState, Transaction};
+use crate::model::{Intent, Layout, Lod, Place, Record, Shape};
+use crate::page::PAGE_BYTES;
+use crate::store::{Run, Scope, Snapshot, Store, SyncState, Transaction};
 
 /// One transaction takes this many chunks or records, or fewer if they are large.
 const STEP_ITEMS: usize = 256;
@@ -203,6 +205,7 @@ impl<'a> Transfer<'a> {
         let (source, before) = (self.source, self.target.snapshot()?);
         let mut types = TypeMap::new(source.palette(from)?, TypeAssigner::new(&before, into)?);
         let (is_identity, layout) = (types.is_identity(), before.scope_info(into)?.layout);
+        let is_wide = before.has_flag(Flag::WidePages)?;
         // A first pass finds what cannot be copied, before anything is.
         for chunk in source.chunks(from, shift.from) {
             let chunk = chunk?;
@@ -211,13 +214,17 @@ impl<'a> Transfer<'a> {
                 refuse_misfit(into, &layout, shift.apply(chunk.at()))?;
             }
             if !is_identity {
-                mapped_voxels(&chunk, |number| types.map(&before, number)).map(drop)?;
+                mapped_voxels(&chunk, is_wide, |number| types.map(&before, number)).map(drop)?;
             }
         }
         if exact && !is_identity {
             types.map_all_names(&before)?;
         }
-        self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| types.target.save(tx))?;
+        let channels = source.any_channels(from)?;
+        let has_channels = !channels.is_empty() || !before.channels(into)?.is_empty();
+        self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| {
+            tx.declare_all_like(into, &channels).and_then(|_| types.target.save(tx))
+        })?;
 
         let is_partial = source.is_partial(from)?;
         let lacking = before.heads(into, shift.to).filter_map(|found| {
@@ -226,7 +233,8 @@ impl<'a> Transfer<'a> {
                 if from.key().is_empty() && from.runtime_id(origin).is_err() {
                     return Ok(Some(((at, false), PAGE_BYTES)));
                 }
-                if source.head(from, origin)?.is_some() {
+                if source.head(from, origin)?.is_some_and(|head| head.authored_revision().is_some())
+                {
                     return Ok(None);
                 }
                 let was_filled = truth == Some(Truth::Backup) && before.has_sync_mark(into, at)?;
@@ -240,32 +248,44 @@ impl<'a> Transfer<'a> {
             if is_unknown {
                 report.kept_unknown += 1;
             } else {
-                report.chunks_replaced += u64::from(tx.delete_chunk(into, at)?);
+                let old = tx.chunk(into, at)?.and_then(|old| old.head().authored_revision());
+                tx.delete_chunk(into, at)?;
+                report.chunks_replaced += u64::from(old.is_some());
             }
             Ok(())
         })?;
 
         let loaded = source.chunks(from, shift.from).map(|chunk| {
-            let chunk = chunk?;
+            let chunk = source.load_channels(from, chunk?, u32::MAX)?;
             let head = chunk.head();
             let state = if head.has_state() { source.chunk_state(from, chunk.at())? } else { None };
             let lods =
                 if head.lod_count() > 0 { source.lods(from, chunk.at(), ..)? } else { Vec::new() };
-            let update = mapped_voxels(&chunk, |number| {
+            let update = mapped_voxels(&chunk, is_wide, |number| {
                 if is_identity { Ok(number) } else { types.map(&before, number) }
             })?;
             let bytes = chunk.0.memory_bytes() + head.contents.blob_bytes as usize;
-            Ok(((shift.apply(chunk.at()), *head, update.state(state.as_deref()), lods), bytes))
+            Ok(((shift.apply(chunk.at()), chunk, update.state(state.as_deref()), lods), bytes))
         });
-        self.in_steps(loaded, |tx, (at, head, update, lods), report| {
+        self.in_steps(loaded, |tx, (at, chunk, update, lods), report| {
+            let head = *chunk.head();
+            let copy_channels = |tx: &mut Transaction<'_>| match has_channels {
+                true => copy_channels(tx, &chunk, &channels, into, at),
+                false => Ok(()),
+            };
             report.chunks += 1;
-            report.chunks_replaced += u64::from(before.head(into, at)?.is_some());
+            if head.authored_revision().is_none() {
+                return copy_channels(tx);
+            }
+            let old = before.head(into, at)?.and_then(|old| old.authored_revision());
+            report.chunks_replaced += u64::from(old.is_some());
             let revision = tx.revision();
             let lods = lods.into_iter().map(|lod| Lod {
                 built_from: if lod.is_stale(&head) { 0 } else { revision },
                 ..lod
             });
             tx.update_chunk(into, at, update.lods(lods))?;
+            copy_channels(tx)?;
             if !exact {
                 return Ok(());
             }
@@ -332,30 +352,4 @@ pub(crate) fn with_cargo<'a>(
         }
         Some(next)
     })
-}
-
-/// A chunk's page and overrides under other types. A page byte whose new type does not fit a byte
-/// becomes an override.
-fn mapped_voxels(chunk: &Chunk, mut map: impl FnMut(i16) -> Result<i16>) -> Result<ChunkUpdate> {
-    let (mut update, mut overrides) = (ChunkUpdate::new().no_page(), Vec::new());
-    if let Some(source) = chunk.page() {
-        let (mut page, mut known) = ([0; PAGE_BYTES], [None; 256]);
-        for (index, &byte) in source.iter().enumerate() {
-            let mapped = match known[usize::from(byte)] {
-                Some(mapped) => mapped,
-                None => *known[usize::from(byte)].insert(map(byte.into())?),
-            };
-            match u8::try_from(mapped) {
-                Ok(byte) => page[index] = byte,
-                Err(_) => overrides.push((position_of(index), Override::new(mapped))),
-            }
-        }
-        update = update.page(&page);
-    }
-    for (position, entry) in chunk.overrides_as_written() {
-        let mut entry = entry.clone();
-        entry.voxel.voxel_type = map(entry.voxel.voxel_type)?;
-        overrides.push((position, entry));
-    }
-    Ok(update.overrides(overrides))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::Area;
 use crate::model::TypeInfo;
+use crate::page::Types;
 use crate::store::{Scope, Snapshot, Transaction};
 
 /// Finds or makes the type for a name in one scope.
@@ -110,7 +111,8 @@ fn taken_types(
     let mut taken = vec![false; 1 << 16];
     for chunk in snapshot.chunks(scope, Area::ALL) {
         let chunk = chunk?;
-        chunk.page().into_iter().flatten().for_each(|&byte| taken[usize::from(byte)] = true);
+        let in_page = chunk.types().map(Types::to_array);
+        in_page.iter().flatten().for_each(|&kind| taken[usize::from(kind)] = true);
         chunk.overrides().for_each(|(_, entry)| {
             taken[usize::from(entry.voxel.voxel_type().cast_unsigned())] = true
         });

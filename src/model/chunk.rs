@@ -8,17 +8,21 @@ use super::{Head, Override, Resolved, Voxel};
 use crate::error::Result;
 use crate::keys::{Coord, Position, RuntimeId};
 use crate::limits::check_limit;
-use crate::page::{PAGE_BYTES, Page, index_of};
+use crate::page::{PAGE_BYTES, Page, RowMasks, Samples, Types, Window, index_of};
 
 /// What an override counts towards a chunk's limit, besides its state.
 const OVERRIDE_BYTES: usize = 16;
 /// What an override takes in memory, in a tree whose nodes are half full.
 const OVERRIDE_MEMORY_BYTES: usize = 2 * size_of::<(Slot, Override)>();
 
+/// What a loaded page of a channel takes besides its values.
+const CHANNEL_MEMORY_BYTES: usize = 64;
+
 /// One chunk at one revision: its head, page and overrides. A cheap handle that never changes and
 /// keeps no snapshot alive.
 ///
-/// State and LODs are [reads of their own](crate::Snapshot::chunk_state).
+/// [State](crate::Snapshot::chunk_state), LODs and [channels](crate::Store::channel_page) are reads
+/// of their own.
 #[derive(Clone)]
 pub struct Chunk(pub(crate) Arc<ChunkData>);
 
@@ -52,6 +56,11 @@ impl Slot {
 pub(crate) struct ChunkData {
     pub page: Option<Page>,
     overrides: OrdMap<Slot, Override>,
+    /// For each row of the page, a bit for each x that has an override. With it a read of a box
+    /// needs no iterator over the tree, which would allocate.
+    overridden: Option<Box<RowMasks>>,
+    /// Those of its channels' pages that have been loaded, each with its channel's number.
+    channels: Vec<(u8, Samples)>,
     pub at: Coord,
     pub head: Head,
     pub home: Home,
@@ -71,12 +80,28 @@ impl Chunk {
     }
 
     /// The page, without the overrides: a voxel's type is at index x + 16y + 256z.
+    ///
+    /// A type above 255 shows as 0. If your game has such types, use [`types`](Self::types).
     #[inline]
     pub fn page(&self) -> Option<&[u8; PAGE_BYTES]> {
         self.0.page.as_ref().map(Page::voxels)
     }
 
-    /// The override at a position, else the page's byte, else nothing.
+    /// The page's types, whatever their size, without the overrides and without a copy.
+    #[inline]
+    pub fn types(&self) -> Option<Types<'_>> {
+        self.0.page.as_ref().map(Page::types)
+    }
+
+    /// Fills `out` with the page's types, or with zeros if there is no page, and applies every
+    /// override that lies in the grid. To take in the neighbours too,
+    /// [read a box](crate::Store::read_box).
+    #[inline]
+    pub fn resolved_types(&self, out: &mut [u16; PAGE_BYTES]) {
+        self.0.copy_types(&Window::PAGE, out);
+    }
+
+    /// The override at a position, else the page's type, else nothing.
     pub fn voxel(&self, position: Position) -> Option<Voxel> {
         self.0.resolve(position).map(|value| value.voxel)
     }
@@ -84,6 +109,8 @@ impl Chunk {
     /// The page with every override that lies in the grid and has a type of 0 to 255 applied, for
     /// meshing. It is borrowed where there is no such override. Overrides of a chunk without a page
     /// are applied to zeros.
+    ///
+    /// A type above 255 in the page shows as 0. [`resolved_types`](Self::resolved_types) has them all.
     pub fn resolved_page(&self) -> Option<Cow<'_, [u8; PAGE_BYTES]>> {
         let mut page = self.page().map(Cow::Borrowed);
         for (position, entry) in self.overrides() {
@@ -122,7 +149,18 @@ impl ChunkData {
     /// A chunk whose overrides are still to be [inserted](Self::insert).
     pub fn new(at: Coord, mut head: Head, home: Home, page: Option<Page>) -> Self {
         (head.contents.overrides, head.contents.order_sum) = (0, 0);
-        Self { at, head, home, page, overrides: OrdMap::new(), voxel_state_bytes: 0, next_order: 0 }
+        let (overrides, channels) = (OrdMap::new(), Vec::new());
+        Self {
+            at,
+            head,
+            home,
+            page,
+            overrides,
+            overridden: None,
+            channels,
+            voxel_state_bytes: 0,
+            next_order: 0,
+        }
     }
 
     pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
@@ -140,6 +178,10 @@ impl ChunkData {
         contents.order_sum = contents.order_sum.wrapping_add(entry.order);
         self.voxel_state_bytes += entry.voxel.state_bytes();
         self.next_order = self.next_order.max(entry.order.saturating_add(1));
+        if let Some(index) = index_of(position) {
+            self.overridden.get_or_insert_with(|| Box::new([0; _]))[index / 16] |=
+                1 << (index % 16);
+        }
         if let Some(old) = self.overrides.insert(Slot::of(position), entry) {
             self.forget(&old);
         }
@@ -147,6 +189,9 @@ impl ChunkData {
 
     /// Returns whether there was an override.
     pub fn remove(&mut self, position: Position) -> bool {
+        if let (Some(masks), Some(index)) = (&mut self.overridden, index_of(position)) {
+            masks[index / 16] &= !(1 << (index % 16));
+        }
         self.overrides.remove(&Slot::of(position)).inspect(|old| self.forget(old)).is_some()
     }
 
@@ -157,19 +202,78 @@ impl ChunkData {
         self.voxel_state_bytes -= old.voxel.state_bytes();
     }
 
-    pub fn page_byte(&self, position: Position) -> Option<u8> {
-        Some(self.page.as_ref()?.voxels()[index_of(position)?])
+    pub fn page_type(&self, position: Position) -> Option<u16> {
+        Some(self.page.as_ref()?.types().get(index_of(position)?))
+    }
+
+    /// Copies a part of the types, with the overrides applied, to its place in a box's buffer.
+    #[inline]
+    pub fn copy_types(&self, window: &Window, out: &mut [u16]) {
+        match &self.page {
+            Some(page) => page.types().copy_to(window, out),
+            None => window.fill(out, 0),
+        }
+        if let Some(overridden) = &self.overridden {
+            window.each_marked(overridden, |position, place| {
+                if let Some(entry) = self.overrides.get(&Slot::of(position)) {
+                    out[place] = entry.voxel.page_type();
+                }
+            });
+        }
+    }
+
+    /// The positions of the overrides at those voxels of the page that are `wanted`.
+    pub fn overridden(&self, wanted: &[bool; PAGE_BYTES]) -> Vec<Position> {
+        let mut found = Vec::new();
+        if let Some(overridden) = &self.overridden {
+            Window::PAGE.each_marked(overridden, |position, index| {
+                found.extend(wanted[index].then_some(position));
+            });
+        }
+        found
+    }
+
+    /// A channel's page, if it has one and that is loaded.
+    #[inline]
+    pub fn channel(&self, number: u8) -> Option<&Samples> {
+        self.channels.iter().find(|(loaded, _)| *loaded == number).map(|(_, page)| page)
+    }
+
+    pub fn loaded_channels(&self) -> &[(u8, Samples)] {
+        &self.channels
+    }
+
+    /// Those of a set of channels of which it has a page that is not loaded.
+    #[inline]
+    pub fn unloaded(&self, wanted: u32) -> u32 {
+        let stored = wanted & self.head.contents.channels;
+        self.channels.iter().fold(stored, |left, (number, _)| left & !(1 << number))
+    }
+
+    pub fn set_channel(&mut self, number: u8, page: Option<Samples>) {
+        self.channels.retain(|(loaded, _)| *loaded != number);
+        self.head.contents.channels &= !(1 << number);
+        if let Some(page) = page {
+            self.head.contents.channels |= 1 << number;
+            self.channels.reserve_exact(1);
+            self.channels.push((number, page));
+        }
     }
 
     pub fn resolve(&self, position: Position) -> Option<Resolved> {
         match self.overrides.get(&Slot::of(position)) {
             Some(entry) => Some(Resolved::of_override(entry.voxel.clone(), entry.author)),
-            None => self.page_byte(position).map(Resolved::of_page),
+            None => self.page_type(position).map(Resolved::of_page),
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.page.is_none() && self.overrides.is_empty() && !self.head.contents.has_state
+    /// Whether it has no voxels, no state, and no page of these channels.
+    pub fn is_empty(&self, channels: u32) -> bool {
+        let contents = self.head.contents;
+        self.page.is_none()
+            && self.overrides.is_empty()
+            && !contents.has_state
+            && contents.channels & channels == 0
     }
 
     pub fn check(&self) -> Result<()> {
@@ -186,6 +290,12 @@ impl ChunkData {
         let slots = if self.overrides.is_empty() { 0 } else { self.overrides.len().max(8) };
         size_of::<Self>()
             + self.page.as_ref().map_or(0, Page::memory_bytes)
+            + self
+                .channels
+                .iter()
+                .map(|(_, page)| CHANNEL_MEMORY_BYTES + page.memory_bytes())
+                .sum::<usize>()
+            + self.overridden.as_deref().map_or(0, size_of_val)
             + slots * OVERRIDE_MEMORY_BYTES
             + self.voxel_state_bytes
     }
@@ -202,7 +312,7 @@ impl fmt::Debug for Chunk {
         f.debug_struct("Chunk")
             .field("at", &self.at())
             .field("head", self.head())
-            .field("has_page", &self.page().is_some())
+            .field("has_page", &self.0.page.is_some())
             .finish_non_exhaustive()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Blob, ChunkData, Lod, Values, Voxel};
+use super::{Blob, ChannelPatch, ChunkData, Lod, Values, Voxel, patch};
 use crate::keys::Position;
-use crate::page::{PAGE_BYTES, Page, position_of};
+use crate::page::{PAGE_BYTES, Page, Within, index_of, position_of};
 
 /// A voxel's value, and whether an override gave it.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +15,8 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
-    pub fn of_page(byte: u8) -> Self {
-        Self { voxel: i16::from(byte).into(), author: None, in_page: true }
+    pub fn of_page(kind: u16) -> Self {
+        Self { voxel: kind.cast_signed().into(), author: None, in_page: true }
     }
 
     pub fn of_override(voxel: Voxel, author: Option<u64>) -> Self {
@@ -36,6 +36,15 @@ pub(crate) struct VoxelEdit {
     pub after: Option<Resolved>,
 }
 
+/// What a transaction has done to a chunk's page. A later kind takes in the earlier ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum PageWrite {
+    #[default]
+    None,
+    Patched,
+    Replaced,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ChunkDelta {
     pub existed: bool,
@@ -44,34 +53,42 @@ pub(crate) struct ChunkDelta {
     pub birth: Option<(i64, Option<u64>)>,
     /// Set if the page was replaced, added or removed.
     pub pages: Option<Values<Page>>,
+    /// Whether `pages` are the two sides of a [patch](super::patch), and not whole pages.
+    pub is_patch: bool,
     /// Ordered by position. With `pages`, also each override that hid the page and still does.
     pub edits: Vec<VoxelEdit>,
     pub state: Option<Values<Blob>>,
+    pub channels: Vec<ChannelPatch>,
     /// For each level that was written, what it held.
     pub old_lods: Vec<(u32, Option<Lod>)>,
 }
 
 impl ChunkDelta {
-    /// The change of voxels between two states of a chunk. Unless `page_written`, only `touched`
-    /// can differ in value.
+    /// The change of voxels between two states of a chunk. Unless the page was written, only
+    /// `touched` can differ in value.
     pub fn between(
         before: Option<&ChunkData>,
         after: Option<&ChunkData>,
         mut touched: Vec<Position>,
-        page_written: bool,
+        write: PageWrite,
     ) -> Self {
-        let [old_page, new_page] = [before, after].map(|chunk| chunk?.page.clone());
-        let pages = Some(Values { before: old_page, after: new_page }).filter(|pages| {
-            page_written
-                && pages.before.as_ref().map(Page::voxels) != pages.after.as_ref().map(Page::voxels)
-        });
-        if page_written {
-            touched.extend(
-                before
-                    .iter()
-                    .chain(&after)
-                    .flat_map(|chunk| chunk.overrides().map(|(position, _)| position)),
-            );
+        let (pages, is_patch) = match (write, [before, after].map(|chunk| chunk?.page.as_ref())) {
+            (PageWrite::None, _) => (None, false),
+            (PageWrite::Patched, [Some(old), Some(new)]) => {
+                (patch::of_types(old, new).map(|pages| pages.map(Some)), true)
+            }
+            (_, [old, new]) => ((old != new).then(|| [old.cloned(), new.cloned()]), false),
+        };
+        let overridden = before.iter().chain(&after).flat_map(|chunk| chunk.overrides());
+        let overridden = overridden.map(|(position, _)| position);
+        let mut hidden = Vec::new();
+        match &pages {
+            Some([Some(old), Some(new)]) if is_patch => {
+                let differs = |index: usize| old.types().get(index) != new.types().get(index);
+                hidden.extend(overridden.filter(|&at| index_of(at).is_some_and(differs)));
+            }
+            _ if write != PageWrite::None && !is_patch => touched.extend(overridden),
+            _ => {}
         }
         touched.sort_unstable();
         touched.dedup();
@@ -80,51 +97,71 @@ impl ChunkDelta {
             before: before.and_then(|chunk| chunk.resolve(position)),
             after: after.and_then(|chunk| chunk.resolve(position)),
         };
-        let edits = touched.into_iter().map(edit);
-        let edits = edits.filter(|edit| pages.is_some() || edit.before != edit.after).collect();
+        // Only a fold changes the page beneath an override that nobody touched, and that is no edit.
+        hidden.retain(|position| touched.binary_search(position).is_err());
+        let unedited = hidden.into_iter().map(edit);
+        let unedited = unedited.map(|edit| VoxelEdit { after: edit.before.clone(), ..edit });
+        let mut edits: Vec<_> = touched.into_iter().map(edit).chain(unedited).collect();
+        edits.retain(|edit| pages.is_some() || edit.before != edit.after);
+        edits.sort_by_key(|edit| edit.position);
+        edits.dedup_by_key(|edit| edit.position);
         Self {
             existed: before.is_some(),
             deleted: after.is_none(),
             birth: before
                 .filter(|_| after.is_none())
                 .map(|chunk| (chunk.head.created_at, chunk.head.outside_id)),
-            pages,
+            is_patch: is_patch && pages.is_some(),
+            pages: pages.map(|[before, after]| Values { before, after }),
             edits,
-            state: None,
-            old_lods: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// The two sides of the page's patch, if it has one.
+    pub fn patch(&self) -> Option<[&Page; 2]> {
+        let pages = self.pages.as_ref().filter(|_| self.is_patch)?;
+        Some([pages.before.as_ref()?, pages.after.as_ref()?])
     }
 
     /// If this only replaced a page, and the chunk still shows just that page: how many voxels differ.
     pub fn page_swap(&self, now: Option<&ChunkData>) -> Option<usize> {
-        let pages = self.pages.as_ref().filter(|_| self.edits.is_empty())?;
-        let [before, after] =
-            [&pages.before, &pages.after].map(|page| page.as_ref().map(Page::voxels));
-        let shown = now.and_then(|chunk| chunk.page.as_ref()).map(Page::voxels);
-        let is_untouched = shown == after && now.is_none_or(|chunk| chunk.overrides().len() == 0);
-        is_untouched.then(|| match before.zip(after) {
+        let Values { before, after } =
+            self.pages.as_ref().filter(|_| self.edits.is_empty() && !self.is_patch)?;
+        let is_untouched = now.and_then(|chunk| chunk.page.as_ref()) == after.as_ref()
+            && now.is_none_or(|chunk| chunk.overrides().len() == 0);
+        is_untouched.then(|| match before.as_ref().zip(after.as_ref()) {
             Some((before, after)) => {
-                before.iter().zip(after).filter(|(old, new)| old != new).count()
+                let (before, after) = (before.types().to_array(), after.types().to_array());
+                before
+                    .iter()
+                    .zip(&after)
+                    .map(|(old, new)| u16::from(old != new))
+                    .sum::<u16>()
+                    .into()
             }
             None => PAGE_BYTES,
         })
     }
 
-    /// Every voxel that was written, or `only` one, those of a replaced page included, ordered by
-    /// position.
-    pub fn voxel_edits(&self, only: Option<Position>) -> Vec<VoxelEdit> {
-        let wanted = |position: Position| only.is_none_or(|only| only == position);
-        let written =
-            self.edits.iter().filter(|edit| edit.before != edit.after && wanted(edit.position));
-        let mut edits: Vec<_> = written.cloned().collect();
+    /// The edits that are listed one by one, of all voxels or `only` of some.
+    pub fn listed_edits(&self, only: Option<Within>) -> impl Iterator<Item = &VoxelEdit> {
+        self.edits.iter().filter(move |edit| {
+            edit.before != edit.after && only.is_none_or(|only| only.contains(edit.position))
+        })
+    }
+
+    /// Every voxel whose type or state was written, those of the page included, ordered by position.
+    pub fn voxel_edits(&self, only: Option<Within>) -> Vec<VoxelEdit> {
+        let mut edits: Vec<_> = self.listed_edits(only).cloned().collect();
         if let Some(Values { before, after }) = &self.pages {
             let listed: BTreeSet<Position> = self.edits.iter().map(|edit| edit.position).collect();
-            for index in 0..PAGE_BYTES {
-                let [before, after] =
-                    [before, after].map(|page| Some(page.as_ref()?.voxels()[index]));
+            let pages = [before, after].map(|page| page.as_ref().map(Page::types));
+            for index in only.unwrap_or(Within::PAGE).indices() {
+                let [before, after] = pages.map(|types| Some(types?.get(index)));
                 let position = position_of(index);
-                if before != after && wanted(position) && !listed.contains(&position) {
-                    let [before, after] = [before, after].map(|byte| byte.map(Resolved::of_page));
+                if before != after && !listed.contains(&position) {
+                    let [before, after] = [before, after].map(|kind| kind.map(Resolved::of_page));
                     edits.push(VoxelEdit { position, before, after });
                 }
             }

@@ -46,6 +46,8 @@ pub(crate) struct Contents {
     pub lods: u32,
     /// The state and the LODs, unpacked.
     pub blob_bytes: u32,
+    /// A bit for each channel of which it has a page.
+    pub channels: u32,
 }
 
 impl Head {
@@ -54,7 +56,8 @@ impl Head {
         self.id
     }
 
-    /// The revision of the commit that last changed the chunk.
+    /// The revision of the commit that last changed the chunk. Writes to a
+    /// [derived](crate::ChannelKind::Derived) channel do not count: after those alone it is 0.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -77,6 +80,11 @@ impl Head {
     /// How many LOD levels it has.
     pub fn lod_count(&self) -> usize {
         self.contents.lods as usize
+    }
+
+    /// `None` for a chunk that only holds derived values, which is as good as absent to a writer.
+    pub(crate) fn authored_revision(&self) -> Option<u64> {
+        Some(self.revision).filter(|&revision| revision > 0)
     }
 
     pub(crate) fn new(id: RuntimeId, revision: u64, now: i64) -> Self {

@@ -21,10 +21,30 @@ pub(crate) struct CommitHeader {
 /// only when needed.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Entry<'a> {
-    Chunk { grid: u32, at: Coord, deleted: bool, values: &'a [u8] },
-    Record { key: &'a str, from: Option<Spot>, to: Option<Spot>, values: &'a [u8] },
-    Setting { grid: u32, name: &'a [u8], values: &'a [u8] },
-    Scope { key: &'a str, host: Option<u32>, event: ScopeEvent },
+    /// `derived` if only derived channels were written, which leaves no values and no index rows.
+    Chunk {
+        grid: u32,
+        at: Coord,
+        deleted: bool,
+        derived: bool,
+        values: &'a [u8],
+    },
+    Record {
+        key: &'a str,
+        from: Option<Spot>,
+        to: Option<Spot>,
+        values: &'a [u8],
+    },
+    Setting {
+        grid: u32,
+        name: &'a [u8],
+        values: &'a [u8],
+    },
+    Scope {
+        key: &'a str,
+        host: Option<u32>,
+        event: ScopeEvent,
+    },
 }
 
 impl Entry<'_> {

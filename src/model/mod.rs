@@ -1,6 +1,8 @@
 //! Chunks, records, grids and journal entries: values and their rules. Pure.
 
+mod brush;
 mod budget;
+mod channel;
 mod chunk;
 mod delta;
 mod element;
@@ -9,15 +11,19 @@ mod head;
 mod intent;
 mod journal;
 mod lod;
+mod patch;
 mod place;
 mod record;
 mod record_diff;
 mod voxel;
 
+pub use brush::{Brush, Unpaged};
 pub use budget::OverrideBudget;
+pub(crate) use channel::channel_numbers;
+pub use channel::{ChannelInfo, ChannelKind};
 pub use chunk::Chunk;
 pub(crate) use chunk::{ChunkData, Home};
-pub(crate) use delta::{ChunkDelta, Resolved, VoxelEdit};
+pub(crate) use delta::{ChunkDelta, PageWrite, Resolved, VoxelEdit};
 pub use element::{Element, ElementId, ElementList};
 pub(crate) use grid::{Grid, Identity, PUBLIC_GRID, Part};
 pub use grid::{Layout, Shape, TypeInfo};
@@ -29,6 +35,7 @@ pub(crate) use journal::{
     CommitHeader, Entry, JournalState, RecordDelta, ScopeEvent, Spot, Values,
 };
 pub use lod::Lod;
+pub(crate) use patch::ChannelPatch;
 pub(crate) use place::Holder;
 pub use place::Place;
 pub(crate) use record::{DeleteMarker, Storable};

@@ -32,9 +32,9 @@ impl Voxel {
         self.state.as_deref()
     }
 
-    /// The byte that stands for this voxel in a page, if one can.
-    pub(crate) fn as_page_byte(&self) -> Option<u8> {
-        u8::try_from(self.voxel_type).ok().filter(|_| self.state.is_none())
+    /// The type as a page holds it.
+    pub(crate) fn page_type(&self) -> u16 {
+        self.voxel_type.cast_unsigned()
     }
 
     pub(crate) fn state_bytes(&self) -> usize {

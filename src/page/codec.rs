@@ -1,8 +1,12 @@
-//! Chooses a page's encoding. The first byte names it.
+//! Chooses the encoding of a page of bytes. The first byte names it.
 #![deny(clippy::indexing_slicing, clippy::unwrap_used)]
 
-use super::row_delta::{self, Kernels};
-use super::{PAGE_BYTES, Voxels, dense, scalar};
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use super::kernels::Kernels;
+use super::row_delta::Deltas;
+use super::{Effort, PAGE_BYTES, Voxels, dense, row_delta, scalar};
 use crate::error::{Error, Result};
 
 const UNIFORM: u8 = 0;
@@ -10,6 +14,9 @@ const ROW_DELTA: u8 = 1;
 const LZ4: u8 = 2;
 const RAW: u8 = 3;
 const DENSE: u8 = 4;
+/// The two forms of a wide page, which are made of the others.
+pub(super) const INDEXED: u8 = 5;
+pub(super) const PLANES: u8 = 6;
 
 /// LZ4 is several times slower than row delta and seldom smaller, so it is tried only from here.
 const TRY_LZ4_FROM_BYTES: usize = PAGE_BYTES / 2;
@@ -17,8 +24,17 @@ const TRY_LZ4_FROM_BYTES: usize = PAGE_BYTES / 2;
 /// Room for the tag and the worst case of any encoding.
 const BUFFER_BYTES: usize = 1 + row_delta::MAX_BYTES;
 
+// Clearing a new one for each page would take a tenth of the time.
+thread_local!(static DELTAS: RefCell<Deltas> = const { RefCell::new(Deltas::empty()) });
+
 /// The fastest code that this processor can run.
-pub(crate) fn fastest() -> Kernels {
+#[inline]
+pub(crate) fn fastest() -> &'static Kernels {
+    static FASTEST: LazyLock<Kernels> = LazyLock::new(detect);
+    &FASTEST
+}
+
+fn detect() -> Kernels {
     #[cfg(target_arch = "x86_64")]
     if let Some(kernels) = super::x86::avx2().or_else(super::x86::sse4) {
         return kernels;
@@ -27,11 +43,21 @@ pub(crate) fn fastest() -> Kernels {
     if let Some(kernels) = super::neon::kernels() {
         return kernels;
     }
-    portable()
+    *portable()
 }
 
-pub(crate) fn portable() -> Kernels {
-    scalar::KERNELS
+pub(crate) fn portable() -> &'static Kernels {
+    &scalar::KERNELS
+}
+
+/// All that this processor can run.
+#[cfg(test)]
+pub(super) fn all_kernels() -> impl Iterator<Item = &'static Kernels> {
+    #[cfg(target_arch = "x86_64")]
+    static OLDER: LazyLock<Option<Kernels>> = LazyLock::new(super::x86::sse4);
+    #[cfg(not(target_arch = "x86_64"))]
+    static OLDER: Option<Kernels> = None;
+    [fastest(), portable()].into_iter().chain(OLDER.as_ref())
 }
 
 /// Lends the encoding of a page to `take`.
@@ -50,7 +76,32 @@ pub(crate) fn encode_densely(page: &Voxels) -> Vec<u8> {
     if dense.len() < fast.len() { dense } else { fast }
 }
 
-pub(crate) fn is_dense(encoded: &[u8]) -> bool {
+pub(super) fn append(page: &Voxels, effort: Effort, out: &mut Vec<u8>) {
+    match effort {
+        Effort::Fast => with_encoded(page, |encoded| out.extend_from_slice(encoded)),
+        Effort::Dense => out.extend(encode_densely(page)),
+    }
+}
+
+/// For a page that more bytes follow.
+pub(super) fn append_with_length(page: &Voxels, effort: Effort, out: &mut Vec<u8>) {
+    let start = out.len();
+    append(page, effort, out);
+    let length = (out.len() - start) as u16;
+    out.splice(start..start, length.to_le_bytes());
+}
+
+pub(super) fn split_by_length(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    rest.split_at_checked(u16::from_le_bytes(*length).into())
+}
+
+#[cold]
+pub(super) fn undecodable() -> Error {
+    Error::damaged("the page does not decode")
+}
+
+pub(super) fn is_dense(encoded: &[u8]) -> bool {
     encoded.first() == Some(&DENSE)
 }
 
@@ -59,25 +110,29 @@ pub(crate) fn decode(encoded: &[u8], page: &mut Voxels) -> Result<()> {
 }
 
 /// The type that fills the page, if it is encoded as uniform.
-pub(crate) fn uniform_type(encoded: &[u8]) -> Option<u8> {
+pub(super) fn uniform_type(encoded: &[u8]) -> Option<u8> {
     match encoded {
         &[UNIFORM, voxel] => Some(voxel),
         _ => None,
     }
 }
 
-pub(crate) fn only_type(page: &Voxels) -> Option<u8> {
+pub(super) fn only_type(page: &Voxels) -> Option<u8> {
     let ([first, tail @ ..], [lead @ .., _]) = (page, page);
     (tail == lead).then_some(*first)
 }
 
-pub(crate) fn encode_using<T>(kernels: Kernels, page: &Voxels, take: impl FnOnce(&[u8]) -> T) -> T {
+pub(crate) fn encode_using<T>(
+    kernels: &Kernels,
+    page: &Voxels,
+    take: impl FnOnce(&[u8]) -> T,
+) -> T {
     if let Some(voxel) = only_type(page) {
         return take(&[UNIFORM, voxel]);
     }
     let mut buffer = [0; BUFFER_BYTES];
     let [tag, body @ ..] = &mut buffer;
-    let mut length = (kernels.encode)(page, body);
+    let mut length = DELTAS.with_borrow_mut(|deltas| (kernels.encode)(page, deltas, body));
     *tag = ROW_DELTA;
     if length >= TRY_LZ4_FROM_BYTES {
         let packed = lz4_flex::block::compress(page);
@@ -91,36 +146,29 @@ pub(crate) fn encode_using<T>(kernels: Kernels, page: &Voxels, take: impl FnOnce
     take(buffer.split_at(1 + length).0)
 }
 
-pub(crate) fn decode_using(kernels: Kernels, encoded: &[u8], page: &mut Voxels) -> Result<()> {
+pub(crate) fn decode_using(kernels: &Kernels, encoded: &[u8], page: &mut Voxels) -> Result<()> {
     let decoded = match encoded {
         &[UNIFORM, voxel] => {
             page.fill(voxel);
             true
         }
-        [ROW_DELTA, body @ ..] => (kernels.decode)(body, page).is_some(),
+        [ROW_DELTA, body @ ..] => {
+            DELTAS.with_borrow_mut(|deltas| (kernels.decode)(body, deltas, page)).is_some()
+        }
         [LZ4, body @ ..] => lz4_flex::block::decompress_into(body, page).ok() == Some(PAGE_BYTES),
         [RAW, body @ ..] => Voxels::try_from(body).map(|voxels| *page = voxels).is_ok(),
         [DENSE, body @ ..] => dense::decode(body, page).is_some(),
         _ => false,
     };
-    if decoded { Ok(()) } else { Err(Error::damaged("the page does not decode")) }
+    if decoded { Ok(()) } else { Err(undecodable()) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn encode(kernels: Kernels, page: &Voxels) -> Vec<u8> {
+    fn encode(kernels: &Kernels, page: &Voxels) -> Vec<u8> {
         encode_using(kernels, page, <[u8]>::to_vec)
-    }
-
-    /// All that this processor can run.
-    fn vector_kernels() -> impl Iterator<Item = Kernels> {
-        #[cfg(target_arch = "x86_64")]
-        let older = super::super::x86::sse4();
-        #[cfg(not(target_arch = "x86_64"))]
-        let older = None;
-        [fastest()].into_iter().chain(older)
     }
 
     fn pages() -> impl Iterator<Item = Voxels> {
@@ -146,7 +194,7 @@ mod tests {
 
             assert!(bytes.len() <= PAGE_BYTES + 1);
             tags.insert(bytes[0]);
-            for kernels in vector_kernels().chain([portable()]) {
+            for kernels in all_kernels() {
                 assert_eq!(bytes, encode(kernels, &page));
                 let mut decoded = [0xaa; PAGE_BYTES];
                 decode_using(kernels, &bytes, &mut decoded).unwrap();
@@ -169,7 +217,7 @@ mod tests {
                 bytes[rng.usize(..sound.len())] ^= 1 << rng.u8(..8);
                 let plain = decode_using(portable(), &bytes, &mut b).map(|()| b).ok();
                 assert!(
-                    vector_kernels()
+                    all_kernels()
                         .all(|kernels| decode_using(kernels, &bytes, &mut a).map(|()| a).ok()
                             == plain)
                 );

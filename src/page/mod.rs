@@ -1,19 +1,35 @@
-//! The 4,096-byte page and its codecs. Pure.
+//! The 4,096-voxel pages of types and of channels, and their codecs. Pure.
 
 pub(crate) mod codec;
 mod dense;
+mod kernels;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod range_coder;
 mod row_delta;
+mod samples;
 mod scalar;
+mod smooth;
+mod types;
+mod uniform;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod vector;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod vector_planes;
+mod wide;
+mod window;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+pub use samples::Sample;
+pub(crate) use samples::{Samples, by_width};
+pub use types::Types;
+pub(crate) use uniform::UniformPages;
+use wide::Wide;
+pub(crate) use window::{RowMasks, Window, Within};
 
 use crate::keys::Position;
 
@@ -21,6 +37,15 @@ use crate::keys::Position;
 pub const PAGE_BYTES: usize = 4096;
 
 pub(crate) type Voxels = [u8; PAGE_BYTES];
+pub(crate) type WideVoxels = [u16; PAGE_BYTES];
+
+/// Which of its encodings a page is to take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effort {
+    Fast,
+    /// The smallest, which is tens of times slower.
+    Dense,
+}
 
 /// A page that is ready to store. Cheap to clone.
 ///
@@ -28,7 +53,9 @@ pub(crate) type Voxels = [u8; PAGE_BYTES];
 /// Making a `Page` first does the copying and the encoding on the thread that generated it.
 #[derive(Clone)]
 pub struct Page {
-    voxels: Arc<Voxels>,
+    /// The types, unless `wide` says what else they are.
+    bytes: Arc<Voxels>,
+    wide: Option<Arc<Wide>>,
     /// Kept while the chunk is being written to, since every edit rewrites its row.
     encoded: Option<Arc<[u8]>>,
 }
@@ -41,20 +68,55 @@ impl Page {
         page
     }
 
-    /// The voxels, at index x + 16y + 256z.
+    /// A page of any of the 65,536 types. If one is above 255 the page is *wide*: it takes about
+    /// the same room, and storing it sets the format flag `wide-pages`.
+    ///
+    /// ```
+    /// let store = chunkvault::Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [0, 0, 0], chunkvault::Page::from_types(&[700; 4096])))?;
+    /// assert_eq!(store.voxel(&world, [1, 2, 3])?, Some(700.into()));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn from_types(types: &[u16; PAGE_BYTES]) -> Self {
+        let mut page = Self::from(&[0; PAGE_BYTES]);
+        page.wide = Wide::split(types, Arc::make_mut(&mut page.bytes)).map(Arc::new);
+        page
+    }
+
+    /// The voxels, at index x + 16y + 256z. A type above 255 shows as 0: [`types`](Self::types)
+    /// has them all.
+    #[inline]
     pub fn voxels(&self) -> &[u8; PAGE_BYTES] {
-        &self.voxels
+        self.wide.as_ref().map_or(&self.bytes, |wide| wide.narrowed(&self.bytes))
+    }
+
+    /// The type of each voxel, borrowed in the form that the page has.
+    #[inline]
+    pub fn types(&self) -> Types<'_> {
+        match &self.wide {
+            None => Types::Bytes { types: &self.bytes },
+            Some(wide) => wide.types(&self.bytes),
+        }
+    }
+
+    pub(crate) fn is_wide(&self) -> bool {
+        self.wide.is_some()
     }
 
     pub(crate) fn decode(encoded: &[u8]) -> crate::Result<Self> {
         let mut page = Self::from(&[0; PAGE_BYTES]);
-        codec::decode(encoded, Arc::make_mut(&mut page.voxels))?;
+        page.wide = wide::decode(encoded, Arc::make_mut(&mut page.bytes))?.map(Arc::new);
         Ok(page)
     }
 
     /// Decodes into this page's memory, unless another handle shares it.
     pub(crate) fn decode_over(mut self, encoded: &[u8]) -> Option<Self> {
-        codec::decode(encoded, Arc::get_mut(&mut self.voxels)?).ok()?;
+        let wide = wide::decode(encoded, Arc::get_mut(&mut self.bytes)?).ok()?;
+        match (self.wide.as_mut().and_then(Arc::get_mut), wide) {
+            (Some(room), Some(wide)) => *room = wide,
+            (_, wide) => self.wide = wide.map(Arc::new),
+        }
         Some(Self { encoded: None, ..self })
     }
 
@@ -63,40 +125,42 @@ impl Page {
     }
 
     pub(crate) fn encoded(&mut self) -> &[u8] {
-        self.encoded.get_or_insert_with(|| codec::with_encoded(&self.voxels, |bytes| bytes.into()))
+        if self.encoded.is_none() {
+            self.encoded = Some(self.with_encoded(|bytes| bytes.into()));
+        }
+        self.encoded.as_deref().unwrap_or_default()
+    }
+
+    /// Lends the fast encoding to `take`.
+    pub(crate) fn with_encoded<T>(&self, take: impl FnOnce(&[u8]) -> T) -> T {
+        match (&self.encoded, &self.wide) {
+            (Some(encoded), _) => take(encoded),
+            (None, None) => codec::with_encoded(&self.bytes, take),
+            (None, Some(_)) => take(&wide::encode(self.types(), Effort::Fast)),
+        }
+    }
+
+    pub(crate) fn encode_densely(&self) -> Vec<u8> {
+        wide::encode(self.types(), Effort::Dense)
+    }
+
+    pub(crate) fn is_dense(encoded: &[u8]) -> bool {
+        wide::is_dense(encoded)
+    }
+
+    /// The type that fills the page, if it is encoded as uniform.
+    pub(crate) fn uniform_type(encoded: &[u8]) -> Option<u16> {
+        codec::uniform_type(encoded).map(u16::from).or_else(|| wide::uniform_type(encoded))
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
         match self.encoded.as_deref() {
-            Some(encoded) if codec::uniform_type(encoded).is_some() => 0,
-            encoded => PAGE_BYTES + encoded.map_or(0, <[u8]>::len),
+            Some(encoded) if Self::uniform_type(encoded).is_some() => 0,
+            encoded => {
+                let wide = self.wide.as_deref().map_or(0, Wide::memory_bytes);
+                PAGE_BYTES + wide + encoded.map_or(0, <[u8]>::len)
+            }
         }
-    }
-}
-
-/// One page for each type that fills whole chunks, such as air, for all those chunks to share.
-pub(crate) struct UniformPages([OnceLock<Page>; 256]);
-
-impl UniformPages {
-    pub fn new() -> Self {
-        Self([const { OnceLock::new() }; 256])
-    }
-
-    pub fn decode(&self, encoded: &[u8]) -> crate::Result<Page> {
-        codec::uniform_type(encoded)
-            .map_or_else(|| Page::decode(encoded), |voxel| Ok(self.of(voxel)))
-    }
-
-    pub fn share(&self, page: Page) -> Page {
-        let only_type = page
-            .encoded
-            .as_deref()
-            .map_or_else(|| codec::only_type(page.voxels()), codec::uniform_type);
-        only_type.map_or(page, |voxel| self.of(voxel))
-    }
-
-    fn of(&self, voxel: u8) -> Page {
-        self.0[usize::from(voxel)].get_or_init(|| Page::new(&[voxel; PAGE_BYTES])).clone()
     }
 }
 
@@ -105,13 +169,20 @@ impl From<&[u8; PAGE_BYTES]> for Page {
     fn from(voxels: &[u8; PAGE_BYTES]) -> Self {
         // Going by way of a slice copies once; `Arc::new` would copy to the stack first.
         let copy = Arc::<[u8]>::from(&voxels[..]).try_into().unwrap_or_else(|_| Arc::new(*voxels));
-        Self { voxels: copy, encoded: None }
+        Self { bytes: copy, wide: None, encoded: None }
     }
 }
 
 impl From<&Page> for Page {
     fn from(page: &Page) -> Self {
         page.clone()
+    }
+}
+
+/// Pages are equal if their types are.
+impl PartialEq for Page {
+    fn eq(&self, other: &Self) -> bool {
+        self.types() == other.types()
     }
 }
 
@@ -122,6 +193,7 @@ impl fmt::Debug for Page {
 }
 
 /// Where a position lies in a page, if it lies in one.
+#[inline]
 pub(crate) fn index_of([x, y, z]: Position) -> Option<usize> {
     ((x | y | z) & !15 == 0).then(|| (x + 16 * y + 256 * z) as usize)
 }

@@ -19,7 +19,7 @@ pub(super) type Literals = [u8; LITERAL_ROOM];
 
 pub(super) const MAX_BYTES: usize = 2 * BITMAP_BYTES + 2 * ROWS + 1 + PAGE_BYTES;
 
-/// How each row differs from its prediction.
+/// How each row differs from its prediction. One serves for page after page, without being cleared.
 pub(super) struct Deltas {
     /// A bit a row: set if it is predicted from z - 1, clear if from the row before it.
     pub from_slice: [u8; BITMAP_BYTES],
@@ -32,8 +32,7 @@ pub(super) struct Deltas {
 }
 
 impl Deltas {
-    #[inline(always)]
-    fn empty() -> Self {
+    pub const fn empty() -> Self {
         Self {
             from_slice: [0; BITMAP_BYTES],
             differing: [0; BITMAP_BYTES],
@@ -75,7 +74,7 @@ impl Iterator for SetBits {
 
 /// The inner loops. All implementations give the same results.
 pub(super) trait Rows: Copy {
-    /// Fills empty deltas and returns the number of literals.
+    /// Fills the deltas and returns the number of literals.
     fn diff(self, page: &Voxels, deltas: &mut Deltas) -> usize;
     fn apply(self, deltas: &Deltas, page: &mut Voxels);
     /// Looks each nibble up in the palette, and returns the highest nibble.
@@ -84,20 +83,15 @@ pub(super) trait Rows: Copy {
 
 pub(super) type Encoded = [u8; MAX_BYTES];
 
-/// [`encode`] and [`decode`], compiled for one kind of processor.
-#[derive(Clone, Copy)]
-pub(crate) struct Kernels {
-    #[cfg_attr(not(any(test, feature = "internals")), expect(dead_code))]
-    pub name: &'static str,
-    pub(super) encode: fn(&Voxels, &mut Encoded) -> usize,
-    pub(super) decode: fn(&[u8], &mut Voxels) -> Option<()>,
-}
-
 /// Returns the length written.
 #[inline(always)]
-pub(super) fn encode(code: impl Rows, page: &Voxels, out: &mut Encoded) -> usize {
-    let mut deltas = Deltas::empty();
-    let count = code.diff(page, &mut deltas);
+pub(super) fn encode(
+    code: impl Rows,
+    page: &Voxels,
+    deltas: &mut Deltas,
+    out: &mut Encoded,
+) -> usize {
+    let count = code.diff(page, deltas);
     out[..BITMAP_BYTES].copy_from_slice(&deltas.from_slice);
     out[BITMAP_BYTES..][..BITMAP_BYTES].copy_from_slice(&deltas.differing);
     let mut end = 2 * BITMAP_BYTES;
@@ -146,11 +140,15 @@ fn write_literals(literals: &[u8], out: &mut [u8]) -> usize {
 
 #[deny(clippy::indexing_slicing, clippy::unwrap_used)]
 #[inline(always)]
-pub(super) fn decode(code: impl Rows, body: &[u8], page: &mut Voxels) -> Option<()> {
+pub(super) fn decode(
+    code: impl Rows,
+    body: &[u8],
+    deltas: &mut Deltas,
+    page: &mut Voxels,
+) -> Option<()> {
     let (from_slice, body) = body.split_first_chunk::<BITMAP_BYTES>()?;
     let (differing, mut body) = body.split_first_chunk::<BITMAP_BYTES>()?;
-    let mut deltas = Deltas::empty();
-    deltas.from_slice = *from_slice;
+    (deltas.from_slice, deltas.masks) = (*from_slice, [0; ROWS]);
 
     let (groups, mut count) = (deltas.masks.as_chunks_mut::<64>().0, 0);
     for (masks, rows) in groups.iter_mut().zip(differing.as_chunks::<8>().0) {
@@ -174,6 +172,6 @@ pub(super) fn decode(code: impl Rows, body: &[u8], page: &mut Voxels) -> Option<
         (nibbles.len() == count.div_ceil(2)).then_some(())?;
         (code.unpack(nibbles, &palette, &mut deltas.literals) < kinds).then_some(())?;
     }
-    code.apply(&deltas, page);
+    code.apply(deltas, page);
     Some(())
 }

@@ -16,8 +16,17 @@ pub(super) trait Lanes: Copy {
     fn differing(self, a: Self::Vector, b: Self::Vector) -> u16;
     /// `set` in the lanes where `chooser` has its top bit, else `clear`.
     fn select(self, chooser: Self::Vector, set: Self::Vector, clear: Self::Vector) -> Self::Vector;
-    /// The 32 nibbles, a lane each, low nibble first.
-    fn nibbles(self, bytes: Self::Vector) -> [Self::Vector; 2];
+    /// The low four bits of each lane, and the high four.
+    fn halves(self, bytes: Self::Vector) -> [Self::Vector; 2];
+    fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The lanes of the two in turn, beginning with `a`'s.
+    fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+    /// The reverse of `zip`.
+    fn unzip(self, zipped: [Self::Vector; 2]) -> [Self::Vector; 2];
+    /// 1 in the lanes whose bit is set in the mask, else 0.
+    fn spread(self, mask: u16) -> Self::Vector;
+    /// The top bit of each lane.
+    fn top_bits(self, bytes: Self::Vector) -> u16;
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Wraps around in each lane.
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -151,7 +160,8 @@ impl<L: Lanes> Rows for L {
         let palette: L::Vector = must_cast(*palette);
         let mut highest: L::Vector = must_cast([0_u8; 16]);
         for (bytes, literals) in whole.iter().chain([&last]).zip(out.as_chunks_mut::<32>().0) {
-            let [first, second] = self.nibbles(must_cast(*bytes));
+            let [low, high] = self.halves(must_cast(*bytes));
+            let [first, second] = self.zip(low, high);
             highest = self.max(highest, self.max(first, second));
             *literals = must_cast([self.shuffle(palette, first), self.shuffle(palette, second)]);
         }

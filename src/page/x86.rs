@@ -3,9 +3,10 @@
 
 use std::arch::x86_64::*;
 
-use super::Voxels;
-use super::row_delta::{self, Encoded, Kernels};
+use super::kernels::{self, Kernels, Palette, Planes};
+use super::row_delta::{self, Deltas, Encoded};
 use super::vector::Lanes;
+use super::{Types, Voxels, WideVoxels, Window, smooth};
 
 /// Made only inside the functions below, which run only once the features are detected.
 #[derive(Clone, Copy)]
@@ -15,21 +16,56 @@ struct Sse4;
 macro_rules! kernels {
     ($name:literal, $($feature:tt),*) => {{
         $(#[target_feature(enable = $feature)])*
-        fn encode(page: &Voxels, out: &mut Encoded) -> usize {
-            row_delta::encode(Sse4, page, out)
+        fn encode(page: &Voxels, deltas: &mut Deltas, out: &mut Encoded) -> usize {
+            row_delta::encode(Sse4, page, deltas, out)
         }
 
         $(#[target_feature(enable = $feature)])*
-        fn decode(body: &[u8], page: &mut Voxels) -> Option<()> {
-            row_delta::decode(Sse4, body, page)
+        fn decode(body: &[u8], deltas: &mut Deltas, page: &mut Voxels) -> Option<()> {
+            row_delta::decode(Sse4, body, deltas, page)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn index(types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
+            Sse4.index(types, indices)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn widen(types: Types<'_>, window: &Window, out: &mut [u16]) {
+            kernels::widen(Sse4, types, window, out)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn highest(bytes: &Voxels) -> u8 {
+            kernels::highest(bytes)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn pack_bits(plane: &Voxels, out: &mut Vec<u8>) {
+            smooth::pack_bits(Sse4, plane, out)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn unpack_bits<'a>(body: &'a [u8], plane: &mut Voxels) -> Option<&'a [u8]> {
+            smooth::unpack_bits(Sse4, body, plane)
         }
 
         ($(is_x86_feature_detected!($feature))&&*).then_some(Kernels {
             name: $name,
             // SAFETY: this is handed out only if the features that it enables were detected.
-            encode: |page, out| unsafe { encode(page, out) },
+            encode: |page, deltas, out| unsafe { encode(page, deltas, out) },
             // SAFETY: as above.
-            decode: |body, page| unsafe { decode(body, page) },
+            decode: |body, deltas, page| unsafe { decode(body, deltas, page) },
+            // SAFETY: as above.
+            index: |types, indices| unsafe { index(types, indices) },
+            // SAFETY: as above.
+            widen: |types, window, out| unsafe { widen(types, window, out) },
+            // SAFETY: as above.
+            highest: |bytes| unsafe { highest(bytes) },
+            // SAFETY: as above.
+            pack_bits: |plane, out| unsafe { pack_bits(plane, out) },
+            // SAFETY: as above.
+            unpack_bits: |body, plane| unsafe { unpack_bits(body, plane) },
         })
     }};
 }
@@ -65,13 +101,53 @@ impl Lanes for Sse4 {
     }
 
     #[inline(always)]
-    fn nibbles(self, bytes: __m128i) -> [__m128i; 2] {
+    fn zip(self, a: __m128i, b: __m128i) -> [__m128i; 2] {
+        // SAFETY: every x86-64 processor has SSE2. No memory is touched.
+        unsafe { [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)] }
+    }
+
+    #[inline(always)]
+    fn and(self, a: __m128i, b: __m128i) -> __m128i {
+        // SAFETY: every x86-64 processor has SSE2. No memory is touched.
+        unsafe { _mm_and_si128(a, b) }
+    }
+
+    #[inline(always)]
+    fn halves(self, bytes: __m128i) -> [__m128i; 2] {
         // SAFETY: every x86-64 processor has SSE2. No memory is touched.
         unsafe {
-            let low = _mm_and_si128(bytes, _mm_set1_epi8(15));
-            let high = _mm_and_si128(_mm_srli_epi16(bytes, 4), _mm_set1_epi8(15));
-            [_mm_unpacklo_epi8(low, high), _mm_unpackhi_epi8(low, high)]
+            let low = _mm_set1_epi8(15);
+            [_mm_and_si128(bytes, low), _mm_and_si128(_mm_srli_epi16(bytes, 4), low)]
         }
+    }
+
+    #[inline(always)]
+    fn unzip(self, [a, b]: [__m128i; 2]) -> [__m128i; 2] {
+        // SAFETY: every x86-64 processor has SSE2. No memory is touched.
+        unsafe {
+            let low = _mm_set1_epi16(255);
+            [
+                _mm_packus_epi16(_mm_and_si128(a, low), _mm_and_si128(b, low)),
+                _mm_packus_epi16(_mm_srli_epi16(a, 8), _mm_srli_epi16(b, 8)),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn spread(self, mask: u16) -> __m128i {
+        let halves = bytemuck::must_cast([[0_u8; 8], [1; 8]]);
+        let weights = bytemuck::must_cast([[1_u8, 2, 4, 8, 16, 32, 64, 128]; 2]);
+        // SAFETY: `self` proves SSE4.1, which implies SSSE3. No memory is touched.
+        unsafe {
+            let bytes = _mm_shuffle_epi8(_mm_cvtsi32_si128(mask.into()), halves);
+            _mm_min_epu8(_mm_and_si128(bytes, weights), _mm_set1_epi8(1))
+        }
+    }
+
+    #[inline(always)]
+    fn top_bits(self, bytes: __m128i) -> u16 {
+        // SAFETY: every x86-64 processor has SSE2. No memory is touched.
+        (unsafe { _mm_movemask_epi8(bytes) }) as u16
     }
 
     #[inline(always)]

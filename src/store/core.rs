@@ -33,7 +33,7 @@ pub(crate) struct Core {
     pub(super) prefetches: Mutex<VecDeque<Request>>,
     pub(super) janitor: Janitor,
     pub(super) trimmer: Mutex<Trimmer>,
-    pub(super) uniform_pages: UniformPages,
+    pub(super) uniform_pages: Box<UniformPages>,
     pub ids: Ids,
 }
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::{Snapshot, Store};
 use crate::error::Result;
-use crate::format::{FlagGuards, Format, Table, meta};
+use crate::format::{Flag, FlagGuards, Format, Table, meta};
 
 /// Figures for a server to graph. Totals run from when the store was opened.
 #[derive(Clone, Debug)]
@@ -91,6 +91,10 @@ impl Snapshot {
         };
         let format = self.view.required(meta::FORMAT, Format::read)?;
         Table::ALL.into_iter().filter(|&table| format.has_table(table)).map(usage).collect()
+    }
+
+    pub(crate) fn has_flag(&self, flag: Flag) -> Result<bool> {
+        Ok(self.view.required(meta::FORMAT, Format::read)?.has(flag))
     }
 
     /// The format flags that are set. The host's own begin with `host:`.

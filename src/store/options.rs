@@ -35,6 +35,7 @@ pub struct Options {
     on_status: Option<StatusObserver>,
     pub(super) workers: Option<usize>,
     pub(super) fold_above: Option<usize>,
+    pub(super) highest_folded: u16,
     pub(super) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
     pub(super) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(super) geometries: BTreeMap<String, Arc<dyn Geometry>>,
@@ -55,6 +56,7 @@ impl Options {
             on_status: None,
             workers: None,
             fold_above: None,
+            highest_folded: u8::MAX.into(),
             clock: Arc::new(system_clock),
             random: None,
             geometries: BTreeMap::new(),
@@ -123,6 +125,12 @@ impl Options {
     /// overrides, or past a multiple of that. Off by default.
     pub fn fold_above(mut self, overrides: usize) -> Self {
         self.fold_above = Some(overrides.max(1));
+        self
+    }
+
+    /// Makes [`fold_above`](Self::fold_above) take [every type](crate::Transaction::fold_wide).
+    pub fn fold_wide(mut self) -> Self {
+        self.highest_folded = u16::MAX;
         self
     }
 

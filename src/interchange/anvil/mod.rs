@@ -27,3 +27,10 @@ pub(crate) fn read_region_bytes(bytes: &[u8]) -> crate::Result<usize> {
     }
     Ok(sound)
 }
+
+/// The NBT of each chunk of a region file that inflates.
+#[cfg(feature = "internals")]
+pub(crate) fn inflate_region_bytes(bytes: &[u8]) -> crate::Result<Vec<Vec<u8>>> {
+    let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
+    Ok(region.slots().into_iter().flat_map(|slot| region.payload(slot)?.inflate()).collect())
+}

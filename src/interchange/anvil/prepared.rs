@@ -114,7 +114,7 @@ impl Section {
     pub fn is_stored_as(&self, chunk: &Chunk) -> bool {
         let mut given = BTreeMap::new();
         given.extend(self.overrides.iter().map(|(position, entry)| (*position, &entry.voxel)));
-        chunk.page() == Some(self.page.voxels())
+        chunk.types() == Some(self.page.types())
             && chunk.overrides().len() == given.len()
             && chunk
                 .overrides()

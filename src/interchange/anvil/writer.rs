@@ -212,7 +212,7 @@ fn write_sections(
         for old in tx.snapshot().chunks(scope, whole_column(column.position)) {
             let old = old?;
             // An imported chunk has a page, and keeps it when it is edited.
-            let was_imported = old.head().origin != Origin::Generated && old.page().is_some();
+            let was_imported = old.head().origin != Origin::Generated && old.types().is_some();
             match column.sections.get(&old.at()[1]) {
                 Some(Some(new)) if new.is_stored_as(&old) => _ = unchanged.insert(old.at()[1]),
                 Some(Some(_)) => tally.replaced.chunks += 1,

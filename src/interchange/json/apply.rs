@@ -8,7 +8,9 @@ use super::{APP_ID, ImportOptions};
 use crate::error::{Error, Result};
 use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::maintenance::OWN_SETTINGS;
-use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
+use crate::{
+    Cargo, ChannelInfo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction,
+};
 
 /// What an import has written so far, by which it tells its own data from what it replaces.
 #[derive(Default)]
@@ -105,7 +107,9 @@ impl Applier<'_, '_> {
 
     fn count_replaced_chunk(&mut self, scope: &Scope, old: &Chunk) {
         let revision = old.head().revision();
-        if self.earlier.instances.contains(scope.root().key()) {
+        if self.earlier.instances.contains(scope.root().key())
+            || old.head().authored_revision().is_none()
+        {
             return;
         }
         if revision == self.tx.revision()
@@ -175,6 +179,10 @@ impl Applier<'_, '_> {
             }
         }
         self.report.chunks += 1;
+        if given.derived_only {
+            self.written.insert((scope.clone(), at));
+            return self.channels(&scope, given);
+        }
         let old = tx.chunk(&scope, at)?;
         if self.written.insert((scope.clone(), at))
             && let Some(old) = &old
@@ -218,6 +226,8 @@ impl Applier<'_, '_> {
                 }));
         }
         tx.update_chunk(&scope, at, update)?;
+        self.channels(&scope, given)?;
+        let tx = &mut *self.tx;
         tx.edit_head(&scope, at, |head| {
             head.origin = given.origin.unwrap_or(head.origin);
             head.owner = given.owner.unwrap_or(old.and_then(|old| old.owner));
@@ -229,6 +239,33 @@ impl Applier<'_, '_> {
             head.outside_id = given.id.unwrap_or(head.outside_id).filter(|&id| id != head.id().0);
         })?;
         given.sync_tag.as_ref().map_or(Ok(()), |tag| tx.mark_in_sync(&scope, at, tag))
+    }
+
+    /// A channel that the line does not name goes back to its default.
+    fn channels(&mut self, scope: &Scope, given: &GivenChunk) -> Result<()> {
+        let Some(pages) = &given.channels else { return Ok(()) };
+        let declared = self.tx.snapshot.any_channels(scope)?;
+        let stored = self.tx.chunk(scope, given.at)?.map_or(0, |old| old.head().contents.channels);
+        // A dry run keeps no declaration from one line to the next.
+        for (name, page) in pages.iter().filter(|_| self.commits.run != Run::Dry) {
+            let fits = |info: &ChannelInfo| info.name == *name && info.width() == page.width();
+            if !declared.iter().any(|channel| fits(channel.info())) {
+                let bits = 8 * page.width();
+                return Err(Error::invalid(format_args!(
+                    "{scope} has no channel {name:?} of {bits} bits"
+                )));
+            }
+        }
+        for channel in &declared {
+            let info = channel.info();
+            let page = pages.get(&info.name).filter(|page| page.width() == info.width());
+            if page.is_some()
+                || stored & info.bit() != 0 && (info.is_derived() || !given.derived_only)
+            {
+                self.tx.put_samples(channel, given.at, page.cloned())?;
+            }
+        }
+        Ok(())
     }
 
     fn scope(&mut self, given: &GivenScope) -> Result<()> {
@@ -261,6 +298,7 @@ impl Applier<'_, '_> {
             )));
         }
         tx.set_partial(&scope, info.partial || given.partial)?;
+        given.channels.iter().try_for_each(|info| tx.declare_like(&scope, info).map(drop))?;
         // What an instance inherits and the export does not list, the instance had removed.
         let is_whole = info.template.is_some() || self.options.overwrite_records;
         let given_palette: BTreeMap<_, _> =

@@ -4,14 +4,17 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::APP_ID;
 use super::shapes::{
     Base64, ChunkShape, ChunkTimes, Decimal, LodShape, OverrideShape, RecordShape, Time,
     coordinates,
 };
+use super::{APP_ID, channels};
 use crate::error::{Error, Result};
-use crate::page::codec;
-use crate::{Area, Chunk, Job, Origin, Override, Record, Scope, Snapshot, SyncState};
+use crate::page::position_of;
+use crate::{
+    Area, Chunk, Job, Origin, Override, PAGE_BYTES, Page, Position, Record, Scope, Snapshot,
+    SyncState,
+};
 
 /// Whether an export has what differs between two stores of the same content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,6 +116,15 @@ pub(super) fn write_value(out: &mut dyn Write, value: &impl Serialize) -> Result
     })
 }
 
+/// The API's page has bytes alone, so the types that do not fit one are listed as overrides.
+pub(super) fn high_types(chunk: &Chunk) -> Vec<(Position, Override)> {
+    let Some(page) = chunk.0.page.as_ref().filter(|page| page.is_wide()) else { return Vec::new() };
+    let types = (0..PAGE_BYTES).map(|index| (position_of(index), page.types().get(index)));
+    let shown =
+        types.filter(|&(position, kind)| kind > 255 && chunk.override_at(position).is_none());
+    shown.map(|(position, kind)| (position, Override::new(kind.cast_signed()))).collect()
+}
+
 pub(super) fn write_chunk_as(
     out: &mut dyn Write,
     snapshot: &Snapshot,
@@ -130,9 +142,27 @@ pub(super) fn write_chunk_as(
     } else {
         SyncState::Unknown
     };
-    let packed = matches!(form, Form::Packed).then(|| chunk.page().map(codec::encode_densely));
-    let overrides: Vec<(_, &Override)> =
-        if has_times { chunk.overrides_as_written() } else { chunk.overrides().collect() };
+    let (page, is_packed) = (chunk.0.page.as_ref(), matches!(form, Form::Packed));
+    let packed = is_packed.then(|| page.map(Page::encode_densely));
+    let wide =
+        page.filter(|page| page.is_wide() && is_entry && !is_packed).map(channels::wide_bytes);
+    let has_channels = is_entry && !snapshot.channels(scope)?.is_empty();
+    let pages = has_channels.then(|| snapshot.named_pages(scope, chunk)).transpose()?;
+    let pages: Option<Vec<_>> = pages.map(|pages| {
+        pages
+            .into_iter()
+            .map(|(name, page)| (name, channels::page_bytes(&page, is_packed)))
+            .collect()
+    });
+    let pages =
+        || Some(pages.as_ref()?.iter().map(|(name, bytes)| (&**name, Base64(bytes))).collect());
+    let high = if is_entry { Vec::new() } else { high_types(chunk) };
+    let mut overrides: Vec<(_, &Override)> =
+        high.iter().map(|(position, entry)| (*position, entry)).collect();
+    overrides.extend(chunk.overrides_as_written());
+    if !has_times {
+        overrides.sort_unstable_by_key(|(position, _)| *position);
+    }
     let overrides = overrides.into_iter().map(|(position, entry)| OverrideShape {
         voxel_coord: position.into(),
         voxel_type: entry.voxel.voxel_type(),
@@ -151,7 +181,8 @@ pub(super) fn write_chunk_as(
         chunk_id: Decimal(head.outside_id.unwrap_or(head.id().0)),
         app_id: if let Form::Api { app_id } = form { Some(app_id) } else { None },
         coordinates: coordinates(at),
-        voxels: packed.is_none().then(|| chunk.page().map(|page| Base64(page))),
+        wide_voxels: wide.as_deref().map(Base64),
+        voxels: (!is_packed && wide.is_none()).then(|| chunk.page().map(|page| Base64(page))),
         packed_voxels: packed.as_ref().map(|page| page.as_deref().map(Base64)),
         voxel_states: overrides.collect(),
         voxel_states_truncated: chunk.is_truncated(),
@@ -174,6 +205,9 @@ pub(super) fn write_chunk_as(
         } else {
             None
         },
+        channels: if is_packed { None } else { pages() },
+        packed_channels: if is_packed { pages() } else { None },
+        derived_only: is_entry && head.authored_revision().is_none(),
     };
     write_value(out, &shape)
 }

@@ -6,10 +6,11 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::json;
 
-use super::FULL_VERSION;
 use super::export::{Detail, Form, write_chunk_as, write_value};
 use super::shapes::{Base64, RecordShape, coordinates};
+use super::{FULL_VERSION, channels};
 use crate::error::Result;
+use crate::format::Flag;
 use crate::maintenance::OWN_SETTINGS;
 use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, ScopeInfo, Shape, Snapshot};
 
@@ -93,7 +94,10 @@ impl<W: Write> EntryWriter<'_, W> {
             .rev()
             .filter_map(|(name, guarded)| Some((name.strip_prefix("host:")?, guards(guarded))))
             .collect();
-        self.line(&json!({ "entry": "store", "version": FULL_VERSION, "hostFlags": flags }))
+        let is_new =
+            self.snapshot.has_flag(Flag::WidePages)? || self.snapshot.has_flag(Flag::Channels)?;
+        let version = if is_new { FULL_VERSION } else { 1 };
+        self.line(&json!({ "entry": "store", "version": version, "hostFlags": flags }))
     }
 
     pub fn end(&mut self) -> Result<()> {
@@ -107,7 +111,7 @@ impl<W: Write> EntryWriter<'_, W> {
         let (palette, settings) = (self.snapshot.palette(scope)?, self.snapshot.settings(scope)?);
         let palette = palette.iter().map(|(number, info)| json!({ "voxelType": number, "name": info.name, "colour": info.colour }));
         let settings = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
-        self.line(&json!({
+        let mut line = json!({
             "entry": "scope",
             "scopeKey": scope.key(),
             "host": scope.host().map(Scope::key),
@@ -119,7 +123,12 @@ impl<W: Write> EntryWriter<'_, W> {
             "partial": partial,
             "palette": palette.collect::<Vec<_>>(),
             "settings": settings.map(|(name, value)| (name, Base64(value))).collect::<BTreeMap<_, _>>(),
-        }))
+        });
+        let declared = self.snapshot.channels(scope)?;
+        if !declared.is_empty() {
+            line["channels"] = declared.iter().map(channels::declaration).collect();
+        }
+        self.line(&line)
     }
 
     /// Of an instance, only what differs from its template.
@@ -134,7 +143,18 @@ impl<W: Write> EntryWriter<'_, W> {
                 .transpose()?
                 .flatten();
             let stamp = |head: &crate::Head| (head.revision(), head.uploaded_at);
-            if inherited.as_ref().map(stamp) != Some(stamp(chunk.head())) {
+            // A write to a derived channel leaves no stamp.
+            let has_channels = |head: &crate::Head| head.contents.channels != 0;
+            let is_own = chunk.0.home.grid == scope.number();
+            let has_own_channels =
+                is_own && inherited.iter().chain([chunk.head()]).any(has_channels);
+            if is_own && inherited.is_some() && chunk.head().authored_revision().is_none() {
+                self.deleted_chunk(scope, chunk.at())?;
+            }
+            if has_own_channels
+                || is_own && chunk.head().authored_revision().is_none()
+                || inherited.as_ref().map(stamp) != Some(stamp(chunk.head()))
+            {
                 self.chunk(scope, &chunk)?;
             }
         }

@@ -1,6 +1,7 @@
 //! Chunk, record and edit JSON, as `docs/json.md` gives it. Needs the feature `json`.
 
 mod apply;
+mod channels;
 mod edits;
 mod export;
 mod full;
@@ -20,5 +21,6 @@ pub use import::{ImportOptions, Imported, import, rehearse};
 
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";
-/// The version of the lines that a full export writes.
-const FULL_VERSION: u32 = 1;
+/// The latest version of the lines of a full export. Version 2 adds wide pages and channels, and a
+/// store that has neither is still written as version 1.
+const FULL_VERSION: u32 = 2;

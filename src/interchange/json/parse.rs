@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::FULL_VERSION;
+use super::channels::{self, NamedPages};
 use super::node::{Node, Object, Parsed, note_unknown};
 use crate::{
-    Coord, Element, ElementId, FlagGuards, Layout, Origin, Override, PAGE_BYTES, Page, Place, Pose,
-    Position, Record, Shape, TypeInfo, Voxel, ids::SavedPlace,
+    ChannelInfo, Coord, Element, ElementId, FlagGuards, Layout, Origin, Override, PAGE_BYTES, Page,
+    Place, Pose, Position, Record, Shape, TypeInfo, Voxel, ids::SavedPlace,
 };
 
 pub(super) enum Action {
@@ -57,6 +58,9 @@ pub(super) struct GivenChunk {
     pub voxels_updated_at: Option<Option<i64>>,
     pub uploaded_at: Option<Option<i64>>,
     pub sync_tag: Option<Vec<u8>>,
+    pub channels: Option<NamedPages>,
+    /// It speaks of the derived channels alone, and leaves all else of a chunk as it is.
+    pub derived_only: bool,
 }
 
 pub(super) struct GivenLod {
@@ -73,6 +77,7 @@ pub(super) struct GivenScope {
     pub partial: bool,
     pub palette: Vec<(i16, TypeInfo)>,
     pub settings: Vec<(String, Vec<u8>)>,
+    pub channels: Vec<ChannelInfo>,
 }
 
 type Unknown = BTreeSet<String>;
@@ -143,15 +148,24 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
         "edited" => Ok(Origin::Edited),
         _ => Err(node.fault("expected generated, imported or edited")),
     };
-    if item.has("packedVoxels") && item.has("voxels") {
-        note_unknown("", "voxels (beside packedVoxels)", unknown);
+    let rivals = [
+        ("voxels", "packedVoxels"),
+        ("wideVoxels", "packedVoxels"),
+        ("voxels", "wideVoxels"),
+        ("channels", "packedChannels"),
+    ];
+    for (loser, winner) in rivals.into_iter().filter(|(a, b)| item.has(a) && item.has(b)) {
+        note_unknown("", &format!("{loser} (beside {winner})"), unknown);
     }
     Ok(GivenChunk {
         at,
         scope_key: item.optional("scopeKey", Node::text)?,
         id: item.nullable("chunkId", Node::integer)?,
         app_id: item.optional("appId", Node::text)?,
-        page: item.nullable("packedVoxels", packed_page)?.or(item.nullable("voxels", page)?),
+        page: item
+            .nullable("packedVoxels", packed_page)?
+            .or(item.optional("wideVoxels", channels::parse_wide)?.map(Some))
+            .or(item.nullable("voxels", page)?),
         overrides: item
             .nullable("voxelStates", |node| node.list(|node| voxel_state(node, unknown)))?
             .map(Option::unwrap_or_default),
@@ -167,6 +181,10 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
         voxels_updated_at: item.nullable("voxelsUpdatedAt", Node::time)?,
         uploaded_at: item.nullable("cdnUploadedAt", Node::time)?,
         sync_tag: item.optional("syncTag", Node::bytes)?,
+        channels: item
+            .optional("packedChannels", |node| channels::parse_pages(node, true))?
+            .or(item.optional("channels", |node| channels::parse_pages(node, false))?),
+        derived_only: item.or_default("derivedOnly", Node::boolean)?,
     })
 }
 
@@ -305,6 +323,9 @@ fn scope(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenScope> {
         template: item.optional("template", Node::text)?,
         partial: item.or_default("partial", Node::boolean)?,
         palette: item.or_default("palette", |node| node.list(type_info))?,
+        channels: item.or_default("channels", |node| {
+            node.list(|node| channels::parse_declaration(node, unknown))
+        })?,
         settings: item.or_default("settings", |node| {
             node.object()?.entries(|name, value| Ok((name.into(), value.bytes()?)))
         })?,

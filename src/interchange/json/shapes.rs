@@ -72,6 +72,8 @@ pub(super) struct ChunkShape<'a> {
     pub voxels: Option<Option<Base64<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub packed_voxels: Option<Option<Base64<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wide_voxels: Option<Base64<'a>>,
     pub voxel_states: Vec<OverrideShape<'a>>,
     pub voxel_states_truncated: bool,
     pub owner: Option<Decimal<u64>>,
@@ -83,6 +85,12 @@ pub(super) struct ChunkShape<'a> {
     pub origin: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sync_tag: Option<Base64<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channels: Option<BTreeMap<&'a str, Base64<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packed_channels: Option<BTreeMap<&'a str, Base64<'a>>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub derived_only: bool,
 }
 
 #[derive(Serialize)]

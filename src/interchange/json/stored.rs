@@ -1,8 +1,9 @@
 //! Whether an imported chunk would change what is stored.
 
+use super::export::high_types;
 use super::parse::GivenChunk;
 use crate::error::Result;
-use crate::{Chunk, Override, Page, Scope, Snapshot, SyncState};
+use crate::{Chunk, Override, Scope, Snapshot, SyncState};
 
 /// Whether the chunk already has all that is given.
 pub(super) fn is_stored(
@@ -21,23 +22,37 @@ pub(super) fn is_stored(
             && agrees(new.author.map(Some), stored.author)
             && agrees(new.written_at.map(Some), stored.written_at)
     };
+    // The API's shape has a wide page as its bytes, and its other types before the overrides.
+    let is_narrowed = matches!(&given.page, Some(Some(page)) if !page.is_wide());
+    let high = if is_narrowed { high_types(old) } else { Vec::new() };
     let same_overrides = |given: &Vec<_>| {
-        given.len() == head.override_count()
-            && given.iter().zip(old.overrides_as_written()).all(same_override)
+        let stored = high.iter().map(|(position, entry)| (*position, entry));
+        given.len() == high.len() + head.override_count()
+            && given.iter().zip(stored.chain(old.overrides_as_written())).all(same_override)
     };
-    let same_so_far =
-        agrees(given.page.as_ref().map(|page| page.as_ref().map(Page::voxels)), old.page())
-            && given.overrides.as_ref().is_none_or(same_overrides)
-            && agrees(
-                given.id.map(|id| id.unwrap_or(head.id().0)),
-                head.outside_id.unwrap_or(head.id().0),
-            )
-            && agrees(given.origin, head.origin)
-            && agrees(given.owner, head.owner)
-            && agrees(given.created_at, head.created_at)
-            && agrees(given.updated_at, head.updated_at)
-            && agrees(given.voxels_updated_at, head.voxels_updated_at)
-            && agrees(given.uploaded_at, head.uploaded_at);
+    let same_page = match &given.page {
+        Some(Some(page)) if is_narrowed && given.overrides.is_some() => {
+            Some(page.voxels()) == old.page()
+        }
+        page => agrees(page.as_ref(), &old.0.page),
+    };
+    let same_channels = match &given.channels {
+        Some(pages) => *pages == before.named_pages(scope, old)?,
+        None => true,
+    };
+    let same_so_far = same_page
+        && same_channels
+        && given.overrides.as_ref().is_none_or(same_overrides)
+        && agrees(
+            given.id.map(|id| id.unwrap_or(head.id().0)),
+            head.outside_id.unwrap_or(head.id().0),
+        )
+        && agrees(given.origin, head.origin)
+        && agrees(given.owner, head.owner)
+        && agrees(given.created_at, head.created_at)
+        && agrees(given.updated_at, head.updated_at)
+        && agrees(given.voxels_updated_at, head.voxels_updated_at)
+        && agrees(given.uploaded_at, head.uploaded_at);
     if !same_so_far
         || !agrees(
             given.state.as_ref().map(Option::as_deref),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::agreement::Agreement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::read_chunk_delta;
-use crate::format::key;
+use crate::format::{Flag, key};
 use crate::keys::morton;
 use crate::model::{Entry, ScopeEvent, Spot};
 use crate::storage::Step;
@@ -19,6 +19,8 @@ pub(super) enum Fate {
     /// lacking it, which says nothing against one that the remote has.
     Made,
     Deleted,
+    /// Only its derived channels differ, and they may have gone with it.
+    Rederived,
 }
 
 #[derive(Default)]
@@ -48,16 +50,28 @@ impl Changed {
         };
         let mut numbers: Vec<u32> = grids.iter().map(Scope::number).collect();
         numbers.sort_unstable();
+        let has_channels = snapshot.has_flag(Flag::Channels)?;
         let is_ours = |grid: u32| numbers.binary_search(&grid).is_ok();
         let is_here = |spot: Option<Spot>| spot.is_some_and(|spot| spot.scope == scope.number());
         snapshot.scan_journal(key::journal(first.commit.revision, 0), u64::MAX, |row| {
             let was_pulled = base.was_pulled(row.revision, row.header.cause.as_deref());
             for entry in &row.entries {
                 match *entry {
-                    Entry::Chunk { grid, at, deleted, values } if is_ours(grid) => {
+                    Entry::Chunk { grid, at, derived: true, .. }
+                        if is_ours(grid) && !was_pulled =>
+                    {
+                        changed.chunks.entry((grid, morton::encode(at))).or_insert(Fate::Rederived);
+                    }
+                    Entry::Chunk { grid, at, deleted, derived: false, values } if is_ours(grid) => {
                         let was_absent = !values.is_empty() && !read_chunk_delta(values)?.existed;
                         let event = Event { was_pulled, was_absent, is_absent: deleted };
                         event.apply(&mut changed.chunks, (grid, morton::encode(at)));
+                        if has_channels && !was_pulled {
+                            changed
+                                .chunks
+                                .entry((grid, morton::encode(at)))
+                                .or_insert(Fate::Rederived);
+                        }
                     }
                     Entry::Record { key, from, to, .. } if is_here(from) || is_here(to) => {
                         let (was_absent, is_absent) = (!is_here(from), !is_here(to));

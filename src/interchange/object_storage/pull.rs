@@ -84,13 +84,16 @@ impl Local {
         if options.area.is_some() {
             agreed = agreed.map(|last| last.or_cut_off(snapshot, remote, chain)).transpose()?;
         }
-        if !options.overwrite && has_changes(snapshot, &scope, agreed.as_ref(), options.area)? {
+        // Derived values are pushed like any others, but are never a conflict.
+        if !options.overwrite
+            && has_changes(snapshot, &scope, agreed.as_ref(), options.area, false)?
+        {
             return Err(Error::conflict(format_args!(
                 "{scope} has changes that were not pushed, and a pull would overwrite them"
             )));
         }
         Ok(Self {
-            has_changes: has_changes(snapshot, &scope, agreed.as_ref(), None)?,
+            has_changes: has_changes(snapshot, &scope, agreed.as_ref(), None, true)?,
             is_whole: !snapshot.is_partial(&scope)?,
             agreed,
         })
@@ -200,6 +203,7 @@ fn has_changes(
     scope: &Scope,
     agreed: Option<&Agreement>,
     area: Option<Area>,
+    with_derived: bool,
 ) -> Result<bool> {
     let holds_anything = || match area {
         Some(area) => Ok(snapshot.heads(scope, area).next().is_some()
@@ -221,7 +225,8 @@ fn has_changes(
             continue;
         }
         match change.subject {
-            Subject::Chunk { scope: grid, at } if covers(&grid, Some(at)) => return Ok(true),
+            Subject::Chunk { derived_only: true, .. } if !with_derived => {}
+            Subject::Chunk { scope: grid, at, .. } if covers(&grid, Some(at)) => return Ok(true),
             Subject::Record { places, .. } if places.iter().any(|(grid, at)| covers(grid, *at)) => {
                 return Ok(true);
             }

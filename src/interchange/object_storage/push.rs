@@ -208,15 +208,20 @@ impl Sender<'_> {
         }
         for grid in grids {
             for (at, fate) in changed.chunks_of(grid) {
-                match snapshot.chunks(grid, Area::new(at, at)).next().transpose()? {
-                    Some(chunk) => self.chunk(grid, &chunk)?,
-                    None if fate == Fate::Deleted => {
-                        self.packs.at(Some((grid, at)))?.deleted_chunk(grid, at)?;
-                        self.report.deletions += 1;
-                    }
-                    // It was evicted.
-                    None => {}
+                let chunk = snapshot.chunks(grid, Area::new(at, at)).next().transpose()?;
+                let is_gone =
+                    chunk.as_ref().and_then(|chunk| chunk.head().authored_revision()).is_none();
+                // Any other that is gone was evicted, or was never known.
+                let is_deleted = match fate {
+                    Fate::Deleted => is_gone,
+                    Fate::Rederived => chunk.is_none() && !snapshot.is_partial(grid)?,
+                    Fate::Written | Fate::Made => false,
+                };
+                if is_deleted {
+                    self.packs.at(Some((grid, at)))?.deleted_chunk(grid, at)?;
+                    self.report.deletions += 1;
                 }
+                chunk.map_or(Ok(()), |chunk| self.chunk(grid, &chunk))?;
             }
         }
         Ok(())

@@ -7,11 +7,11 @@ use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, box_name, distinct_co
 use crate::error::{Error, ErrorKind, Result};
 use crate::interchange::colours::colour_of;
 use crate::limits::{MAX_VOX_VOXELS, check_limit};
-use crate::page::position_of;
-use crate::{Area, Job, PAGE_BYTES, Scope, Snapshot, TypeInfo};
+use crate::page::{Within, position_of};
+use crate::{Area, Job, PAGE_BYTES, Scope, Snapshot, TypeInfo, VoxelBox};
 
 /// A model is at most 256 voxels on a side.
-const MODEL_SIDE_CHUNKS: usize = 16;
+const MODEL_SIDE: usize = 256;
 const MAX_COLOURS: usize = 255;
 /// MagicaVoxel's world, on each axis.
 const EDITOR_WORLD: std::ops::Range<i64> = -1000..1000;
@@ -37,13 +37,25 @@ pub struct Exported {
 /// `OverLimit` for more than 255 types, or a box past half of
 /// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `Cancelled`, `Damaged`, and those of `out`.
 pub fn export(
-    mut out: impl Write,
+    out: impl Write,
     snapshot: &Snapshot,
     scope: &Scope,
     area: Area,
     job: &Job,
 ) -> Result<Exported> {
-    let volume = usize::try_from(area.volume() * PAGE_BYTES as u128).unwrap_or(usize::MAX);
+    export_voxels(out, snapshot, scope, area.into(), job)
+}
+
+/// As [`export`], for a box that is exact to a voxel.
+pub fn export_voxels(
+    mut out: impl Write,
+    snapshot: &Snapshot,
+    scope: &Scope,
+    voxels: VoxelBox,
+    job: &Job,
+) -> Result<Exported> {
+    let (volume, (min, max)) =
+        (voxels.volume(), voxels.chunks().map(|_| (voxels.min(), voxels.max()))?);
     check_limit!(MAX_VOX_VOXELS, "the box's voxels, counted twice,", volume.saturating_mul(2))
         .map_err(|error| {
             error.within(format_args!("a box can have {} chunks", MAX_VOX_VOXELS / 2 / PAGE_BYTES))
@@ -56,37 +68,33 @@ pub fn export(
     );
     let mut origin = [0; 3];
     for (axis, origin) in origin.iter_mut().enumerate() {
-        let (low, end) = (i64::from(area.min()[axis]) * 16, (i64::from(area.max()[axis]) + 1) * 16);
+        let (low, end) = (min[axis], max[axis] + 1);
         if low < EDITOR_WORLD.start || end > EDITOR_WORLD.end {
             *origin = low.midpoint(end);
             report.exceeds_editor |= end - low > EDITOR_WORLD.end - EDITOR_WORLD.start;
         }
     }
     let in_file = |world: [i64; 3]| to_vox([0, 1, 2].map(|axis| world[axis] - origin[axis]));
-    let starts = |axis: usize| (area.min()[axis]..=area.max()[axis]).step_by(MODEL_SIDE_CHUNKS);
+    let starts = |axis: usize| (min[axis]..=max[axis]).step_by(MODEL_SIDE);
     for low in
         starts(0).flat_map(|x| starts(1).flat_map(move |y| starts(2).map(move |z| [x, y, z])))
     {
-        let tile = Area::new(
+        let tile = VoxelBox::new(
             low,
-            [0, 1, 2].map(|axis| {
-                low[axis].saturating_add(MODEL_SIDE_CHUNKS as i32 - 1).min(area.max()[axis])
-            }),
+            [0, 1, 2].map(|axis| max[axis].min(low[axis] + MODEL_SIDE as i64 - 1)),
         );
-        let [a, b] = [
-            tile.min().map(|axis| i64::from(axis) * 16),
-            tile.max().map(|axis| i64::from(axis) * 16 + 15),
-        ]
-        .map(in_file);
+        let [a, b] = [tile.min(), tile.max()].map(in_file);
         let (corner, size) = (
             [0, 1, 2].map(|axis| a[axis].min(b[axis])),
             [0, 1, 2].map(|axis| a[axis].abs_diff(b[axis]) as u32 + 1),
         );
         let mut voxels = Vec::new();
-        for chunk in snapshot.chunks(scope, tile) {
+        for chunk in snapshot.chunks(scope, tile.chunks()?) {
             let chunk = job.step("exporting", report.voxels, 0).and(chunk)?;
+            let part = Within::of(tile, chunk.at());
             for (position, voxel) in (0..PAGE_BYTES)
                 .map(position_of)
+                .filter(|&position| part.contains(position))
                 .filter_map(|position| Some((position, chunk.voxel(position)?)))
             {
                 report.states_left_out += u64::from(voxel.state().is_some());

@@ -9,8 +9,8 @@ use crate::limits::check_limit;
 use crate::maintenance::TypeAssigner;
 use crate::page::{index_of, position_of};
 use crate::{
-    ChunkUpdate, Coord, Intent, Job, Override, PAGE_BYTES, Replaced, Run, Scope, Snapshot, Store,
-    Transaction, TypeInfo, split_voxel,
+    ChunkUpdate, Coord, Intent, Job, Override, PAGE_BYTES, Page, Replaced, Run, Scope, Snapshot,
+    Store, Transaction, TypeInfo, split_voxel,
 };
 
 /// In place of a colour's index: a voxel that the file empties.
@@ -259,13 +259,16 @@ fn merge(
     tally: &mut Tally,
 ) -> Result<bool> {
     let old = tx.chunk(scope, at)?;
-    let mut page = old.as_ref().and_then(|old| old.page()).copied().unwrap_or([0; PAGE_BYTES]);
+    let old_page = old.as_ref().and_then(|old| old.0.page.as_ref());
+    let mut page = old_page.map_or([0; PAGE_BYTES], |page| page.types().to_array());
+    // A page that is narrow stays so, for the builds that know no other.
+    let highest = if old_page.is_some_and(Page::is_wide) { u16::MAX } else { u8::MAX.into() };
     let mut overrides: Vec<_> = old
         .iter()
         .flat_map(|old| old.overrides_as_written())
         .map(|(position, entry)| (position, entry.clone()))
         .collect();
-    let mut current = page.map(i16::from);
+    let mut current = page.map(u16::cast_signed);
     overrides.iter().for_each(|(position, entry)| {
         index_of(*position).into_iter().for_each(|index| current[index] = entry.voxel.voxel_type())
     });
@@ -280,10 +283,15 @@ fn merge(
     tally.replaced.chunks += u64::from(loses_voxel || loses_state);
     overrides.retain(|(position, _)| index_of(*position).and_then(changed).is_none());
     for (index, new) in (0..PAGE_BYTES).filter_map(|index| Some((index, changed(index)?))) {
-        match u8::try_from(new) {
-            Ok(byte) => page[index] = byte,
-            Err(_) => overrides.push((position_of(index), Override::new(new))),
+        match new.cast_unsigned() {
+            kind if kind <= highest => page[index] = kind,
+            _ => overrides.push((position_of(index), Override::new(new))),
         }
     }
-    tx.update_chunk(scope, at, ChunkUpdate::new().page(&page).overrides(overrides)).map(|()| true)
+    tx.update_chunk(
+        scope,
+        at,
+        ChunkUpdate::new().page(Page::from_types(&page)).overrides(overrides),
+    )
+    .map(|()| true)
 }

@@ -8,7 +8,7 @@ mod file;
 mod import;
 mod scene;
 
-pub use export::{Exported, export};
+pub use export::{Exported, export, export_voxels};
 pub use import::{Imported, import, rehearse};
 
 /// The name of an exported model. Such a model stands for its whole box, empty voxels included.

@@ -1,5 +1,6 @@
 //! Copies the sound rows of a damaged store, and fills the holes from a backup.
 
+mod channels;
 mod missing;
 mod rebuild;
 mod rows;

@@ -1,7 +1,8 @@
 //! Makes a whole store of the rows that a salvage saved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::channels::UsedChannels;
 use super::missing::name_missing;
 use super::state::{Salvage, saved_format, unless_damaged};
 use crate::error::Result;
@@ -13,7 +14,7 @@ use crate::format::grid::{
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, row};
-use crate::keys::Coord;
+use crate::keys::{Coord, RuntimeId};
 use crate::maintenance::cross_checks::count_contents;
 use crate::maintenance::damage::Damage;
 use crate::model::{
@@ -27,6 +28,9 @@ struct Rebuild<'a, 'b> {
     /// The rows that were saved, before any of this.
     saved: &'a View,
     grids: BTreeMap<u32, Grid>,
+    channels: UsedChannels,
+    /// The chunks that were given a new head.
+    adopted: BTreeSet<(u32, Coord)>,
     /// The highest revision and grid number that any row shows.
     revision: u64,
     last_grid: u32,
@@ -43,6 +47,8 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         salvage,
         saved: &saved,
         grids: BTreeMap::new(),
+        channels: UsedChannels::find(&saved)?,
+        adopted: BTreeSet::new(),
         revision,
         last_grid: PUBLIC_GRID,
     };
@@ -54,6 +60,7 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
         rebuild.table(table)?;
     }
     let journal = rebuild.journal()?;
+    rebuild.channels.declare_lost(rebuild.salvage, &saved, &rebuild.grids)?;
     name_missing(rebuild.salvage, &saved, &rebuild.grids, journal.floor)?;
     rebuild.write_grids(&claimed)?;
     rebuild.write_meta(&journal)?;
@@ -176,6 +183,7 @@ impl Rebuild<'_, '_> {
                         _ => last_home.insert((home, self.adopt_orphans(table, home)?)).1,
                     }
                 }
+                Table::Channels => self.adopt_channel_page(key)?,
                 Table::Records => self.record(key, value).map(|()| true)?,
                 _ => true,
             };
@@ -194,12 +202,16 @@ impl Rebuild<'_, '_> {
         let (mut head, home) = (part.head, Home { grid, id: part.head.id });
         self.revision = self.revision.max(head.revision);
         if head.contents != Contents::default() || !self.salvage.holes.is_empty() {
-            head.contents = count_contents(self.saved, home)?;
+            head.contents = self.contents(home, at)?;
         }
         if head != part.head {
             let describe = |of: Contents| {
+                let channels = match part.head.contents.channels | head.contents.channels {
+                    0 => String::new(),
+                    _ => format!("{} pages of channels, ", of.channels.count_ones()),
+                };
                 format!(
-                    "{} overrides, {} LODs and {} state",
+                    "{channels}{} overrides, {} LODs and {} state",
                     of.overrides,
                     of.lods,
                     if of.has_state { "its" } else { "no" }
@@ -217,6 +229,11 @@ impl Rebuild<'_, '_> {
             self.put(Table::Parts, key, |out| write_part(out, at, &head, part.page))?;
         }
         self.index_chunk(home, at).map(|()| true)
+    }
+
+    fn contents(&self, home: Home, at: Coord) -> Result<Contents> {
+        let channels = self.channels.of_chunk(self.saved, home.grid, at)?;
+        Ok(Contents { channels, ..count_contents(self.saved, home)? })
     }
 
     fn index_chunk(&mut self, home: Home, at: Coord) -> Result<()> {
@@ -266,6 +283,26 @@ impl Rebuild<'_, '_> {
                 return Ok(false);
             }
         };
+        self.adopt(home, at)
+    }
+
+    /// As [`adopt_orphans`](Self::adopt_orphans).
+    fn adopt_channel_page(&mut self, key: &[u8]) -> Result<bool> {
+        let (grid, _, at) = key::parse_channel_page(key)?;
+        let has_head = |row: &[u8]| Ok(read_part(at, row)?.is_some());
+        if let Some(has_head) = self.saved.get(Table::Parts, &key::chunk(grid, at), has_head)? {
+            return Ok(has_head);
+        }
+        let identity = self.grids.get(&grid).map(|grid| &grid.identity);
+        match identity.filter(|identity| identity.geometry.is_none()) {
+            Some(identity) => RuntimeId::of_chunk(&identity.key, at)
+                .map_or(Ok(false), |id| self.adopt(Home { grid, id }, at)),
+            // Only the game knows the id.
+            None => Ok(self.adopted.contains(&(grid, at))),
+        }
+    }
+
+    fn adopt(&mut self, home: Home, at: Coord) -> Result<bool> {
         let key = key::chunk(home.grid, at);
         if let Some(is_chunk) =
             self.saved.get(Table::Parts, &key, |row| Ok(read_part(at, row)?.is_some()))?
@@ -275,16 +312,10 @@ impl Rebuild<'_, '_> {
         if !self.salvage.is_in_hole(Table::Parts, &key) {
             return Ok(false);
         }
-        let head = Head {
-            contents: count_contents(self.saved, home)?,
-            ..Head::new(home.id, self.revision, 0)
-        };
-        if table == Table::Overrides || head.contents.overrides == 0 {
-            self.lose(
-                Table::Parts,
-                &key,
-                "its page and head are lost; its overrides, state and LODs are kept",
-            );
+        if self.adopted.insert((home.grid, at)) {
+            let head =
+                Head { contents: self.contents(home, at)?, ..Head::new(home.id, self.revision, 0) };
+            self.lose(Table::Parts, &key, "its page and head are lost; all else of it is kept");
             self.put(Table::Parts, &key, |out| write_part(out, at, &head, None))?;
             self.index_chunk(home, at)?;
         }
@@ -336,8 +367,13 @@ impl Rebuild<'_, '_> {
                 self.put(table, &key, |_| {})?;
             }
             for entry in &entries {
-                let Entry::Chunk { grid, .. } = *entry else { continue };
+                let Entry::Chunk { grid, values, .. } = *entry else { continue };
                 self.last_grid = self.last_grid.max(grid);
+                if !values.is_empty() && self.has_holes(Table::Settings) {
+                    for patch in journal::read_chunk_delta(values)?.channels {
+                        self.channels.note(grid, patch.number, patch.before.width());
+                    }
+                }
             }
             Ok(Step::Next)
         })?;

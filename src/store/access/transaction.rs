@@ -354,6 +354,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn write_journal(&mut self) -> Result<()> {
+        self.header.recorded &= self.journal.has_authored();
         let rows = std::mem::take(&mut self.journal).finish();
         let (revision, state, staged) =
             (self.revision(), &mut self.journal_state, self.snapshot.view.staged());

@@ -10,8 +10,9 @@ use crate::job::Job;
 use crate::keys::{Area, Coord, PACKABLE};
 use crate::limits::MAX_WAITING_PREFETCHES;
 use crate::model::PUBLIC_GRID;
+use crate::page::Sample;
 use crate::store::core::Core;
-use crate::store::{Scope, Store};
+use crate::store::{Channel, Scope, Store};
 
 /// How often a chunk is read again because commits keep touching its stripe of the cache.
 const ATTEMPTS: usize = 16;
@@ -31,10 +32,28 @@ impl Store {
     /// # Errors
     /// `Closed`, or that the scope was dropped or is another store's.
     pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {
+        self.prefetch_with(scope, area, 0)
+    }
+
+    /// As [`prefetch`](Self::prefetch), and with each chunk its page of a channel.
+    pub fn prefetch_channel<T: Sample>(
+        &self,
+        channel: &Channel<T>,
+        area: Area,
+    ) -> Result<Prefetch> {
+        self.prefetch_with(channel.scope(), area, channel.info().bit())
+    }
+
+    fn prefetch_with(&self, scope: &Scope, area: Area, channels: u32) -> Result<Prefetch> {
         scope.admit(&self.core.scopes, self.snapshot()?.revision())?;
         let prefetch = Prefetch { job: Job::new(), outcome: Arc::default() };
         let mut waiting = self.core.prefetches.lock();
-        waiting.push_back(Request { scope: scope.clone(), area, prefetch: prefetch.clone() });
+        waiting.push_back(Request {
+            scope: scope.clone(),
+            area,
+            channels,
+            prefetch: prefetch.clone(),
+        });
         if waiting.len() <= MAX_WAITING_PREFETCHES {
             let core = self.core.clone();
             self.core
@@ -56,6 +75,7 @@ impl Store {
 pub(crate) struct Request {
     scope: Scope,
     area: Area,
+    channels: u32,
     prefetch: Prefetch,
 }
 
@@ -74,7 +94,7 @@ impl Request {
 
 fn serve_oldest(core: &Arc<Core>) {
     let Some(request) = core.prefetches.lock().pop_front() else { return };
-    let outcome = contain(|| load(core, &request.scope, request.area, &request.prefetch.job));
+    let outcome = contain(|| load(core, &request));
     request.finish(core, outcome);
 }
 
@@ -102,7 +122,8 @@ impl Prefetch {
     }
 }
 
-fn load(core: &Arc<Core>, scope: &Scope, area: Area, job: &Job) -> Result<()> {
+fn load(core: &Arc<Core>, request: &Request) -> Result<()> {
+    let &Request { ref scope, area, channels, prefetch: Prefetch { ref job, .. } } = request;
     let go_on = || {
         if core.workers.is_stopped() { Err(Error::closed()) } else { job.step("prefetching", 0, 0) }
     };
@@ -113,20 +134,32 @@ fn load(core: &Arc<Core>, scope: &Scope, area: Area, job: &Job) -> Result<()> {
         snapshot.reader(scope)?.cached && area.volume() <= core.cache.room_for_absent() as u128;
     let (mut loader, mut rows) = (Loader::new(&snapshot, scope, true), InOrder::new(area));
     let (mut present, mut damage) = (HashSet::default(), None);
-    let mut take = |chunk: Result<crate::Chunk>| match chunk {
-        Ok(chunk) => present.extend(notes_absent.then(|| chunk.at())),
-        Err(error) => damage = damage.take().or(Some(error)),
-    };
-    while loader.advance(&snapshot, |reader| rows.next(reader, &[]), &mut take)? {
-        go_on()?;
-    }
-    // A damaged row may be that of any cell, so none counts as absent.
-    damage.map_or(Ok(()), Err)?;
-    let mut outdated = loader.outdated;
+    let (mut chunks, mut outdated) = (Vec::new(), Vec::new());
     let fill = |chunks: Vec<(Coord, _)>, revision| {
         let chunks = chunks.into_iter().map(|(at, chunk)| ((scope.number(), at), chunk));
         core.cache.fill(chunks, revision).into_iter().map(|(_, at)| at)
     };
+    while loader.advance(&snapshot, |reader| rows.next(reader, &[]), |chunk| chunks.push(chunk))? {
+        go_on()?;
+        let mut with_channels = Vec::new();
+        for chunk in chunks.drain(..) {
+            let loaded = chunk.and_then(|chunk| {
+                present.extend(notes_absent.then(|| chunk.at()));
+                let is_whole = chunk.0.unloaded(channels) == 0;
+                (!is_whole).then(|| snapshot.load_channels(scope, chunk, channels)).transpose()
+            });
+            match loaded {
+                Ok(chunk) => with_channels.extend(chunk.map(|chunk| (chunk.at(), Some(chunk)))),
+                Err(error) => damage = damage.take().or(Some(error)),
+            }
+        }
+        if !with_channels.is_empty() {
+            outdated.extend(fill(with_channels, snapshot.revision()));
+        }
+    }
+    // A damaged row may be that of any cell, so none counts as absent.
+    damage.map_or(Ok(()), Err)?;
+    outdated.extend(loader.outdated);
     if notes_absent {
         let exists = |at: &Coord| scope.number() != PUBLIC_GRID || PACKABLE.contains(*at);
         let absent: Vec<_> = area
@@ -142,10 +175,9 @@ fn load(core: &Arc<Core>, scope: &Scope, area: Area, job: &Job) -> Result<()> {
         go_on()?;
         for _ in 0..ATTEMPTS {
             let snapshot = core.snapshot()?;
-            if fill(vec![(at, snapshot.reader(scope)?.load(at)?)], snapshot.revision())
-                .next()
-                .is_none()
-            {
+            let chunk = snapshot.reader(scope)?.load(at)?;
+            let chunk = chunk.map(|chunk| snapshot.load_channels(scope, chunk, channels));
+            if fill(vec![(at, chunk.transpose()?)], snapshot.revision()).next().is_none() {
                 break;
             }
         }

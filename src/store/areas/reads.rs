@@ -10,7 +10,7 @@ use crate::format::chunk::read_part;
 use crate::format::{Key, Reader, Table, key};
 use crate::keys::{Area, Coord};
 use crate::model::{Chunk, ChunkData, Head, Home};
-use crate::page::codec;
+use crate::page::Page;
 use crate::store::access::listing::{BATCH_ITEMS, Batch, Kind};
 use crate::store::access::snapshot::GridReader;
 use crate::store::chunks::reads::Shell;
@@ -245,8 +245,9 @@ impl Loader {
 
 fn decode(reader: &GridReader<'_>, rows: &PartRows, mut spares: Vec<Chunk>) -> Vec<Decoded> {
     let addresses = rows.found.iter().map(|found| (found.grid, found.at)).filter(|_| reader.cached);
-    let mut resident =
-        reader.snapshot.core.cache.get_all(addresses, reader.snapshot.revision()).into_iter();
+    let (cache, mut resident) = (&reader.snapshot.core.cache, Vec::with_capacity(rows.found.len()));
+    cache.get_each(addresses, reader.snapshot.revision(), |found| resident.push(found));
+    let mut resident = resident.into_iter();
     let decode_one = |found: &Found| match resident.next().flatten().flatten() {
         Some(chunk) if !matches!(found.row, Row::Damaged(_)) => Decoded::Resident(chunk),
         _ => recycle(&mut spares, rows, found)
@@ -275,7 +276,7 @@ pub(super) fn recycle(spares: &mut Vec<Chunk>, rows: &PartRows, found: &Found) -
     let part = read_part(found.at, &rows.bytes[*batch][range.clone()]).ok()??;
     let encoded = part
         .page
-        .filter(|page| part.head.override_count() == 0 && codec::uniform_type(page).is_none())?;
+        .filter(|page| part.head.override_count() == 0 && Page::uniform_type(page).is_none())?;
     let mut chunk = spares.pop()?;
     let data = Arc::get_mut(&mut chunk.0)?;
     let page = data.page.take()?.decode_over(encoded)?;

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use crate::format::chunk::{DELETED, write_part};
 use crate::format::{Table, Writer, key};
 use crate::keys::{Coord, Position};
-use crate::model::{Blob, Chunk, ChunkData, ChunkDelta, Head, Lod, Values};
-use crate::page::{PAGE_BYTES, Page, codec};
+use crate::model::{
+    Blob, ChannelPatch, Chunk, ChunkData, ChunkDelta, Head, Lod, PageWrite, Values,
+};
+use crate::page::{PAGE_BYTES, Page, Samples};
 use crate::storage::{Deferred, Layer};
 use crate::store::Scope;
 use crate::store::runtime::cache::Update;
@@ -24,10 +26,14 @@ pub(crate) struct Draft {
     /// What it was last found to hold in memory.
     pub(super) held_bytes: usize,
     pub(super) is_changed: bool,
+    /// Whether the chunk existed before, and whether it does now. To the journal, one that holds
+    /// only derived values does not.
+    pub(super) authored: [bool; 2],
     /// Whether it was marked as in sync with a remote since it was last changed.
     pub(super) is_marked: bool,
     pub(super) row_is_stale: bool,
     pub(super) has_new_page: bool,
+    pub(super) has_derived: bool,
     /// Whether the template has a chunk here, which a deletion must hide.
     pub(super) hides_template: bool,
     /// What the journal is to say. A fold, a mark or an eviction leaves it empty.
@@ -37,10 +43,16 @@ pub(crate) struct Draft {
 #[derive(Default)]
 pub(super) struct Notes {
     pub touched: Vec<Position>,
-    pub page_written: bool,
+    pub page: PageWrite,
+    /// For each authored channel that was written, its page before and now.
+    pub channels: BTreeMap<u8, [Samples; 2]>,
     pub state: Option<Values<Blob>>,
     pub old_lods: BTreeMap<u32, Option<Lod>>,
     pub lod_bytes: usize,
+}
+
+fn authored(chunk: &Option<Chunk>) -> Option<&ChunkData> {
+    chunk.as_ref().map(|chunk| &*chunk.0).filter(|chunk| chunk.head.authored_revision().is_some())
 }
 
 impl Draft {
@@ -48,6 +60,7 @@ impl Draft {
         Self {
             scope: scope.clone(),
             at,
+            authored: [authored(&before).is_some(); 2],
             now: before.clone(),
             before,
             parked: None,
@@ -56,6 +69,7 @@ impl Draft {
             is_marked: false,
             row_is_stale: false,
             has_new_page: false,
+            has_derived: false,
             hides_template: false,
             notes: None,
         }
@@ -75,6 +89,7 @@ impl Draft {
         let mut bytes = chunk(&self.before) + chunk(&self.now);
         if let Some(notes) = &self.notes {
             bytes += notes.touched.capacity() * size_of::<Position>() + notes.lod_bytes;
+            bytes += notes.channels.values().flatten().map(Samples::memory_bytes).sum::<usize>();
             bytes +=
                 notes.state.as_ref().map_or(0, |state| blob(&state.before) + blob(&state.after));
         }
@@ -82,12 +97,14 @@ impl Draft {
     }
 
     pub(super) fn delta(&self, notes: Notes) -> ChunkDelta {
-        let [before, now] =
-            [&self.before, &self.now].map(|chunk| chunk.as_ref().map(|chunk| &*chunk.0));
+        let [before, now] = [&self.before, &self.now].map(authored);
         ChunkDelta {
             state: notes.state.filter(|state| state.before != state.after),
             old_lods: notes.old_lods.into_iter().collect(),
-            ..ChunkDelta::between(before, now, notes.touched, notes.page_written)
+            channels: (notes.channels.iter())
+                .filter_map(|(&number, [old, new])| ChannelPatch::between(number, old, new))
+                .collect(),
+            ..ChunkDelta::between(before, now, notes.touched, notes.page)
         }
     }
 
@@ -106,7 +123,7 @@ impl Draft {
             Some(ChunkData { head, page: Some(page), .. }) if is_new_page && !page.is_encoded() => {
                 let (head, page) = (*head, page.clone());
                 let deferred = Deferred::new(PAGE_BYTES + size_of::<Head>(), move || {
-                    codec::with_encoded(page.voxels(), |encoded| {
+                    page.with_encoded(|encoded| {
                         let mut row = Writer(Vec::with_capacity(USUAL_HEAD_BYTES + encoded.len()));
                         write_part(&mut row, at, &head, Some(encoded));
                         row.0

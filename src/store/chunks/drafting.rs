@@ -7,9 +7,10 @@ use super::editor::Editor;
 use crate::error::{Error, Result};
 use crate::format::chunk::{write_lod, write_override, write_state};
 use crate::format::journal::write_chunk_delta;
-use crate::format::{Table, key};
+use crate::format::{Flag, Table, key};
 use crate::keys::Coord;
-use crate::model::{Chunk, ChunkData, Entry, Head, Home, Part};
+use crate::model::{Chunk, ChunkData, Entry, Head, Home, Origin, PageWrite, Part, channel_numbers};
+use crate::page::{Effort, Page};
 use crate::store::{Scope, Snapshot, Transaction};
 
 /// A chunk with more overrides than this takes too long to read again for each edit.
@@ -19,6 +20,8 @@ const MAX_PARKED_OVERRIDES: usize = 64;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Visibility {
     Noted,
+    /// The feed hears of it, but the revision stays.
+    Derived,
     Silent,
 }
 
@@ -90,7 +93,7 @@ impl Transaction<'_> {
                     scope.chunk_name(at)
                 )));
             }
-            _ => self.take_possession(index, scope, at)?,
+            _ => self.take_possession(index, scope, at, visibility)?,
         }
         if visibility == Visibility::Noted && std::mem::take(&mut self.drafts[index].is_marked) {
             self.outdate_mark(scope, at)?;
@@ -98,6 +101,7 @@ impl Transaction<'_> {
         let (revision, now) = (self.revision(), self.header.time);
         let draft = &mut self.drafts[index];
         draft.is_changed = true;
+        draft.has_derived |= visibility == Visibility::Derived;
         if !std::mem::replace(&mut draft.row_is_stale, true) {
             self.stale_drafts.push((scope.number(), at));
         }
@@ -108,7 +112,8 @@ impl Transaction<'_> {
         });
         let (snapshot, row, written_bytes) =
             (&mut self.snapshot, &mut self.row, &mut self.written_bytes);
-        let is_new = draft.before.is_none();
+        draft.authored[1] = chunk.head.authored_revision().is_some();
+        let is_new = !draft.authored[0];
         let mut editor = Editor {
             chunk,
             notes,
@@ -121,21 +126,30 @@ impl Transaction<'_> {
             now,
         };
         let outcome = change(&mut editor).and_then(|value| editor.chunk.check().map(|()| value));
+        let is_wide = *editor.has_new_page && editor.chunk.page.as_ref().is_some_and(Page::is_wide);
         draft.reweigh(&mut self.draft_bytes);
-        outcome.map_err(|error| error.within(scope.chunk_name(at)))
+        let flagged = if is_wide { self.set_flag(Flag::WidePages) } else { Ok(()) };
+        flagged.and(outcome).map_err(|error| error.within(scope.chunk_name(at)))
     }
 
     /// Makes a chunk where there is none, or gives an inherited one rows of its own.
-    fn take_possession(&mut self, index: usize, scope: &Scope, at: Coord) -> Result<()> {
+    fn take_possession(
+        &mut self,
+        index: usize,
+        scope: &Scope,
+        at: Coord,
+        visibility: Visibility,
+    ) -> Result<()> {
         let home = Home { grid: scope.number(), id: scope.runtime_id(at)? };
         self.claim(scope, &Part::Chunk(at), home.id)?;
         let chunk = match self.drafts[index].now.clone() {
             None => {
                 self.grid_mut(scope)?.chunks += 1;
-                let head = Head {
-                    origin: self.intent.origin,
-                    ..Head::new(home.id, self.revision(), self.header.time)
+                let (origin, revision) = match visibility {
+                    Visibility::Derived => (Origin::Generated, 0),
+                    _ => (self.intent.origin, self.revision()),
                 };
+                let head = Head { origin, ..Head::new(home.id, revision, self.header.time) };
                 ChunkData::new(at, head, home, None)
             }
             Some(inherited) => {
@@ -151,6 +165,13 @@ impl Transaction<'_> {
                 }
                 for lod in self.snapshot.lods_at(head, from, ..)? {
                     self.put(Table::Blobs, key::lod(home, lod.level), |out| write_lod(out, &lod));
+                }
+                for number in channel_numbers(head.contents.channels) {
+                    let page =
+                        self.snapshot.samples_at(from.grid, number, at)?.encode(Effort::Fast);
+                    self.put(Table::Channels, key::channel_page(home.grid, number, at), |out| {
+                        _ = out.raw(&page)
+                    });
                 }
                 let mut chunk = Arc::unwrap_or_clone(inherited.0);
                 chunk.home = home;
@@ -177,6 +198,7 @@ impl Transaction<'_> {
             editor.replace_page(None);
             editor.clear_overrides();
             editor.set_state(None)?;
+            editor.clear_channels(scope)?;
             editor.clear_lods().map(|()| editor.chunk.home.id)
         })?;
         self.release(scope, at, id)?;
@@ -184,7 +206,7 @@ impl Transaction<'_> {
             |template| self.snapshot.view.contains(Table::Parts, &key::chunk(template, at));
         let hides_template = scope.identity().template.map_or(Ok(false), in_template)?;
         let draft = &mut self.drafts[index];
-        (draft.now, draft.hides_template) = (None, hides_template);
+        (draft.now, draft.authored[1], draft.hides_template) = (None, false, hides_template);
         let grid = self.grid_mut(scope)?;
         grid.chunks = grid.chunks.saturating_sub(1);
         Ok(true)
@@ -196,23 +218,41 @@ impl Transaction<'_> {
             let draft = &mut self.drafts[index];
             let ([existed, exists], parked) = (draft.presence(), draft.parked);
             let (grid, at) = (draft.scope.number(), draft.at);
-            let Some(notes) = draft.notes.take().filter(|_| existed || exists) else {
-                if draft.is_changed && existed {
+            let (is_noted, deleted) = (draft.notes.is_some(), !draft.authored[1]);
+            let Some(mut notes) = draft.notes.take().filter(|_| draft.authored != [false; 2])
+            else {
+                if (draft.has_derived || is_noted) && (existed || exists) {
+                    let (deleted, derived) = (!exists, true);
+                    self.journal.push(&Entry::Chunk { grid, at, deleted, derived, values: &[] });
+                } else if draft.is_changed && existed {
                     self.journal.leave_unnamed();
                 }
                 continue;
             };
+            // Two whole pages say the same as a patch, and older builds can read them.
+            if self.intent.recorded
+                && notes.page == PageWrite::Patched
+                && self.set_flag(Flag::BoxEdits).is_err()
+            {
+                notes.page = PageWrite::Replaced;
+            }
             self.row.0.clear();
             if self.intent.recorded {
                 self.wake(index)?;
                 let draft = &mut self.drafts[index];
-                write_chunk_delta(&mut self.row, &mut draft.delta(notes));
+                write_chunk_delta(&mut self.row, &draft.delta(notes));
                 if parked.is_some() {
                     (draft.before, draft.now, draft.parked) = (None, None, parked);
                 }
                 draft.reweigh(&mut self.draft_bytes);
             }
-            self.journal.push(&Entry::Chunk { grid, at, deleted: !exists, values: &self.row.0 });
+            self.journal.push(&Entry::Chunk {
+                grid,
+                at,
+                deleted,
+                derived: false,
+                values: &self.row.0,
+            });
             self.check_row_bytes()?;
         }
         Ok(())
@@ -228,7 +268,7 @@ impl Transaction<'_> {
         let large = self.drafts.values().filter(|draft| step(&draft.now) > step(&draft.before));
         for (scope, at) in large.map(|draft| (draft.scope.clone(), draft.at)).collect::<Vec<_>>() {
             if !self.grid(scope.root())?.sealed {
-                self.fold(&scope, at)?;
+                self.fold_up_to(&scope, at, self.snapshot.core.options.highest_folded)?;
             }
         }
         Ok(())

@@ -6,9 +6,13 @@ use crate::format::chunk::{read_lod, write_lod, write_override, write_state};
 use crate::format::{Key, Table, Writer, key};
 use crate::keys::Position;
 use crate::limits::check_limit;
-use crate::model::{Blob, ChunkData, Intent, Lod, Origin, Override, Values};
-use crate::page::{PAGE_BYTES, Page, index_of};
-use crate::store::Snapshot;
+use crate::model::{
+    Blob, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values, Voxel,
+    channel_numbers,
+};
+use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of};
+use crate::storage::Deferred;
+use crate::store::{Scope, Snapshot};
 
 /// A chunk that exists and has rows of its own, open for changes.
 pub(crate) struct Editor<'a> {
@@ -40,6 +44,17 @@ impl Editor<'_> {
     pub fn changed_voxels(&mut self, whole: bool) {
         self.changed_content(whole);
         self.chunk.head.voxel_revision = self.chunk.head.revision;
+    }
+
+    /// As [`changed_voxels`](Self::changed_voxels), for the calls that a generator or an importer
+    /// makes a chunk with in several passes: it stays theirs.
+    pub fn changed_in_bulk(&mut self) {
+        self.changed_voxels(self.chunk.head.origin == self.intent.origin);
+    }
+
+    /// An override by the transaction's actor.
+    pub fn written_now(&self, voxel: Voxel) -> Override {
+        Override { author: self.intent.actor, written_at: Some(self.now), ..Override::new(voxel) }
     }
 
     pub fn now(&self) -> i64 {
@@ -75,6 +90,16 @@ impl Editor<'_> {
     }
 
     pub fn replace_page(&mut self, page: Option<Page>) {
+        self.write_page(page, PageWrite::Replaced);
+    }
+
+    /// As [`replace_page`](Self::replace_page), but the journal keeps only the voxels that differ.
+    pub fn patch_page(&mut self, page: Page) {
+        let how = if self.chunk.page.is_some() { PageWrite::Patched } else { PageWrite::Replaced };
+        self.write_page(Some(page), how);
+    }
+
+    fn write_page(&mut self, page: Option<Page>, how: PageWrite) {
         *self.written_bytes += page.as_ref().map_or(0, |_| PAGE_BYTES);
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
         *self.has_new_page = true;
@@ -84,21 +109,74 @@ impl Editor<'_> {
         {
             page.encoded();
         }
-        self.notes.iter_mut().for_each(|notes| notes.page_written = true);
+        self.notes.iter_mut().for_each(|notes| notes.page = notes.page.max(how));
     }
 
     /// Returns how many overrides moved into the page.
-    pub fn fold(&mut self) -> usize {
-        let Some(mut voxels) = self.chunk.page.as_ref().map(|page| *page.voxels()) else {
+    pub fn fold(&mut self, highest: u16) -> usize {
+        let Some(mut types) = self.chunk.page.as_ref().map(|page| page.types().to_array()) else {
             return 0;
         };
-        let foldable: Vec<_> = foldable(self.chunk).collect();
-        for &(position, index, byte) in &foldable {
-            voxels[index] = byte;
+        let foldable: Vec<_> = foldable(self.chunk, highest).collect();
+        for &(position, index, kind) in &foldable {
+            types[index] = kind;
             self.remove_override(position);
         }
-        self.replace_page(Some(Page::new(&voxels)));
+        self.replace_page(Some(Page::from_types(&types)));
         foldable.len()
+    }
+
+    /// `None` removes the page, so that the channel reads as its default.
+    pub fn set_channel(&mut self, info: &ChannelInfo, page: Option<Samples>) -> Result<()> {
+        let (number, uniform) = (info.number, &self.snapshot.core.uniform_pages);
+        let page = page.map(|page| {
+            page.only_value().map_or(page, |only| uniform.samples_of(info.width(), only))
+        });
+        if let Some(notes) =
+            self.notes.as_mut().filter(|_| self.intent.recorded && !info.is_derived())
+        {
+            let default = || uniform.samples_of(info.width(), info.default);
+            let before = match (notes.channels.remove(&number), self.chunk.channel(number)) {
+                (Some([first, _]), _) => first,
+                (None, Some(loaded)) => loaded.clone(),
+                (None, None) if self.chunk.unloaded(info.bit()) == 0 => default(),
+                (None, None) => {
+                    self.snapshot.samples_at(self.chunk.home.grid, number, self.chunk.at)?
+                }
+            };
+            notes.channels.insert(number, [before, page.clone().unwrap_or_else(default)]);
+        }
+        self.write_channel(number, page);
+        Ok(())
+    }
+
+    fn write_channel(&mut self, number: u8, page: Option<Samples>) {
+        let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
+        let rows = self.snapshot.view.staged();
+        match page.clone() {
+            None => rows.delete(Table::Channels, key),
+            Some(page) if page.memory_bytes() == 0 || self.intent.origin == Origin::Imported => {
+                rows.put(Table::Channels, key, &page.encode(Effort::Fast));
+            }
+            Some(page) => {
+                *self.written_bytes += page.memory_bytes();
+                let row = Deferred::new(page.memory_bytes(), move || page.encode(Effort::Fast));
+                rows.put_deferred(Table::Channels, key, row);
+            }
+        }
+        self.chunk.set_channel(number, page);
+    }
+
+    pub fn clear_channels(&mut self, scope: &Scope) -> Result<()> {
+        let stored = self.chunk.head.contents.channels;
+        let declared = if stored == 0 { Vec::new() } else { self.snapshot.channels(scope)? };
+        for number in channel_numbers(stored) {
+            match declared.iter().find(|info| info.number == number) {
+                Some(info) => self.set_channel(info, None)?,
+                None => self.write_channel(number, None),
+            }
+        }
+        Ok(())
     }
 
     pub fn state(&self) -> Result<Option<Blob>> {
@@ -169,10 +247,14 @@ impl Editor<'_> {
     }
 }
 
-/// The overrides that a page could hold, with their index and byte there.
-pub(super) fn foldable(chunk: &ChunkData) -> impl Iterator<Item = (Position, usize, u8)> {
+/// The overrides up to a type that a page could hold, with their index and type there.
+pub(super) fn foldable(
+    chunk: &ChunkData,
+    highest: u16,
+) -> impl Iterator<Item = (Position, usize, u16)> {
     let overrides = chunk.overrides().filter(|_| chunk.page.is_some());
-    overrides.filter_map(|(position, entry)| {
-        Some((position, index_of(position)?, entry.voxel.as_page_byte()?))
+    overrides.filter_map(move |(position, Override { voxel, .. })| {
+        let fits = voxel.state.is_none() && voxel.page_type() <= highest;
+        Some((position, index_of(position).filter(|_| fits)?, voxel.page_type()))
     })
 }

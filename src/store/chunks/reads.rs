@@ -14,7 +14,7 @@ use crate::store::access::snapshot::GridReader;
 use crate::store::{Scope, Snapshot, Store};
 
 /// Later than any real revision: what the cache holds is always right for it.
-const LATEST: u64 = u64::MAX - 1;
+pub(crate) const LATEST: u64 = u64::MAX - 1;
 
 /// What the store knows of a chunk without asking the disk.
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl Store {
         })
     }
 
-    /// The value at a world voxel coordinate: its override, else its page's byte, else nothing.
+    /// The value at a world voxel coordinate: its override, else its page's type, else nothing.
     ///
     /// # Errors
     /// As [`chunk`](Self::chunk).
@@ -95,7 +95,7 @@ impl Snapshot {
         Ok(self.chunk(&scope, at)?.map(|chunk| (scope, chunk)))
     }
 
-    /// The value at a world voxel coordinate: its override, else its page's byte, else nothing.
+    /// The value at a world voxel coordinate: its override, else its page's type, else nothing.
     pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
         let (chunk, position) = split_voxel(at)?;
         Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
@@ -170,7 +170,7 @@ impl GridReader<'_> {
         self.cached.then(|| self.snapshot.core.cache.get((grid, at), self.snapshot.revision()))?
     }
 
-    fn keep(&self, grid: u32, at: Coord, chunk: &Option<Chunk>) {
+    pub fn keep(&self, grid: u32, at: Coord, chunk: &Option<Chunk>) {
         if self.cached {
             self.snapshot.core.cache.fill([((grid, at), chunk.clone())], self.snapshot.revision());
         }

@@ -9,7 +9,7 @@ use crate::format::{Span, Table, key};
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
 use crate::limits::check_limit;
-use crate::model::Intent;
+use crate::model::{Intent, channel_numbers};
 use crate::storage::Step;
 use crate::store::access::listing::{BATCH_ITEMS, Kind};
 use crate::store::areas::reads::InOrder;
@@ -38,7 +38,8 @@ pub enum SyncState {
 
 impl SyncState {
     fn of(revision: Option<u64>, mark: Option<SyncMark>) -> Self {
-        match (revision, mark) {
+        // A chunk at revision 0 holds derived values alone, which are nothing to upload.
+        match (revision.filter(|&revision| revision > 0), mark) {
             (None, None) => Self::Unknown,
             (None, Some(SyncMark { revision: None, tag })) => Self::RemoteEmpty { tag },
             (_, Some(mark)) if mark.revision == revision => Self::InSync { tag: mark.tag },
@@ -134,10 +135,16 @@ impl Snapshot {
             let at = key::parse_chunk(Table::Parts, key)?.1;
             if let Some(part) = read_part(at, row)? {
                 let contents = part.head.contents;
-                let bytes = ROW_BYTES
+                let mut bytes = ROW_BYTES
                     + row.len() as u64
                     + u64::from(contents.overrides) * OVERRIDE_ROW_BYTES
                     + u64::from(contents.blob_bytes);
+                for number in channel_numbers(contents.channels) {
+                    let key = key::channel_page(scope.number(), number, at);
+                    let length =
+                        self.view.get(Table::Channels, &key, |row| Ok(row.len() as u64))?;
+                    bytes += ROW_BYTES + length.unwrap_or(0);
+                }
                 visit(
                     at,
                     bytes,
@@ -156,7 +163,7 @@ impl Transaction<'_> {
         self.attempt(|tx| {
             check_limit!(MAX_KEY_BYTES, "the remote's tag", tag.len())?;
             let mark = SyncMark {
-                revision: tx.chunk(scope, at)?.map(|chunk| chunk.head().revision),
+                revision: tx.chunk(scope, at)?.and_then(|chunk| chunk.head().authored_revision()),
                 tag: tag.into(),
             };
             tx.put(Table::Remote, key::chunk(scope.number(), at), |out| {
@@ -212,9 +219,10 @@ impl Transaction<'_> {
     fn evict_if_clean(&mut self, scope: &Scope, chunks: &[Coord]) -> Result<u64> {
         let mut evicted = 0;
         for &at in chunks {
-            if let SyncState::InSync { .. } = self.snapshot.sync_state(scope, at)? {
+            if !self.snapshot.sync_state(scope, at)?.is_dirty()
+                && self.remove_chunk(scope, at, Silent)?
+            {
                 self.set_partial(scope, true)?;
-                self.remove_chunk(scope, at, Silent)?;
                 self.delete(Table::Remote, key::chunk(scope.number(), at));
                 evicted += 1;
             }

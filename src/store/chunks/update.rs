@@ -4,7 +4,8 @@ use super::editor::Editor;
 use crate::error::{Error, Result};
 use crate::keys::Position;
 use crate::model::{Blob, Lod, Override};
-use crate::page::Page;
+use crate::page::{PAGE_BYTES, Page, Sample, Samples};
+use crate::store::{AnyChannel, Channel};
 
 /// The parts of a chunk to replace, for [`update_chunk`](crate::Transaction::update_chunk). What it
 /// does not name stays as it is.
@@ -22,6 +23,8 @@ pub struct ChunkUpdate {
     keep_overrides: bool,
     state: Option<Option<Blob>>,
     lods: Option<Vec<Lod>>,
+    /// A page of `None` stands for the default.
+    pub(crate) channels: Vec<(AnyChannel, Option<Samples>)>,
 }
 
 impl ChunkUpdate {
@@ -68,8 +71,22 @@ impl ChunkUpdate {
         self
     }
 
+    /// Replaces the page of one of the scope's channels.
+    pub fn channel<T: Sample>(mut self, channel: &Channel<T>, values: &[T; PAGE_BYTES]) -> Self {
+        self.channels.push((channel.0.clone(), Some(Samples::new(values))));
+        self
+    }
+
+    /// Whether it names nothing but channels.
+    pub(super) fn is_blank(&self) -> bool {
+        self.page.is_none()
+            && self.overrides.is_none()
+            && self.state.is_none()
+            && self.lods.is_none()
+    }
+
     pub(super) fn apply(self, editor: &mut Editor<'_>) -> Result<()> {
-        let Self { page, overrides, keep_overrides, state, lods } = self;
+        let Self { page, overrides, keep_overrides, state, lods, .. } = self;
         let writes_voxels = page.is_some() || overrides.is_some();
         let clears_overrides = overrides.is_some() || page.is_some() && !keep_overrides;
         if writes_voxels {

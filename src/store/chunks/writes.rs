@@ -4,7 +4,7 @@ use super::drafting::Visibility::{Noted, Silent};
 use super::editor::foldable;
 use crate::error::{Error, Result};
 use crate::keys::{Coord, Position, split_voxel};
-use crate::model::{Chunk, Head, Lod, Override, Voxel};
+use crate::model::{Chunk, Head, Lod, Voxel};
 use crate::page::Page;
 use crate::store::{ChunkUpdate, Scope, Transaction};
 
@@ -63,18 +63,39 @@ impl Transaction<'_> {
     /// `Conflict`, with the chunk's [current revision](Error::current).
     pub fn require(&mut self, scope: &Scope, at: Coord, expect: Expect) -> Result<()> {
         let current = self.chunk(scope, at)?.map(|chunk| chunk.head().revision);
+        // Derived values are never a conflict, so a chunk of those alone passes for absent.
+        let current = current.filter(|&revision| revision > 0 || expect == Expect::At(0));
         expect.check(current, scope.chunk_name(at), "revision")
     }
 
-    /// Replaces a chunk's page and removes its overrides; state and LODs stay. Like every write,
+    /// Replaces a chunk's page and removes its overrides; state, LODs and channels stay. Like every write,
     /// it creates the chunk if need be.
     pub fn put_page(&mut self, scope: &Scope, at: Coord, page: impl Into<Page>) -> Result<()> {
         self.update_chunk(scope, at, ChunkUpdate::new().page(page))
     }
 
     /// Replaces the parts of a chunk that `update` names.
-    pub fn update_chunk(&mut self, scope: &Scope, at: Coord, update: ChunkUpdate) -> Result<()> {
-        self.attempt(|tx| tx.edit(scope, at, Noted, |editor| update.apply(editor)))
+    pub fn update_chunk(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        mut update: ChunkUpdate,
+    ) -> Result<()> {
+        self.attempt(|tx| {
+            let channels = std::mem::take(&mut update.channels);
+            if channels.is_empty() || !update.is_blank() {
+                tx.edit(scope, at, Noted, |editor| update.apply(editor))?;
+            }
+            for (channel, page) in channels {
+                if channel.scope() != scope {
+                    return Err(Error::invalid(format_args!(
+                        "{scope} does not have the {channel}"
+                    )));
+                }
+                tx.put_samples(&channel, at, page)?;
+            }
+            Ok(())
+        })
     }
 
     /// Sets the override at a world voxel coordinate, and leaves the page alone. A voxel without
@@ -108,15 +129,11 @@ impl Transaction<'_> {
         position: Position,
         voxel: impl Into<Voxel>,
     ) -> Result<()> {
-        let entry = Override {
-            author: self.intent.actor,
-            written_at: Some(self.header.time),
-            ..Override::new(voxel)
-        };
+        let voxel = voxel.into();
         self.attempt(|tx| {
             tx.edit(scope, at, Noted, |editor| {
                 editor.changed_voxels(false);
-                editor.set_override(position, entry)
+                editor.set_override(position, editor.written_now(voxel))
             })
         })
     }
@@ -160,19 +177,31 @@ impl Transaction<'_> {
         })
     }
 
-    /// Deletes a chunk with its overrides, state and LODs; records in it stay. Returns whether
+    /// Deletes a chunk with its overrides, state, LODs and channels; records in it stay. Returns whether
     /// there was one.
     pub fn delete_chunk(&mut self, scope: &Scope, at: Coord) -> Result<bool> {
         self.attempt(|tx| tx.remove_chunk(scope, at, Noted))
     }
 
-    /// Moves the overrides that a page can hold into the page, where they lose author and time.
-    /// No voxel's value changes, nor the head, and the change feed does not show it. Returns how
+    /// Moves the overrides that have no state and a type of 0 to 255 into the page, where they lose
+    /// author and time. No voxel's value changes, nor the head, and the change feed does not show it. Returns how
     /// many moved: none in a chunk without a page.
     pub fn fold(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
+        self.fold_up_to(scope, at, u8::MAX.into())
+    }
+
+    /// As [`fold`](Self::fold), for every type. The page may become [wide](Page::from_types).
+    pub fn fold_wide(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
+        self.fold_up_to(scope, at, u16::MAX)
+    }
+
+    pub(super) fn fold_up_to(&mut self, scope: &Scope, at: Coord, highest: u16) -> Result<usize> {
         self.attempt(|tx| {
-            match tx.chunk(scope, at)?.is_some_and(|chunk| foldable(&chunk.0).next().is_some()) {
-                true => tx.edit(scope, at, Silent, |editor| Ok(editor.fold())),
+            match tx
+                .chunk(scope, at)?
+                .is_some_and(|chunk| foldable(&chunk.0, highest).next().is_some())
+            {
+                true => tx.edit(scope, at, Silent, |editor| Ok(editor.fold(highest))),
                 false => Ok(0),
             }
         })

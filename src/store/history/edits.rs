@@ -1,11 +1,15 @@
 //! Listing recorded commits and their edits.
 
+use std::sync::Arc;
+
+use super::filter::part_wanted;
 use super::search::Search;
 use crate::error::Result;
 use crate::format::journal::read_chunk_delta;
-use crate::format::key;
+use crate::format::{Key, Table, key};
 use crate::keys::{Coord, Position, join_voxel};
-use crate::model::{CommitHeader, Entry, Voxel};
+use crate::model::{ChannelInfo, ChunkDelta, CommitHeader, Entry, Voxel};
+use crate::page::{Within, position_of};
 use crate::storage::Step;
 use crate::store::access::listing::{BATCH_ITEMS, Batch, Kind};
 use crate::store::{HistoryFilter, Listing, Scope, Snapshot};
@@ -47,6 +51,21 @@ pub struct Edit {
     pub before: Option<Voxel>,
     /// The value after.
     pub after: Option<Voxel>,
+    /// Set if it was not the type but an authored channel that changed. `before` and `after` are
+    /// then both `None`.
+    pub channel: Option<ChannelEdit>,
+}
+
+/// What an [`Edit`] did to a voxel's value in a channel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChannelEdit {
+    /// The channel's name.
+    pub name: Arc<str>,
+    /// The value before.
+    pub before: u32,
+    /// The value after.
+    pub after: u32,
 }
 
 impl Edit {
@@ -88,20 +107,20 @@ impl Snapshot {
                             &row.number.to_be_bytes(),
                             &index.to_be_bytes(),
                         ]);
-                        for edit in read_chunk_delta(values)?.voxel_edits(search.position) {
-                            let [before, after] = [edit.before, edit.after]
-                                .map(|value| value.map(|value| value.voxel));
-                            let (commit, scope, position) = (
-                                CommitInfo::new(revision, row.header),
-                                scope.clone(),
-                                edit.position,
-                            );
-                            let edit = Edit { commit, scope, chunk: at, position, before, after };
-                            batch.push(
-                                key::join(&[&of_entry, &key::position_bytes(position)]),
-                                Ok(edit),
-                            );
-                        }
+                        let blank = Edit {
+                            commit: CommitInfo::new(revision, row.header),
+                            scope,
+                            chunk: at,
+                            position: [0; 3],
+                            before: None,
+                            after: None,
+                            channel: None,
+                        };
+                        let (delta, only) =
+                            (read_chunk_delta(values)?, part_wanted(filter.voxels, at));
+                        snapshot.each_edit(&blank, &delta, only, |place, edit| {
+                            batch.push(key::join(&[&of_entry, &place]), Ok(edit));
+                        })?;
                     }
                     Ok(Step::Next)
                 })?;
@@ -133,16 +152,60 @@ impl Snapshot {
         })
     }
 
+    /// Hands out the edits of one entry, each with its place among them.
+    fn each_edit(
+        &self,
+        blank: &Edit,
+        delta: &ChunkDelta,
+        only: Option<Within>,
+        mut take: impl FnMut(Key, Edit),
+    ) -> Result<()> {
+        for edit in delta.voxel_edits(only) {
+            let [before, after] =
+                [edit.before, edit.after].map(|value| value.map(|value| value.voxel));
+            let position = edit.position;
+            take(
+                key::join(&[&key::position_bytes(position)]),
+                Edit { position, before, after, ..blank.clone() },
+            );
+        }
+        let declared =
+            if delta.channels.is_empty() { Vec::new() } else { self.channels(&blank.scope)? };
+        for patch in &delta.channels {
+            let name = Arc::<str>::from(declaration(&declared, patch.number)?.name.as_str());
+            for index in only.unwrap_or(Within::PAGE).indices() {
+                let (before, after) = (patch.before.get(index), patch.after.get(index));
+                if before != after {
+                    let (position, name) = (position_of(index), name.clone());
+                    let channel = Some(ChannelEdit { name, before, after });
+                    // They sort after the edit of every position.
+                    let place = key::join(&[
+                        &[u8::MAX; 6],
+                        &[patch.number],
+                        &key::position_bytes(position),
+                    ]);
+                    take(place, Edit { position, channel, ..blank.clone() });
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn wrote_within(&self, search: &mut Search, revision: u64) -> Result<bool> {
         let mut found = false;
         self.scan_journal(key::journal(revision, 0), revision, |row| {
             for entry in row.entries {
-                found |= matches!(entry, Entry::Chunk { grid, at, .. } if search.scope_of(self, grid, at)?.is_some());
+                found |= matches!(entry, Entry::Chunk { grid, at, derived: false, .. } if search.scope_of(self, grid, at)?.is_some());
             }
             Ok(if found { Step::Stop } else { Step::Next })
         })?;
         Ok(found)
     }
+}
+
+fn declaration(declared: &[ChannelInfo], number: u8) -> Result<&ChannelInfo> {
+    let missing = || Table::Settings.damage(format_args!("channel {number} is not declared"));
+    declared.iter().find(|info| info.number == number).ok_or_else(missing)
 }
 
 fn started<'a, T>(

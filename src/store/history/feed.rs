@@ -35,6 +35,9 @@ pub enum Subject {
         scope: Scope,
         /// Its coordinate.
         at: Coord,
+        /// Whether the commit wrote nothing of it but [derived](crate::ChannelKind::Derived)
+        /// channels, so that its mesh and its LODs still hold.
+        derived_only: bool,
     },
     /// A record.
     #[non_exhaustive]
@@ -44,8 +47,8 @@ pub enum Subject {
         /// Where it was, and where it went if that differs: a grid and a chunk, or a scope alone.
         places: Vec<(Scope, Option<Coord>)>,
     },
-    /// A scope or hosted grid was made, sealed, reshaped or dropped, or its palette or settings
-    /// changed. A drop stands for all its chunks and records, whose earlier changes are left out.
+    /// A scope or hosted grid was made, sealed, reshaped or dropped, or its palette, channels or
+    /// settings changed. A drop stands for all its chunks and records, whose earlier changes are left out.
     #[non_exhaustive]
     Scope {
         /// Its key.
@@ -158,8 +161,8 @@ impl ScopesByNumber<'_> {
 
     fn subject(&mut self, entry: &Entry<'_>) -> Result<Option<(Subject, bool)>> {
         Ok(match *entry {
-            Entry::Chunk { grid, at, deleted, .. } => {
-                self.get(grid)?.map(|scope| (Subject::Chunk { scope, at }, deleted))
+            Entry::Chunk { grid, at, deleted, derived: derived_only, .. } => {
+                self.get(grid)?.map(|scope| (Subject::Chunk { scope, at, derived_only }, deleted))
             }
             Entry::Setting { grid, .. } => self.get(grid)?.map(|scope| {
                 (Subject::Scope { key: scope.key().into(), host: scope.host().cloned() }, false)

@@ -1,5 +1,6 @@
-use crate::keys::Area;
+use crate::keys::{Area, Coord, VoxelBox};
 use crate::model::CommitHeader;
+use crate::page::Within;
 use crate::store::Scope;
 
 /// Which recorded edits to list, roll back or purge. Each part that is set narrows it.
@@ -19,7 +20,7 @@ pub struct HistoryFilter {
     pub(super) until: Option<i64>,
     pub(crate) scope: Option<Scope>,
     pub(super) area: Option<Area>,
-    pub(super) voxel: Option<[i64; 3]>,
+    pub(super) voxels: Option<VoxelBox>,
 }
 
 impl HistoryFilter {
@@ -54,7 +55,7 @@ impl HistoryFilter {
 
     /// In this scope or a grid that it hosts.
     pub fn scope(self, scope: &Scope) -> Self {
-        Self { scope: Some(scope.clone()), area: None, voxel: None, ..self }
+        Self { scope: Some(scope.clone()), area: None, voxels: None, ..self }
     }
 
     /// In a box of chunks.
@@ -64,7 +65,12 @@ impl HistoryFilter {
 
     /// Of one world voxel.
     pub fn voxel(self, scope: &Scope, at: [i64; 3]) -> Self {
-        Self { voxel: Some(at), ..self.scope(scope) }
+        self.voxels(scope, VoxelBox::new(at, at))
+    }
+
+    /// In a box of world voxels. A chunk that lies wholly in it is taken whole, with its state.
+    pub fn voxels(self, scope: &Scope, voxels: VoxelBox) -> Self {
+        Self { voxels: Some(voxels), ..self.scope(scope) }
     }
 
     /// Whether the commit is recorded, and has the actor, the cause and the time.
@@ -75,4 +81,9 @@ impl HistoryFilter {
             && self.since.is_none_or(|since| header.time >= since)
             && self.until.is_none_or(|until| header.time <= until)
     }
+}
+
+/// The part of a chunk that a filter's box of voxels leaves, unless that is the whole chunk.
+pub(super) fn part_wanted(voxels: Option<VoxelBox>, chunk: Coord) -> Option<Within> {
+    voxels.map(|voxels| Within::of(voxels, chunk)).filter(|&part| part != Within::PAGE)
 }

@@ -13,7 +13,7 @@ use super::place_index::PlaceIndex;
 use crate::error::Result;
 use crate::format::journal::read_header;
 use crate::format::{Span, Table, key};
-use crate::keys::{Area, Coord, Position, split_voxel};
+use crate::keys::{Area, Coord, VoxelBox};
 use crate::model::CommitHeader;
 use crate::storage::Step;
 use crate::store::{Scope, Snapshot};
@@ -25,7 +25,6 @@ const MAX_BATCH_REVISIONS: usize = 1 << 16;
 pub(super) struct Search {
     filter: HistoryFilter,
     area: Option<Area>,
-    pub position: Option<Position>,
     /// The revisions that have not been looked at.
     left: std::ops::Range<u64>,
     /// Oldest first.
@@ -38,8 +37,7 @@ pub(super) struct Search {
 impl Search {
     /// Searches the revisions up to `highest`.
     pub fn new(snapshot: &Snapshot, filter: &HistoryFilter, highest: u64) -> Result<Self> {
-        let voxel = filter.voxel.map(split_voxel).transpose()?;
-        let area = voxel.map(|(chunk, _)| Area::new(chunk, chunk)).or(filter.area);
+        let area = filter.voxels.as_ref().map(VoxelBox::chunks).transpose()?.or(filter.area);
         let setback = snapshot.journal_state()?.setback;
         let first_after = |time: i64| snapshot.bisect(1, |header| header.latest_time > time);
         let lowest = filter.since.map_or(Ok(1), |since| first_after(since.saturating_sub(1)))?;
@@ -51,7 +49,6 @@ impl Search {
         Ok(Self {
             filter: filter.clone(),
             area,
-            position: voxel.map(|(_, position)| position),
             left: lowest..end.min(highest.saturating_add(1)),
             found: Vec::new(),
             by_place: by_place.transpose()?,

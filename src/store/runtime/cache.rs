@@ -5,8 +5,8 @@
 //! sharded by thread: readers on different cores write to no common cache line.
 
 use std::hash::BuildHasher;
-use std::sync::PoisonError;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, PoisonError};
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard, ShardedLockWriteGuard};
@@ -83,17 +83,20 @@ impl Cache {
         found
     }
 
-    /// As [`get`](Self::get) for each address.
-    pub fn get_all(
+    /// As [`get`](Self::get) for each address, with no commit in between.
+    #[inline]
+    pub fn get_each(
         &self,
         addresses: impl Iterator<Item = Address>,
         revision: u64,
-    ) -> Vec<Option<Option<Chunk>>> {
-        let state = self.read();
-        let found: Vec<_> = addresses.map(|address| state.find(address, revision)).collect();
-        let hits = found.iter().flatten().count();
-        self.count(hits as u64, (found.len() - hits) as u64);
-        found
+        mut take: impl FnMut(Option<Option<Chunk>>),
+    ) {
+        let (state, mut hits, mut misses) = (self.read(), 0, 0);
+        for found in addresses.map(|address| state.find(address, revision)) {
+            *(if found.is_some() { &mut hits } else { &mut misses }) += 1;
+            take(found);
+        }
+        self.count(hits, misses);
     }
 
     /// Keeps what was read at `revision`, but for the chunks that may have changed since. Returns
@@ -105,12 +108,13 @@ impl Cache {
     ) -> Vec<Address> {
         let (mut outdated, mut evicted) = (Vec::new(), Vec::new());
         let mut state = self.write();
-        for (address, chunk) in chunks {
+        for (address, mut chunk) in chunks {
             match state.changed[state.stripe(address)] {
                 changed if changed <= revision => {
+                    state.keep_channels(address, &mut chunk);
                     state.insert(address, chunk, changed, &mut evicted)
                 }
-                _ if state.entries.contains_key(&address) => {}
+                _ if state.has_as_much(address, chunk.as_ref()) => {}
                 _ => outdated.push(address),
             }
         }
@@ -225,6 +229,25 @@ impl State {
             entry.used.store(true, Ordering::Relaxed);
         }
         Some(entry.chunk.clone())
+    }
+
+    /// A chunk that is read again must not push out the channels that were loaded with it.
+    fn keep_channels(&self, address: Address, chunk: &mut Option<Chunk>) {
+        let resident = self.entries.get(&address).and_then(|entry| entry.chunk.as_ref());
+        let (Some(resident), Some(chunk)) = (resident, chunk) else { return };
+        for (number, page) in resident.0.loaded_channels() {
+            if chunk.0.unloaded(1 << number) != 0 {
+                Arc::make_mut(&mut chunk.0).set_channel(*number, Some(page.clone()));
+            }
+        }
+    }
+
+    /// Whether the chunk is resident, with every channel that this handle has loaded.
+    fn has_as_much(&self, address: Address, chunk: Option<&Chunk>) -> bool {
+        let loaded = chunk.iter().flat_map(|chunk| chunk.0.loaded_channels());
+        let wanted = loaded.fold(0, |set, (number, _)| set | 1 << number);
+        let is_whole = |resident: &Chunk| resident.0.unloaded(wanted) == 0;
+        self.entries.get(&address).is_some_and(|entry| entry.chunk.as_ref().is_none_or(is_whole))
     }
 
     fn stripe(&self, address: Address) -> usize {

@@ -63,9 +63,13 @@ impl Snapshot {
     }
 }
 
-/// Every change to a chunk shows in its head. A template cannot change while it has instances.
+/// Every change to a chunk shows in its head, but for one to a derived channel.
+/// A template cannot change while it has instances.
 fn is_unchanged(view: &View, (grid, at): Address, resident: Option<&Chunk>) -> Result<bool> {
     let read_head = |row: &[u8]| Ok(read_part(at, row)?.map(|part| part.head));
+    if resident.is_some_and(|chunk| !chunk.0.loaded_channels().is_empty()) {
+        return Ok(false);
+    }
     let is_own = resident.is_some_and(|chunk| chunk.0.home.grid == grid);
     Ok(match view.get(Table::Parts, &key::chunk(grid, at), read_head)? {
         Some(Some(head)) => is_own && resident.is_some_and(|chunk| *chunk.head() == head),

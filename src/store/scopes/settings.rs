@@ -38,7 +38,7 @@ impl Snapshot {
         Ok(None)
     }
 
-    fn tagged<N: Ord, V>(
+    pub(crate) fn tagged<N: Ord, V>(
         &self,
         scope: &Scope,
         tag: u8,

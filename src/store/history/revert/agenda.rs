@@ -6,7 +6,7 @@ use super::report::Reversal;
 use crate::error::{Error, Result};
 use crate::format::key;
 use crate::job::Job;
-use crate::keys::Position;
+use crate::keys::VoxelBox;
 use crate::model::{Entry, ScopeEvent};
 use crate::storage::Step;
 use crate::store::history::search::Search;
@@ -60,8 +60,8 @@ pub(super) struct Agenda {
     pub past: Snapshot,
     /// Newest first, until they are [grouped](Self::group_by_subject).
     pub items: Vec<Item>,
-    /// The one voxel of each chunk that is wanted, if only one is.
-    pub position: Option<Position>,
+    /// The voxels that are wanted, if not all are.
+    pub voxels: Option<VoxelBox>,
     /// What is known before anything is reverted.
     pub blank_report: Reversal,
 }
@@ -71,7 +71,7 @@ impl Agenda {
         Self {
             past: past.clone(),
             items: Vec::new(),
-            position: None,
+            voxels: None,
             blank_report: Reversal::default(),
         }
     }
@@ -80,7 +80,7 @@ impl Agenda {
         let (mut agenda, mut search) =
             (Self::new(past), Search::new(past, filter, past.revision())?);
         let floor_time = past.journal_state()?.floor_time;
-        agenda.position = search.position;
+        agenda.voxels = filter.voxels;
         agenda.blank_report.reaches_past_journal =
             floor_time.is_some_and(|floor| filter.since.is_none_or(|since| since <= floor));
         while let Some((revision, header)) = search.next(past)? {
@@ -91,7 +91,9 @@ impl Agenda {
                 continue;
             }
             agenda.add_commit(revision, |entry| match *entry {
-                Entry::Chunk { grid, at, .. } => Ok(search.scope_of(past, grid, at)?.is_some()),
+                Entry::Chunk { grid, at, derived: false, .. } => {
+                    Ok(search.scope_of(past, grid, at)?.is_some())
+                }
                 _ => Ok(false),
             })?;
         }
@@ -115,6 +117,9 @@ impl Agenda {
             None => return Err(Error::not_found("it is not in the journal")),
             Some(header) if header.purged => {
                 return Err(Error::not_found("its values were purged"));
+            }
+            Some(header) if !header.recorded && self.past.is_derived_only(revision)? => {
+                return Ok(());
             }
             Some(header) if !header.recorded => {
                 return Err(Error::not_found("it was not recorded"));
@@ -172,6 +177,16 @@ impl Agenda {
 }
 
 impl Snapshot {
+    fn is_derived_only(&self, revision: u64) -> Result<bool> {
+        let mut is_derived = true;
+        self.scan_journal(key::journal(revision, 0), revision, |row| {
+            is_derived =
+                row.entries.iter().all(|entry| matches!(entry, Entry::Chunk { derived: true, .. }));
+            Ok(if is_derived { Step::Next } else { Step::Stop })
+        })?;
+        Ok(is_derived)
+    }
+
     /// Whether a revision that the journal lacks is a commit with nothing to undo, such as a fold,
     /// and not one that retention or a crash took, or that is still to come.
     fn left_no_history(&self, revision: u64) -> Result<bool> {

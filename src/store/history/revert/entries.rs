@@ -11,6 +11,7 @@ use crate::format::key;
 use crate::format::record::{RecordRow, content_digest, read_record};
 use crate::model::{Entry, Values};
 use crate::storage::Step;
+use crate::store::history::filter::part_wanted;
 use crate::store::{Scope, Transaction};
 
 /// The records whose creation was taken back, with the revision that created each.
@@ -109,7 +110,12 @@ impl Reverter<'_> {
         match *entry {
             Entry::Chunk { grid, at, values, .. } => {
                 let Some(scope) = self.open_scope(tx, revision, grid)? else { return Ok(()) };
-                let target = Target { revision, scope: &scope, at, only: self.agenda.position };
+                let target = Target {
+                    revision,
+                    scope: &scope,
+                    at,
+                    only: part_wanted(self.agenda.voxels, at),
+                };
                 tx.revert_chunk(&target, &read_chunk_delta(values)?, self.report)
             }
             Entry::Record { key, from, to, values } => {

@@ -3,6 +3,7 @@
 mod agenda;
 mod chunks;
 mod entries;
+mod patches;
 mod report;
 mod steps;
 

@@ -43,6 +43,9 @@ pub enum Conflict {
     /// The scope that the commit wrote to is sealed now, or was dropped.
     #[non_exhaustive]
     Scope { revision: u64, scope: Option<Scope> },
+    /// A voxel's value in the channel with this name.
+    #[non_exhaustive]
+    Channel { revision: u64, scope: Scope, channel: String, at: [i64; 3] },
 }
 
 impl Reversal {

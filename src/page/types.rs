@@ -1,0 +1,84 @@
+use super::{PAGE_BYTES, WideVoxels, Window, codec};
+
+/// The types of a page, borrowed without a copy. A voxel's index is x + 16y + 256z.
+///
+/// Match on it to mesh straight from the stored form, or use [`get`](Self::get) and
+/// [`to_array`](Self::to_array). A type here is a [`Voxel`](crate::Voxel)'s type with the same bits,
+/// so 65,535 is -1.
+///
+/// ```
+/// use chunkvault::{Page, Types};
+///
+/// let page = Page::from_types(&std::array::from_fn(|index| if index < 256 { 900 } else { 0 }));
+/// let Types::Indexed { indices, palette, .. } = page.types() else { unreachable!() };
+/// assert_eq!(palette[usize::from(indices[17])], 900);
+/// assert_eq!(page.types().get(17), 900);
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Types<'a> {
+    /// Every type fits a byte.
+    #[non_exhaustive]
+    Bytes {
+        /// The types.
+        types: &'a [u8; PAGE_BYTES],
+    },
+    /// The page has at most 256 kinds, as nearly all do.
+    #[non_exhaustive]
+    Indexed {
+        /// Each voxel's place in the palette.
+        indices: &'a [u8; PAGE_BYTES],
+        /// The types that the page has.
+        palette: &'a [u16],
+    },
+    /// It has more kinds than that.
+    #[non_exhaustive]
+    Planes {
+        /// The low byte of each type.
+        low: &'a [u8; PAGE_BYTES],
+        /// The high byte.
+        high: &'a [u8; PAGE_BYTES],
+    },
+}
+
+impl Types<'_> {
+    /// The type at an index.
+    ///
+    /// # Panics
+    /// If the index is 4,096 or more.
+    #[inline]
+    pub fn get(self, index: usize) -> u16 {
+        match self {
+            Self::Bytes { types } => types[index].into(),
+            Self::Indexed { indices, palette } => palette[usize::from(indices[index])],
+            Self::Planes { low, high } => u16::from_le_bytes([low[index], high[index]]),
+        }
+    }
+
+    /// All the types.
+    #[inline]
+    pub fn to_array(self) -> [u16; PAGE_BYTES] {
+        let mut types: WideVoxels = [0; PAGE_BYTES];
+        self.copy_to(&Window::PAGE, &mut types);
+        types
+    }
+
+    /// Copies a part of the page to its place in a box's buffer.
+    #[inline]
+    pub(crate) fn copy_to(self, window: &Window, out: &mut [u16]) {
+        match self {
+            Self::Indexed { palette: &[only], .. } => window.fill(out, only),
+            _ => (codec::fastest().widen)(self, window, out),
+        }
+    }
+}
+
+/// Compares the types, whatever form they have.
+impl PartialEq for Types<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Bytes { types }, Self::Bytes { types: others }) => types == others,
+            _ => self.to_array() == other.to_array(),
+        }
+    }
+}
