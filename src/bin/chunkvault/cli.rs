@@ -5,12 +5,14 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    copy, demo, edit, export, history, import, inspect, lookup, maintain, remote, revert, scopes,
+    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, remote, revert,
+    scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
 const CONVENTIONS: &str = "\
-Coordinates are X,Y,Z and may be negative. A box is X,Y,Z:X,Y,Z in chunks, both corners included.
+Coordinates are X,Y,Z and may be negative. A box is X,Y,Z:X,Y,Z with both corners included: --box in chunks,
+and --voxels in world voxels.
 Commands that read work beside a running server. Commands that write need the file to themselves.
 Exit status: 0 done, 1 the answer is no, 2 could not do it.
 
@@ -71,11 +73,15 @@ commands! {
     Locate(lookup::Locate) "locate world.vault rt_10460405154685705915",
     /// Apply lines of voxel edits, and print each one's revision once it is durable
     Edit(edit::Edit) "edit world.vault edits.jsonl\n\nwhere each line is a transaction, in world voxels:\n  {\"actor\": \"7\", \"edits\": [{\"at\": [1, 70, -3], \"voxelType\": 3, \"state\": null}]}",
+    /// Fill a box of voxels with a type, or replace one there; a dry run without --apply
+    Fill(bulk::Fill) "fill world.vault --voxels -8,60,-8:8,64,8 --type minecraft:glass --replace minecraft:sand --apply",
+    /// Count the voxels of each type
+    Count(bulk::Count) "count world.vault --voxels -100,-64,-100:100,0,100",
     /// List a scope's type names
     Palette(inspect::Palette) "palette world.vault --scope survival",
     /// Show the scopes, their counts, and where the bytes went
     Stats(inspect::Stats) "stats world.vault",
-    /// Draw a world from above as a PNG
+    /// Draw a world from above as a PNG; the top of a box cuts away what is above it
     Map(export::Map) "map world.vault -o world.png",
     /// Compare the content of two stores
     Diff(inspect::Diff) "diff world.vault backup.vault",

@@ -10,6 +10,7 @@ mod formats;
 mod open;
 mod spool;
 mod terrain;
+mod type_names;
 mod values;
 mod verbose;
 

@@ -15,14 +15,24 @@ const SNOW: u8 = 6;
 const LOG: u8 = 7;
 const LEAVES: u8 = 8;
 const ORE: u8 = 9;
-pub const PLANKS: i16 = 10;
-pub const CHEST: i16 = 11;
+const PLANKS: u8 = 10;
+const CHEST: u8 = 11;
+
+pub const FULL_LIGHT: u8 = 15;
 
 const SEA_LEVEL: i64 = 36;
 const TREE_LINE: i64 = 58;
 const SNOW_LINE: i64 = 70;
 /// At most one tree grows in each square of this side, and stays within it.
 const TREE_PLOT: i64 = 8;
+
+/// A real game's ids are spread far past a byte, so the demo's are too. Air stays 0.
+pub const fn type_of(material: u8) -> u16 {
+    material as u16 * 101
+}
+
+pub const PATH: i16 = type_of(PLANKS) as i16;
+pub const STORAGE: i16 = type_of(CHEST) as i16;
 
 pub fn scatter(numbers: [i64; 3]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(numbers.map(i64::to_le_bytes).as_flattened())
@@ -59,6 +69,24 @@ fn tree(x: i64, z: i64) -> Option<[i64; 3]> {
     is_forest
         .then(|| [x, height(x, z), z])
         .filter(|[_, y, _]| (SEA_LEVEL + 3..TREE_LINE).contains(y))
+}
+
+/// The daylight in a column's pages: full under the open sky, and fading in water and leaves.
+pub fn daylight(pages: &[[u8; PAGE_BYTES]]) -> Vec<[u8; PAGE_BYTES]> {
+    let mut light = vec![[0; PAGE_BYTES]; pages.len()];
+    for column in (0..16).flat_map(|x| (0..16).map(move |z| x + 256 * z)) {
+        let mut level = FULL_LIGHT;
+        for y in (0..16 * pages.len()).rev() {
+            let (page, index) = (y / 16, column + 16 * (y % 16));
+            level = match pages[page][index] {
+                0 => level,
+                WATER | LEAVES => level.saturating_sub(2),
+                _ => break,
+            };
+            light[page][index] = level;
+        }
+    }
+    light
 }
 
 /// The pages of one column of chunks, from y = 0 up.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use chunkvault::{Area, Coord, Location, RuntimeId, Voxel};
+use chunkvault::{Area, Axis, Coord, Location, RuntimeId, Voxel, VoxelBox};
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::{Value, json};
@@ -29,6 +29,23 @@ pub fn area(text: &str) -> Parsed<Area> {
         .split_once(':')
         .ok_or("expected X,Y,Z:X,Y,Z, two corners in chunks, such as -2,0,-2:2,5,2")?;
     Ok(Area::new(triple(a)?, triple(b)?))
+}
+
+pub fn voxel_box(text: &str) -> Parsed<VoxelBox> {
+    let (a, b) = text
+        .split_once(':')
+        .ok_or("expected X,Y,Z:X,Y,Z, two corners in voxels, such as -20,60,-20:20,70,20")?;
+    let voxels = VoxelBox::new(triple(a)?, triple(b)?);
+    voxels.chunks().map(|_| voxels).map_err(|error| error.to_string())
+}
+
+pub fn axis(text: &str) -> Parsed<Axis> {
+    match &*text.to_lowercase() {
+        "x" => Ok(Axis::X),
+        "y" => Ok(Axis::Y),
+        "z" => Ok(Axis::Z),
+        _ => Err("expected x, y or z".into()),
+    }
 }
 
 pub fn runtime_id(text: &str) -> Parsed<RuntimeId> {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred};
-use chunkvault::{Area, Coord, HistoryFilter, Intent, Run, Store};
+use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
+use chunkvault::{Area, Axis, HistoryFilter, Intent, Run, Scope, Snapshot, Store, VoxelBox};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
@@ -113,11 +113,20 @@ pub struct CopyBox {
     /// The store to copy to, made if need be; it may be the same
     target: PathBuf,
     /// The box of chunks to copy
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    area: Area,
-    /// The chunk where the box's lowest corner goes
-    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i32>, allow_hyphen_values = true)]
-    to: Coord,
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true, required_unless_present = "voxels")]
+    area: Option<Area>,
+    /// The box of world voxels to copy, with their state and channels but without records
+    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "suffix"])]
+    voxels: Option<VoxelBox>,
+    /// Where the copy's lowest corner goes: a chunk, or with --voxels a voxel
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true)]
+    to: [i64; 3],
+    /// With --voxels: reverse it along this axis, before any turn
+    #[arg(long, value_name = "x|y|z", value_parser = values::axis, conflicts_with = "area")]
+    mirror: Option<Axis>,
+    /// With --voxels: quarter turns about the y axis, anticlockwise as seen from above
+    #[arg(long, value_name = "QUARTERS", value_parser = clap::value_parser!(i32).range(-3..=3), allow_negative_numbers = true, conflicts_with = "area")]
+    turn: Option<i32>,
     /// The scope to copy from [default: the public scope]
     #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
     scope: String,
@@ -141,6 +150,12 @@ impl CopyBox {
         let snapshot = source.snapshot()?;
         let (from, to_scope) =
             (open::scope(&snapshot, &self.scope)?, self.to_scope.as_ref().unwrap_or(&self.scope));
+        if let Some(voxels) = self.voxels {
+            return self.copy_voxels(console, &snapshot, &from, voxels);
+        }
+        let (Some(area), [Ok(x), Ok(y), Ok(z)]) = (self.area, self.to.map(i32::try_from)) else {
+            return fail("with --box, --to is a chunk: three numbers that fit 32 bits");
+        };
         let records = match self.records {
             Records::Skip => CopyRecords::Skip,
             Records::Move => CopyRecords::Move,
@@ -150,23 +165,65 @@ impl CopyBox {
                     .unwrap_or_else(|| format!("@{to_scope}:{}", show_triple(self.to))),
             ),
         };
-        if snapshot.heads(&from, self.area).next().is_none()
-            && snapshot.records_in_area(&from, self.area).next().is_none()
+        if snapshot.heads(&from, area).next().is_none()
+            && snapshot.records_in_area(&from, area).next().is_none()
         {
             return fail(format_args!(
                 "{from} has nothing in that box; a box is in chunks, not voxels"
             ));
         }
-        if records == CopyRecords::Skip
-            && snapshot.records_in_area(&from, self.area).next().is_some()
-        {
+        if records == CopyRecords::Skip && snapshot.records_in_area(&from, area).next().is_some() {
             console.warn("the box holds records, which are skipped; see --records");
         }
         transfer(console, &self.source, &self.target, self.apply, |target, run| {
-            let mut plan = CopyPlan::new(&from, self.area, &target.scope(to_scope)?, self.to);
+            let mut plan = CopyPlan::new(&from, area, &target.scope(to_scope)?, [x, y, z]);
             plan.records = records.clone();
             Ok(maintenance::copy(&snapshot, target, &plan, run, &console.job)?)
         })
+    }
+
+    fn copy_voxels(
+        &self,
+        console: &Console,
+        source: &Snapshot,
+        from: &Scope,
+        voxels: VoxelBox,
+    ) -> Outcome {
+        if source.heads(from, voxels.chunks()?).next().is_none() {
+            return fail(format_args!("{from} has nothing in that box"));
+        }
+        let copy = |target: &Store, run: Run| {
+            let into = target.scope(self.to_scope.as_ref().unwrap_or(&self.scope))?;
+            let plan = self
+                .mirror
+                .into_iter()
+                .fold(VoxelCopy::new(from, voxels, &into, self.to), VoxelCopy::mirrored);
+            let plan = plan.turned(Axis::Y, self.turn.unwrap_or(0));
+            let is_taken =
+                target.snapshot()?.heads(&into, plan.placed().chunks()?).next().is_some();
+            let done = maintenance::copy_voxels(source, target, &plan, run, &console.job)?;
+            Ok::<_, chunkvault::Error>((done, plan.placed(), is_taken))
+        };
+        let rehearsed = match (self.apply, self.target.exists()) {
+            (true, true) => None,
+            (false, true) => Some(copy(&open::to_run(console, &self.target, false)?.0, Run::Dry)?),
+            (_, false) => Some(copy(&open::options(console).open_in_memory()?, Run::Dry)?),
+        };
+        let (applied, (done, placed, _)) = match rehearsed {
+            Some(rehearsed @ (_, _, true)) => (false, rehearsed),
+            _ => {
+                let store = open::to_copy_into(console, &self.target, &self.source)?;
+                let outcome = copy(&store, Run::Apply);
+                store.close()?;
+                (true, outcome?)
+            }
+        };
+        let value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max() });
+        let verb = if applied { "Changed" } else { "Would change" };
+        let line = format!("{verb} {} values in the voxels {placed}.", done.changed);
+        let notices =
+            undo_notice(&self.target, &done.revisions).into_iter().chain(dry_run_notice(applied));
+        console.report(Answer::Yes, value, [line].into_iter().chain(notices))
     }
 }
 

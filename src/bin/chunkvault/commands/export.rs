@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use chunkvault::json::{self as chunk_json, Detail};
-use chunkvault::{Area, Job, Scope, Snapshot, map, vox};
+use chunkvault::{Area, Job, Scope, Snapshot, VoxelBox, map, vox};
 use clap::Args;
 use serde_json::json;
 
-use super::{InScope, warn_of_empty_box};
+use super::{InScope, Region, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{formats, open, values};
 
@@ -22,6 +22,9 @@ pub struct Export {
     /// Only this box of chunks
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
     area: Option<Area>,
+    /// For a .vox file: this box of world voxels
+    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "full"])]
+    voxels: Option<VoxelBox>,
     /// Records instead of chunks
     #[arg(long)]
     records: bool,
@@ -56,19 +59,23 @@ impl Export {
                 "this store holds only a part of {scope}, and so does the export"
             ));
         }
+        if !self.full && !self.records && !snapshot.channels(&scope)?.is_empty() {
+            console.warn(format_args!("{scope} has channels, which only --full exports"));
+        }
         match self.output.as_deref().filter(|path| *path != "-") {
             Some(path)
                 if path
                     .extension()
                     .is_some_and(|extension| extension.eq_ignore_ascii_case("vox")) =>
             {
-                let Some(area) = self.area.filter(|_| !self.records) else {
+                let voxels = self.voxels.or(self.area.map(VoxelBox::from));
+                let Some(voxels) = voxels.filter(|_| !self.records) else {
                     return fail(
-                        "a .vox file holds a box of chunks: give --box, and not --records",
+                        "a .vox file holds a box: give --box or --voxels, and not --records",
                     );
                 };
                 let done = open::write_file(console, &self.store, path, |out| {
-                    vox::export(out, &snapshot, &scope, area, &console.job)
+                    vox::export_voxels(out, &snapshot, &scope, voxels, &console.job)
                 })?;
                 if done.exceeds_editor {
                     console.warn("the box is longer than the 2,000 voxels of MagicaVoxel's world; export it in parts to edit it there");
@@ -89,6 +96,9 @@ impl Export {
                     value,
                     lines.into_iter().chain((done.states_left_out > 0).then_some(states)),
                 )
+            }
+            _ if self.voxels.is_some() => {
+                fail("JSON holds whole chunks: give --box, or write a .vox file")
             }
             Some(path) => {
                 formats::refuse_as_output(
@@ -195,9 +205,8 @@ pub struct Map {
     /// The picture's file
     #[arg(short, long, value_name = "FILE.png")]
     output: PathBuf,
-    /// Only this box of chunks; its top cuts away what is above
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    area: Option<Area>,
+    #[command(flatten)]
+    region: Region,
     /// The most pixels on a side, up to 8192; a larger world is scaled down
     #[arg(long, value_name = "PIXELS", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..))]
     size: u32,
@@ -209,9 +218,9 @@ impl Map {
             formats::refuse_as_output(&self.output, "a PNG file (.png)")?;
         }
         let (_store, snapshot, scope) = self.place.read(console)?;
-        let area = self.area.unwrap_or(Area::ALL);
+        let voxels = self.region.voxels().unwrap_or(Area::ALL.into());
         let drawn = open::write_file(console, &self.place.store, &self.output, |out| {
-            map::draw(out, &snapshot, &scope, area, self.size, &console.job)
+            map::draw_voxels(out, &snapshot, &scope, voxels, self.size, &console.job)
         })?;
         let (width, height, scale, [x, z]) =
             (drawn.width, drawn.height, drawn.voxels_per_pixel, drawn.corner);

@@ -4,11 +4,11 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chunkvault::{Area, CommitInfo, Cursor, HistoryFilter, Listing, Snapshot, Subject, Voxel};
+use chunkvault::{CommitInfo, Cursor, HistoryFilter, Listing, Snapshot, Subject, Voxel};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{dry_run_notice, warn_of_empty_box};
+use super::{Region, dry_run_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, List, Outcome, fail};
 use crate::open;
 use crate::values::{
@@ -100,20 +100,19 @@ impl CommitFilter {
 pub struct EditFilter {
     #[command(flatten)]
     commits: CommitFilter,
-    /// In this scope [default: any; with --box or --at, the public scope]
+    /// In this scope [default: any; with --box, --voxels or --at, the public scope]
     #[arg(long, value_name = "KEY")]
     scope: Option<String>,
-    /// In this box of chunks
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    area: Option<Area>,
+    #[command(flatten)]
+    region: Region,
     /// Of this one voxel, in world coordinates
-    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true, conflicts_with = "area")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true, conflicts_with_all = ["area", "voxels"])]
     at: Option<[i64; 3]>,
 }
 
 impl EditFilter {
     pub fn hint_at_units(&self, console: &Console, snapshot: &Snapshot) -> Outcome<()> {
-        if let Some(area) = self.area {
+        if let Some(area) = self.region.area {
             let scope = open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?;
             warn_of_empty_box(console, snapshot, &scope, area, "");
         }
@@ -125,8 +124,8 @@ impl EditFilter {
             self.commits.build()?,
             open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?,
         );
-        Ok(match (self.area, self.at) {
-            (Some(area), _) => filter.area(&scope, area),
+        Ok(match (self.region.voxels(), self.at) {
+            (Some(voxels), _) => filter.voxels(&scope, voxels),
             (_, Some(at)) => filter.voxel(&scope, at),
             _ if self.scope.is_some() => filter.scope(&scope),
             _ => filter,
@@ -179,10 +178,20 @@ impl History {
                     (value["scopeKey"], value["at"]) = (edit.scope.key().into(), json!(edit.at()));
                     (value["before"], value["after"]) =
                         (voxel_value(&edit.before), voxel_value(&edit.after));
+                    if let Some(channel) = &edit.channel {
+                        value["channel"] = json!({ "name": *channel.name, "before": channel.before, "after": channel.after });
+                    }
                     value
                 };
-                let change =
-                    || format!("{} -> {}", voxel_text(&edit.before), voxel_text(&edit.after));
+                let change = || match &edit.channel {
+                    Some(channel) => format!(
+                        "channel {} {} -> {}",
+                        quoted(&channel.name),
+                        channel.before,
+                        channel.after
+                    ),
+                    None => format!("{} -> {}", voxel_text(&edit.before), voxel_text(&edit.after)),
+                };
                 list.push(value, || {
                     format!(
                         "{}: {} in {}: {}",
@@ -324,10 +333,14 @@ impl Changes {
         page(console, "changes", feed, None, self.limit, |list, change| {
             let mut value = commit_value(&change.commit);
             let subject = match &change.subject {
-                Subject::Chunk { scope, at, .. } => {
+                Subject::Chunk { scope, at, derived_only, .. } => {
                     (value["kind"], value["scopeKey"], value["coordinates"]) =
                         ("chunk".into(), scope.key().into(), coordinates(*at));
-                    format!("chunk {} of {scope}", show_triple(*at))
+                    if *derived_only {
+                        value["derivedOnly"] = true.into();
+                    }
+                    let part = if *derived_only { "derived channels of " } else { "" };
+                    format!("{part}chunk {} of {scope}", show_triple(*at))
                 }
                 Subject::Record { key, .. } => {
                     (value["kind"], value["recordKey"]) = ("record".into(), json!(key));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use chunkvault::maintenance::diff;
-use chunkvault::{Scope, ScopeInfo, Snapshot};
+use chunkvault::{ChannelInfo, ChannelKind, Scope, ScopeInfo, Snapshot};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
@@ -43,16 +43,23 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
                         chunks,
                         records,
                         ..
-                    }| {
+                    },
+                    channels: Vec<ChannelInfo>| {
+        let described = channels.iter().map(|info| {
+            json!({ "name": info.name, "bits": info.bits, "derived": info.kind == ChannelKind::Derived, "default": info.default })
+        });
+        let names: Vec<_> = channels.iter().map(|info| quoted(&info.name)).collect();
         let value = json!({
             "key": scope.key(), "host": scope.host().map(Scope::key), "template": template.as_ref().map(Scope::key),
             "sealed": sealed, "partial": partial, "instances": instances, "chunks": chunks, "records": records,
+            "channels": described.collect::<Vec<_>>(),
         });
         let remarks = [
             scope.host().map(|host| format!(", hosted by {host}")),
             template.map(|template| format!(", an instance of {template}")),
             sealed.then(|| format!(", sealed, with {instances} instances")),
             partial.then(|| ", partial".into()),
+            (!names.is_empty()).then(|| format!(", with the channels {}", names.join(", "))),
         ];
         (
             value,
@@ -62,7 +69,9 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
             ),
         )
     };
-    snapshot.scopes().map(|scope| Ok(describe(snapshot.scope_info(&scope?)?))).collect()
+    let read =
+        |scope: Scope| Ok(describe(snapshot.scope_info(&scope)?, snapshot.channels(&scope)?));
+    snapshot.scopes().map(|scope| read(scope?)).collect()
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! Each command's arguments, and what it does with them.
 
+pub mod bulk;
 pub mod copy;
 pub mod demo;
 pub mod edit;
@@ -16,11 +17,11 @@ pub mod scopes;
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Area, Scope, Snapshot, Store};
+use chunkvault::{Area, Scope, Snapshot, Store, VoxelBox};
 
 use crate::console::{Console, Outcome};
 use crate::open;
-use crate::values::{shell_word, show_triple};
+use crate::values::{self, shell_word, show_triple};
 
 /// A store and one scope of it.
 #[derive(clap::Args)]
@@ -39,6 +40,23 @@ impl InScope {
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, &self.scope)?;
         Ok((store, snapshot, scope))
+    }
+}
+
+/// A box in either unit, for the jobs that are exact to a voxel.
+#[derive(clap::Args)]
+pub struct Region {
+    /// Only this box of chunks
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
+    area: Option<Area>,
+    /// Only this box of world voxels
+    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with = "area")]
+    voxels: Option<VoxelBox>,
+}
+
+impl Region {
+    fn voxels(&self) -> Option<VoxelBox> {
+        self.voxels.or(self.area.map(VoxelBox::from))
     }
 }
 

@@ -10,7 +10,7 @@ use super::history::EditFilter;
 use super::undo_notice;
 use crate::console::{Console, Failure, Outcome};
 use crate::open;
-use crate::values::{coordinates, show_triple};
+use crate::values::{coordinates, quoted, show_triple};
 
 const CONFLICTS_SHOWN: usize = 20;
 
@@ -20,6 +20,11 @@ fn describe_conflict(conflict: &Conflict) -> (Value, String) {
             revision,
             json!({ "kind": "voxel", "scopeKey": scope.key(), "at": at }),
             format!("voxel {} of {scope}", show_triple(*at)),
+        ),
+        Conflict::Channel { revision, scope, channel, at, .. } => (
+            revision,
+            json!({ "kind": "channel", "scopeKey": scope.key(), "channel": channel, "at": at }),
+            format!("channel {} at voxel {} of {scope}", quoted(channel), show_triple(*at)),
         ),
         Conflict::ChunkState { revision, scope, at, .. } => (
             revision,
