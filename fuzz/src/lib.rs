@@ -1,5 +1,9 @@
 //! The fuzzers' checks live with the tests, which replay every input that once failed.
 
+#[path = "../../tests/store/support/bulk.rs"]
+mod bulk;
+#[path = "../../tests/store/support/dice.rs"]
+mod dice;
 #[path = "../../tests/store/support/fuzzed.rs"]
 mod fuzzed;
 #[path = "../../tests/store/support/model.rs"]

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Damage};
 use chunkvault::{
-    Area, Coord, Element, Intent, Job, Lod, Options, Record, Result, Run, Store, Voxel, anvil, json,
+    Area, Brush, ChannelKind, Coord, Element, Intent, Job, Lod, Options, Record, Result, Run,
+    Store, Voxel, anvil, json,
 };
 
 use crate::support::*;
@@ -16,13 +17,20 @@ enum Item {
     Record(String),
 }
 
-/// What `get` or `record` would print.
+/// What `get` or `record` would print, and a chunk's channels.
 fn get(store: &Store, item: &Item) -> Result<Vec<u8>> {
     let (snapshot, world, mut out) = (store.snapshot()?, store.scope("")?, Vec::new());
     match item {
-        Item::Chunk(at) => snapshot
-            .chunk(&world, *at)?
-            .map(|chunk| json::write_chunk(&mut out, &snapshot, &world, &chunk)),
+        Item::Chunk(at) => snapshot.chunk(&world, *at)?.map(|chunk| {
+            json::write_chunk(&mut out, &snapshot, &world, &chunk)?;
+            // By their order, since a salvage may have to give one a new name.
+            for info in snapshot.channels(&world)? {
+                let page =
+                    snapshot.channel_page(&snapshot.channel::<u16>(&world, &info.name)?, *at)?;
+                out.extend(page.iter().flat_map(|page| page.map(u16::to_le_bytes)).flatten());
+            }
+            Ok(())
+        }),
         Item::Record(key) => {
             snapshot.record(key)?.map(|record| json::write_record(&mut out, &record))
         }
@@ -41,7 +49,7 @@ fn open(path: &Path) -> Result<Store> {
     Options::new().scratch().worker_threads(0).open(path)
 }
 
-/// Adds edits, state, LODs, records and history to some terrain.
+/// Adds edits, wide pages, channels, state, LODs, records and history to some terrain.
 fn play_on(store: &Store, area: Area) -> Result<()> {
     let world = store.scope("")?;
     for (number, at) in cells(area).step_by(9).enumerate() {
@@ -53,6 +61,14 @@ fn play_on(store: &Store, area: Area) -> Result<()> {
                 (0..8).try_for_each(|x| {
                     tx.set_override(&world, at, [x, 1, 2], Voxel::with_state(x, "sign"))
                 })?;
+                let centre = at.map(|axis| i64::from(axis) * 16 + 8);
+                tx.fill(&world, Brush::sphere(centre, 5), 300 + number as u16)?;
+                for (name, kind) in
+                    [("distance", ChannelKind::Authored), ("light", ChannelKind::Derived)]
+                {
+                    let channel = tx.declare_channel(&world, name, kind, 0_u16)?;
+                    tx.fill(&channel, Brush::sphere(centre, 7), 900)?;
+                }
                 tx.set_chunk_state(&world, at, Some(b"plains"))?;
                 tx.set_lod(&world, at, &Lod::new(1, 0, [7; 64])).and_then(|()| tx.save_record(&mob))
             })?

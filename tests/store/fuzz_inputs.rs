@@ -21,9 +21,11 @@ replay!(
     container_id,
     page_codec,
     dense_codec,
+    wide_codecs,
     rows,
     json_import,
     region,
     vox,
-    operations
+    operations,
+    bulk_operations
 );

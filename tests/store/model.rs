@@ -3,9 +3,10 @@
 use chunkvault::maintenance::{Packing, backup};
 use chunkvault::{Job, Options, Result, Store, json};
 
+use crate::support::dice::Dice;
 use crate::support::disk::SimulatedDisk;
 use crate::support::fleet::Fleet;
-use crate::support::model::{Dice, Model};
+use crate::support::model::Model;
 use crate::support::world::World;
 use crate::support::*;
 
@@ -17,7 +18,7 @@ pub fn dice(seed: u64, length: usize) -> Dice {
 
 fn run(seed: u64) -> Result<()> {
     let (disk, mut model, mut dice) = (SimulatedDisk::new(), Model::new(), dice(seed, 1 << 14));
-    model.may_take_steps = true;
+    (model.may_take_steps, model.writes_in_bulk) = (true, !seed.is_multiple_of(4));
     for round in 0..4 {
         // The smallest budget keeps about eight chunks, and leaves no room to hold the writer up.
         let is_tiny = (seed + round).is_multiple_of(2);
@@ -56,7 +57,7 @@ fn assert_copies_hold(store: &Store, world: &World) -> Result<()> {
     let imported = Store::in_memory()?;
     assert!(json::import(&imported, &*lines, &Default::default(), &job)?.refused.is_empty());
     for copy in [imported, Options::new().read_only().open(folder.file("copy"))?] {
-        assert_eq!(World::read(&copy.snapshot()?)?.by_value(), world.by_value());
+        assert_eq!(World::read(&copy.snapshot()?)?.as_copied(), world.as_copied());
         assert_same(store, &copy);
         assert_sound(&copy);
     }
@@ -76,7 +77,7 @@ fn the_store_agrees_with_a_plain_model() {
 fn stores_that_share_a_remote_agree_with_a_plain_model() {
     let first = size_from_env("CHUNKVAULT_SEED", 0);
     for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
-        let (mut fleet, mut dice) = (Fleet::new().unwrap(), dice(seed, 1 << 14));
+        let (mut fleet, mut dice) = (Fleet::new(seed % 2 == 1).unwrap(), dice(seed, 1 << 14));
         for step in 0..60 {
             println!("CHUNKVAULT_SEED={seed}, step {step}");
             fleet.step(&mut dice).unwrap();

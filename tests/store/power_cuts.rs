@@ -11,6 +11,12 @@ use crate::support::model::Model;
 use crate::support::world::World;
 use crate::support::*;
 
+fn new_model() -> Model {
+    let mut model = Model::new();
+    model.writes_in_bulk = true;
+    model
+}
+
 fn new_disk() -> Arc<SimulatedDisk> {
     let disk = SimulatedDisk::new();
     disk.open(&Options::new()).close().unwrap();
@@ -46,10 +52,10 @@ fn recover(crash: &Crash, worlds: &[(u64, World)]) -> std::result::Result<World,
 
 /// Each run starts from a crash of the one before, so recovery itself is cut short too.
 fn cut_power(seed: u64, points: u64, lies: bool) -> std::result::Result<(), String> {
-    let (mut disk, mut model, mut checked) = (new_disk(), Model::new(), 0);
+    let (mut disk, mut model, mut checked) = (new_disk(), new_model(), 0);
     for run in seed << 32.. {
         if run % 16 == 15 {
-            (disk, model) = (new_disk(), Model::new());
+            (disk, model) = (new_disk(), new_model());
         }
         disk.state().lies = lies;
         let (mut dice, mut worlds) = (dice(run, 1 << 12), vec![(0, model.world.clone())]);

@@ -9,8 +9,9 @@ use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push};
 use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Options, Result, Run, Store};
 
 use super::Folder;
-use super::model::{Dice, Model};
-use super::world::{CELLS, PlainChunk, PlainRecord, World};
+use super::dice::Dice;
+use super::model::Model;
+use super::world::{CELLS, PlainChunk, PlainRecord, PlainScope, World};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
@@ -59,9 +60,9 @@ struct Site {
 }
 
 impl Site {
-    fn new() -> Result<Self> {
+    fn new(writes_in_bulk: bool) -> Result<Self> {
         let mut model = Model::new();
-        model.keeps_to_one_scope = true;
+        (model.keeps_to_one_scope, model.writes_in_bulk) = (true, writes_in_bulk);
         let store = model.options().open_in_memory()?;
         let (agreed, held) = Default::default();
         Ok(Self { store, model, agreed, held, generation: None, is_partial: false })
@@ -86,7 +87,10 @@ impl Site {
         let (key, scope) = (Key::Chunk(at), self.store.scope("")?);
         if self.content().get(&key).is_some_and(|own| self.agreed.get(&key) == Some(own)) {
             self.store.write(|tx| tx.mark_in_sync(&scope, at, b"tag"))?;
-            assert_eq!(self.store.evict(&scope, at, 0, &Job::new())?, 1);
+            let PlainScope { chunks, light, .. } = &self.model.world.scopes[""];
+            let only_lit = light.keys().filter(|at| !chunks.contains_key(*at)).count() as u64;
+            let evicted = self.store.evict(&scope, at, 0, &Job::new())?;
+            assert!((1..=1 + only_lit).contains(&evicted));
             self.is_partial = true;
             self.agree_on(&key, None);
             self.reread()?;
@@ -112,10 +116,10 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn new() -> Result<Self> {
+    pub fn new(writes_in_bulk: bool) -> Result<Self> {
         let folder = Folder::new();
         Ok(Self {
-            sites: [Site::new()?, Site::new()?],
+            sites: [Site::new(writes_in_bulk)?, Site::new(writes_in_bulk)?],
             backups: Vec::new(),
             remote: Remote::new(&folder.url(), [])?,
             pushed: Content::new(),
@@ -133,7 +137,7 @@ impl Fleet {
             6 | 7 => self.back_up(index)?,
             8..=10 if !self.backups.is_empty() => self.restore(index, dice)?,
             11 => site.evict(CELLS[dice.below(CELLS.len())])?,
-            12 => *site = Site::new()?,
+            12 => *site = Site::new(site.model.writes_in_bulk)?,
             _ => {
                 for _ in 0..=dice.below(4) {
                     site.model.step(&site.store, dice)?;
@@ -159,10 +163,11 @@ impl Fleet {
         let (site, from) = (&mut self.sites[index], &self.backups[dice.below(self.backups.len())]);
         let (before, area, intent) = (site.content(), some_area(dice), Intent::edit());
         println!("  restore of {area:?}");
-        let source = from.store.snapshot()?;
+        let (source, was_dark) =
+            (from.store.snapshot()?, site.model.world.scopes[""].light.is_empty());
         let done = restore_scope(&source, &site.store, "", area, &intent, Run::Apply, &Job::new())?;
         assert_transferred(&before, &from.content, from.is_partial, area, &site.reread()?);
-        site.is_partial |= before.is_empty() && (from.is_partial || area.is_some());
+        site.is_partial |= before.is_empty() && was_dark && (from.is_partial || area.is_some());
         if dice.below(3) == 0 {
             assert_eq!(site.store.undo(&done.revisions, &intent, Run::Apply)?.conflicts, []);
             assert_eq!(site.reread()?, before, "the undo of a restore");
@@ -226,7 +231,11 @@ impl Fleet {
 
         let fresh = Store::in_memory()?;
         pull(&fresh, "", &self.remote, &PullOptions::default(), &Job::new())?;
-        let after = content_of(&World::read(&fresh.snapshot()?)?);
+        let pulled = World::read(&fresh.snapshot()?)?;
+        if !site.is_partial {
+            assert_eq!(pulled.scopes[""].light, site.model.world.scopes[""].light);
+        }
+        let after = content_of(&pulled);
         for key in keys_of(&[&own, &after, &self.pushed]) {
             let (own, old) = (own.get(&key), self.pushed.get(&key));
             let allowed = match own {

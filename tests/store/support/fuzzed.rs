@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 
 use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
-use chunkvault::internals::{self, decode_page, with_encoded_page};
+use chunkvault::internals::{self, decode_page, with_decoded_samples, with_encoded_page};
 use chunkvault::maintenance::{diff, verify};
-use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Store, json};
+use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Sample, Store, json};
 
-use super::model::{Dice, Model};
+use super::dice::Dice;
+use super::model::Model;
 
 /// The contract's grammar, without the standard parser that the product uses.
 fn plain_number(digits: &str) -> Option<i128> {
@@ -90,6 +91,34 @@ pub fn dense_codec(input: &[u8]) {
     const DENSE: u8 = 4;
     for page in pages(&[&[DENSE], input].concat()) {
         assert!(decoded(&internals::encode_page_densely(&page), false) == Some(page));
+    }
+}
+
+/// The input as an encoding of each kind, and repeated as a page of each.
+pub fn wide_codecs(input: &[u8]) {
+    fn samples<T: Sample>(input: &[u8], repeated: [T; 4096]) {
+        for page in with_decoded_samples(input, |page| *page).into_iter().chain([repeated]) {
+            let encoded = internals::encode_samples(&page);
+            assert_eq!(
+                with_decoded_samples(&encoded, |again: &[T; 4096]| *again == page),
+                Some(true)
+            );
+        }
+    }
+    let byte = |index: usize| input.get(index % input.len().max(1)).copied().unwrap_or(0);
+    let words: [u32; 4096] =
+        std::array::from_fn(|i| u32::from_le_bytes([0, 1, 2, 3].map(|j| byte(4 * i + j))));
+    samples(input, words.map(|word| word as u8));
+    samples(input, words.map(|word| word as u16));
+    samples(input, words);
+    let mut decoded = [0; 4096];
+    let given = internals::decode_types(input, &mut decoded).ok().map(|()| decoded);
+    for types in given.into_iter().chain([words.map(|word| word as u16)]) {
+        internals::with_encoded_types(&types, |encoded| {
+            internals::decode_types(encoded, &mut decoded)
+        })
+        .unwrap();
+        assert!(decoded == types);
     }
 }
 
@@ -194,7 +223,17 @@ pub fn vox(input: &[u8]) {
 }
 
 pub fn operations(input: &[u8]) {
+    run_model(input, false);
+}
+
+/// As [`operations`], with wide pages, channels and brushes among them.
+pub fn bulk_operations(input: &[u8]) {
+    run_model(input, true);
+}
+
+fn run_model(input: &[u8], writes_in_bulk: bool) {
     let (mut model, mut dice) = (Model::new(), Dice(input.into()));
+    model.writes_in_bulk = writes_in_bulk;
     let store = model
         .options()
         .memory_budget(0)

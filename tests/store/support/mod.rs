@@ -1,6 +1,8 @@
 //! What the tests share.
 
+mod bulk;
 pub mod cli;
+pub mod dice;
 pub mod disk;
 pub mod fleet;
 pub mod fuzzed;
@@ -14,7 +16,8 @@ use std::time::{Duration, Instant};
 use chunkvault::maintenance::{diff, verify};
 use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Result, Scope, Store};
 
-pub use model::page;
+pub use bulk::voxels_of;
+pub use dice::page;
 
 /// A folder that goes with the test.
 pub struct Folder(tempfile::TempDir);
@@ -138,4 +141,8 @@ pub fn cancelled_after(steps: u64) -> Job {
         }
     });
     slot.get_or_init(|| job).clone()
+}
+
+pub fn flags(store: &Store) -> Vec<String> {
+    store.snapshot().unwrap().format_flags().unwrap().into_iter().map(|(name, _)| name).collect()
 }

@@ -9,41 +9,14 @@ use chunkvault::{
     Position, Record, Result, Reversal, Revert, Run, Snapshot, Store, Subject, Transaction, Voxel,
 };
 
+use super::bulk;
+use super::dice::{Dice, page};
 use super::world::{CELLS, PlainPage, PlainRecord, PlainScope, World};
 
 const SCOPES: [&str; 4] = ["", "a", "b/1", "c"];
 const RECORDS: [&str; 5] = ["chest", "cart", "ship", "player", "pig"];
 const POSITIONS: [Position; 5] =
     [[0, 0, 0], [15, 15, 15], [3, 4, 5], [-1, 16, 0], [i16::MIN, i16::MAX, 7]];
-
-/// Layers with some noise, which encode to about the size of real terrain. Every eighth is uniform.
-pub fn page(seed: u64) -> [u8; 4096] {
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let (height, mut page) = (rng.usize(1..16), [rng.u8(1..4); 4096]);
-    if !seed.is_multiple_of(8) {
-        page.chunks_mut(256).for_each(|slice| slice[height * 16..].fill(0));
-        (0..70).for_each(|_| page[rng.usize(..4096)] = rng.u8(..12));
-    }
-    page
-}
-
-/// Choices, taken from the end of some bytes. Once those are spent, each is the first.
-pub struct Dice(pub Vec<u8>);
-
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        usize::from(self.0.pop().unwrap_or(0)) % bound
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    fn bytes(&mut self) -> Option<Vec<u8>> {
-        self.pick(&[None, None, Some(0), Some(3), Some(300)])
-            .map(|length| vec![self.below(256) as u8; length])
-    }
-}
 
 #[derive(Default)]
 pub struct Model {
@@ -55,6 +28,8 @@ pub struct Model {
     pub may_take_steps: bool,
     /// Whether the public scope stays the only one.
     pub keeps_to_one_scope: bool,
+    /// Whether it has wide pages, channels and brushes.
+    pub writes_in_bulk: bool,
 }
 
 impl Model {
@@ -87,8 +62,8 @@ impl Model {
         assert_feed_names_changes(
             &store.snapshot()?,
             &cursor,
-            &before.by_value(),
-            &self.world.by_value(),
+            &before.as_copied(),
+            &self.world.as_copied(),
         )?;
         Ok(revision)
     }
@@ -99,7 +74,11 @@ impl Model {
         let mut world = self.world.clone();
         let outcome = store.write_as(&intent, |tx| {
             for _ in 0..=dice.below(6) {
-                if dice.below(4) == 3 {
+                if self.writes_in_bulk && dice.below(5) < 2 {
+                    let key = open_scope(&world, dice);
+                    let scope = tx.scope(key)?;
+                    bulk::change(tx, &scope, world.scopes.get_mut(key).unwrap(), dice)
+                } else if dice.below(4) == 3 {
                     change_record(tx, &mut world, dice)
                 } else {
                     change_chunk(tx, &mut world, dice)
@@ -247,7 +226,7 @@ fn change_chunk(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) ->
                 .as_ref()
                 .map_or(ChunkUpdate::new().no_page(), |page| ChunkUpdate::new().page(page));
             let chunk = chunks.entry(at).or_default();
-            chunk.page = voxels.map(|page| PlainPage(page.into()));
+            chunk.page = voxels.map(|page| PlainPage(page.map(u16::from).into()));
             chunk.overrides.retain(|_, _| action == 2);
             tx.update_chunk(
                 &scope,
@@ -273,10 +252,13 @@ fn change_chunk(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) ->
                 chunks.entry(at).and_modify(|chunk| drop(chunk.lods.remove(&level)));
             }
         },
-        6 => assert_eq!(tx.delete_chunk(&scope, at)?, chunks.remove(&at).is_some()),
+        6 => assert_eq!(
+            tx.delete_chunk(&scope, at)?,
+            chunks.remove(&at).is_some() | plain.light.remove(&at).is_some()
+        ),
         7 => tx
             .fold(&scope, at)
-            .map(|_| chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold()))?,
+            .map(|_| chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold(255)))?,
         8 => tx.set_setting(&scope, "seed", bytes.as_deref()).map(|()| plain.setting = bytes)?,
         _ => {
             let voxel_type = dice.pick(&[0, 1, 2, 255, 256, -1]);
@@ -348,12 +330,15 @@ fn assert_feed_names_changes(
     let mut mirror = before.clone();
     for change in snapshot.changes(since)? {
         match change?.subject {
-            Subject::Chunk { scope, at, .. } => {
-                let chunks = &mut mirror.scopes.get_mut(scope.key()).unwrap().chunks;
-                chunks.remove(&at);
-                chunks.extend(
-                    after.scopes[scope.key()].chunks.get(&at).map(|chunk| (at, chunk.clone())),
-                );
+            Subject::Chunk { scope, at, derived_only, .. } => {
+                let (known, now) =
+                    (mirror.scopes.get_mut(scope.key()).unwrap(), &after.scopes[scope.key()]);
+                known.light.remove(&at);
+                known.light.extend(now.light.get(&at).map(|light| (at, light.clone())));
+                if !derived_only {
+                    known.chunks.remove(&at);
+                    known.chunks.extend(now.chunks.get(&at).map(|chunk| (at, chunk.clone())));
+                }
             }
             Subject::Record { key, .. } => {
                 mirror.records.remove(&key);

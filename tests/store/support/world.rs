@@ -3,11 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chunkvault::{Area, Chunk, Coord, Place, Position, Record, Result, Scope, Snapshot, Voxel};
+use chunkvault::{
+    Area, Chunk, Coord, Place, Position, Record, Result, Sample, Scope, Snapshot, Voxel,
+};
 
 /// The coordinates that the model uses, around the corner at which all signs change.
 pub const CELLS: [Coord; 6] =
     [[0, 0, 0], [-1, 0, 0], [-1, -1, -1], [0, 1, 0], [2, 0, -1], [-40, 3, 900]];
+
+/// The model's derived channel, of 8 bits, and its authored one, of 16.
+pub const LIGHT: &str = "light";
+pub const DISTANCE: &str = "distance";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct World {
@@ -19,7 +25,10 @@ pub struct World {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PlainScope {
+    /// Without those that hold light alone.
     pub chunks: BTreeMap<Coord, PlainChunk>,
+    /// The pages of the derived channel.
+    pub light: BTreeMap<Coord, PlainPage>,
     pub setting: Option<Vec<u8>>,
     pub sealed: bool,
     pub template: Option<String>,
@@ -31,14 +40,16 @@ pub struct PlainChunk {
     pub overrides: BTreeMap<Position, Voxel>,
     pub state: Option<Vec<u8>>,
     pub lods: BTreeMap<u32, Vec<u8>>,
+    /// The page of the authored channel.
+    pub distance: Option<PlainPage>,
 }
 
 #[derive(Clone, PartialEq)]
-pub struct PlainPage(pub Arc<[u8; 4096]>);
+pub struct PlainPage(pub Arc<[u16; 4096]>);
 
 impl std::fmt::Debug for PlainPage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "page {:08x}", crc32fast::hash(&*self.0))
+        write!(f, "page {:08x}", crc32fast::hash(&self.0.map(u16::to_le_bytes).concat()))
     }
 }
 
@@ -50,21 +61,23 @@ pub struct PlainRecord {
 }
 
 impl PlainChunk {
-    pub fn fold(&mut self) {
+    pub fn fold(&mut self, highest: u16) {
         let Some(PlainPage(page)) = &mut self.page else { return };
         self.overrides.retain(|&position, voxel| {
             let fits =
                 position.iter().all(|axis| (0..16).contains(axis)) && voxel.state().is_none();
-            let byte = u8::try_from(voxel.voxel_type()).ok().filter(|_| fits);
+            let kind =
+                Some(voxel.voxel_type().cast_unsigned()).filter(|&kind| fits && kind <= highest);
             let [x, y, z] = position.map(|axis| axis as usize);
-            byte.map(|byte| Arc::make_mut(page)[x + 16 * y + 256 * z] = byte).is_none()
+            kind.map(|kind| Arc::make_mut(page)[x + 16 * y + 256 * z] = kind).is_none()
         });
     }
 
     fn read(snapshot: &Snapshot, scope: &Scope, chunk: &Chunk) -> Result<Self> {
         let lods = snapshot.lods(scope, chunk.at(), ..)?;
         Ok(Self {
-            page: chunk.page().map(|page| PlainPage(Arc::new(*page))),
+            page: chunk.types().map(|types| PlainPage(types.to_array().into())),
+            distance: channel_page::<u16>(snapshot, scope, DISTANCE, chunk.at())?,
             overrides: chunk
                 .overrides()
                 .map(|(position, entry)| (position, entry.voxel.clone()))
@@ -73,6 +86,23 @@ impl PlainChunk {
             lods: lods.iter().map(|lod| (lod.level(), lod.data().into())).collect(),
         })
     }
+}
+
+fn channel_page<T: Sample + Into<u16>>(
+    snapshot: &Snapshot,
+    scope: &Scope,
+    name: &str,
+    at: Coord,
+) -> Result<Option<PlainPage>> {
+    if snapshot.channels(scope)?.iter().all(|info| info.name != name) {
+        return Ok(None);
+    }
+    let page = snapshot.channel_page(&snapshot.channel::<T>(scope, name)?, at)?;
+    Ok(page.map(|page| PlainPage(page.map(Into::into).into())))
+}
+
+fn is_authored(chunk: &Chunk) -> bool {
+    chunk.head().revision() > 0
 }
 
 impl World {
@@ -90,29 +120,41 @@ impl World {
         for scope in snapshot.scopes() {
             let scope = scope?;
             let info = snapshot.scope_info(&scope)?;
-            let read = |chunk: Chunk| Ok((chunk.at(), PlainChunk::read(snapshot, &scope, &chunk)?));
-            let plain = PlainScope {
-                chunks: snapshot
-                    .chunks(&scope, Area::ALL)
-                    .map(|chunk| read(chunk?))
-                    .collect::<Result<_>>()?,
+            let mut plain = PlainScope {
                 setting: snapshot.setting(&scope, "seed")?.map(|value| value.to_vec()),
                 sealed: info.sealed,
                 template: info.template.map(|template| template.key().into()),
+                ..PlainScope::default()
             };
+            for chunk in snapshot.chunks(&scope, Area::ALL) {
+                let chunk = chunk?;
+                let light = channel_page::<u8>(snapshot, &scope, LIGHT, chunk.at())?;
+                assert!(is_authored(&chunk) || light.is_some(), "a chunk holds nothing at all");
+                plain.light.extend(light.map(|light| (chunk.at(), light)));
+                if is_authored(&chunk) {
+                    plain.chunks.insert(chunk.at(), PlainChunk::read(snapshot, &scope, &chunk)?);
+                }
+            }
             world.scopes.insert(scope.key().into(), plain);
         }
         Ok(world)
     }
 
-    /// Without what an undo need not bring back: epochs, and whether the page holds a value.
+    /// Without what an undo need not bring back: light, and all that a copy need not.
     pub fn by_value(&self) -> Self {
+        let mut world = self.as_copied();
+        world.scopes.values_mut().for_each(|scope| scope.light.clear());
+        world
+    }
+
+    /// Without epochs, and whether the page holds a value.
+    pub fn as_copied(&self) -> Self {
         let mut world = Self { markers: BTreeMap::new(), ..self.clone() };
         world
             .scopes
             .values_mut()
             .flat_map(|scope| scope.chunks.values_mut())
-            .for_each(PlainChunk::fold);
+            .for_each(|chunk| chunk.fold(u16::MAX));
         world.records.values_mut().for_each(|record| record.epoch = 0);
         world
     }
@@ -125,21 +167,26 @@ impl World {
             for at in CELLS {
                 let read = |chunk: Chunk| PlainChunk::read(snapshot, &scope, &chunk);
                 assert_eq!(
-                    snapshot.chunk(&scope, at)?.map(read).transpose()?.as_ref(),
+                    snapshot.chunk(&scope, at)?.filter(is_authored).map(read).transpose()?.as_ref(),
                     plain.chunks.get(&at)
                 );
                 if plain.template.is_none() {
                     let by_id =
-                        snapshot.chunk_by_id(scope.runtime_id(at)?)?.map(|(_, chunk)| read(chunk));
-                    assert_eq!(by_id.transpose()?.as_ref(), plain.chunks.get(&at));
+                        snapshot.chunk_by_id(scope.runtime_id(at)?)?.map(|(_, chunk)| chunk);
+                    assert_eq!(
+                        by_id.filter(is_authored).map(read).transpose()?.as_ref(),
+                        plain.chunks.get(&at)
+                    );
                 }
                 let place = scope.place(at)?;
                 let here = self.keys_where(|record| record.place == place);
                 assert_eq!(keys(snapshot.records_in_area(&scope, Area::new(at, at)))?, here);
                 assert_eq!(keys(snapshot.records_in(&[place]))?, here);
             }
-            let mut nearest: Vec<Coord> = plain.chunks.keys().copied().collect();
-            nearest.sort_by_key(|at| at.iter().map(|axis| axis.abs()).max());
+            let mut nearest: Vec<Coord> =
+                plain.chunks.keys().chain(plain.light.keys()).copied().collect();
+            nearest.sort_by_key(|at| (at.iter().map(|axis| axis.abs()).max(), *at));
+            nearest.dedup();
             let near = snapshot.near(&scope, [0; 3], 1000).map(|chunk| Ok(chunk?.at()));
             assert_eq!(near.collect::<Result<Vec<_>>>()?, nearest);
             let in_scope = self.keys_where(|record| record.place.saved().scope_key == key);

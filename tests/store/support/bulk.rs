@@ -1,0 +1,211 @@
+//! The model's wide pages, channels and brushes, done to the plain model one voxel at a time.
+
+use std::sync::Arc;
+
+use chunkvault::{
+    Brush, ChannelKind, Coord, Field, Leave, Page, Position, Result, Scope, Transaction, Unpaged,
+    VoxelBox, split_voxel,
+};
+
+use super::dice::{Dice, page};
+use super::world::{CELLS, DISTANCE, LIGHT, PlainPage, PlainScope};
+
+const VALUES: [u16; 6] = [0, 1, 2, FAR, 300, u16::MAX];
+/// The default of the distance.
+const FAR: u16 = 7;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layer {
+    Types,
+    Distance,
+    Light,
+}
+
+fn place_of(at: [i64; 3]) -> (Coord, Position, usize) {
+    let (chunk, position @ [x, y, z]) = split_voxel(at).unwrap();
+    (chunk, position, (x + 16 * y + 256 * z) as usize)
+}
+
+/// In the order of its buffer.
+pub fn voxels_of(voxels: VoxelBox) -> impl Iterator<Item = [i64; 3]> {
+    let along = move |axis: usize| voxels.min()[axis]..=voxels.max()[axis];
+    along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
+}
+
+impl Layer {
+    fn default(self) -> u16 {
+        if self == Self::Distance { FAR } else { 0 }
+    }
+
+    /// `None` for a type where there is neither a page nor an override.
+    fn get(self, plain: &PlainScope, at: [i64; 3]) -> Option<u16> {
+        let (cell, position, index) = place_of(at);
+        let (chunk, value) = (plain.chunks.get(&cell), |page: &PlainPage| page.0[index]);
+        match self {
+            Self::Types => {
+                let above =
+                    chunk?.overrides.get(&position).map(|voxel| voxel.voxel_type().cast_unsigned());
+                above.or(chunk?.page.as_ref().map(value))
+            }
+            Self::Distance => {
+                chunk.and_then(|chunk| chunk.distance.as_ref()).map(value).or(Some(FAR))
+            }
+            Self::Light => plain.light.get(&cell).map(value).or(Some(0)),
+        }
+    }
+
+    fn set(self, plain: &mut PlainScope, at: [i64; 3], value: u16, as_override: bool) {
+        let ((cell, position, index), blank) =
+            (place_of(at), || PlainPage([self.default(); 4096].into()));
+        let page = match self {
+            Self::Light => plain.light.entry(cell).or_insert_with(blank),
+            Self::Distance => {
+                plain.chunks.entry(cell).or_default().distance.get_or_insert_with(blank)
+            }
+            Self::Types => {
+                let chunk = plain.chunks.entry(cell).or_default();
+                chunk.overrides.remove(&position);
+                if as_override {
+                    chunk.overrides.insert(position, value.cast_signed().into());
+                    return;
+                }
+                chunk.page.get_or_insert_with(blank)
+            }
+        };
+        Arc::make_mut(&mut page.0)[index] = value;
+    }
+
+    fn has_page(self, plain: &PlainScope, at: [i64; 3]) -> bool {
+        plain
+            .chunks
+            .get(&place_of(at).0)
+            .is_some_and(|chunk| self != Self::Types || chunk.page.is_some())
+    }
+}
+
+pub fn change(
+    tx: &mut Transaction<'_>,
+    scope: &Scope,
+    plain: &mut PlainScope,
+    dice: &mut Dice,
+) -> Result<()> {
+    let (at, layer) = (
+        dice.pick(&CELLS),
+        dice.pick(&[Layer::Types, Layer::Types, Layer::Distance, Layer::Light]),
+    );
+    let (is_whole_page, bytes) = (dice.below(4) == 0, page(dice.below(256) as u64));
+    // The last has more kinds than a palette takes.
+    let (factor, noise) = dice.pick(&[(1, 0), (301, 0), (0, 0), (301, 1)]);
+    let values =
+        std::array::from_fn(|index| u16::from(bytes[index]) * factor + index as u16 * noise);
+    let given = Some(PlainPage(values.into()));
+    match layer {
+        Layer::Types if is_whole_page => {
+            let chunk = plain.chunks.entry(at).or_default();
+            (chunk.page, chunk.overrides) = (given, Default::default());
+            tx.put_page(scope, at, Page::from_types(&values))?;
+        }
+        Layer::Types if dice.below(8) == 0 => {
+            plain.chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold(u16::MAX));
+            tx.fold_wide(scope, at)?;
+        }
+        Layer::Types => brush(tx, scope, layer, plain, dice)?,
+        Layer::Distance => {
+            let channel = tx.declare_channel(scope, DISTANCE, ChannelKind::Authored, FAR)?;
+            if is_whole_page {
+                plain.chunks.entry(at).or_default().distance = given;
+                tx.put_channel(&channel, at, &values)?;
+            } else {
+                brush(tx, &channel, layer, plain, dice)?;
+            }
+        }
+        Layer::Light => {
+            let channel = tx.declare_channel(scope, LIGHT, ChannelKind::Derived, 0_u8)?;
+            if is_whole_page {
+                plain.light.insert(at, PlainPage(values.map(|value| value % 256).into()));
+                tx.put_channel(&channel, at, &values.map(|value| value as u8))?;
+            } else {
+                brush(tx, &channel, layer, plain, dice)?;
+            }
+        }
+    }
+    plain.light.retain(|_, page| *page.0 != [0; 4096]);
+    plain
+        .chunks
+        .values_mut()
+        .for_each(|chunk| _ = chunk.distance.take_if(|page| *page.0 == [FAR; 4096]));
+    Ok(())
+}
+
+fn brush<F: Field<Value: Into<u16> + TryFrom<u16>>>(
+    tx: &mut Transaction<'_>,
+    field: &F,
+    layer: Layer,
+    plain: &mut PlainScope,
+    dice: &mut Dice,
+) -> Result<()> {
+    let cut =
+        |value: u16| F::Value::try_from(value).or(F::Value::try_from(value % 256)).ok().unwrap();
+    let [value, other] = [(); 2].map(|()| cut(dice.pick(&VALUES)));
+    let (cell, offset) = (dice.pick(&CELLS), dice.pick(&[[0, 0, 0], [15, 15, 15], [3, 4, 5]]));
+    let centre = [0, 1, 2].map(|axis| i64::from(cell[axis]) * 16 + offset[axis]);
+    let (radius, is_sphere) = (dice.pick(&[0, 1, 3, 4]), dice.below(2) == 0);
+    let unpaged = dice.pick(&[Unpaged::Zeros, Unpaged::Zeros, Unpaged::Skip, Unpaged::Overrides]);
+    let frame = match dice.below(12) {
+        0 if !is_sphere => VoxelBox::of_chunk(cell),
+        _ => VoxelBox::new(centre, centre).grown(radius),
+    };
+    let limits = match dice.below(4) {
+        0 => VoxelBox::new(frame.min(), [centre[0], frame.max()[1], centre[2] + 1]),
+        _ => frame,
+    };
+    let brush = if is_sphere { Brush::sphere(centre, radius) } else { frame.into() }
+        .within(limits)
+        .unpaged(unpaged);
+    let is_odd = |at: [i64; 3]| (at[0] + at[1] * at[2]) % 2 != 0;
+    let pattern = |at: [i64; 3]| if at[0] % 3 == 0 { value } else { other };
+    let (buffer, mask): (Vec<_>, Vec<_>) =
+        voxels_of(frame).map(|at| (pattern(at), is_odd(at))).unzip();
+    let action = dice.below(6);
+    let changed = match action {
+        0 | 1 => tx.fill(field, brush, value),
+        2 => tx.replace(field, brush, &[other, cut(1)], value),
+        3 => tx.write_box(field, brush, &buffer, Leave::Value(other)),
+        4 => tx.write_box(field, brush, &buffer, Leave::Masked(&mask)),
+        _ => tx.edit_box(field, brush, |part, values| {
+            voxels_of(part)
+                .zip(values)
+                .filter(|(at, _)| is_odd(*at))
+                .for_each(|(_, own)| *own = value)
+        }),
+    }?;
+
+    let (before, mut expected) = (plain.clone(), 0);
+    for at in voxels_of(frame).filter(|&at| limits.contains(at)) {
+        let distance: i64 = (0..3).map(|axis| (at[axis] - centre[axis]).pow(2)).sum();
+        let (old, has_page) = (layer.get(&before, at), layer.has_page(&before, at));
+        let shown = cut(old.unwrap_or(0));
+        let new = match action {
+            _ if is_sphere && distance > i64::from(radius).pow(2) => None,
+            _ if !has_page && unpaged == Unpaged::Skip => None,
+            0 | 1 => Some(value),
+            2 => [other, cut(1)].contains(&shown).then_some(value),
+            3 => Some(pattern(at)).filter(|&new| new != other),
+            4 => (!is_odd(at)).then(|| pattern(at)),
+            _ => (is_odd(at) && shown != value).then_some(value),
+        };
+        if let Some(new) = new.map(Into::into).filter(|&new| Some(new) != old) {
+            layer.set(plain, at, new, !has_page && unpaged == Unpaged::Overrides);
+            expected += 1;
+        }
+    }
+    assert_eq!(changed, expected);
+    let mut read = vec![value; frame.grown(1).volume()];
+    tx.read_box(field, frame.grown(1), &mut read)?;
+    assert!(
+        voxels_of(frame.grown(1))
+            .zip(read)
+            .all(|(at, read)| layer.get(plain, at).unwrap_or(0) == read.into())
+    );
+    Ok(())
+}
