@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use chunkvault::{Area, Job, Result, Store, anvil};
 
 /// The natural worlds. The others are showcases, or empty.
-const WORLDS: [&str; 6] = [
+pub const WORLDS: [&str; 6] = [
     "gomc-1.18.1",
     "minestom-1.21.11",
     "prismarine-1.8.9",
@@ -21,6 +21,16 @@ const WORLDS: [&str; 6] = [
 
 pub type Voxels = [u8; 4096];
 
+pub fn worlds_folder() -> PathBuf {
+    std::env::var_os("CHUNKVAULT_WORLDS").unwrap_or("../shared/worlds".into()).into()
+}
+
+/// A page with its types spread over 0 to 19,999, as a real game's are. Air stays 0.
+#[allow(dead_code, reason = "not every benchmark has wide pages")]
+pub fn spread(page: &Voxels) -> [u16; 4096] {
+    page.map(|kind| (u32::from(kind) * 7919 % 20_000) as u16)
+}
+
 pub struct Terrain {
     pub is_real: bool,
     /// The pages of each column, with their y, from the bottom up.
@@ -29,8 +39,7 @@ pub struct Terrain {
 
 impl Terrain {
     pub fn load() -> Result<Self> {
-        let folder: PathBuf =
-            std::env::var_os("CHUNKVAULT_WORLDS").unwrap_or("../shared/worlds".into()).into();
+        let folder = worlds_folder();
         if !folder.join("anvil").is_dir() {
             let column =
                 |index: i32| (0..).zip(generated::column([index / 48, 0, index % 48], 7)).collect();

@@ -1,5 +1,7 @@
 //! The targets that need no peer, each as a ratio from one run. `cargo bench -- NAME` runs one part.
 
+mod boxes;
+mod channels;
 mod codec;
 mod growth;
 mod history;
@@ -7,6 +9,7 @@ mod instances;
 mod records;
 #[path = "../support/terrain.rs"]
 mod terrain;
+mod wide;
 
 use std::time::Instant;
 
@@ -14,8 +17,11 @@ use chunkvault::Result;
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 8] = [
     ("codec", codec::run),
+    ("wide", wide::run),
+    ("channels", channels::run),
+    ("boxes", boxes::run),
     ("records", records::run),
     ("history", history::run),
     ("instances", instances::run),
