@@ -60,6 +60,7 @@ impl VoxelCopy {
 /// Types and channels are matched by name, and those that the target lacks are added to it. No name
 /// is rewritten, so a stair that faces north still does after a turn. Where the source has no chunk
 /// it is copied as type 0, unless the source is [partial](crate::ScopeInfo::partial) and does not know.
+/// A chunk that a partial target does not know is left out.
 ///
 /// ```
 /// use chunkvault::maintenance::{VoxelCopy, copy_voxels};
@@ -97,7 +98,8 @@ pub fn copy_voxels(
             types[usize::from(kind)] = map.map(&before, kind.cast_signed())?.cast_unsigned();
         }
     }
-    let copier = Copier { source, plan, types, channels: source.any_channels(&plan.from)? };
+    let copier =
+        Copier { source, before: &before, plan, types, channels: source.any_channels(&plan.from)? };
     let mut prepare = |tx: &mut Transaction<'_>| {
         tx.declare_all_like(&plan.into, &copier.channels).and_then(|_| map.target.save(tx))
     };
@@ -129,6 +131,8 @@ fn types_within(source: &Snapshot, plan: &VoxelCopy, job: &Job) -> Result<Vec<u1
 
 struct Copier<'a> {
     source: &'a Snapshot,
+    /// The target as the copy found it.
+    before: &'a Snapshot,
     plan: &'a VoxelCopy,
     /// The target's type for each of the source's.
     types: Vec<u16>,
@@ -151,6 +155,10 @@ impl Copier<'_> {
         let (channels, mut changed) = (tx.declare_all_like(&self.plan.into, &self.channels)?, 0);
         for at in bounds.chunks()?.cells_by_row() {
             let Some(placed) = bounds.intersection(VoxelBox::of_chunk(at)) else { continue };
+            // A page of zeros must not come to stand for a chunk that only the remote has.
+            if self.before.is_unknown(&self.plan.into, at)? {
+                continue;
+            }
             let piece = self.piece(placed)?;
             changed += self.copy_types(tx, &piece)? + self.copy_states(tx, &piece)?;
             for into in &channels {

@@ -102,3 +102,12 @@ fn an_absent_chunk_is_copied_as_air_unless_the_source_does_not_know_it() -> Resu
     }
     Ok(())
 }
+
+#[test]
+fn a_partial_target_gets_no_page_where_only_the_remote_knows_the_chunk() -> Result<()> {
+    let ((store, world), line) = (in_memory(), VoxelBox::new([0; 3], [1, 0, 0]));
+    store.write(|tx| tx.set_partial(&world, true).and_then(|()| tx.fill(&world, line, 5)))?;
+    assert_eq!(copy(&store, &VoxelCopy::new(&world, line, &world, [15, 0, 0]))?.changed, 1);
+    assert_eq!([15, 16].map(|x| store.voxel(&world, [x, 0, 0]).unwrap()), [Some(5.into()), None]);
+    Ok(())
+}

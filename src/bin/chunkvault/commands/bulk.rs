@@ -6,7 +6,7 @@ use chunkvault::{Area, Brush, Chunk, Intent, PAGE_BYTES, Unpaged, VoxelBox};
 use clap::Args;
 use serde_json::{Map, json};
 
-use super::{InScope, Region, dry_run_notice, undo_notice, warn_of_empty_box};
+use super::{InScope, Region, dry_run_notice, stays_in_history, undo_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome};
 use crate::type_names::TypeNames;
 use crate::{open, values};
@@ -147,14 +147,18 @@ impl Fill {
                 false => tx.replace(&scope, part, &replaced, kind),
             }
         });
+        let can_undo = done
+            .as_ref()
+            .map_or(Ok(false), |done| stays_in_history(console, &store, &done.revisions));
         store.close()?;
-        let done = done?;
+        let (done, can_undo) = (done?, can_undo?);
         let value = json!({
             "applied": self.apply, "changed": done.changed, "revision": done.revisions.last(), "revisions": done.revisions,
         });
         let verb = if self.apply { "Changed" } else { "Would change" };
         let line = format!("{verb} {} voxels to {}.", done.changed, names.show(kind));
         let notices = undo_notice(&self.place.store, &done.revisions)
+            .filter(|_| can_undo)
             .into_iter()
             .chain(dry_run_notice(self.apply));
         console.report(Answer::Yes, value, [line].into_iter().chain(notices))

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
-use chunkvault::{Area, Axis, HistoryFilter, Intent, Run, Scope, Snapshot, Store, VoxelBox};
+use chunkvault::{Area, Axis, Intent, Run, Scope, Snapshot, Store, VoxelBox};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::maintain::copied_value;
-use super::{dry_run_notice, undo_notice};
-use crate::console::{Answer, Console, Outcome, fail};
+use super::{dry_run_notice, stays_in_history, undo_notice};
+use crate::console::{Answer, Console, Failure, Outcome, fail};
 use crate::open;
 use crate::values::{self, show_triple, triple};
 
@@ -36,18 +36,6 @@ pub fn warn_of_exceptions(console: &Console, done: &Transferred) {
     }
 }
 
-/// Whether retention leaves all of these commits to be undone.
-fn stays_in_history(store: &Store, revisions: &[u64], console: &Console) -> Outcome<bool> {
-    let Some(&first) = revisions.first() else { return Ok(true) };
-    store.tidy(&console.job)?;
-    for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
-        if commit?.revision <= first {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
 /// Runs `transfer` into the target. Without `apply`, it stays a dry run if it would replace anything.
 fn transfer(
     console: &Console,
@@ -69,16 +57,13 @@ fn transfer(
         _ => {
             let store = open::to_copy_into(console, target, source)?;
             let outcome = transfer(&store, Run::Apply)
-                .and_then(|done| Ok((stays_in_history(&store, &done.revisions, console)?, done)));
+                .and_then(|done| Ok((stays_in_history(console, &store, &done.revisions)?, done)));
             store.close()?;
             let (can_undo, done) = outcome?;
             (done, true, can_undo)
         }
     };
     warn_of_exceptions(console, &done);
-    if !can_undo {
-        console.warn("this is more than the store's history keeps, so it cannot be undone; see `chunkvault retention`");
-    }
     let mut value = transferred_value(&done);
     value["applied"] = applied.into();
     let Transferred { chunks, records, chunks_replaced, records_replaced, .. } = done;
@@ -199,30 +184,38 @@ impl CopyBox {
                 .into_iter()
                 .fold(VoxelCopy::new(from, voxels, &into, self.to), VoxelCopy::mirrored);
             let plan = plan.turned(Axis::Y, self.turn.unwrap_or(0));
-            let is_taken =
-                target.snapshot()?.heads(&into, plan.placed().chunks()?).next().is_some();
+            let before = target.snapshot()?;
+            let is_taken = before.heads(&into, plan.placed().chunks()?).next().is_some();
+            let is_partial = before.scope_info(&into)?.partial;
             let done = maintenance::copy_voxels(source, target, &plan, run, &console.job)?;
-            Ok::<_, chunkvault::Error>((done, plan.placed(), is_taken))
+            Ok::<_, Failure>((done, plan.placed(), is_taken, is_partial))
         };
         let rehearsed = match (self.apply, self.target.exists()) {
             (true, true) => None,
             (false, true) => Some(copy(&open::to_run(console, &self.target, false)?.0, Run::Dry)?),
             (_, false) => Some(copy(&open::options(console).open_in_memory()?, Run::Dry)?),
         };
-        let (applied, (done, placed, _)) = match rehearsed {
-            Some(rehearsed @ (_, _, true)) => (false, rehearsed),
+        let (applied, can_undo, (done, placed, _, is_partial)) = match rehearsed {
+            Some(rehearsed @ (_, _, true, _)) => (false, true, rehearsed),
             _ => {
                 let store = open::to_copy_into(console, &self.target, &self.source)?;
-                let outcome = copy(&store, Run::Apply);
+                let outcome = copy(&store, Run::Apply).and_then(|copied| {
+                    Ok((true, stays_in_history(console, &store, &copied.0.revisions)?, copied))
+                });
                 store.close()?;
-                (true, outcome?)
+                outcome?
             }
         };
+        if is_partial {
+            console.warn("the target holds only a part of its scope, and only that is written");
+        }
         let value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max() });
         let verb = if applied { "Changed" } else { "Would change" };
         let line = format!("{verb} {} values in the voxels {placed}.", done.changed);
-        let notices =
-            undo_notice(&self.target, &done.revisions).into_iter().chain(dry_run_notice(applied));
+        let notices = undo_notice(&self.target, &done.revisions)
+            .filter(|_| can_undo)
+            .into_iter()
+            .chain(dry_run_notice(applied));
         console.report(Answer::Yes, value, [line].into_iter().chain(notices))
     }
 }

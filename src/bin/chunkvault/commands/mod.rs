@@ -17,7 +17,7 @@ pub mod scopes;
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Area, Scope, Snapshot, Store, VoxelBox};
+use chunkvault::{Area, HistoryFilter, Scope, Snapshot, Store, VoxelBox};
 
 use crate::console::{Console, Outcome};
 use crate::open;
@@ -91,4 +91,17 @@ fn undo_notice(store: &Path, revisions: &[u64]) -> Option<String> {
             Some(format!("To take it back: chunkvault undo {store} {first} --through {last}"))
         }
     }
+}
+
+/// Whether retention leaves all of these commits to be undone. If not, it warns.
+fn stays_in_history(console: &Console, store: &Store, revisions: &[u64]) -> Outcome<bool> {
+    let Some(&first) = revisions.first() else { return Ok(true) };
+    store.tidy(&console.job)?;
+    for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
+        if commit?.revision <= first {
+            return Ok(true);
+        }
+    }
+    console.warn("this is more than the store's history keeps, so it cannot be undone; see `chunkvault retention`");
+    Ok(false)
 }
