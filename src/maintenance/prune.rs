@@ -158,7 +158,7 @@ fn select(
         );
         for other in snapshot.heads(&plan.scope, reach) {
             let (other, head) = other?;
-            if !plan.origins.contains(&head.origin) {
+            if !plan.origins.contains(&head.origin) && head.authored_revision().is_some() {
                 keep(&mut block, &mut report.kept_for_margin, &|at, _| {
                     distance(at, other) <= plan.margin
                 });

@@ -88,3 +88,17 @@ fn a_chunk_past_a_limit_is_refused_by_the_limits_name() {
         "{ran:?}"
     );
 }
+
+#[test]
+fn a_chunk_of_light_alone_is_nothing_to_replace() -> chunkvault::Result<()> {
+    let (folder, (store, world)) = (Folder::new(), in_memory());
+    folder.write("r.0.0.mca", region(&[(PLAIN, named("stone"))]));
+    store.write(|tx| {
+        let light = tx.declare_channel(&world, "light", chunkvault::ChannelKind::Derived, 0_u8)?;
+        tx.put_channel(&light, [0, -1, 0], &[15; 4096])
+    })?;
+    let job = chunkvault::Job::new();
+    let imported = chunkvault::anvil::import(&store, folder.file("r.0.0.mca"), "", 1, &job)?;
+    assert!(imported.replaced.chunks == 0 && store.voxel(&world, [1, -14, 3])?.is_some());
+    Ok(())
+}

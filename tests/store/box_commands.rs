@@ -144,3 +144,64 @@ fn the_commands_show_channels_and_say_when_they_leave_them_out() {
     folder.ok("import copy full.jsonl");
     folder.ok("diff w copy");
 }
+
+/// A store with nothing but light.
+fn light_up(folder: &Folder, name: &str, voxels: VoxelBox) {
+    let store = Store::open(folder.file(name)).unwrap();
+    let world = store.scope("").unwrap();
+    let lit = store.write(|tx| {
+        let light = tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8)?;
+        tx.fill(&light, voxels, 15)
+    });
+    lit.and(store.close()).unwrap();
+}
+
+#[test]
+fn light_is_no_conflict_to_a_first_pull() {
+    let folder = world();
+    light_up(&folder, "lit", VoxelBox::of_chunk([0; 3]));
+    folder.ok(&format!("push w {}", folder.url()));
+    folder.ok(&format!("pull {} lit", folder.url()));
+    assert_eq!(folder.json("count lit"), folder.json("count w"));
+}
+
+#[test]
+fn no_undo_is_promised_that_the_history_cannot_keep() {
+    let folder = world();
+    folder.ok("retention w --max-size 1 --apply");
+    for command in [
+        "fill w --voxels 0,0,0:9,9,9 --type 9 --apply",
+        "copy w w --voxels 0,0,0:9,9,9 --to -12,0,0 --apply",
+    ] {
+        let ran = folder.ok(command);
+        assert!(ran.err.contains("cannot be undone") && !ran.out.contains("undo"), "{}", ran.out);
+    }
+}
+
+#[test]
+fn a_channel_that_was_declared_before_a_pull_goes_with_the_next_push() {
+    let (folder, lamp) = (world(), VoxelBox::of_chunk([0; 3]));
+    light_up(&folder, "lit", VoxelBox::of_chunk([9; 3]));
+    folder.ok(&format!("push w {}", folder.url()));
+    folder.ok(&format!("pull {} lit --apply", folder.url()));
+    light_up(&folder, "lit", lamp);
+    folder.ok(&format!("push lit {}", folder.url()));
+    folder.ok(&format!("pull {} fresh", folder.url()));
+    folder.ok("diff lit fresh");
+}
+
+#[test]
+fn a_partial_store_cannot_take_over_with_a_channel_that_is_declared_otherwise() {
+    let folder = Folder::new();
+    light_up(&folder, "lit", VoxelBox::of_chunk([0; 3]));
+    folder.ok(&format!("push lit {}", folder.url()));
+    let store = Store::open(folder.file("part")).unwrap();
+    let world = store.scope("").unwrap();
+    let declared = store.write(|tx| {
+        tx.set_partial(&world, true)?;
+        tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u16).map(drop)
+    });
+    declared.and(store.close()).unwrap();
+    let ran = folder.run(&format!("push part {} --take-over", folder.url()));
+    assert!(ran.err.contains("\"light\" is derived, of 8 bits"), "{}", ran.err);
+}

@@ -400,3 +400,22 @@ fn verify_finds_a_missing_page_head_or_declaration_and_salvage_keeps_the_rest() 
     }
     Ok(())
 }
+
+#[test]
+fn a_chunk_of_light_alone_is_absent_to_an_export_an_import_and_a_prune_s_margin() -> Result<()> {
+    let ((store, world), job, mut out) = (in_memory(), Job::new(), Vec::new());
+    let (light, _) = declare(&store, &world);
+    store.write_as(&Intent::imported(), |tx| tx.put_page(&world, [0; 3], &page(1)))?;
+    store.write(|tx| tx.fill(&light, row(0, 20), 15))?;
+    let (now, detail) = (store.snapshot()?, json::Detail::All);
+    assert_eq!(json::export_chunks(&mut out, &now, &world, Area::ALL, detail, &job)?, 1);
+
+    let mut plan = PrunePlan::new(&world);
+    plan.origins = vec![Origin::Imported];
+    assert_eq!(maintenance::prune(&store, &plan, Run::Dry, &job)?.chunks, 1);
+
+    let line = r#"{"coordinates":[1,0,0],"voxels":null}"#;
+    assert_eq!(json::import(&store, line.as_bytes(), &Default::default(), &job)?.unchanged, 0);
+    assert_ne!(store.snapshot()?.head(&world, [1, 0, 0])?.unwrap().revision(), 0);
+    Ok(())
+}

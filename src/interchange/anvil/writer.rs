@@ -211,6 +211,9 @@ fn write_sections(
     if may_have_chunks && (column.is_terrain || !column.sections.is_empty()) {
         for old in tx.snapshot().chunks(scope, whole_column(column.position)) {
             let old = old?;
+            if old.head().authored_revision().is_none() {
+                continue;
+            }
             // An imported chunk has a page, and keeps it when it is edited.
             let was_imported = old.head().origin != Origin::Generated && old.types().is_some();
             match column.sections.get(&old.at()[1]) {

@@ -183,7 +183,7 @@ impl Applier<'_, '_> {
             self.written.insert((scope.clone(), at));
             return self.channels(&scope, given);
         }
-        let old = tx.chunk(&scope, at)?;
+        let old = tx.chunk(&scope, at)?.filter(|old| old.head().authored_revision().is_some());
         if self.written.insert((scope.clone(), at))
             && let Some(old) = &old
             && is_stored(&self.before, &scope, old, given)?

@@ -67,6 +67,7 @@ pub fn write_record(mut out: impl Write, record: &Record) -> Result<()> {
 }
 
 /// Writes the chunks of a box as JSON Lines, in storage order, and counts them. It never truncates.
+/// A chunk that holds only derived channels is left out.
 ///
 /// # Errors
 /// `Cancelled`, `Damaged`, and those of `out`.
@@ -82,7 +83,12 @@ pub fn export_chunks(
         (app_id(snapshot, scope)?, snapshot.scope_info(scope)?.chunks, 0);
     for chunk in snapshot.chunks(scope, area) {
         job.step("exporting", count, if area == Area::ALL { total } else { 0 })?;
-        write_chunk_as(&mut out, snapshot, scope, &chunk?, Form::Api { app_id: &app_id }, detail)?;
+        let chunk = chunk?;
+        // Its line would be that of an empty chunk, and an import of it would clear a real one.
+        if chunk.head().authored_revision().is_none() {
+            continue;
+        }
+        write_chunk_as(&mut out, snapshot, scope, &chunk, Form::Api { app_id: &app_id }, detail)?;
         out.write_all(b"\n")?;
         count += 1;
     }

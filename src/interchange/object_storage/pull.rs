@@ -205,10 +205,14 @@ fn has_changes(
     area: Option<Area>,
     with_derived: bool,
 ) -> Result<bool> {
-    let holds_anything = || match area {
-        Some(area) => Ok(snapshot.heads(scope, area).next().is_some()
-            || snapshot.records_in_area(scope, area).next().is_some()),
-        None => snapshot.scope_info(scope).map(|info| info.chunks + info.records > 0),
+    let holds_anything = || {
+        let has_chunks = snapshot.heads(scope, area.unwrap_or(Area::ALL)).any(|found| {
+            with_derived || !found.is_ok_and(|(_, head)| head.authored_revision().is_none())
+        });
+        match area {
+            Some(area) => Ok(has_chunks || snapshot.records_in_area(scope, area).next().is_some()),
+            None => snapshot.scope_info(scope).map(|info| has_chunks || info.records > 0),
+        }
     };
     let Some(agreed) = agreed else { return holds_anything() };
     let feed = match snapshot.changes(&agreed.cursor.parse()?) {

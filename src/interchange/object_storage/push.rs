@@ -138,7 +138,8 @@ pub fn push(
     Ok(report)
 }
 
-/// The chunks that a partial scope leaves at the remote are read with the palette that it sends.
+/// The chunks that a partial scope leaves at the remote are read with the palette and the channels
+/// that it sends.
 fn refuse_other_palette(
     store: &Store,
     ours: &Snapshot,
@@ -153,6 +154,17 @@ fn refuse_other_palette(
     let theirs = staging.store.snapshot()?;
     for grid in grids {
         let Some(counterpart) = theirs.find_scope(grid.key())? else { continue };
+        let declared = ours.channels(grid)?;
+        for info in theirs.channels(&counterpart)? {
+            if declared.iter().any(|own| own.name == info.name && own.describe() != info.describe())
+            {
+                return Err(Error::conflict(format_args!(
+                    "{grid} is partial, and the channel {:?} is {} at the remote but not here",
+                    info.name,
+                    info.describe()
+                )));
+            }
+        }
         let palette = ours.palette(grid)?;
         for (number, info) in theirs.palette(&counterpart)? {
             if palette.get(&number).is_none_or(|own| own.name != info.name) {
@@ -182,7 +194,11 @@ impl Sender<'_> {
         // The host's flags guard whatever follows, so they go with every push.
         let lines = self.packs.at(None)?;
         lines.begin()?;
-        for grid in grids.iter().filter(|_| all || changed.scopes) {
+        for grid in grids {
+            // A channel's declaration outlasts a pull, so the journal cannot tell if it was sent.
+            if !all && !changed.scopes && self.snapshot.channels(grid)?.is_empty() {
+                continue;
+            }
             let mut info = self.snapshot.scope_info(grid)?;
             (info.template, info.partial) = (None, false);
             lines.scope(&info)?;
