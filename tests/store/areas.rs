@@ -1,6 +1,6 @@
 //! Reading by distance and by box.
 
-use chunkvault::{Area, Chunk, Coord, ErrorKind, Intent, Options, Result};
+use chunkvault::{Area, Chunk, Coord, ErrorKind, Intent, Options, Residence, Result};
 
 use crate::support::*;
 
@@ -152,6 +152,81 @@ fn a_scan_visits_each_chunk_once_and_those_that_are_kept_stay_as_they_were() -> 
         };
         let states = store.write(|tx| tx.snapshot().scan(&template, Area::ALL, write_inside))?;
         assert_eq!(states.value().len(), 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_load_visits_each_chunk_once_and_leaves_it_resident() -> Result<()> {
+    let keep = |kept: &mut Vec<Chunk>, chunk: &Chunk| {
+        kept.push(chunk.clone());
+        Ok(())
+    };
+    let contents = |chunks: Vec<Chunk>| {
+        let content = |chunk: Chunk| {
+            (chunk.at(), chunk.head().id(), chunk.resolved_page().map(|page| page.to_vec()))
+        };
+        let mut contents: Vec<_> = chunks.into_iter().map(content).collect();
+        contents.sort();
+        contents
+    };
+    for workers in [0, 3] {
+        let store = Options::new().worker_threads(workers).open_in_memory()?;
+        let template = store.scope("template")?;
+        let instance = store
+            .write_as(&Intent::imported(), |tx| {
+                for x in -9..9 {
+                    for at in (-9..9).flat_map(|z| [[x, 0, z], [x, 1, z]]) {
+                        tx.put_page(&template, at, &page_at(at))?;
+                    }
+                }
+                tx.set_voxel(&template, [0, 0, 0], 9)?;
+                tx.seal(&template)?;
+                let instance = tx.fork(&template, "instance")?;
+                tx.delete_chunk(&instance, [2, 1, 2])?;
+                tx.set_voxel(&instance, [48, 0, 0], 8).map(|()| instance)
+            })?
+            .into_value();
+
+        // What an old snapshot loads must not hide a later commit.
+        let snapshot = store.snapshot()?;
+        store.write_as(&Intent::imported(), |tx| tx.put_page(&instance, [3, 1, 3], &[7; 4096]))?;
+        snapshot.load(&instance, Area::around([3, 1, 3], 0), keep)?;
+        assert_eq!(store.voxel(&instance, [48, 16, 48])?, Some(7.into()));
+
+        let snapshot = store.snapshot()?;
+        for (scope, area) in [
+            (&instance, Area::around([-8, 0, -8], 1)),
+            (&instance, Area::around([1, 0, 1], 7)),
+            (&template, Area::ALL),
+        ] {
+            let expected = contents(all(snapshot.chunks(scope, area)));
+            let resident = || -> Vec<Chunk> {
+                let look = |(at, ..): &(Coord, _, _)| match store.try_chunk(scope, *at).unwrap() {
+                    Residence::Resident(chunk) => Some(chunk),
+                    _ => None,
+                };
+                expected.iter().filter_map(look).collect()
+            };
+            assert!(resident().len() < expected.len());
+            let first = snapshot.load(scope, area, keep)?.concat();
+            assert!(contents(first.clone()) == expected && contents(resident()) == expected);
+
+            let pages = |chunks: &[Chunk]| -> std::collections::BTreeSet<_> {
+                chunks.iter().map(|chunk| chunk.page().map(std::ptr::from_ref)).collect()
+            };
+            let again = snapshot.load(scope, area, keep)?.concat();
+            assert!(pages(&again) == pages(&first), "resident pages were decoded again");
+        }
+        let refuse = |(): &mut (), _: &Chunk| Err(chunkvault::Error::aborted("enough"));
+        assert_eq!(kind(snapshot.load(&template, Area::ALL, refuse)), ErrorKind::Aborted);
+
+        let abandoned = store.write(|tx| {
+            tx.put_page(&instance, [0, 5, 0], &[7; 4096])?;
+            assert_eq!(tx.snapshot().load(&instance, Area::ALL, keep)?.len(), 1);
+            Err::<(), _>(chunkvault::Error::aborted("never mind"))
+        });
+        assert!(abandoned.is_err() && store.chunk(&instance, [0, 5, 0])?.is_none());
     }
     Ok(())
 }

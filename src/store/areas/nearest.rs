@@ -142,7 +142,7 @@ impl Nearest {
 }
 
 /// Splits a wide box for two threads, where spatial order has a seam anyway.
-fn halves(area: Area, axis: usize) -> impl Iterator<Item = Area> {
+pub(super) fn halves(area: Area, axis: usize) -> impl Iterator<Item = Area> {
     let (mut below, mut above) = (area.max(), area.min());
     if below[axis].abs_diff(above[axis]) < MIN_SPLIT_CHUNKS {
         return [Some(area), None].into_iter().flatten();

@@ -18,7 +18,7 @@ use crate::store::runtime::workers::Pipeline;
 use crate::store::{Listing, Scope, Snapshot};
 
 /// A batch ends early once its overrides take this much memory.
-const BATCH_BYTES: usize = 2 << 20;
+pub(super) const BATCH_BYTES: usize = 2 << 20;
 
 impl Snapshot {
     /// The chunks within a Chebyshev distance of `centre`: nearest first, then by x, y, z. They
