@@ -7,13 +7,17 @@ use std::process::{Command, Stdio};
 
 use crate::Outcome;
 use crate::engines::{Engine, Kind, vault};
-use crate::figures::{Figures, Work, median};
+use crate::figures::{Figures, median};
 use crate::terrain::Terrain;
-use crate::workloads::{Round, timed};
+use crate::workloads::{Contestant, timed};
 use crate::world::World;
 
 pub const CHILD_FLAG: &str = "--growth-child";
 const REOPENS: usize = 9;
+
+fn open(folder: &Path, scope: &str) -> Outcome<vault::Vault> {
+    vault::Vault::open(&vault::options(), folder, scope, false)
+}
 
 fn memory(field: &str) -> Outcome<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
@@ -26,40 +30,23 @@ pub fn child(folder: &Path, scope: &'static str, chunks: usize) -> Outcome {
     let mut figures = [0.0; 4];
     if chunks > 0 {
         let terrain = Terrain::load()?;
-        let mut world = World::tiled(&terrain, chunks);
+        let world = World::tiled(&terrain, chunks);
+        let mut contestant = Contestant::new(Kind::Chunkvault, scope, folder, &world);
         std::fs::write("/proc/self/clear_refs", "5")?;
         let before = memory("VmRSS:")?;
-        let mut note = |work, value| {
-            [Work::Load, Work::Scan, Work::AreaWarm]
-                .iter()
-                .zip(&mut figures)
-                .filter(|(own, _)| **own == work)
-                .for_each(|(_, figure)| *figure = value)
-        };
-        Round {
-            kind: Kind::Chunkvault,
-            scope,
-            folder,
-            world: &mut world,
-            rng: fastrand::Rng::with_seed(1),
-            note: &mut note,
-        }
-        .load_and_read()?;
+        figures = [contestant.load()?, contestant.scan()?, contestant.warm_areas()?, 0.0];
         // Fills the chunk cache and the pending layer at once.
-        let vault = vault::Vault::open(folder, scope)?;
+        let vault = open(folder, scope)?;
         for step in 0..64 {
             let centre =
                 [8 + step % 8 * 17, 2, 8 + step / 8 * 17].map(|axis| axis % (world.side - 9));
             vault.area(centre)?;
             let columns = crate::world::columns_around([centre[0].max(8), 2, centre[2].max(8)], 4);
-            vault.save(
-                &world,
-                &columns.into_iter().flat_map(|column| world.chunks_of(column)).collect::<Vec<_>>(),
-            )?;
+            vault.save(&world, &world.chunks_in(&columns))?;
         }
         figures[3] = memory("VmHWM:")? - before;
     }
-    let vault = vault::Vault::open(folder, scope)?;
+    let vault = open(folder, scope)?;
     vault.store.write(|tx| tx.set_voxel(&vault.scope, [0; 3], 1))?.wait_durable()?;
     println!("{}", serde_json::json!(figures));
     Ok(std::io::stdin().read_line(&mut String::new()).map(drop)?)
@@ -82,7 +69,7 @@ pub fn measure(folder: &Path, scope: &'static str, chunks: usize) -> Outcome<Fig
     let ([load, scan, area, peak_bytes], mut reopens) =
         (run_and_kill(folder, scope, chunks)?, Vec::new());
     for _ in 0..REOPENS {
-        reopens.push(timed(|| vault::Vault::open(folder, scope))?.0);
+        reopens.push(timed(|| open(folder, scope))?.0);
         run_and_kill(folder, scope, 0)?;
     }
     Ok(Figures { times: [load, scan, area], peak_bytes, reopen: median(&reopens) })

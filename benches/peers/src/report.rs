@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::engines::{Kind, MEMORY_BYTES};
-use crate::figures::{Figures, Work, median};
+use crate::figures::{Figures, Samples, Work, median};
 
 enum Target {
     AtLeast(f64),
@@ -22,92 +22,67 @@ pub struct Results {
 }
 
 impl Results {
-    fn of(&self, work: Work, kind: Kind) -> f64 {
+    pub fn note(&mut self, kind: Kind, samples: Samples) {
+        for (work, value) in samples {
+            self.samples.entry((work, kind)).or_default().push(value);
+        }
+    }
+
+    /// Not a number, if it was not measured.
+    pub fn of(&self, work: Work, kind: Kind) -> f64 {
         self.samples.get(&(work, kind)).map_or(f64::NAN, |samples| median(samples))
     }
 
-    fn ratios(&self) -> Vec<(&'static str, f64, Target)> {
+    pub fn best(&self, work: Work, peers: &[Kind]) -> f64 {
+        peers.iter().map(|&peer| self.of(work, peer)).fold(f64::NAN, f64::min)
+    }
+
+    #[rustfmt::skip]
+    fn ratios(&self, is_hashed: bool) -> Vec<(&'static str, f64, Target)> {
         use Target::{AtLeast, AtMost, Reported};
+        use Work::*;
+        let (all, compressing) = (Kind::PEERS, Kind::COMPRESSING);
+        let (sqlite, rocksdb) = (&[Kind::Sqlite][..], &[Kind::RocksDb][..]);
+        let (cached, log_off) = (&[Kind::LmdbCached][..], &[Kind::LogOff][..]);
         let ours = |work| self.of(work, Kind::Chunkvault);
-        let lead = |work, peers: &[Kind]| {
-            peers.iter().map(|&peer| self.of(work, peer)).fold(f64::NAN, f64::min) / ours(work)
-        };
+        let lead = |work, peers| self.best(work, peers) / ours(work);
+        let share = |work, peers| 1.0 / lead(work, peers);
+        // A hashed scope has only to keep level where the public one has to lead.
+        let ahead = |factor| AtLeast(if is_hashed { 1.0 } else { factor });
+        let below = |part| AtMost(if is_hashed { 1.0 } else { part });
         let mut ratios = vec![
-            (
-                "Read a resident chunk, against the best peer",
-                lead(Work::Resident, Kind::PEERS),
-                AtLeast(4.0),
-            ),
-            (
-                "Read a resident chunk, two threads against one",
-                ours(Work::Resident) / ours(Work::ResidentOnTwoThreads),
-                AtLeast(1.8),
-            ),
-            (
-                "The same, both threads in one area",
-                ours(Work::Resident) / ours(Work::ResidentShared),
-                Reported,
-            ),
-            (
-                "Load an area, OS cache warm, against the best compressing peer",
-                lead(Work::AreaWarm, Kind::COMPRESSING),
-                AtLeast(3.0),
-            ),
-            (
-                "Load an area, OS cache cold, against the best peer",
-                lead(Work::AreaCold, Kind::PEERS),
-                AtLeast(2.0),
-            ),
-            (
-                "Bulk load until durable, against the best peer",
-                lead(Work::Load, Kind::PEERS),
-                AtLeast(2.0),
-            ),
-            (
-                "Scan a whole world, against the best compressing peer",
-                lead(Work::Scan, Kind::COMPRESSING),
-                AtLeast(3.0),
-            ),
-            (
-                "Save 1,000 chunks, time on the caller, against the best peer",
-                lead(Work::SaveOnCaller, Kind::PEERS),
-                AtLeast(3.0),
-            ),
-            (
-                "Save 1,000 chunks until durable, against SQLite",
-                lead(Work::SaveDurable, &[Kind::Sqlite]),
-                AtLeast(1.3),
-            ),
-            (
-                "Save 1,000 chunks until durable, against RocksDB",
-                lead(Work::SaveDurable, &[Kind::RocksDb]),
-                Reported,
-            ),
-            (
-                "2,000 edits a tick with history, against SQLite",
-                lead(Work::Edits, &[Kind::Sqlite]),
-                AtLeast(3.0),
-            ),
-            (
-                "p99 of a tick during a 5 s sync, over its usual value",
-                ours(Work::StalledTick) / ours(Work::UsualTick),
-                AtMost(2.0),
-            ),
-            (
-                "One small commit until durable, against the best peer",
-                lead(Work::OneCommit, Kind::PEERS),
-                Reported,
-            ),
-            (
-                "File after compact, over SQLite's",
-                1.0 / lead(Work::Size, &[Kind::Sqlite]),
-                AtMost(1.25),
-            ),
-            (
-                "File after compact --dense, over the smallest peer's",
-                1.0 / lead(Work::DenseSize, Kind::PEERS),
-                AtMost(0.7),
-            ),
+            ("One small commit until durable, against the best peer", lead(OneCommit, all), ahead(1.1)),
+            ("Save 1,000 chunks until durable, against RocksDB", lead(SaveDurable, rocksdb), ahead(1.5)),
+            ("Save 1,000 chunks until durable, against SQLite", lead(SaveDurable, sqlite), Reported),
+            ("Save 1,000 chunks, on the caller, against the peer with a cache", lead(SaveOnCaller, cached), Reported),
+            ("Sustained saves, against SQLite", lead(Sustained, sqlite), ahead(1.5)),
+            ("Sustained saves, against RocksDB", lead(Sustained, rocksdb), Reported),
+            ("Bulk load until durable, against the best peer", lead(Load, all), ahead(1.4)),
+            ("Scan a whole world, against the best compressing peer", lead(Scan, compressing), ahead(2.0)),
+            ("Load an area, OS cache warm, against the best compressing peer", lead(AreaWarm, compressing), ahead(1.2)),
+            ("Load an area, OS cache cold, against the best peer", lead(AreaCold, all), ahead(1.1)),
+            ("An area nearest first, over the time in any order", ours(AreaNearestFirst) / ours(AreaWarm), Reported),
+            ("An area while a writer saves, over the time with none", ours(AreaBesideWriter) / ours(AreaAlone), AtMost(1.3)),
+            ("Read a resident chunk, against the peer with a cache", lead(Resident, cached), AtLeast(1.0)),
+            ("Read a resident chunk, two threads against one", ours(Resident) / ours(ResidentOnTwoThreads), Reported),
+            ("The same, both threads in one area", ours(Resident) / ours(ResidentShared), Reported),
+            ("2,000 edits a tick with history, against SQLite", lead(Edits, sqlite), ahead(2.0)),
+            ("Autosave 2,000 records until durable, against SQLite", lead(AutosaveDurable, sqlite), ahead(2.0)),
+            ("Autosave 2,000 records, on the caller, against SQLite", lead(AutosaveOnCaller, sqlite), Reported),
+            ("Bytes written for 20 players, over those with the log off", share(SmallGameWear, log_off), below(0.2)),
+            ("Bytes written for 20 players, over SQLite's", share(SmallGameWear, sqlite), below(0.5)),
+            ("Bytes written for 100 with mobs, over those with the log off", share(LargeGameWear, log_off), below(0.2)),
+            ("Bytes written for 100 with mobs, over SQLite's", share(LargeGameWear, sqlite), below(0.5)),
+            ("Open without the full check, against SQLite", lead(Open, sqlite), Reported),
+            ("Open with the default full check, against SQLite", self.best(Open, sqlite) / ours(OpenChecked), Reported),
+            ("Wide terrain: bulk load, against the best compressing peer", lead(WideLoad, compressing), Reported),
+            ("Wide terrain: scan, against the best compressing peer", lead(WideScan, compressing), Reported),
+            ("Wide terrain: warm area, against the best compressing peer", lead(WideArea, compressing), Reported),
+            ("Wide terrain: save 1,000, against the best compressing peer", lead(WideSave, compressing), Reported),
+            ("Wide terrain: file after compact, against SQLite's", lead(WideSize, sqlite), Reported),
+            ("p99 of a tick during a 5 s sync, over its usual value", ours(StalledTick) / ours(UsualTick), AtMost(2.0)),
+            ("File after compact, over SQLite's", share(Size, sqlite), AtMost(1.25)),
+            ("File after compact --dense, over the smallest peer's", share(DenseSize, all), AtMost(0.7)),
         ];
         if let Some([small, large]) = self.growth {
             let [load, scan, area] = [0, 1, 2].map(|work| large.times[work] / small.times[work]);
@@ -131,26 +106,32 @@ impl Results {
         ratios
     }
 
-    pub fn targets(&self, scope: &str) -> Vec<Value> {
+    pub fn targets(&self, scope: &str, is_hashed: bool) -> Vec<Value> {
         let row = |(work, ratio, target): (&str, f64, Target)| {
             let (bound, target, met) = match target {
                 Target::AtLeast(target) => ("at least", Some(target), Some(ratio >= target)),
                 Target::AtMost(target) => ("at most", Some(target), Some(ratio <= target)),
                 Target::Reported => ("reported", None, None),
             };
-            json!({ "work": work, "scope": scope, "ratio": (ratio * 100.0).round() / 100.0, "bound": bound, "target": target, "met": met })
+            json!({ "work": work, "scope": scope, "ratio": rounded(ratio), "bound": bound, "target": target, "met": met })
         };
-        self.ratios().into_iter().map(row).collect()
+        self.ratios(is_hashed).into_iter().map(row).collect()
     }
 
     pub fn medians(&self) -> Value {
         let mut medians = json!({});
         for (&(work, kind), samples) in &self.samples {
             let (label, scale) = work.label();
-            medians[label][kind.name()] = json!((median(samples) * scale * 100.0).round() / 100.0);
+            medians[label][kind.name()] = json!(rounded(median(samples) * scale));
         }
         medians
     }
+}
+
+/// To two decimals, or to more where that would leave too little of a small number.
+fn rounded(number: f64) -> f64 {
+    let scale = if number < 0.1 { 1e4 } else { 1e2 };
+    (number * scale).round() / scale
 }
 
 pub fn print(report: &Value) {

@@ -1,16 +1,21 @@
 //! The terrain, tiled to any size, and what each chunk should hold.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use chunkvault::Coord;
+use chunkvault::{Coord, Page};
 
-use crate::terrain::{Terrain, Voxels};
+use crate::terrain::{Terrain, spread};
 
 pub type Column = [i32; 2];
 
+#[derive(Clone)]
 pub struct World {
-    pages: Vec<Voxels>,
-    fingerprints: Vec<u64>,
+    /// One after another. Kept as `u16` so that a wide page is aligned.
+    pages: Arc<[u16]>,
+    fingerprints: Arc<[u64]>,
+    /// Whether a voxel takes two bytes.
+    pub is_wide: bool,
     /// Columns along x and along z, both from 0.
     pub side: i32,
     /// For each column, the y and the page of each of its chunks.
@@ -26,7 +31,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, at: Coord, page: &Voxels) {
+    pub fn add(&mut self, at: Coord, page: &[u8]) {
         self.add_fingerprint(at, fingerprint(page));
     }
 
@@ -44,7 +49,7 @@ impl Tally {
 }
 
 /// Fletcher sums, which cover every byte and its place at a small part of any engine's cost.
-fn fingerprint(page: &Voxels) -> u64 {
+fn fingerprint(page: &[u8]) -> u64 {
     let (mut plain, mut weighted) = ([0_u64; 8], [0_u64; 8]);
     for line in page.as_chunks::<64>().0 {
         for (lane, word) in line.as_chunks::<8>().0.iter().enumerate() {
@@ -78,17 +83,33 @@ pub fn coordinate(key: u64) -> Coord {
 
 impl World {
     pub fn tiled(terrain: &Terrain, chunks: usize) -> Self {
-        let pages: Vec<Voxels> = terrain.columns.iter().flatten().map(|(_, page)| *page).collect();
+        Self::new(terrain, chunks, false)
+    }
+
+    pub fn wide(terrain: &Terrain, chunks: usize) -> Self {
+        Self::new(terrain, chunks, true)
+    }
+
+    fn new(terrain: &Terrain, chunks: usize, is_wide: bool) -> Self {
+        let (mut pages, mut fingerprints) = (Vec::new(), Vec::new());
+        for (_, page) in terrain.columns.iter().flatten() {
+            let start = pages.len();
+            match is_wide {
+                true => pages.extend(spread(page)),
+                false => pages.extend(bytemuck::cast::<_, [u16; 2048]>(*page)),
+            }
+            fingerprints.push(fingerprint(bytemuck::cast_slice(&pages[start..])));
+        }
         let mut numbers = 0..;
         let source: Vec<Vec<(i32, u32)>> = terrain
             .columns
             .iter()
             .map(|column| column.iter().map(|(y, _)| *y).zip(&mut numbers).collect())
             .collect();
-        let side = (chunks * source.len() / pages.len()).isqrt() + 1;
+        let side = (chunks * source.len() / fingerprints.len()).isqrt() + 1;
         let columns = source.iter().cycle().take(side * side).cloned().collect();
-        let (fingerprints, side) = (pages.iter().map(fingerprint).collect(), side as i32);
-        Self { fingerprints, pages, side, columns, in_order: columns_from([0, 0], side) }
+        let (pages, fingerprints, side) = (pages.into(), fingerprints.into(), side as i32);
+        Self { pages, fingerprints, is_wide, side, columns, in_order: columns_from([0, 0], side) }
     }
 
     fn stack(&self, [x, z]: Column) -> &[(i32, u32)] {
@@ -99,13 +120,23 @@ impl World {
         self.stack(column).iter().map(move |&(y, _)| [x, y, z])
     }
 
-    pub fn page(&self, [x, y, z]: Coord) -> &Voxels {
+    pub fn page(&self, [x, y, z]: Coord) -> &[u8] {
         let (_, number) = self
             .stack([x, z])
             .iter()
             .find(|(own, _)| *own == y)
             .expect("the chunk is in the world");
-        &self.pages[*number as usize]
+        let length = page_bytes(self.is_wide);
+        &bytemuck::cast_slice(&self.pages)[*number as usize * length..][..length]
+    }
+
+    /// The page as chunkvault takes it. With `encode`, a page of bytes is encoded at once.
+    pub fn vault_page(&self, at: Coord, encode: bool) -> Page {
+        match (self.is_wide, encode) {
+            (true, _) => Page::from_types(bytemuck::from_bytes(self.page(at))),
+            (false, true) => Page::new(bytemuck::from_bytes(self.page(at))),
+            (false, false) => Page::from(bytemuck::from_bytes::<[u8; 4096]>(self.page(at))),
+        }
     }
 
     /// Gives each of the chunks another page.
@@ -115,13 +146,21 @@ impl World {
             stack
                 .iter_mut()
                 .filter(|(own, _)| *own == y)
-                .for_each(|(_, number)| *number = (*number + 977) % self.pages.len() as u32);
+                .for_each(|(_, number)| *number = (*number + 977) % self.fingerprints.len() as u32);
         }
     }
 
     /// Every column, in spatial order.
     pub fn in_order(&self) -> &[Column] {
         &self.in_order
+    }
+
+    pub fn whole(&self) -> Tally {
+        self.expected(self.in_order(), -128..=127)
+    }
+
+    pub fn chunks_in(&self, columns: &[Column]) -> Vec<Coord> {
+        columns.iter().flat_map(|&column| self.chunks_of(column)).collect()
     }
 
     pub fn expected(&self, columns: &[Column], heights: RangeInclusive<i32>) -> Tally {
@@ -133,6 +172,10 @@ impl World {
         }
         tally
     }
+}
+
+pub fn page_bytes(is_wide: bool) -> usize {
+    if is_wide { 8192 } else { 4096 }
 }
 
 /// The columns of a square, in spatial order.

@@ -1,5 +1,6 @@
 //! The contestants, behind one interface.
 
+mod cached;
 mod lmdb;
 mod packing;
 mod region;
@@ -15,9 +16,9 @@ use std::time::{Duration, Instant};
 use chunkvault::{Coord, RuntimeId};
 
 use crate::Outcome;
-use crate::terrain::Voxels;
 use crate::world::{Column, Tally, World, columns_around};
 use packing::Packing;
+use vault::Vault;
 
 /// For each engine that has a cache of its own.
 pub const MEMORY_BYTES: usize = 256 << 20;
@@ -34,10 +35,12 @@ pub enum Kind {
     RocksDb,
     Region,
     LmdbOurCodec,
+    LmdbCached,
+    LogOff,
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Chunkvault,
         Self::Sqlite,
         Self::LmdbLz4,
@@ -45,9 +48,17 @@ impl Kind {
         Self::RocksDb,
         Self::Region,
         Self::LmdbOurCodec,
+        Self::LmdbCached,
+        Self::LogOff,
     ];
-    pub const PEERS: &[Self] =
-        &[Self::Sqlite, Self::LmdbLz4, Self::LmdbRaw, Self::RocksDb, Self::Region];
+    pub const PEERS: &[Self] = &[
+        Self::Sqlite,
+        Self::LmdbLz4,
+        Self::LmdbRaw,
+        Self::RocksDb,
+        Self::Region,
+        Self::LmdbCached,
+    ];
     pub const COMPRESSING: &[Self] = &[Self::Sqlite, Self::LmdbLz4, Self::RocksDb, Self::Region];
 
     pub fn name(self) -> &'static str {
@@ -59,42 +70,49 @@ impl Kind {
             "RocksDB+LZ4",
             "region+zlib",
             "LMDB+our codec",
+            "LMDB+cache",
+            "log off",
         ][self as usize]
     }
 
-    pub fn open(self, folder: &Path, scope: &'static str) -> Outcome<Box<dyn Engine>> {
+    pub fn open(
+        self,
+        folder: &Path,
+        scope: &'static str,
+        is_wide: bool,
+    ) -> Outcome<Box<dyn Engine>> {
+        let ours = if is_wide { Packing::OursWide } else { Packing::Ours };
         Ok(match self {
-            Self::Chunkvault => Box::new(vault::Vault::open(folder, scope)?),
+            Self::Chunkvault => Box::new(Vault::open(&vault::options(), folder, scope, is_wide)?),
+            Self::LogOff => Box::new(Vault::open(&vault::without_log(), folder, scope, is_wide)?),
+            Self::LmdbCached => Box::new(cached::Cached::open(folder, scope)?),
             Self::Sqlite => on_two_threads(sqlite::Sqlite::open(folder, scope)?),
             Self::LmdbLz4 => on_two_threads(lmdb::Lmdb::open(folder, scope, Packing::Lz4)?),
             Self::LmdbRaw => on_two_threads(lmdb::Lmdb::open(folder, scope, Packing::Raw)?),
-            Self::LmdbOurCodec => on_two_threads(lmdb::Lmdb::open(folder, scope, Packing::Ours)?),
+            Self::LmdbOurCodec => on_two_threads(lmdb::Lmdb::open(folder, scope, ours)?),
             Self::RocksDb => on_two_threads(rocksdb::RocksDb::open(folder, scope)?),
-            Self::Region => on_two_threads(region::Regions::open(folder)),
+            Self::Region => on_two_threads(region::Regions::open(folder, is_wide)),
         })
     }
 }
 
 pub trait Engine: Sync {
-    /// Writes the whole world, and returns when it is durable.
+    /// Writes the whole world, and returns when it is durable and out of any log.
     fn load(&self, world: &World) -> Outcome;
     /// Reads chunks one by one, on the calling thread, which is thread 0 or 1.
-    fn read(
-        &self,
-        thread: usize,
-        chunks: &[Coord],
-        visit: &mut dyn FnMut(Coord, &Voxels),
-    ) -> Outcome;
-    /// Brings the pages around a chunk into memory, as a game would keep them.
+    fn read(&self, thread: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome;
+    /// Brings the pages around a chunk into memory, in any order, and keeps them.
     fn area(&self, centre: Coord) -> Outcome<Tally>;
     fn scan(&self, world: &World) -> Outcome<Tally>;
     /// Returns when the chunks are durable, with the time for which the caller could not go on.
     fn save(&self, world: &World, chunks: &[Coord]) -> Outcome<Duration>;
+    /// Finishes all that saves have put off: checkpoints and compactions.
+    fn settle(&self) -> Outcome;
     /// Closes the store, and leaves its files as small as it can make them.
     fn compact(self: Box<Self>) -> Outcome;
 }
 
-pub type Visit<'a> = &'a mut dyn FnMut(Coord, &Voxels);
+pub type Visit<'a> = &'a mut dyn FnMut(Coord, &[u8]);
 pub type Rows = Vec<(u64, Vec<u8>)>;
 
 /// What differs between the peers. `thread` is 0 or 1.
@@ -102,7 +120,11 @@ trait Peer: Sync {
     fn encode(&self, world: &World, chunks: &[Coord]) -> Rows;
     /// Commits durably. `is_load` if the rows are new, and above all that are stored.
     fn commit(&self, rows: &[Rows], is_load: bool) -> Outcome;
-    fn end_load(&self) -> Outcome {
+    /// Empties the log, if there is one.
+    fn checkpoint(&self) -> Outcome {
+        Ok(())
+    }
+    fn await_compactions(&self) -> Outcome {
         Ok(())
     }
     fn read(&self, thread: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome;
@@ -153,21 +175,14 @@ impl<P: Peer> Engine for OnTwoThreads<P> {
         std::thread::scope(|threads| {
             threads.spawn(move || {
                 world.in_order().chunks(LOAD_STEP_COLUMNS).try_for_each(|columns| {
-                    let encode = |_, columns: &[Column]| {
-                        self.peer.encode(
-                            world,
-                            &columns
-                                .iter()
-                                .flat_map(|&column| world.chunks_of(column))
-                                .collect::<Vec<_>>(),
-                        )
-                    };
+                    let encode =
+                        |_, columns: &[Column]| self.peer.encode(world, &world.chunks_in(columns));
                     sender.send(in_halves(columns, encode))
                 })
             });
             steps.into_iter().try_for_each(|rows| self.peer.commit(&rows, true))
         })?;
-        self.peer.end_load()
+        self.peer.checkpoint()
     }
 
     fn read(&self, thread: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome {
@@ -177,9 +192,9 @@ impl<P: Peer> Engine for OnTwoThreads<P> {
     fn area(&self, centre: Coord) -> Outcome<Tally> {
         let [first, second] = in_halves(&columns_around(centre, RADIUS), |thread, columns| {
             let (mut tally, mut kept) = (Tally::default(), Vec::new());
-            let mut keep = |at, page: &Voxels| {
+            let mut keep = |at, page: &[u8]| {
                 tally.add(at, page);
-                kept.push(Box::<[u8]>::from(&page[..]));
+                kept.push(Box::<[u8]>::from(page));
             };
             self.peer
                 .read_columns(thread, columns, centre[1] - RADIUS..=centre[1] + RADIUS, &mut keep)
@@ -207,6 +222,11 @@ impl<P: Peer> Engine for OnTwoThreads<P> {
                 .commit(&in_halves(chunks, |_, chunks| self.peer.encode(world, chunks)), false)?,
         }
         Ok(started.elapsed())
+    }
+
+    fn settle(&self) -> Outcome {
+        self.peer.checkpoint()?;
+        self.peer.await_compactions()
     }
 
     fn compact(self: Box<Self>) -> Outcome {

@@ -15,13 +15,13 @@ use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
 use super::packing::HEAD;
 use super::{Peer, Rows, Visit};
 use crate::Outcome;
-use crate::world::{Column, World, coordinate, key};
+use crate::world::{Column, World, coordinate, key, page_bytes};
 
 const SECTOR: u64 = 4096;
-const SECTION_BYTES: usize = 1 + HEAD.len() + 4096;
 
 pub struct Regions {
     folder: PathBuf,
+    section_bytes: usize,
     open: Mutex<BTreeMap<Column, Region>>,
 }
 
@@ -36,8 +36,9 @@ fn slot([x, z]: Column) -> usize {
 }
 
 impl Regions {
-    pub fn open(folder: &Path) -> Self {
-        Self { folder: folder.into(), open: Mutex::default() }
+    pub fn open(folder: &Path, is_wide: bool) -> Self {
+        let section_bytes = 1 + HEAD.len() + page_bytes(is_wide);
+        Self { folder: folder.into(), section_bytes, open: Mutex::default() }
     }
 
     fn with_region<T>(&self, column: Column, work: impl FnOnce(&mut Region) -> T) -> Outcome<T> {
@@ -137,17 +138,17 @@ impl Peer for Regions {
         visit: Visit<'_>,
     ) -> Outcome {
         let (mut sections, mut zlib) = (
-            Vec::with_capacity(32 * SECTION_BYTES),
+            Vec::with_capacity(32 * self.section_bytes),
             ZlibDecoder::new(std::io::Cursor::new(Vec::new())),
         );
         for &[x, z] in columns {
             sections.clear();
             zlib.reset(std::io::Cursor::new(self.stream([x, z])?));
             zlib.read_to_end(&mut sections)?;
-            for section in sections.as_chunks::<SECTION_BYTES>().0 {
+            for section in sections.chunks_exact(self.section_bytes) {
                 let y = i32::from(section[0].cast_signed());
                 if heights.contains(&y) {
-                    visit([x, y, z], section.last_chunk().ok_or("a section is short")?);
+                    visit([x, y, z], &section[1 + HEAD.len()..]);
                 }
             }
         }

@@ -9,6 +9,7 @@ use std::ptr::{null, null_mut};
 
 use chunkvault::Coord;
 
+use super::packing::HEAD;
 use super::{MEMORY_BYTES, Packing, Peer, Rows, Visit, directory_rows};
 use crate::Outcome;
 use crate::world::{Column, World, key};
@@ -44,6 +45,7 @@ unsafe extern "C" {
     fn rocksdb_writebatch_destroy(batch: Handle);
     fn rocksdb_write(db: Handle, options: Handle, batch: Handle, failure: Failure);
     fn rocksdb_flush(db: Handle, options: Handle, failure: Failure);
+    fn rocksdb_property_int(db: Handle, name: *const c_char, value: *mut u64) -> c_int;
     fn rocksdb_compact_range(
         db: Handle,
         first: *const u8,
@@ -159,8 +161,8 @@ impl RocksDb {
     }
 }
 
-fn page_of(row: &[u8]) -> Outcome<&crate::terrain::Voxels> {
-    Ok(row.last_chunk().ok_or("a row is short")?)
+fn page_of(row: &[u8]) -> Outcome<&[u8]> {
+    Ok(row.get(HEAD.len()..).ok_or("a row is short")?)
 }
 
 impl Peer for RocksDb {
@@ -190,9 +192,23 @@ impl Peer for RocksDb {
         })
     }
 
-    fn end_load(&self) -> Outcome {
+    fn checkpoint(&self) -> Outcome {
         // SAFETY: the handles are live.
         checked(|failure| unsafe { rocksdb_flush(self.db, rocksdb_flushoptions_create(), failure) })
+    }
+
+    fn await_compactions(&self) -> Outcome {
+        let count = |name: &CStr| {
+            let mut value = 0;
+            // SAFETY: the handle is live, and the name is a C string.
+            let status = unsafe { rocksdb_property_int(self.db, name.as_ptr(), &raw mut value) };
+            (status == 0).then_some(value).ok_or("RocksDB lacks a property")
+        };
+        while count(c"rocksdb.compaction-pending")? + count(c"rocksdb.num-running-compactions")? > 0
+        {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        Ok(())
     }
 
     fn read(&self, _: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome {

@@ -12,7 +12,8 @@ use crate::Outcome;
 use crate::world::{Column, World, key};
 
 pub struct Sqlite {
-    connections: [Mutex<Connection>; 2],
+    /// The first also writes, so areas are read through the other two.
+    connections: [Mutex<Connection>; 3],
     scope: &'static str,
 }
 
@@ -26,6 +27,14 @@ pub fn connect(folder: &Path) -> Outcome<Connection> {
     Ok(connection)
 }
 
+/// Moves all that the log holds into the database, and syncs that.
+pub fn checkpoint(connection: &Connection) -> Outcome {
+    let (in_log, moved): (i64, i64) =
+        connection
+            .query_row("PRAGMA wal_checkpoint(FULL)", [], |row| Ok((row.get(1)?, row.get(2)?)))?;
+    if moved == in_log { Ok(()) } else { Err("a checkpoint was held up".into()) }
+}
+
 impl Sqlite {
     pub fn open(folder: &Path, scope: &'static str) -> Outcome<Self> {
         let first = connect(folder)?;
@@ -33,7 +42,7 @@ impl Sqlite {
             "CREATE TABLE IF NOT EXISTS chunks (key INTEGER PRIMARY KEY, data BLOB);
              CREATE TABLE IF NOT EXISTS directory (id INTEGER PRIMARY KEY, key INTEGER);",
         )?;
-        Ok(Self { connections: [first.into(), connect(folder)?.into()], scope })
+        Ok(Self { connections: [first, connect(folder)?, connect(folder)?].map(Mutex::new), scope })
     }
 
     fn connection(&self, thread: usize) -> MutexGuard<'_, Connection> {
@@ -81,6 +90,10 @@ impl Peer for Sqlite {
         Ok(transaction.commit()?)
     }
 
+    fn checkpoint(&self) -> Outcome {
+        checkpoint(&self.connection(0))
+    }
+
     fn read(&self, thread: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome {
         self.ranges(thread, chunks.iter().map(|&at| [at, at]), visit)
     }
@@ -93,7 +106,7 @@ impl Peer for Sqlite {
         visit: Visit<'_>,
     ) -> Outcome {
         self.ranges(
-            thread,
+            thread + 1,
             columns.iter().map(|&[x, z]| [[x, *heights.start(), z], [x, *heights.end(), z]]),
             visit,
         )

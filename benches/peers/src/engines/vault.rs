@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use chunkvault::maintenance::{self, Packing};
-use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Page, Result, Scope, Store};
+use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Page, Scope, Store};
 
 use super::{Engine, MEMORY_BYTES, RADIUS, Visit};
 use crate::Outcome;
@@ -16,6 +16,7 @@ pub struct Vault {
     pub store: Store,
     pub scope: Scope,
     path: PathBuf,
+    is_wide: bool,
 }
 
 pub fn options() -> Options {
@@ -23,24 +24,50 @@ pub fn options() -> Options {
     Options::new().memory_budget(MEMORY_BYTES).worker_threads(1).full_check(false)
 }
 
+/// A list of flags that does not name the log turns it off.
+pub fn without_log() -> Options {
+    options().allow_flags([
+        "element-ids",
+        "instances",
+        "dense-pages",
+        "long-history",
+        "wide-pages",
+        "channels",
+        "box-edits",
+    ])
+}
+
 pub fn file(folder: &Path) -> PathBuf {
     folder.join("world.vault")
 }
 
 impl Vault {
-    pub fn open(folder: &Path, scope: &str) -> Outcome<Self> {
-        let store = options().open(file(folder))?;
-        Ok(Self { scope: store.scope(scope)?, store, path: file(folder) })
+    pub fn open(options: &Options, folder: &Path, scope: &str, is_wide: bool) -> Outcome<Self> {
+        let store = options.clone().open(file(folder))?;
+        Ok(Self { scope: store.scope(scope)?, store, path: file(folder), is_wide })
     }
-}
 
-fn tally(chunks: impl Iterator<Item = Result<Chunk>>) -> Outcome<Tally> {
-    let mut tally = Tally::default();
-    for chunk in chunks {
-        let chunk = chunk?;
-        tally.add(chunk.at(), chunk.page().ok_or("a page is missing")?);
+    /// As `area`, but all on the caller's thread and in order of distance.
+    pub fn nearest_first(&self, centre: Coord) -> Outcome<Tally> {
+        let mut tally = Tally::default();
+        for chunk in self.store.snapshot()?.near(&self.scope, centre, RADIUS as u32) {
+            self.count(&mut tally, &chunk?)?;
+        }
+        Ok(tally)
     }
-    Ok(tally)
+
+    /// A wide page is spread into an array, since that is what the peers hand out.
+    fn lend(&self, chunk: &Chunk, take: impl FnOnce(&[u8])) -> chunkvault::Result<()> {
+        let lent = match self.is_wide {
+            true => chunk.types().map(|types| take(bytemuck::bytes_of(&types.to_array()))),
+            false => chunk.page().map(|page| take(page)),
+        };
+        lent.ok_or_else(|| chunkvault::Error::aborted("a page is missing"))
+    }
+
+    fn count(&self, tally: &mut Tally, chunk: &Chunk) -> chunkvault::Result<()> {
+        self.lend(chunk, |page| tally.add(chunk.at(), page))
+    }
 }
 
 impl Engine for Vault {
@@ -51,7 +78,7 @@ impl Engine for Vault {
             threads.spawn(move || {
                 world.in_order().chunks(LOAD_STEP_COLUMNS).try_for_each(|columns| {
                     let chunks = columns.iter().flat_map(|&column| world.chunks_of(column));
-                    sender.send(chunks.map(|at| (at, Page::new(world.page(at)))).collect())
+                    sender.send(chunks.map(|at| (at, world.vault_page(at, true))).collect())
                 })
             });
             steps.into_iter().try_for_each(|pages| {
@@ -70,31 +97,37 @@ impl Engine for Vault {
     fn read(&self, _: usize, chunks: &[Coord], visit: Visit<'_>) -> Outcome {
         for &at in chunks {
             let chunk = self.store.chunk(&self.scope, at)?.ok_or("a chunk is missing")?;
-            visit(at, chunk.page().ok_or("a page is missing")?);
+            self.lend(&chunk, |page| visit(at, page))?;
         }
         Ok(())
     }
 
     fn area(&self, centre: Coord) -> Outcome<Tally> {
-        tally(self.store.snapshot()?.near(&self.scope, centre, RADIUS as u32))
+        let (snapshot, area) = (self.store.snapshot()?, Area::around(centre, RADIUS as u32));
+        let tallies = snapshot.load(&self.scope, area, |tally, chunk| self.count(tally, chunk))?;
+        Ok(tallies.into_iter().fold(Tally::default(), Tally::and))
     }
 
     fn scan(&self, _: &World) -> Outcome<Tally> {
+        let snapshot = self.store.snapshot()?;
         let tallies =
-            self.store.snapshot()?.scan(&self.scope, Area::ALL, |tally: &mut Tally, chunk| {
-                chunk.page().into_iter().for_each(|page| tally.add(chunk.at(), page));
-                Ok(())
-            })?;
+            snapshot.scan(&self.scope, Area::ALL, |tally, chunk| self.count(tally, chunk))?;
         Ok(tallies.into_iter().fold(Tally::default(), Tally::and))
     }
 
     fn save(&self, world: &World, chunks: &[Coord]) -> Outcome<Duration> {
         let started = Instant::now();
         let commit = self.store.write_as(&Intent::edit().recorded(false), |tx| {
-            chunks.iter().try_for_each(|&at| tx.put_page(&self.scope, at, world.page(at)))
+            chunks
+                .iter()
+                .try_for_each(|&at| tx.put_page(&self.scope, at, world.vault_page(at, false)))
         })?;
         let on_the_caller = started.elapsed();
         Ok(commit.wait_durable().map(|()| on_the_caller)?)
+    }
+
+    fn settle(&self) -> Outcome {
+        Ok(self.store.flush()?)
     }
 
     fn compact(self: Box<Self>) -> Outcome {
