@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::format::log::{FIRST_FRAME, Frame, Mark};
 use crate::format::meta::{self, Revisions};
 use crate::format::{Format, Table};
 use crate::page::{Effort, Samples, Window, codec};
@@ -16,6 +17,17 @@ type Voxels = [u8; PAGE_BYTES];
 /// Opens the store on a disk of the test's own, and makes one if the disk is empty.
 pub fn open_disk(options: &Options, disk: Arc<dyn Disk>) -> Result<Store> {
     options.open_disk(disk)
+}
+
+/// Adds a frame with sound checksums to a log that has not wrapped yet.
+pub fn append_frame(log: &mut Vec<u8>, body: &[u8]) {
+    let at = |offset: u64| Frame::read_head(log.get(offset as usize..)?, offset);
+    let frames = std::iter::successors(at(FIRST_FRAME), |frame| at(frame.end()));
+    let Some(last) = frames.last() else { return };
+    let mark = Mark { sequence: last.mark.sequence + 1, offset: last.end(), ..last.mark };
+    log.resize(mark.offset as usize, 0);
+    Frame::new(mark, [last.through, last.through + 1], body).write_head(log);
+    log.extend_from_slice(body);
 }
 
 /// Makes a rollback or an undo go as a large one does, with a step for each chunk or record.

@@ -4,8 +4,14 @@
 mod bulk;
 #[path = "../../tests/store/support/dice.rs"]
 mod dice;
+#[path = "../../tests/store/support/disk.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod disk;
 #[path = "../../tests/store/support/fuzzed.rs"]
 mod fuzzed;
+#[path = "../../tests/store/support/logged.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod logged;
 #[path = "../../tests/store/support/model.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod model;

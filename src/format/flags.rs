@@ -41,6 +41,7 @@ flags! {
     WidePages  "wide-pages"  guards Reading;
     Channels   "channels"    guards Reading;
     BoxEdits   "box-edits"   guards Reading;
+    Log        "log"         guards Reading;
 }
 
 fn is_ours(name: &str) -> bool {
@@ -107,7 +108,10 @@ impl Format {
     /// For a store whose own format is lost.
     pub fn with_every_flag() -> Self {
         let mut format = Self::default();
-        Flag::ALL.into_iter().for_each(|flag| _ = format.set(flag));
+        Flag::ALL
+            .into_iter()
+            .filter(|&flag| flag != Flag::Log)
+            .for_each(|flag| _ = format.set(flag));
         format
     }
 
@@ -118,6 +122,13 @@ impl Format {
     /// Returns whether the flag is new.
     pub fn set(&mut self, flag: Flag) -> bool {
         self.flags_mut(flag.guards()).insert(flag.name().into())
+    }
+
+    /// Only the flag of the log is ever cleared.
+    pub fn with_log(mut self, has_log: bool) -> Self {
+        self.to_read.remove(Flag::Log.name());
+        self.to_read.extend(has_log.then(|| Flag::Log.name().into()));
+        self
     }
 
     /// Whether a file of this format has the table.

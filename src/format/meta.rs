@@ -14,6 +14,8 @@ pub(crate) const REVISIONS: &[u8] = b"revisions";
 pub(crate) const NEXT_GRID: &[u8] = b"next grid";
 pub(crate) const JOURNAL: &[u8] = b"journal";
 pub(crate) const BACKUP: &[u8] = b"backup";
+/// Where the write-ahead log goes on from the file. Only the storage layer sees it.
+pub(crate) const LOG: &[u8] = b"log";
 /// Followed by the last of a run of revisions that a crash took back; holds the first.
 pub(crate) const LOST: &[u8] = b"lost/";
 /// Followed by the number of a grid whose rows are still to be freed.

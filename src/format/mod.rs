@@ -7,6 +7,7 @@ mod flags;
 pub(crate) mod grid;
 pub(crate) mod journal;
 pub(crate) mod key;
+pub(crate) mod log;
 pub(crate) mod meta;
 pub(crate) mod record;
 #[cfg(feature = "internals")]

@@ -10,7 +10,7 @@ use crate::format::meta::{self, BackupSeal, Ids, Revisions};
 use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, row};
 use crate::job::Job;
 use crate::page::{Effort, Page, Samples};
-use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View};
+use crate::storage::{Access, FileReader, Medium, NewFile, Replay, Source, Step, View};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 8 << 20;
@@ -139,13 +139,18 @@ pub fn compact(
     let compact = || {
         let (medium, _ownership) = Medium::for_writing(&Source::Path(path.into()), false)?;
         medium.check_length(true)?;
-        let view = FileReader::open(&medium, READ_CACHE_BYTES)?.view()?;
-        view.admitted_format(&options.flags, true)?;
+        let reader = FileReader::open(&medium, READ_CACHE_BYTES)?;
+        let replay = Replay {
+            reader: &reader,
+            place: &medium.log,
+            flags: &options.flags,
+            for_writing: true,
+        };
+        let latest =
+            if options.abandons_log { replay.latest(None)?.0 } else { replay.whole(None)? };
+        let (view, revisions) = (latest.view(), latest.revisions);
         medium.check_every_page(true, job)?;
-        let (ids, revisions) = (
-            view.required(meta::IDS, Ids::read)?,
-            view.required(meta::REVISIONS, Revisions::read)?,
-        );
+        let ids = view.required(meta::IDS, Ids::read)?;
         let copy =
             RowCopy { from: &view, access: Access::of(path), flags: &options.flags, packing, job };
         let (file, copied) = copy.write(&path.canonicalize()?, ids, revisions)?;

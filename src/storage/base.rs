@@ -8,8 +8,11 @@ use redb::{
 };
 
 use super::failure::{Ours, guarded, not_a_store};
-use crate::error::Result;
-use crate::format::{Format, Table, meta};
+use super::pending::layer::Layer;
+use super::pending::stack::Stack;
+use crate::error::{ErrorKind, Result};
+use crate::format::log::Mark;
+use crate::format::{Flag, Format, Table, meta};
 
 pub(super) type Bytes = &'static [u8];
 pub(super) type StoredTable = ReadOnlyTable<Bytes, Bytes>;
@@ -22,6 +25,10 @@ pub(super) struct Base {
     /// A table that cannot be opened fails its own reads and no others. `None` for one whose flag
     /// is not set yet.
     tables: Vec<Result<Option<StoredTable>>>,
+    /// Where the log goes on, if the file has one.
+    pub log: Result<Option<Mark>>,
+    /// Hides the log's flag and row, which are about this file and not about the world in it.
+    pub mask: Stack,
     /// Keeps the handle open. It is dropped after the tables.
     _handle: Arc<dyn Send + Sync>,
 }
@@ -45,7 +52,7 @@ impl Base {
                 other => other.ours().map(Some),
             });
             tables.push(match opened {
-                Err(error) if error.kind() != crate::ErrorKind::Damaged => return Err(error),
+                Err(error) if error.kind() != ErrorKind::Damaged => return Err(error),
                 Ok(None) if should_exist(table, &tables) => Err(table.damage("it is missing")),
                 Ok(opened) => Ok(opened),
                 Err(error) => Err(table.damage(error)),
@@ -56,7 +63,27 @@ impl Base {
         if !is_ours(Table::Parts) && !is_ours(Table::RecordsByHolder) && !is_ours(Table::Meta) {
             return Err(not_a_store());
         }
-        Ok(Self { tables, _handle: handle })
+        let (mut log, mut mask) = (Ok(None), Layer::default());
+        let formats = [meta::FORMAT, meta::FORMAT_COPY]
+            .map(|key| (key, meta_row(&tables, key, Format::read)));
+        for (key, format) in formats {
+            match format {
+                Ok(Some(format)) if format.has(Flag::Log) => {
+                    mask.put(Table::Meta, key, &format.with_log(false).to_row())
+                }
+                Err(error) if ![ErrorKind::Damaged, ErrorKind::TooNew].contains(&error.kind()) => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        if !mask.is_empty() {
+            mask.delete(Table::Meta, meta::LOG);
+            let missing = || Table::Meta.damage("it does not say where the log goes on");
+            log = meta_row(&tables, meta::LOG, Mark::read)
+                .and_then(|mark| mark.ok_or_else(missing).map(Some));
+        }
+        Ok(Self { tables, log, mask: mask.into_stack(), _handle: handle })
     }
 
     #[inline]
@@ -83,12 +110,20 @@ impl Base {
 
 /// `opened` begins with `meta`. Where the format cannot be read, that is the damage to report.
 fn should_exist(table: Table, opened: &[Result<Option<StoredTable>>]) -> bool {
-    let (Some(flag), Some(Ok(Some(rows)))) = (table.flag(), opened.first()) else {
-        return table.flag().is_none();
+    let is_set = |flag| {
+        meta_row(opened, meta::FORMAT, Format::read)
+            .is_ok_and(|found| found.is_some_and(|format| format.has(flag)))
     };
-    let is_set = guarded(|| match rows.get(meta::FORMAT).ours()? {
-        Some(row) => Ok(Format::read(Table::Meta.unseal(meta::FORMAT, row.value())?)?.has(flag)),
-        None => Ok(false),
-    });
-    is_set.unwrap_or(false)
+    table.flag().is_none_or(is_set)
+}
+
+fn meta_row<T>(
+    opened: &[Result<Option<StoredTable>>],
+    key: &[u8],
+    read: fn(&[u8]) -> Result<T>,
+) -> Result<Option<T>> {
+    let Some(Ok(Some(rows))) = opened.first() else { return Ok(None) };
+    guarded(|| {
+        rows.get(key).ours()?.map(|row| read(Table::Meta.unseal(key, row.value())?)).transpose()
+    })
 }

@@ -7,20 +7,23 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::file::medium::{Medium, Source};
-use super::follower::{Follower, RefreshHook};
+use super::follower::{Followed, Follower, RefreshHook};
 use super::pending::layer::Layer;
+use super::pending::stack::Stack;
 use super::reader::FileReader;
-use super::shared::{Mode, Queue, Receipt, Settings, Shared, admit};
+use super::saving::schedule::{SharedWriter, WriterThread, lend_a_hand};
+use super::saving::writer::Writer;
+use super::shared::{Mode, Queue, Receipt, Settings, Shared};
 use super::view::{Published, View};
-use super::writer::Writer;
 use crate::background::{Incidents, contain};
 use crate::error::{Error, ErrorKind, Result};
 
-/// A full pending layer has at most about this many runs.
-const MAX_RUNS: usize = 128;
+/// What a commit may be made to copy for a merge.
+const COMMIT_MERGE_BYTES: usize = 512 << 10;
 
 pub(crate) struct Engine {
     shared: Arc<Shared>,
+    writer: SharedWriter,
     follower: Option<Arc<Follower>>,
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
     /// `None` once closed, so that a receipt or a snapshot that lives on keeps no file open.
@@ -48,13 +51,14 @@ impl Engine {
         };
         medium.check_length(ownership.is_some())?;
         let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
-        let (base, revisions) = admit(&reader, &settings)?;
+        let latest = settings.latest(settings.replay(&reader, &medium.log), None)?;
         if let Some(job) = &settings.full_check {
             medium.check_every_page(ownership.is_some(), job)?;
         }
-        let shared = Arc::new(Shared::new(source.clone(), settings, revisions.saved));
+        let shared = Arc::new(Shared::new(source.clone(), settings, latest.revisions.saved));
         let mut engine = Self {
             shared: shared.clone(),
+            writer: SharedWriter::default(),
             follower: None,
             thread: None.into(),
             medium: Some(medium.clone()).into(),
@@ -63,12 +67,19 @@ impl Engine {
             shared.notifier.start()?;
         }
         if let Some(ownership) = ownership {
-            drop((base, reader));
-            let writer = Writer::start(shared, medium, ownership, revisions)?;
-            engine.spawn("chunkvault-writer", move || writer.run())?;
+            drop(reader);
+            *engine.writer.lock() = Some(Writer::start(shared.clone(), medium, ownership, latest)?);
+            let writer = engine.writer.clone();
+            engine.spawn("chunkvault-writer", move || WriterThread::run(shared, &writer))?;
         } else {
-            shared.publish(revisions.saved, Layer::default(), None, base);
-            engine.follower = Some(Follower::new(shared, medium, reader).into());
+            shared.publish(
+                latest.revisions.saved,
+                Stack::default(),
+                latest.logged.clone(),
+                latest.base.clone(),
+            );
+            engine.follower =
+                Some(Follower::new(shared, Followed { medium, reader, latest }).into());
         }
         let purpose = match engine.mode() {
             Mode::Write => "writing",
@@ -131,9 +142,13 @@ impl Engine {
             if queue.closing {
                 return Err(Error::closed());
             }
-            if current.pending_bytes() < shared.settings.pending_bytes
-                && current.revision < queue.reserved
-            {
+            // What a scratch store has read from a log is not its own doing.
+            let own_bytes = if self.mode() == Mode::Scratch {
+                current.active.bytes()
+            } else {
+                current.pending_bytes()
+            };
+            if own_bytes < shared.settings.pending_bytes && current.revision < queue.reserved {
                 return Ok(());
             }
             if self.mode() == Mode::Scratch {
@@ -157,26 +172,29 @@ impl Engine {
     /// Makes a transaction's rows the next revision. `around` is given the step that makes them
     /// visible, and must take it.
     pub fn commit(&self, rows: Layer, around: impl FnOnce(&mut dyn FnMut())) -> Result<()> {
-        let shared = &*self.shared;
+        let (shared, rows) = (&*self.shared, rows.into_stack());
         let mut queue = shared.queue.lock();
         let current = shared.current()?;
         if queue.closing {
             return Err(Error::closed());
         }
         let mut active = current.active.clone();
-        // A scratch store keeps its changes for good, so it needs the maps' merging of rewrites.
-        let is_saved = self.mode() == Mode::Write;
-        active.absorb(
-            rows,
-            if is_saved { shared.settings.pending_bytes / MAX_RUNS } else { usize::MAX },
-        );
+        active.append(&rows);
+        // A scratch store keeps its changes for good, so it must let go of all that are written again.
+        active.tidy(if self.mode() == Mode::Write { COMMIT_MERGE_BYTES } else { usize::MAX });
         let is_large = active.bytes() >= shared.settings.pending_bytes / 4;
-        let (saving, base) = (current.saving.clone(), current.base.clone());
+        let (taken, base) = (current.taken.clone(), current.base.clone());
         let mut next =
-            Some(Published { revision: current.revision + 1, active, saving, base }.into());
+            Some(Published { revision: current.revision + 1, active, taken, base }.into());
         around(&mut || shared.published.store(next.take()));
-        if queue.active_since.is_none() || is_large {
-            queue.active_since.get_or_insert_with(Instant::now);
+        let mut is_in_time = true;
+        if queue.active_since.is_none() {
+            let now = *queue.active_since.insert(Instant::now());
+            is_in_time = queue
+                .wakes_at
+                .is_some_and(|at| at.saturating_duration_since(now) <= shared.settings.interval);
+        }
+        if is_large || !is_in_time {
             shared.work.notify_one();
         }
         drop(queue);
@@ -213,7 +231,13 @@ impl Engine {
         let deadline = Instant::now().checked_add(timeout);
         let mut queue = self.shared.queue.lock();
         let attempts = Some(queue.failed_attempts);
-        self.hurry(&mut queue, revision);
+        if revision > queue.durable {
+            queue.awaited = queue.awaited.max(revision);
+            // A sync that stalls cannot be given up on, so only a wait without an end may make one.
+            if deadline.is_some() || lend_a_hand(&self.writer, &mut queue) {
+                self.shared.work.notify_one();
+            }
+        }
         loop {
             if let Some(outcome) = self.outcome(&queue, revision, attempts) {
                 return outcome;
@@ -224,6 +248,26 @@ impl Engine {
                 return self.outcome(&queue, revision, attempts).unwrap_or_else(timed_out);
             }
         }
+    }
+
+    /// Waits until the file alone holds every commit so far, or until an attempt at that fails.
+    pub fn flush(&self) -> Result<()> {
+        let mut queue = self.shared.queue.lock();
+        let (revision, attempts) = (self.shared.current()?.revision, queue.failed_attempts);
+        if self.mode() != Mode::Write {
+            return self.outcome(&queue, revision, None).unwrap_or(Ok(()));
+        }
+        queue.flush_awaited = queue.flush_awaited.max(revision);
+        self.shared.work.notify_one();
+        while queue.flushed < revision {
+            match queue.failure.clone().filter(|_| queue.ended || attempts != queue.failed_attempts)
+            {
+                Some(failure) => return Err(failure),
+                None if queue.ended => return Err(Error::closed()),
+                None => self.shared.progress.wait(&mut queue),
+            }
+        }
+        Ok(())
     }
 
     pub fn on_durable(&self, revision: u64, receipt: Receipt) -> Result<()> {
@@ -237,13 +281,6 @@ impl Engine {
             None => queue.receipts.push((revision, receipt)),
         }
         Ok(())
-    }
-
-    fn hurry(&self, queue: &mut Queue, revision: u64) {
-        if revision > queue.awaited.max(queue.durable) {
-            queue.awaited = revision;
-            self.shared.work.notify_one();
-        }
     }
 
     /// Returns whether a revision after this one came in time.
@@ -307,6 +344,7 @@ impl Engine {
         let outcome =
             thread.take().map(|thread| thread.join().unwrap_or_else(|_| Err(Error::closed())));
         self.follower.iter().for_each(|follower| follower.close());
+        self.writer.lock().take();
         self.medium.lock().take();
         let mut queue = self.shared.queue.lock();
         if !std::mem::replace(&mut queue.ended, true) {

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::file::medium::Medium;
-use super::pending::layer::Layer;
+use super::log::replay::Latest;
+use super::pending::stack::Stack;
 use super::reader::FileReader;
-use super::shared::{Shared, admit};
+use super::shared::Shared;
 use super::view::View;
 use crate::background::contain;
 use crate::error::{Error, ErrorKind, Result};
@@ -17,16 +18,22 @@ use crate::format::meta::{self, Ids};
 /// visible, which it must take or fail.
 pub(crate) type RefreshHook = Box<dyn Fn(&View, u64, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
 
+pub(super) struct Followed {
+    pub medium: Medium,
+    pub reader: FileReader,
+    pub latest: Latest,
+}
+
 pub(super) struct Follower {
     shared: Arc<Shared>,
     /// `None` once closed.
-    file: Mutex<Option<(Medium, FileReader)>>,
+    file: Mutex<Option<Followed>>,
     hook: OnceLock<RefreshHook>,
 }
 
 impl Follower {
-    pub fn new(shared: Arc<Shared>, medium: Medium, reader: FileReader) -> Self {
-        Self { shared, file: Some((medium, reader)).into(), hook: OnceLock::new() }
+    pub fn new(shared: Arc<Shared>, file: Followed) -> Self {
+        Self { shared, file: Some(file).into(), hook: OnceLock::new() }
     }
 
     pub fn set_hook(&self, hook: RefreshHook) {
@@ -72,16 +79,20 @@ impl Follower {
         outcome
     }
 
-    fn advance(&self, file: &mut (Medium, FileReader)) -> Result<()> {
+    fn advance(&self, file: &mut Followed) -> Result<()> {
         let (settings, current) = (&self.shared.settings, View::new(self.shared.current()?));
         let mut reopened = None;
-        if file.0.is_replaced() || file.1.is_spent() {
+        if file.medium.is_replaced() || file.reader.is_spent() {
             let medium = Medium::for_reading(&self.shared.source)?;
             let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
             reopened = Some((medium, reader));
         }
-        let (base, revisions) = admit(&reopened.as_ref().unwrap_or(file).1, settings)?;
-        let view = View::of(base.clone(), revisions.saved);
+        let replay = match &reopened {
+            Some((medium, reader)) => settings.replay(reader, &medium.log),
+            None => settings.replay(&file.reader, &file.medium.log),
+        };
+        let latest = settings.latest(replay, Some(&file.latest))?;
+        let (view, revisions) = (latest.view(), latest.revisions);
         if revisions.saved < current.revision()
             || view.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
         {
@@ -90,19 +101,26 @@ impl Follower {
                 "another store has taken the file's name; open it anew",
             ));
         }
-        let mut publish =
-            || self.shared.publish(revisions.saved, Layer::default(), None, base.clone());
+        let mut publish = || {
+            self.shared.publish(
+                revisions.saved,
+                Stack::default(),
+                latest.logged.clone(),
+                latest.base.clone(),
+            )
+        };
         match self.hook.get().filter(|_| revisions.saved != current.revision()) {
             Some(hook) => hook(&view, current.revision(), &mut publish)?,
             None => publish(),
         }
+        file.latest = latest;
         if let Some(reopened) = reopened {
-            *file = reopened;
+            (file.medium, file.reader) = reopened;
         }
         Ok(())
     }
 
     pub fn close(&self) {
-        self.file.lock().take().iter().for_each(|(_, reader)| reader.close());
+        self.file.lock().take().iter().for_each(|file| file.reader.close());
     }
 }

@@ -1,4 +1,4 @@
-//! Ordered tables of rows: pending changes over a redb snapshot, the writer thread, and recovery.
+//! Ordered tables of rows: pending changes over a redb snapshot, the log, the writer, and recovery.
 //! It knows no voxels, and it alone names redb.
 
 mod base;
@@ -6,22 +6,24 @@ mod engine;
 mod failure;
 mod file;
 mod follower;
+mod log;
 mod new_file;
 mod notifier;
 mod pending;
 mod reader;
-mod readers;
 mod rescue;
 mod saver;
+mod saving;
 mod shared;
 mod view;
-mod writer;
 
 pub(crate) use engine::Engine;
 pub(crate) use file::access::Access;
 pub use file::disk::Disk;
 pub(crate) use file::disk::MemoryDisk;
 pub(crate) use file::medium::{Medium, Source};
+pub(crate) use log::replay::Replay;
+pub(crate) use log::salvage::salvaged;
 pub(crate) use new_file::NewFile;
 pub(crate) use pending::change::Deferred;
 pub(crate) use pending::layer::Layer;

@@ -1,6 +1,6 @@
 //! Builds a store that gets its name only when it is whole.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,14 +9,15 @@ use tempfile::NamedTempFile;
 
 use super::file::access::Access;
 use super::file::disk::{Disk, FileDisk};
+use super::file::log_file::{LogFile, LogPlace, sync_folder_of};
 use super::file::medium::Medium;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::view::View;
 use crate::error::{Error, Result};
+use crate::format::Table;
 use crate::format::meta::Revisions;
-use crate::format::{Key, Table};
 
 const STEP_BYTES: usize = 16 << 20;
 const CACHE_BYTES: usize = 16 << 20;
@@ -63,12 +64,12 @@ impl NewFile {
     }
 
     pub fn put(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
-        self.rows.put(table, Key::from_slice(key), value);
+        self.rows.put(table, key, value);
         self.save_if_full()
     }
 
     pub fn delete(&mut self, table: Table, key: &[u8]) -> Result<()> {
-        self.rows.delete(table, Key::from_slice(key));
+        self.rows.delete(table, key);
         self.save_if_full()
     }
 
@@ -77,7 +78,7 @@ impl NewFile {
     }
 
     fn save(&mut self, revisions: Revisions) -> Result<()> {
-        self.saver.save(&std::mem::take(&mut self.rows), revisions, [0; 2])
+        self.saver.save(&std::mem::take(&mut self.rows).into_stack(), revisions, None, 0..=0)
     }
 
     /// All that was put so far.
@@ -110,6 +111,8 @@ impl NewFile {
             self.access.narrow(file.as_file());
         }
         file.as_file().sync_all()?;
+        // The new file names no log, so the old one's can never be replayed into it.
+        let old_log = if replace { LogPlace::Beside(path.clone()).open_if_a_log()? } else { None };
         let named = match replace {
             true => fs::rename(file.path(), &path),
             false => file.persist_noclobber(&path).map(drop).map_err(|failure| failure.error),
@@ -118,10 +121,7 @@ impl NewFile {
             io::ErrorKind::AlreadyExists => Error::conflict("a file of that name exists already"),
             _ => error.into(),
         })?;
-        // Elsewhere a folder cannot be opened, and the rename is journalled.
-        if let Some(folder) = path.parent().filter(|_| cfg!(unix)) {
-            File::open(folder)?.sync_all()?;
-        }
-        Ok(())
+        sync_folder_of(&path)?;
+        Ok(old_log.map_or(Ok(()), LogFile::remove)?)
     }
 }

@@ -25,6 +25,19 @@ pub(crate) enum Rescued<'a> {
 }
 
 impl View {
+    /// Visits the rows of a table that are in the log and not in the file.
+    pub fn rescue_logged(
+        &self,
+        table: Table,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut changes = self.pending(table, &[]);
+        while let Some((key, change)) = changes.next_if(|_| true) {
+            change.value().map_or(Ok(()), |value| visit(key, value))?;
+        }
+        Ok(())
+    }
+
     /// Walks the file's table, and seeks past pages that cannot be walked. Returns whether it met
     /// as many rows as redb has noted.
     pub fn rescue(

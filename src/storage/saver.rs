@@ -1,16 +1,16 @@
-//! The writing handle: moves a layer into the file in one durable commit.
+//! The writing handle: moves pending rows into the file in one durable commit.
 
-use std::ops::Bound;
+use std::ops::{Bound, RangeInclusive};
 
 use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 
 use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
 use super::file::backend::{Backend, builder};
-use super::pending::change::Change;
-use super::pending::layer::Layer;
 use super::pending::merge::Merge;
+use super::pending::stack::Stack;
 use crate::error::{Error, Result};
+use crate::format::log::Mark;
 use crate::format::meta::{self, Revisions};
 use crate::format::{Format, Table};
 
@@ -30,16 +30,26 @@ impl Saver {
         self.commit(|transaction| create_tables(transaction, &Format::default()))
     }
 
-    /// Saves the layer and the revisions, if the file is at one of the `expected` revisions.
-    pub fn save(&self, layer: &Layer, revisions: Revisions, expected: [u64; 2]) -> Result<()> {
+    /// Saves the rows and the revisions, if the file is at one of the `expected` revisions. With a
+    /// `mark` the file says that it has a log, and without one that it has none.
+    pub fn save(
+        &self,
+        rows: &Stack,
+        revisions: Revisions,
+        mark: Option<Mark>,
+        expected: RangeInclusive<u64>,
+    ) -> Result<()> {
         self.commit(|transaction| {
-            if let Some(row) = layer.get(Table::Meta, meta::FORMAT).and_then(Change::value) {
+            let mut format = rows.changes(Table::Meta, meta::FORMAT);
+            if let Some(row) =
+                format.next_if(|key| key == meta::FORMAT).and_then(|(_, change)| change.value())
+            {
                 // A format that is too new for us has no tables that we know of.
                 create_tables(transaction, &Format::read(row).unwrap_or_default())?;
             }
             let mut stored = Vec::new();
             for table in Table::ALL {
-                let changes = Merge::new(layer.sequences(table, &[]));
+                let changes = rows.changes(table, &[]);
                 if !changes.is_empty() {
                     apply(
                         table,
@@ -49,18 +59,20 @@ impl Saver {
                     )?;
                 }
             }
-            let mut rows = transaction.open_table(definition(Table::Meta)).ours()?;
-            if let Some(row) = rows.get(meta::REVISIONS).ours()? {
-                let found =
-                    Revisions::read(Table::Meta.unseal(meta::REVISIONS, row.value())?)?.saved;
-                if !expected.contains(&found) {
-                    let message =
-                        format_args!("the file is at revision {found}, not at {}", expected[0]);
-                    return Err(Error::damaged(message));
-                }
+            let mut meta = MetaRows(transaction.open_table(definition(Table::Meta)).ours()?);
+            if let Some(found) = meta
+                .get(meta::REVISIONS, Revisions::read)?
+                .filter(|found| !expected.contains(&found.saved))
+            {
+                let message = format_args!(
+                    "the file is at revision {}, not at {}",
+                    found.saved,
+                    expected.start()
+                );
+                return Err(Error::damaged(message));
             }
-            Table::Meta.seal(meta::REVISIONS, &revisions.to_row(), &mut stored);
-            rows.insert(meta::REVISIONS, stored.as_slice()).ours().map(drop)
+            meta.put(meta::REVISIONS, &revisions.to_row())?;
+            meta.name_log(mark)
         })
     }
 
@@ -88,6 +100,34 @@ impl Saver {
 impl Drop for Saver {
     fn drop(&mut self) {
         let _ = self.close();
+    }
+}
+
+struct MetaRows<'a>(redb::Table<'a, Bytes, Bytes>);
+
+impl MetaRows<'_> {
+    fn get<T>(&self, key: &[u8], read: fn(&[u8]) -> Result<T>) -> Result<Option<T>> {
+        self.0.get(key).ours()?.map(|row| read(Table::Meta.unseal(key, row.value())?)).transpose()
+    }
+
+    fn put(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let mut stored = Vec::new();
+        Table::Meta.seal(key, value, &mut stored);
+        self.0.insert(key, stored.as_slice()).ours().map(drop)
+    }
+
+    /// The flag is what keeps a build that knows no log from taking the file for whole.
+    fn name_log(&mut self, mark: Option<Mark>) -> Result<()> {
+        match mark {
+            Some(mark) => self.put(meta::LOG, &mark.to_row())?,
+            None if self.0.remove(meta::LOG).ours()?.is_some() => {}
+            None => return Ok(()),
+        }
+        let format = self
+            .get(meta::FORMAT, Format::read)?
+            .ok_or_else(|| Table::Meta.damage("it has no format"))?;
+        let row = format.with_log(mark.is_some()).to_row();
+        [meta::FORMAT, meta::FORMAT_COPY].into_iter().try_for_each(|key| self.put(key, &row))
     }
 }
 

@@ -7,15 +7,16 @@ use arc_swap::ArcSwapOption;
 use parking_lot::{Condvar, Mutex};
 
 use super::base::Base;
+use super::file::log_file::LogPlace;
 use super::file::medium::Source;
+use super::log::replay::{Latest, Replay};
 use super::notifier::Notifier;
-use super::pending::layer::Layer;
+use super::pending::stack::Stack;
 use super::reader::FileReader;
-use super::view::{Published, View};
+use super::view::Published;
 use crate::background::Incidents;
 use crate::error::{Error, Result};
 use crate::format::FlagPolicy;
-use crate::format::meta::{self, Revisions};
 use crate::job::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,10 @@ pub(super) type Receipt = Box<dyn FnOnce(Result<()>) + Send>;
 pub(crate) struct Settings {
     pub mode: Mode,
     pub exclusive: bool,
+    /// Whether a writer may keep a log.
+    pub log: bool,
+    /// Whether to go on if the log that the file names is missing or damaged.
+    pub abandons_log: bool,
     pub full_check: Option<Job>,
     pub flags: FlagPolicy,
     pub interval: Duration,
@@ -41,6 +46,23 @@ pub(crate) struct Settings {
     pub read_cache_bytes: usize,
     pub write_cache_bytes: usize,
     pub on_status: Option<StatusObserver>,
+}
+
+impl Settings {
+    pub(super) fn replay<'a>(&'a self, reader: &'a FileReader, place: &'a LogPlace) -> Replay<'a> {
+        Replay { reader, place, flags: &self.flags, for_writing: self.mode == Mode::Write }
+    }
+
+    pub(super) fn latest(&self, replay: Replay<'_>, known: Option<&Latest>) -> Result<Latest> {
+        if !self.abandons_log {
+            return replay.whole(known);
+        }
+        let (latest, fault) = replay.latest(known)?;
+        if let Some(fault) = fault.filter(|_| known.is_none()) {
+            log::warn!("{fault}; going on without them");
+        }
+        Ok(latest)
+    }
 }
 
 pub(super) struct Shared {
@@ -66,6 +88,12 @@ pub(super) struct Queue {
     pub reserved: u64,
     /// The latest revision that someone waits for.
     pub awaited: u64,
+    /// The latest revision that the file was made to hold without a log, and the latest that someone
+    /// wants it to.
+    pub flushed: u64,
+    pub flush_awaited: u64,
+    /// When the writer's thread will next look for work, unless it is woken.
+    pub wakes_at: Option<Instant>,
     pub active_since: Option<Instant>,
     pub saving_since: Option<Instant>,
     pub failure: Option<Error>,
@@ -79,14 +107,6 @@ pub(super) struct Queue {
     pub ended: bool,
 }
 
-/// The file's latest commit, if this program may use it.
-pub(super) fn admit(reader: &FileReader, settings: &Settings) -> Result<(Arc<Base>, Revisions)> {
-    let base = reader.base()?;
-    let view = View::of(base.clone(), 0);
-    view.admitted_format(&settings.flags, settings.mode == Mode::Write)?;
-    Ok((base, view.required(meta::REVISIONS, Revisions::read)?))
-}
-
 impl Shared {
     pub fn new(source: Source, settings: Settings, durable: u64) -> Self {
         let incidents = Arc::new(Incidents::new(&source));
@@ -94,7 +114,8 @@ impl Shared {
             source,
             settings,
             published: ArcSwapOption::empty(),
-            queue: Queue { durable, reserved: u64::MAX, ..Queue::default() }.into(),
+            queue: Queue { durable, flushed: durable, reserved: u64::MAX, ..Queue::default() }
+                .into(),
             work: Condvar::new(),
             progress: Condvar::new(),
             notifier: Notifier::new(incidents.clone()),
@@ -110,15 +131,11 @@ impl Shared {
         held.map(|(_, since)| since.elapsed())
     }
 
-    pub fn publish(
-        &self,
-        revision: u64,
-        active: Layer,
-        saving: Option<Arc<Layer>>,
-        base: Arc<Base>,
-    ) {
+    pub fn publish(&self, revision: u64, active: Stack, taken: Stack, base: Arc<Base>) {
         let newest = Arc::as_ptr(&base);
-        let old = self.published.swap(Some(Published { revision, active, saving, base }.into()));
+        let old = self
+            .published
+            .swap(Some(Published { revision, active, taken: taken.into(), base }.into()));
         if let Some(old) = old.filter(|old| Arc::as_ptr(&old.base) != newest) {
             let mut outdated = self.outdated.lock();
             outdated.retain(|(base, _)| base.strong_count() > 0);

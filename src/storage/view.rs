@@ -7,8 +7,11 @@ use redb::ReadableTable;
 
 use super::base::{Base, TableSize};
 use super::failure::{Ours, guarded, unguarded};
+use super::pending::change::hash_of;
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
+use super::pending::run::Run;
+use super::pending::stack::Stack;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{FlagPolicy, Format, Key, Span, Table, meta};
 
@@ -18,15 +21,24 @@ const MAX_DAMAGED_RUN: usize = 512;
 /// One revision of all tables.
 pub(super) struct Published {
     pub revision: u64,
-    pub active: Layer,
-    /// The layer that the writer thread is moving into the file.
-    pub saving: Option<Arc<Layer>>,
+    /// The commits that the writer has not taken yet.
+    pub active: Stack,
+    /// Those that it has taken, and that are not in the file yet.
+    pub taken: Arc<Stack>,
     pub base: Arc<Base>,
 }
 
 impl Published {
     pub fn pending_bytes(&self) -> usize {
-        self.active.bytes() + self.saving.as_ref().map_or(0, |layer| layer.bytes())
+        self.active.bytes() + self.taken.bytes()
+    }
+
+    #[inline]
+    fn newest_first(&self) -> impl Iterator<Item = &Run> {
+        self.active
+            .newest_first()
+            .chain(self.taken.newest_first())
+            .chain(self.base.mask.newest_first())
     }
 }
 
@@ -51,13 +63,20 @@ impl View {
     }
 
     pub(super) fn of(base: Arc<Base>, revision: u64) -> Self {
-        Self::new(Published { revision, active: Layer::default(), saving: None, base }.into())
+        Self::above(base, Stack::default(), revision)
+    }
+
+    pub(super) fn above(base: Arc<Base>, taken: Stack, revision: u64) -> Self {
+        Self::new(
+            Published { revision, active: Stack::default(), taken: taken.into(), base }.into(),
+        )
     }
 
     pub fn revision(&self) -> u64 {
         self.published.revision
     }
 
+    #[inline]
     pub fn staged(&mut self) -> &mut Layer {
         self.staged.get_or_insert_default()
     }
@@ -84,10 +103,11 @@ impl View {
             .fold(0, u64::saturating_add)
     }
 
-    /// Newest first.
-    fn layers(&self) -> impl Iterator<Item = &Layer> {
-        let Published { active, saving, .. } = &*self.published;
-        [self.staged.as_deref(), Some(active), saving.as_deref()].into_iter().flatten()
+    /// The changes to a table that are not in the file, from a key on.
+    #[inline]
+    pub(super) fn pending(&self, table: Table, from: &[u8]) -> Merge<'_> {
+        let staged = self.staged.iter().flat_map(|staged| staged.runs(table));
+        Merge::new(staged.chain(self.published.newest_first()), table, from)
     }
 
     /// Decodes one row. "No such row" is believed only if the rows on both sides of it are sound.
@@ -97,7 +117,11 @@ impl View {
         key: &[u8],
         decode: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Option<T>> {
-        if let Some(change) = self.layers().find_map(|layer| layer.get(table, key)) {
+        let hash = hash_of(table as u8, key);
+        let staged = self.staged.as_ref().and_then(|staged| staged.get(table, key, hash));
+        if let Some(change) = staged
+            .or_else(|| self.published.newest_first().find_map(|run| run.get(table, key, hash)))
+        {
             return change.value().map(decode).transpose();
         }
         let Some(rows) = self.published.base.table(table)? else { return Ok(None) };
@@ -208,7 +232,7 @@ impl View {
                 }
             };
         }
-        let mut pending = Merge::new(self.layers().flat_map(|layer| layer.sequences(table, from)));
+        let mut pending = self.pending(table, from);
         let Some(rows) = self.published.base.table(table)? else {
             while let Some((key, change)) = pending.next_if(|key| !span.ends_before(key)) {
                 if let Some(value) = change.value() {

@@ -120,12 +120,13 @@ impl Store {
         self.core.transact(intent, false, work)
     }
 
-    /// Waits until every commit so far is durable.
+    /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is
+    /// gone. For durability alone, [`Commit::wait_durable`] is far quicker.
     ///
     /// # Errors
     /// See [`Commit::wait_durable`].
     pub fn flush(&self) -> Result<()> {
-        self.core.engine.wait_durable(self.core.engine.view()?.revision(), std::time::Duration::MAX)
+        self.core.engine.flush()
     }
 
     /// Makes a read-only store look for new commits now, not at its next interval. Other stores

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::error::Error;
-use crate::format::{FlagPolicy, host_flag};
+use crate::format::{Flag, FlagPolicy, host_flag};
 use crate::job::Job;
 use crate::keys::Geometry;
 use crate::storage::{Mode, Settings, StatusObserver};
@@ -28,6 +28,8 @@ pub struct Options {
     pub(crate) create: bool,
     pub(crate) flags: FlagPolicy,
     exclusive: bool,
+    log: bool,
+    pub(crate) abandons_log: bool,
     full_check: Option<bool>,
     job: Job,
     memory_bytes: usize,
@@ -49,6 +51,8 @@ impl Options {
             create: true,
             flags: FlagPolicy::default(),
             exclusive: false,
+            log: true,
+            abandons_log: false,
             full_check: None,
             job: Job::new(),
             memory_bytes: DEFAULT_MEMORY_BYTES,
@@ -85,6 +89,22 @@ impl Options {
     /// Keeps readers in other processes out too, so that none can hold up saving.
     pub fn exclusive(mut self, exclusive: bool) -> Self {
         self.exclusive = exclusive;
+        self
+    }
+
+    /// Whether a busy store keeps a write-ahead log beside its file, named as that with `-log` added.
+    /// It does by default: commits are durable far sooner, and wear the disk less. Without one the
+    /// store is always one file. So it is if [`allow_flags`](Self::allow_flags) does not name `log`.
+    pub fn write_ahead_log(mut self, log: bool) -> Self {
+        self.log = log;
+        self
+    }
+
+    /// Opens a store although the log that it had at a crash is missing or damaged. The commits up to
+    /// the fault are kept, and **those after it are lost**, for good if it is opened for writing. A
+    /// [salvage](crate::maintenance::salvage) may keep more, and changes nothing.
+    pub fn abandon_log(mut self) -> Self {
+        self.abandons_log = true;
         self
     }
 
@@ -207,6 +227,8 @@ impl Options {
         Settings {
             mode: self.mode,
             exclusive: self.exclusive,
+            log: self.log && self.flags.allow_setting(Flag::Log.name()).is_ok(),
+            abandons_log: self.abandons_log,
             full_check: self
                 .full_check
                 .unwrap_or(self.mode == Mode::Write)

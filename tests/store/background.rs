@@ -182,7 +182,7 @@ fn an_old_snapshot_shows_in_the_counters_and_the_log_from_any_handle() -> Result
     let folder = Folder::new();
     let (log, store) = (Log::of(&folder), Store::open(folder.file("w"))?);
     let world = store.scope("")?;
-    let save = || store.write(|tx| tx.set_voxel(&world, [0; 3], 1))?.wait_durable();
+    let save = || store.write(|tx| tx.set_voxel(&world, [0; 3], 1)).and_then(|_| store.flush());
     let is_held = || store.counters().oldest_snapshot.is_some();
     save()?;
     eventually(|| !is_held());

@@ -239,6 +239,6 @@ fn a_budget_keeps_the_earliest_overrides_and_paging_reads_each_row_about_once() 
         cursor = listing.cursor().to_string().parse()?;
     }
     assert!(listed.len() == 65_537 && listed.is_sorted_by(|a, b| a < b));
-    assert!(disk.reads() - reads < 2 * disk.bytes().len() as u64 / 4096);
+    assert!(disk.reads() - reads < 2 * disk.files()[0].len() as u64 / 4096);
     Ok(())
 }

@@ -37,8 +37,8 @@ fn a_full_disk_is_reported_and_saving_resumes_by_itself() -> Result<()> {
     assert_eq!(store.save_failure().unwrap().kind(), ErrorKind::DiskFull);
     assert_eq!(store.chunk(&world, [0; 3])?.unwrap().page(), Some(&page(1)));
 
-    let swords = |disk: Vec<u8>| {
-        let store = SimulatedDisk::with(disk).open(&Options::new());
+    let swords = || {
+        let store = disk.copy().open(&Options::new());
         ["chest", "player"].map(|key| {
             store
                 .snapshot()
@@ -48,11 +48,11 @@ fn a_full_disk_is_reported_and_saving_resumes_by_itself() -> Result<()> {
                 .map_or(0, |record| record.list("items").len())
         })
     };
-    assert_eq!(swords(disk.bytes()), [1, 0]);
+    assert_eq!(swords(), [1, 0]);
     disk.state().is_full = false;
     assert_eq!(statuses.recv().unwrap(), None);
     assert!(moved.is_durable()?);
-    assert_eq!(swords(disk.bytes()), [0, 1]);
+    assert_eq!(swords(), [0, 1]);
     Ok(())
 }
 
@@ -82,12 +82,18 @@ fn any_one_call_may_fail_without_losing_a_commit() -> Result<()> {
         disk.state().fail_in = Some(call);
         for at in cells(area) {
             eventually(|| store.write(|tx| tx.put_page(&world, at, &page_at(at))).is_ok());
-            if at[1..] == [2, 2] {
-                eventually(|| store.flush().is_ok());
+            match at {
+                [_, 0 | 1, 2] | [2, 2, 2] => eventually(|| {
+                    store
+                        .write(|tx| tx.set_setting(&world, "at", Some(&at.map(|axis| axis as u8))))
+                        .is_ok_and(|last| last.wait_durable().is_ok())
+                }),
+                [0, 2, 2] => eventually(|| store.flush().is_ok()),
+                _ => {}
             }
         }
         let never_failed = disk.state().fail_in.take().is_some();
-        let crashed = SimulatedDisk::with(disk.bytes()).open(&Options::new());
+        let crashed = disk.copy().open(&Options::new());
         for at in cells(area) {
             assert_eq!(
                 crashed.chunk(&crashed.scope("")?, at)?.unwrap().page(),
@@ -140,6 +146,7 @@ fn a_stalled_sync_holds_up_no_tick_and_memory_stays_bounded() -> Result<()> {
         drop(held);
         waiting.join().unwrap()?.wait_durable()
     })?;
+    store.flush()?;
     assert_eq!(store.counters().pending_bytes, 0);
     Ok(())
 }

@@ -27,5 +27,6 @@ replay!(
     region,
     vox,
     operations,
-    bulk_operations
+    bulk_operations,
+    log
 );

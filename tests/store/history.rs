@@ -192,7 +192,7 @@ fn one_actor_hour_and_box_reads_only_rows_near_the_answer() -> Result<()> {
         .area(&store.scope("")?, Area::around([0; 3], 1));
     let reads = disk.reads();
     assert_eq!(all(store.snapshot()?.history(&filter)).len(), 3 * 32);
-    assert!(disk.reads() - reads < 40 && disk.bytes().len() > 400 * 4096);
+    assert!(disk.reads() - reads < 40 && disk.files()[0].len() > 400 * 4096);
     Ok(())
 }
 

@@ -59,6 +59,7 @@ fn opening_recovery_retention_and_tidying_are_logged_and_ticks_are_not() -> Resu
     assert!(log.lines()[before..].iter().all(|line| line.contains(" took ")));
 
     std::fs::copy(folder.file("w"), folder.file("crashed"))?;
+    std::fs::copy(folder.file("w-log"), folder.file("crashed-log"))?;
     Store::open(folder.file("crashed"))?;
     assert!(log.has("WARN", "not closed; recovered all through revision 51"));
 

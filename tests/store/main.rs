@@ -45,3 +45,4 @@ mod trimming;
 mod vox;
 mod voxel_copies;
 mod wide_pages;
+mod write_ahead_log;

@@ -6,7 +6,7 @@ use chunkvault::internals::open_disk;
 use chunkvault::{Area, Commit, ErrorKind, Options, Record, Result, Store};
 
 use crate::model::dice;
-use crate::support::disk::{Crash, Event, SimulatedDisk};
+use crate::support::disk::{Crash, Event, FILE, LOG, SimulatedDisk};
 use crate::support::model::Model;
 use crate::support::world::World;
 use crate::support::*;
@@ -26,6 +26,14 @@ fn new_disk() -> Arc<SimulatedDisk> {
 fn await_and_note<T>(disk: &SimulatedDisk, commit: &Commit<T>) {
     commit.wait_durable().unwrap();
     disk.note(Event::Durable(commit.revision()));
+}
+
+/// Changes nothing that the model looks at.
+fn write_filler(store: &Store) -> Commit<()> {
+    let revision = Some(u64::MAX / 2 - store.counters().revision);
+    store
+        .write(|tx| (0..40).try_for_each(|name| tx.pin_history(&format!("{name:200}"), revision)))
+        .unwrap()
 }
 
 /// The world that the crash left, if it is one of those that it may leave.
@@ -50,30 +58,75 @@ fn recover(crash: &Crash, worlds: &[(u64, World)]) -> std::result::Result<World,
     }
 }
 
+/// How many crash points there were, and how many of them fell into each kind of moment.
+#[derive(Debug, Default)]
+struct Coverage {
+    points: u64,
+    with_log: u64,
+    appending: u64,
+    checkpointing: u64,
+    writing_both_files: u64,
+    reusing_log: u64,
+}
+
+impl Coverage {
+    fn count(&mut self, crash: &Crash) {
+        let (has_log, [file, log]) = (!crash.disk.state().files[LOG].is_empty(), crash.was_writing);
+        self.points += 1;
+        self.with_log += u64::from(has_log);
+        self.appending += u64::from(has_log && log);
+        self.checkpointing += u64::from(has_log && file);
+        self.writing_both_files += u64::from(file && log);
+        self.reusing_log += u64::from(crash.was_reusing_log);
+    }
+}
+
 /// Each run starts from a crash of the one before, so recovery itself is cut short too.
-fn cut_power(seed: u64, points: u64, lies: bool) -> std::result::Result<(), String> {
-    let (mut disk, mut model, mut checked) = (new_disk(), new_model(), 0);
+fn cut_power(
+    seed: u64,
+    points: u64,
+    lies_about: Option<usize>,
+) -> std::result::Result<Coverage, String> {
+    let (mut disk, mut model, mut coverage) = (new_disk(), new_model(), Coverage::default());
     for run in seed << 32.. {
         if run % 16 == 15 {
             (disk, model) = (new_disk(), new_model());
         }
-        disk.state().lies = lies;
+        disk.state().lies_about = lies_about;
         let (mut dice, mut worlds) = (dice(run, 1 << 12), vec![(0, model.world.clone())]);
+        let mut note = |store: &Store, revision, model: &Model| {
+            worlds.push((store.counters().revision, model.world.clone()));
+            disk.note(Event::Issued(revision));
+        };
+        // A small budget has a small log, which filler takes round its ring.
+        let is_cramped = run % 2 == 1;
         let recording = disk.record(|| {
-            let store = disk.open(&model.options());
+            let store = disk.open(&model.options().memory_budget(if is_cramped {
+                1 << 20
+            } else {
+                1 << 28
+            }));
             for _ in 0..24 {
-                let revision = model.step(&store, &mut dice).unwrap();
-                worlds.push((store.counters().revision, model.world.clone()));
-                disk.note(Event::Issued(revision));
-                if dice.below(3) == 0 {
-                    store.flush().unwrap();
-                    disk.note(Event::Durable(revision));
+                note(&store, model.step(&store, &mut dice).unwrap(), &model);
+                match dice.below(12) {
+                    0 if !is_cramped => {
+                        store.flush().unwrap();
+                        disk.note(Event::Durable(store.counters().revision));
+                    }
+                    0..6 => await_and_note(&disk, &store.write(|_| Ok(())).unwrap()),
+                    _ => {}
+                }
+                if is_cramped {
+                    let commit = write_filler(&store);
+                    note(&store, commit.revision(), &model);
+                    await_and_note(&disk, &commit);
                 }
             }
         });
         let next_start = fastrand::Rng::with_seed(run).usize(..recording.len());
         for (index, crash) in recording.crashes(run, 1).enumerate() {
-            let untouched = (index == next_start).then(|| SimulatedDisk::with(crash.disk.bytes()));
+            coverage.count(&crash);
+            let untouched = (index == next_start).then(|| crash.disk.copy());
             let world = recover(&crash, &worlds)
                 .map_err(|fault| format!("run {run}, event {index}: {fault}"))?;
             if let Some(untouched) = untouched {
@@ -81,29 +134,30 @@ fn cut_power(seed: u64, points: u64, lies: bool) -> std::result::Result<(), Stri
                 disk = untouched;
                 model.resume(world);
             }
-            checked += 1;
         }
-        if checked >= points {
+        if coverage.points >= points {
             break;
         }
     }
-    println!("{checked} crash points lost no durable commit, tore none and repeated no revision");
-    Ok(())
+    println!("no crash lost a durable commit, tore one or repeated a revision: {coverage:#?}");
+    Ok(coverage)
 }
 
 #[test]
 fn no_crash_point_loses_or_tears_a_commit() {
-    cut_power(
-        size_from_env("CHUNKVAULT_SEED", 0),
-        size_from_env("CHUNKVAULT_CRASH_POINTS", 400),
-        false,
-    )
-    .unwrap();
+    let points = size_from_env("CHUNKVAULT_CRASH_POINTS", 700);
+    let seen = cut_power(size_from_env("CHUNKVAULT_SEED", 0), points, None).unwrap();
+    assert!(
+        seen.with_log < seen.points
+            && seen.appending.min(seen.checkpointing).min(seen.reusing_log) > 0
+    );
 }
 
 #[test]
-fn canary_a_disk_that_lies_about_syncs_is_caught() {
-    assert!(cut_power(0, 400, true).is_err());
+fn canary_a_disk_that_lies_about_syncs_of_either_file_is_caught() {
+    for file in [FILE, LOG] {
+        assert!(cut_power(0, 400, Some(file)).is_err());
+    }
 }
 
 #[test]
@@ -209,7 +263,7 @@ fn a_cursor_into_revisions_that_a_crash_took_back_must_start_again() -> Result<(
     let store = disk.open(&Options::new());
     let world = store.scope("")?;
     store.write(|tx| tx.set_voxel(&world, [0; 3], 1))?.wait_durable()?;
-    let (kept, crashed) = (store.snapshot()?.feed_cursor(), SimulatedDisk::with(disk.bytes()));
+    let (kept, crashed) = (store.snapshot()?.feed_cursor(), disk.copy());
     store.write(|tx| tx.set_voxel(&world, [0; 3], 2))?;
     let after = crashed.open(&Options::new());
     assert_eq!(

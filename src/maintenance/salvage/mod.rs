@@ -18,12 +18,12 @@ use crate::format::grid::read_identity;
 use crate::format::meta::{self, Ids};
 use crate::format::{Format, Role, Span, Table, key};
 use crate::job::Job;
-use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View};
+use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View, salvaged};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 32 << 20;
 
-/// Writes all that is sound in a damaged store to a new one, with its indexes and counts built
+/// Writes all that is sound in a damaged store, and in its log, to a new one, with its indexes and counts built
 /// afresh. The damaged file is not changed. Where rows are missing and `fill_from` has rows, those
 /// are taken, although they are older and may have been deleted since.
 ///
@@ -41,21 +41,24 @@ pub fn salvage(
     refuse_existing(to)?;
     let open = || {
         let medium = Medium::for_reading(&Source::Path(path.into()))?;
-        let view = FileReader::open(&medium, READ_CACHE_BYTES)?.view()?;
+        let (view, log_losses) =
+            salvaged(&FileReader::open(&medium, READ_CACHE_BYTES)?, &medium.log)?;
         for key in [meta::FORMAT, meta::FORMAT_COPY] {
             unless_damaged(
                 view.get(Table::Meta, key, |row| options.flags.admit(&Format::read(row)?, true)),
             )?;
         }
-        Ok((medium, view))
+        Ok((medium, view, log_losses))
     };
-    let (medium, view) = open().map_err(|error: Error| error.within(path.display()))?;
+    let (medium, view, log_losses) = open().map_err(|error: Error| error.within(path.display()))?;
     if let Some(backup) = fill_from {
         backup.view.admitted_format(&options.flags, true)?;
         check_kinship(&view, backup)?;
     }
     let access = Access::of(path).and(fill_from.map_or(Access::ANY, Snapshot::access));
     let mut salvage = Salvage::new(&view, NewFile::copy_beside(to, access)?, job);
+    salvage.lacks_commits = !log_losses.is_empty();
+    log_losses.into_iter().for_each(|loss| salvage.lose(Damage::general(None, loss)));
     for table in Table::ALL.into_iter().filter(|table| table.role() != Role::Index) {
         salvage.rescue(table)?;
     }

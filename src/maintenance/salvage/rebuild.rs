@@ -72,7 +72,8 @@ pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
             .lost
             .iter()
             .chain(&rebuild.salvage.report.filled)
-            .any(|named| named.table == Some(table.name()));
+            .any(|named| named.table == Some(table.name()))
+            || rebuild.salvage.lacks_commits;
         if rebuild.has_holes(table) && !is_named {
             rebuild.salvage.lose(Damage::general(
                 Some(table),
@@ -95,7 +96,7 @@ impl Rebuild<'_, '_> {
     }
 
     fn has_holes(&self, table: Table) -> bool {
-        self.salvage.holes.iter().any(|(holed, _)| *holed == table)
+        self.salvage.lacks_commits || self.salvage.holes.iter().any(|(holed, _)| *holed == table)
     }
 
     /// Returns the grids' own rows, with their old counts.
@@ -128,6 +129,14 @@ impl Rebuild<'_, '_> {
             );
             self.salvage.lose(Damage { scope_key: Some(identity.key.clone()), ..loss });
             self.grids.insert(identity.number, Grid::new(identity));
+        }
+        // Of two with one key, the older was dropped in a commit that is lost.
+        let mut keys = BTreeSet::new();
+        let outdated =
+            self.grids.iter().rev().filter(|(_, grid)| !keys.insert(grid.identity.key.clone()));
+        for number in outdated.map(|(&number, _)| number).collect::<Vec<_>>() {
+            self.grids.remove(&number);
+            self.recover_grid(number);
         }
         let named: Vec<u32> = self
             .grids
@@ -201,7 +210,10 @@ impl Rebuild<'_, '_> {
         };
         let (mut head, home) = (part.head, Home { grid, id: part.head.id });
         self.revision = self.revision.max(head.revision);
-        if head.contents != Contents::default() || !self.salvage.holes.is_empty() {
+        if head.contents != Contents::default()
+            || !self.salvage.holes.is_empty()
+            || self.salvage.lacks_commits
+        {
             head.contents = self.contents(home, at)?;
         }
         if head != part.head {
@@ -439,7 +451,7 @@ impl Rebuild<'_, '_> {
         ] {
             file.put(Table::Meta, key, &row)?;
         }
-        if self.has_holes(Table::Meta) {
+        if self.has_holes(Table::Meta) && !self.salvage.lacks_commits {
             self.salvage.lose(Damage::general(
                 Some(Table::Meta),
                 "the retention, pins or host flags may be lost; set them again",

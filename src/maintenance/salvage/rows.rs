@@ -46,6 +46,16 @@ impl Salvage<'_> {
         } else if !after.is_empty() || !before.is_empty() {
             self.find_holes(table, after, before)?;
         }
+        // After the holes are found, since a row from the log says nothing of the file around it.
+        damaged.rescue_logged(table, |key, value| {
+            if unless_damaged(row::check(table, key, value))?.is_none() {
+                unsound.push(key.into());
+            } else if table != Table::Meta || key != meta::REVISIONS {
+                unsound.retain(|outdated| **outdated != *key);
+                self.file.put(table, key, value)?;
+            }
+            self.step("copying sound rows")
+        })?;
         // One wrong offset in a page spoils the keys of many rows, which then name nothing real.
         if let ([key], Role::Content | Role::Journal) = (&unsound[..], table.role()) {
             self.lose(Damage::of_row(

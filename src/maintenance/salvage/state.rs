@@ -29,12 +29,22 @@ pub(super) struct Salvage<'a> {
     pub report: Salvaged,
     /// For each table, the stretches of keys in which rows may be missing, in order.
     pub holes: Vec<(Table, Span)>,
+    /// Whether commits are missing from the log, so that any row may be older than its neighbours.
+    pub lacks_commits: bool,
     rows: u64,
 }
 
 impl<'a> Salvage<'a> {
     pub fn new(damaged: &'a View, file: NewFile, job: &'a Job) -> Self {
-        Self { damaged, file, job, report: Salvaged::default(), holes: Vec::new(), rows: 0 }
+        Self {
+            damaged,
+            file,
+            job,
+            report: Salvaged::default(),
+            holes: Vec::new(),
+            lacks_commits: false,
+            rows: 0,
+        }
     }
 
     pub fn lose(&mut self, damage: Damage) {

@@ -19,6 +19,11 @@ pub trait Disk: Send + Sync {
     fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()>;
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+
+    /// The disk for the write-ahead log of a store that is on this one. It is empty while there is none.
+    fn log(&self) -> Option<Arc<dyn Disk>> {
+        None
+    }
 }
 
 /// One of redb's own backends, which know each platform's positioned reads and locks.

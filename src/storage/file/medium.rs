@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::backend::Backend;
 use super::disk::{Disk, io_error};
 use super::locks::{LockTable, Locks};
+use super::log_file::LogPlace;
 use super::named::{Name, NamedFile};
 use super::ownership::{OWNER_BYTE, Ownership, WHOLE_FILE};
 use crate::error::{Error, ErrorKind, Result};
@@ -28,7 +29,10 @@ impl std::fmt::Display for Source {
 
 /// A way to make handles to one file.
 #[derive(Clone)]
-pub(crate) struct Medium(Kind);
+pub(crate) struct Medium {
+    kind: Kind,
+    pub log: LogPlace,
+}
 
 #[derive(Clone)]
 enum Kind {
@@ -43,8 +47,14 @@ enum Kind {
 impl Medium {
     pub fn for_reading(source: &Source) -> Result<Self> {
         let medium = match source {
-            Source::Disk(disk) => Self::private(disk.clone()),
-            Source::Path(path) => Self(Kind::Shared(NamedFile::open(path)?.into())),
+            Source::Disk(disk) => Self {
+                log: disk.log().map_or(LogPlace::Nowhere, LogPlace::Disk),
+                ..Self::private(disk.clone())
+            },
+            Source::Path(path) => {
+                let file = NamedFile::open(path)?;
+                Self { log: LogPlace::Beside(file.path().into()), kind: Kind::Shared(file.into()) }
+            }
         };
         match medium.size()? {
             0 => Err(Error::new(
@@ -58,17 +68,20 @@ impl Medium {
     /// With `exclusive`, other processes cannot read either.
     pub fn for_writing(source: &Source, exclusive: bool) -> Result<(Self, Ownership)> {
         let medium = Self::for_reading(source)?;
-        let Kind::Shared(file) = &medium.0 else { return Ok((medium, Ownership(None))) };
+        let Kind::Shared(file) = &medium.kind else { return Ok((medium, Ownership(None))) };
         let (ownership, locked) = Ownership::take(file, exclusive)?;
-        Ok((if exclusive { Self::private(locked) } else { medium }, ownership))
+        Ok((
+            if exclusive { Self { log: medium.log, ..Self::private(locked) } } else { medium },
+            ownership,
+        ))
     }
 
     pub(crate) fn private(disk: Arc<dyn Disk>) -> Self {
-        Self(Kind::Private { disk, locks: Arc::default() })
+        Self { kind: Kind::Private { disk, locks: Arc::default() }, log: LogPlace::Nowhere }
     }
 
     pub(crate) fn backend(&self, writable: bool) -> Result<Backend> {
-        match &self.0 {
+        match &self.kind {
             Kind::Private { disk, locks } => Ok(Backend::new(disk.clone(), Locks::local(locks))),
             Kind::Shared(file) => {
                 let handle = file.handle(writable)?;
@@ -78,18 +91,18 @@ impl Medium {
     }
 
     pub fn size(&self) -> Result<u64> {
-        match &self.0 {
+        match &self.kind {
             Kind::Private { disk, .. } => Ok(disk.size()?),
             Kind::Shared(file) => Ok(file.size()?),
         }
     }
 
     pub(crate) fn is_replaced(&self) -> bool {
-        matches!(&self.0, Kind::Shared(file) if file.name() == Name::Taken)
+        matches!(&self.kind, Kind::Shared(file) if file.name() == Name::Taken)
     }
 
     pub(crate) fn has_writer(&self) -> Result<bool> {
-        let range = if matches!(self.0, Kind::Private { .. }) { WHOLE_FILE } else { OWNER_BYTE };
+        let range = if matches!(self.kind, Kind::Private { .. }) { WHOLE_FILE } else { OWNER_BYTE };
         Ok(self.backend(false)?.locks.held_elsewhere(range).map_err(io_error)?)
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod access;
 pub(super) mod backend;
 pub(super) mod disk;
 pub(super) mod locks;
+pub(super) mod log_file;
 pub(super) mod medium;
 mod named;
 pub(super) mod overlay;

@@ -58,6 +58,10 @@ impl NamedFile {
         Ok(disk)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn size(&self) -> io::Result<u64> {
         Ok(self.identity.as_file().metadata()?.len())
     }

@@ -1,187 +1,225 @@
-//! Row changes that are not in the file yet.
+//! The row changes of a transaction that is under way.
 //!
-//! The newest are in persistent maps, which a snapshot can share. Adding many rows to a shared map
-//! copies most of it, so a map that has grown is packed into a sorted run and a new one is begun.
+//! New rows go to the end of a buffer, and a hash table finds them. They are sorted into a run only
+//! when something needs their order, which for most transactions is the commit.
 
-use std::ops::Bound;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use imbl::OrdMap;
-use xxhash_rust::xxh3::xxh3_64;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
-use super::change::{Change, Deferred};
-use super::merge::Changes;
-use crate::format::{Key, Table};
+use super::change::{Change, Deferred, Row, Rows, hash_of};
+use super::run::{Run, RunBuilder};
+use super::stack::Stack;
+use crate::format::Table;
 
-/// A row's slot in a half-full node.
-const OPEN_ROW_BYTES: usize = 2 * size_of::<(Key, Change)>();
-const KEYS_A_FILTER_WORD: usize = 4;
-const LARGE_BYTES: usize = 64 << 20;
+/// Past this the buffer is sorted, which also lets go of the rows that were written over.
+const OPEN_BYTES: usize = 4 << 20;
+const FIRST_BUFFER_BYTES: usize = 2048;
+/// A merge needs this much memory a second time.
+const MERGE_BYTES: usize = 32 << 20;
 
-/// Cheap to clone: a clone shares all nodes until one side changes them.
-#[derive(Clone, Default)]
-pub(crate) struct Layer {
-    open: [OrdMap<Key, Change>; Table::ALL.len()],
-    open_bytes: usize,
-    row_bytes: usize,
-    /// Oldest first.
-    runs: Vec<Arc<[Run; Table::ALL.len()]>>,
-    run_bytes: usize,
-}
-
-/// One table's changes, by key.
 #[derive(Default)]
-struct Run {
-    keys: Vec<u8>,
-    /// Each with where its key lies in `keys`.
-    changes: Vec<([u32; 2], Change)>,
-    /// A Bloom filter, since most lookups are for keys that a run does not have.
-    filter: Vec<u64>,
-}
-
-impl Run {
-    fn pack(rows: &OrdMap<Key, Change>) -> Self {
-        let filter = vec![0; rows.len().div_ceil(KEYS_A_FILTER_WORD)];
-        let mut run = Self { keys: Vec::new(), changes: Vec::with_capacity(rows.len()), filter };
-        for (key, change) in rows {
-            let (start, (word, bits)) = (run.keys.len(), run.filter_bits(xxh3_64(key)));
-            run.filter[word] |= bits;
-            run.keys.extend_from_slice(key);
-            run.changes.push(([start, run.keys.len()].map(|offset| offset as u32), change.clone()));
-        }
-        run.keys.shrink_to_fit();
-        run
-    }
-
-    fn filter_bits(&self, hash: u64) -> (usize, u64) {
-        (
-            (((hash >> 32) * self.filter.len() as u64) >> 32) as usize,
-            [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
-        )
-    }
-
-    fn get(&self, key: &[u8], hash: u64) -> Option<&Change> {
-        let (word, bits) = self.filter_bits(hash);
-        self.filter.get(word).filter(|&word| word & bits == bits)?;
-        self.from(key).next().filter(|(found, _)| *found == key).map(|(_, change)| change)
-    }
-
-    fn bytes(&self) -> usize {
-        size_of_val(&*self.filter)
-            + self.keys.len()
-            + self.changes.iter().map(|row| size_of_val(row) + row.1.held_bytes()).sum::<usize>()
-    }
-
-    fn from(&self, first: &[u8]) -> impl ExactSizeIterator<Item = (&[u8], &Change)> + use<'_> {
-        let key = |[start, end]: [u32; 2]| &self.keys[start as usize..end as usize];
-        let skipped = self.changes.partition_point(|(place, _)| key(*place) < first);
-        self.changes[skipped..].iter().map(move |(place, change)| (key(*place), change))
-    }
+pub(crate) struct Layer {
+    open: Rows,
+    /// The hash of each key that is in the buffer, and where its latest row starts.
+    index: HashTable<(u64, u32)>,
+    /// A bit for each table that has rows in the buffer.
+    open_tables: u32,
+    /// The buffer as a run, once a reader has needed that.
+    sorted: OnceLock<Arc<Run>>,
+    sealed: Stack,
+    row_bytes: usize,
 }
 
 impl Layer {
     #[inline]
-    pub fn put(&mut self, table: Table, key: Key, value: &[u8]) {
-        self.set(table, key, Change::put(value));
+    pub fn put(&mut self, table: Table, key: &[u8], value: &[u8]) {
+        self.set(table, key, Change::Put(value));
     }
 
-    pub fn put_deferred(&mut self, table: Table, key: Key, value: Deferred) {
+    pub fn put_deferred(&mut self, table: Table, key: &[u8], value: &Deferred) {
         self.set(table, key, Change::Deferred(value));
     }
 
-    pub fn delete(&mut self, table: Table, key: Key) {
+    #[inline]
+    pub fn delete(&mut self, table: Table, key: &[u8]) {
         self.set(table, key, Change::Delete);
     }
 
-    fn set(&mut self, table: Table, key: Key, change: Change) {
-        let key_bytes = key.len();
-        self.row_bytes += change.known_length();
-        self.open_bytes += change.held_bytes();
-        match self.open[table as usize].insert(key, change) {
-            Some(old) => {
-                self.row_bytes -= old.known_length();
-                self.open_bytes -= old.held_bytes();
+    fn set(&mut self, table: Table, key: &[u8], change: Change<'_>) {
+        if self.sorted.get().is_some() || self.open.bytes.len() >= OPEN_BYTES {
+            self.seal();
+        }
+        if self.open.bytes.capacity() == 0 {
+            (self.open, self.index) =
+                (Rows::with_capacity(FIRST_BUFFER_BYTES), HashTable::with_capacity(14));
+        }
+        let (table, open) = (table as u8, &mut self.open);
+        let (hash, start) = (hash_of(table, key), open.push(Row { table, key, change }));
+        let is_same =
+            |&(other, start): &(u64, u32)| other == hash && open.key_at(start) == (table, key);
+        let old = match self.index.entry(hash, is_same, |&(hash, _)| hash) {
+            Entry::Occupied(mut entry) => {
+                Some(open.at(std::mem::replace(&mut entry.get_mut().1, start)).change)
             }
-            None => {
-                self.row_bytes += key_bytes;
-                self.open_bytes += key_bytes + OPEN_ROW_BYTES;
+            Entry::Vacant(entry) => {
+                entry.insert((hash, start));
+                // Only a large transaction is near the limit for which the rows are counted.
+                let is_large = self.sealed.bytes() >= OPEN_BYTES;
+                let mut sealed = self.sealed.newest_first().take_while(|_| is_large);
+                sealed.find_map(|run| run.get(Table::ALL[usize::from(table)], key, hash))
             }
+        };
+        let replaced = old.map_or(0, |old| key.len() + old.known_length());
+        self.row_bytes = self.row_bytes + key.len() + change.known_length() - replaced;
+        self.open_tables |= 1 << table;
+    }
+
+    fn sorted(&self) -> Option<&Arc<Run>> {
+        (!self.index.is_empty()).then(|| self.sorted.get_or_init(|| self.sort().into()))
+    }
+
+    /// Most keys differ within their first bytes, which compare quickly as numbers. And rows mostly
+    /// come in the order of their keys, which a stable sort makes use of.
+    fn sort(&self) -> Run {
+        let mut starts: Vec<u32> = self.index.iter().map(|&(_, start)| start).collect();
+        starts.sort_unstable();
+        let with_prefix = |start: u32| {
+            let ((table, key), mut prefix) = (self.open.key_at(start), [[0; 8]; 3]);
+            let (bytes, length) = (prefix.as_flattened_mut(), key.len().min(23));
+            bytes[0] = table;
+            bytes[1..=length].copy_from_slice(&key[..length]);
+            (prefix.map(u64::from_be_bytes), start)
+        };
+        let mut order: Vec<_> = starts.into_iter().map(with_prefix).collect();
+        order.sort_by(|(a, first), (b, second)| {
+            a.cmp(b).then_with(|| self.open.key_at(*first).cmp(&self.open.key_at(*second)))
+        });
+        let mut run = RunBuilder::new(order.len(), self.open.bytes.len());
+        order.into_iter().for_each(|(_, start)| run.push(self.open.at(start)));
+        run.finish()
+    }
+
+    fn seal(&mut self) {
+        if let Some(run) = self.sorted().cloned() {
+            (self.open, self.index, self.open_tables, self.sorted) = Default::default();
+            self.sealed.push(run);
+            self.sealed.tidy(MERGE_BYTES);
         }
     }
 
-    /// Takes in a transaction's changes. Each run counts as at least `run_bytes`, so that the
-    /// budget also bounds how many runs a read must look through.
-    pub(crate) fn absorb(&mut self, later: Self, run_bytes: usize) {
-        if self.open_bytes + later.open_bytes >= run_bytes {
-            self.pack(run_bytes);
-        } else if !later.runs.is_empty() {
-            self.pack(0);
-        }
-        self.runs.extend(later.runs);
-        self.run_bytes += later.run_bytes;
-        if self.open_bytes == 0 {
-            (self.open, self.open_bytes, self.row_bytes) =
-                (later.open, later.open_bytes, later.row_bytes);
-            return;
-        }
-        for (table, changes) in Table::ALL.into_iter().zip(&later.open) {
-            for (key, change) in changes {
-                self.set(table, Key::from_slice(key), change.clone());
-            }
-        }
-    }
-
-    /// Keeps a large transaction's rows in about a third of the memory.
-    #[inline]
-    pub fn pack_if_large(&mut self) {
-        if self.open_bytes >= LARGE_BYTES {
-            self.pack(0);
-        }
-    }
-
-    fn pack(&mut self, least_bytes: usize) {
-        if self.open_bytes > 0 {
-            let run = std::mem::take(&mut self.open).map(|rows| Run::pack(&rows));
-            self.run_bytes += least_bytes.max(run.iter().map(Run::bytes).sum());
-            self.runs.push(run.into());
-            self.open_bytes = 0;
-        }
+    pub fn into_stack(mut self) -> Stack {
+        self.seal();
+        self.sealed
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bytes() == 0
+        self.index.is_empty() && self.sealed.is_empty()
     }
 
     /// The memory that it holds.
+    #[inline]
     pub fn bytes(&self) -> usize {
-        self.open_bytes + self.run_bytes
+        self.open.memory_bytes() + 17 * self.index.capacity() + self.sealed.bytes()
     }
 
-    /// The keys and values of a transaction's layer.
+    /// Its keys and values.
+    #[inline]
     pub fn row_bytes(&self) -> usize {
         self.row_bytes
     }
 
     #[inline]
-    pub(crate) fn get(&self, table: Table, key: &[u8]) -> Option<&Change> {
-        self.open[table as usize].get(key).or_else(|| {
-            let hash = self.runs.first().map(|_| xxh3_64(key))?;
-            self.runs.iter().rev().find_map(|run| run[table as usize].get(key, hash))
-        })
+    pub(in crate::storage) fn get(
+        &self,
+        table: Table,
+        key: &[u8],
+        hash: u64,
+    ) -> Option<Change<'_>> {
+        let is_same = |&(other, start): &(u64, u32)| {
+            other == hash && self.open.key_at(start) == (table as u8, key)
+        };
+        match self.index.find(hash, is_same) {
+            Some(&(_, start)) => Some(self.open.at(start).change),
+            None => self.sealed.newest_first().find_map(|run| run.get(table, key, hash)),
+        }
     }
 
-    /// Sorted changes from a key on. Those of an earlier sequence are newer.
-    pub(crate) fn sequences<'a>(
-        &'a self,
-        table: Table,
-        from: &'a [u8],
-    ) -> impl Iterator<Item = Changes<'a>> {
-        let open = Some(&self.open[table as usize]).filter(|rows| !rows.is_empty()).map(|rows| {
-            let rows = rows.range::<_, [u8]>((Bound::Included(from), Bound::Unbounded));
-            Box::new(rows.map(|(key, change)| (key.as_slice(), change))) as Changes<'a>
-        });
-        let runs = self.runs.iter().rev().map(move |run| run[table as usize].from(from));
-        open.into_iter()
-            .chain(runs.filter(|rows| rows.len() > 0).map(|rows| Box::new(rows) as Changes<'a>))
+    /// The runs that have all its rows of a table, newest first.
+    pub(in crate::storage) fn runs(&self, table: Table) -> impl Iterator<Item = &Run> {
+        let open = (self.open_tables >> table as u8 & 1 == 1).then(|| self.sorted()).flatten();
+        open.map(|run| &**run).into_iter().chain(self.sealed.newest_first())
+    }
+}
+
+/// A clone shares the rows, in sorted runs.
+impl Clone for Layer {
+    fn clone(&self) -> Self {
+        let mut sealed = self.sealed.clone();
+        self.sorted().into_iter().for_each(|run| sealed.push(run.clone()));
+        Self { sealed, row_bytes: self.row_bytes, ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::super::merge::Merge;
+    use super::*;
+
+    #[test]
+    fn a_layer_agrees_with_a_map_however_it_is_sorted_merged_and_framed() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut layer, mut map, tables) =
+            (Layer::default(), BTreeMap::new(), [Table::Meta, Table::Parts, Table::Channels]);
+        let listed = |mut merge: Merge<'_>| {
+            std::iter::from_fn(|| {
+                merge
+                    .next_if(|_| true)
+                    .map(|(key, change)| (key.to_vec(), change.value().map(<[u8]>::to_vec)))
+            })
+            .collect::<Vec<_>>()
+        };
+        let expected = |map: &BTreeMap<(Table, Vec<u8>), Option<Vec<u8>>>,
+                        table: Table,
+                        from: &[u8]| {
+            let rows = map.range((table, from.to_vec())..).take_while(|((of, _), _)| *of == table);
+            rows.map(|((_, key), value)| (key.clone(), value.clone())).collect::<Vec<_>>()
+        };
+        for _ in 0..3000 {
+            // Some keys agree in all of the prefix that is sorted by, and some differ in trailing zeros.
+            let (table, mut key) =
+                (rng.choice(tables).unwrap(), vec![0; rng.choice([0, 1, 22, 30]).unwrap()]);
+            key.extend((0..rng.usize(..3)).map(|_| rng.u8(..4)));
+            let value = (rng.u8(..5) > 0).then(|| vec![rng.u8(..); rng.usize(..40)]);
+            match value.clone() {
+                None => layer.delete(table, &key),
+                Some(value) if rng.bool() => layer.put(table, &key, &value),
+                Some(value) => layer.put_deferred(table, &key, &Deferred::new(0, || value)),
+            }
+            map.insert((table, key.clone()), value);
+            let ((table, wanted), value) = map.iter().nth(rng.usize(..map.len())).unwrap();
+            assert_eq!(
+                layer.get(*table, wanted, hash_of(*table as u8, wanted)).unwrap().value(),
+                value.as_deref()
+            );
+            if rng.u8(..20) == 0 {
+                assert_eq!(
+                    listed(Merge::new(layer.runs(*table), *table, &key)),
+                    expected(&map, *table, &key)
+                );
+            }
+        }
+        let stack = layer.clone().into_stack();
+        assert!(stack.newest_first().count() < 12);
+        let framed = Run::from_frame(stack.flattened().as_frame().unwrap()).unwrap();
+        for table in tables {
+            assert_eq!(
+                listed(Merge::new([&framed].into_iter(), table, &[])),
+                expected(&map, table, &[])
+            );
+        }
     }
 }

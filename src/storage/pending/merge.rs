@@ -1,28 +1,29 @@
-//! Reads several sorted sequences of changes as one.
+//! Reads several runs as one.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use super::change::Change;
+use super::change::{Change, Row};
+use super::run::{Cursor, Run, RunBuilder};
+use crate::format::Table;
 
-pub(crate) type Changes<'a> = Box<dyn Iterator<Item = (&'a [u8], &'a Change)> + 'a>;
-
-/// The newest change to each key, in the order of the keys.
+/// The newest change to each key of one table, in the order of the keys.
 pub(crate) struct Merge<'a> {
     /// Newest first, each with the change that it is at.
-    sequences: Vec<(&'a Change, Changes<'a>)>,
+    cursors: Vec<(Change<'a>, Cursor<'a>)>,
     /// The key that each is at, and its index.
     heads: BinaryHeap<Reverse<(&'a [u8], usize)>>,
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(newest_first: impl Iterator<Item = Changes<'a>>) -> Self {
-        let mut merge = Self { sequences: Vec::new(), heads: BinaryHeap::new() };
-        for mut sequence in newest_first {
-            if let Some((key, change)) = sequence.next() {
-                merge.heads.push(Reverse((key, merge.sequences.len())));
-                merge.sequences.push((change, sequence));
+    #[inline]
+    pub fn new(newest_first: impl Iterator<Item = &'a Run>, table: Table, from: &[u8]) -> Self {
+        let mut merge = Self { cursors: Vec::new(), heads: BinaryHeap::new() };
+        for mut cursor in newest_first.map(|run| run.from(table, from)) {
+            if let Some(row) = cursor.next() {
+                merge.heads.push(Reverse((row.key, merge.cursors.len())));
+                merge.cursors.push((row.change, cursor));
             }
         }
         merge
@@ -37,16 +38,45 @@ impl<'a> Merge<'a> {
     pub fn next_if(
         &mut self,
         wanted: impl FnOnce(&[u8]) -> bool,
-    ) -> Option<(&'a [u8], &'a Change)> {
+    ) -> Option<(&'a [u8], Change<'a>)> {
         let &Reverse((key, newest)) = self.heads.peek().filter(|Reverse((key, _))| wanted(key))?;
-        let change = self.sequences[newest].0;
-        while let Some(mut head) = self.heads.peek_mut().filter(|head| head.0.0 == key) {
-            let (current, rest) = &mut self.sequences[head.0.1];
+        let change = self.cursors[newest].0;
+        let is_spent = |head: &PeekMut<'_, Reverse<(&[u8], usize)>>| {
+            std::ptr::eq(head.0.0, key) || head.0.0 == key
+        };
+        while let Some(mut head) = self.heads.peek_mut().filter(is_spent) {
+            let (current, rest) = &mut self.cursors[head.0.1];
             match rest.next() {
-                Some(next) => (head.0.0, *current) = next,
+                Some(row) => (head.0.0, *current) = (row.key, row.change),
                 None => _ = PeekMut::pop(head),
             }
         }
         Some((key, change))
     }
+}
+
+/// Whether a merged run has deferred values still, or makes them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Values {
+    AsTheyAre,
+    Made,
+}
+
+pub(super) fn merged<'a>(
+    newest_first: impl Iterator<Item = &'a Run> + Clone,
+    values: Values,
+) -> Run {
+    let total = |size: fn(&Run) -> usize| newest_first.clone().map(size).sum::<usize>();
+    // A page shrinks to about an eighth when it is encoded.
+    let bytes = total(Run::row_bytes)
+        + if values == Values::Made { total(Run::memory_bytes) / 8 } else { 0 };
+    let mut run = RunBuilder::new(total(Run::row_count), bytes);
+    for table in Table::ALL {
+        let mut changes = Merge::new(newest_first.clone(), table, &[]);
+        while let Some((key, change)) = changes.next_if(|_| true) {
+            let change = if values == Values::Made { change.made() } else { change };
+            run.push(Row { table: table as u8, key, change });
+        }
+    }
+    run.finish()
 }

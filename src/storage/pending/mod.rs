@@ -1,5 +1,7 @@
-//! Row changes that are in memory alone.
+//! Row changes that are not in the file yet.
 
 pub(super) mod change;
 pub(super) mod layer;
 pub(super) mod merge;
+pub(super) mod run;
+pub(super) mod stack;

@@ -166,7 +166,7 @@ impl<'a> Transaction<'a> {
         let format = self.format.get_or_insert_with(|| self.ledger.format.clone());
         format.flags_mut(guards).insert(flag.into());
         for key in [meta::FORMAT, meta::FORMAT_COPY] {
-            self.snapshot.view.staged().put(Table::Meta, key.into(), &format.to_row());
+            self.snapshot.view.staged().put(Table::Meta, key, &format.to_row());
         }
         Ok(())
     }
@@ -197,7 +197,6 @@ impl<'a> Transaction<'a> {
             self.parked_bytes = self.draft_bytes;
         }
         let rows = self.snapshot.view.staged();
-        rows.pack_if_large();
         let drafts = self.draft_bytes + self.drafts.len() * DRAFT_BYTES;
         let held = rows.bytes() + drafts + self.journal.bytes();
         check_limit!(MAX_TRANSACTION_MEMORY_BYTES, "the transaction's memory", held)?;
@@ -214,11 +213,11 @@ impl<'a> Transaction<'a> {
     pub(crate) fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
         self.row.0.clear();
         write(&mut self.row);
-        self.snapshot.view.staged().put(table, key, &self.row.0);
+        self.snapshot.view.staged().put(table, &key, &self.row.0);
     }
 
     pub(crate) fn delete(&mut self, table: Table, key: Key) {
-        self.snapshot.view.staged().delete(table, key);
+        self.snapshot.view.staged().delete(table, &key);
     }
 
     /// The values of a journal entry: none unless the transaction is recorded.
@@ -277,10 +276,7 @@ impl<'a> Transaction<'a> {
         let deferred: Vec<_> = self
             .stale_drafts
             .drain(..)
-            .filter_map(|address| {
-                rows.pack_if_large();
-                self.drafts.get_mut(&address)?.flush(rows, &mut self.row)
-            })
+            .filter_map(|address| self.drafts.get_mut(&address)?.flush(rows, &mut self.row))
             .collect();
         if deferred.len() >= PAGES_WORTH_A_WORKER {
             // The writer starts at the front, so the two meet rather than wait for each other.
@@ -293,7 +289,7 @@ impl<'a> Transaction<'a> {
             if let Some(Some(changed)) = self.grids.get(&number) {
                 self.row.0.clear();
                 grid::write_grid(&mut self.row, changed);
-                rows.put(Table::Grids, key::grid(number), &self.row.0);
+                rows.put(Table::Grids, &key::grid(number), &self.row.0);
             }
         }
     }
@@ -360,10 +356,9 @@ impl<'a> Transaction<'a> {
             (self.revision(), &mut self.journal_state, self.snapshot.view.staged());
         let has_rows = !rows.is_empty();
         for (number, row) in (0..).zip(rows) {
-            staged.pack_if_large();
             let mut put = |table: Table, key: Key, value: &[u8]| {
                 state.bytes += row_cost(&key, value);
-                staged.put(table, key, value);
+                staged.put(table, &key, value);
             };
             put(Table::Journal, key::journal(revision, number), &row);
             if self.header.recorded {

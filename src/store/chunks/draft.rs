@@ -129,16 +129,16 @@ impl Draft {
                         row.0
                     })
                 });
-                rows.put_deferred(Table::Parts, key, deferred.clone());
+                rows.put_deferred(Table::Parts, &key, &deferred);
                 return Some(deferred);
             }
             Some(ChunkData { head, page, .. }) => {
                 row.0.clear();
                 write_part(row, at, head, page.as_mut().map(Page::encoded));
-                rows.put(Table::Parts, key, &row.0);
+                rows.put(Table::Parts, &key, &row.0);
             }
-            None if self.hides_template => rows.put(Table::Parts, key, DELETED),
-            None => rows.delete(Table::Parts, key),
+            None if self.hides_template => rows.put(Table::Parts, &key, DELETED),
+            None => rows.delete(Table::Parts, &key),
         }
         None
     }

@@ -78,7 +78,7 @@ impl Editor<'_> {
             self.snapshot
                 .view
                 .staged()
-                .delete(Table::Overrides, key::override_at(self.chunk.home, position));
+                .delete(Table::Overrides, &key::override_at(self.chunk.home, position));
             self.touch(position);
         }
     }
@@ -154,14 +154,14 @@ impl Editor<'_> {
         let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
         let rows = self.snapshot.view.staged();
         match page.clone() {
-            None => rows.delete(Table::Channels, key),
+            None => rows.delete(Table::Channels, &key),
             Some(page) if page.memory_bytes() == 0 || self.intent.origin == Origin::Imported => {
-                rows.put(Table::Channels, key, &page.encode(Effort::Fast));
+                rows.put(Table::Channels, &key, &page.encode(Effort::Fast));
             }
             Some(page) => {
                 *self.written_bytes += page.memory_bytes();
                 let row = Deferred::new(page.memory_bytes(), move || page.encode(Effort::Fast));
-                rows.put_deferred(Table::Channels, key, row);
+                rows.put_deferred(Table::Channels, &key, &row);
             }
         }
         self.chunk.set_channel(number, page);
@@ -189,7 +189,7 @@ impl Editor<'_> {
         let (old, key) = (self.state()?, key::home(self.chunk.home));
         match &state {
             Some(state) => self.put(Table::Blobs, key, |out| write_state(out, state)),
-            None if old.is_some() => self.snapshot.view.staged().delete(Table::Blobs, key),
+            None if old.is_some() => self.snapshot.view.staged().delete(Table::Blobs, &key),
             None => return Ok(()),
         }
         self.resize_blobs(length(&old), length(&state));
@@ -210,7 +210,7 @@ impl Editor<'_> {
         };
         match lod {
             Some(lod) => self.put(Table::Blobs, key, |out| write_lod(out, lod)),
-            None => self.snapshot.view.staged().delete(Table::Blobs, key),
+            None => self.snapshot.view.staged().delete(Table::Blobs, &key),
         }
         self.resize_blobs(length(old.as_ref()), length(lod));
         let count = &mut self.chunk.head.contents.lods;
@@ -243,7 +243,7 @@ impl Editor<'_> {
     fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
         self.row.0.clear();
         write(self.row);
-        self.snapshot.view.staged().put(table, key, &self.row.0);
+        self.snapshot.view.staged().put(table, &key, &self.row.0);
     }
 }
 

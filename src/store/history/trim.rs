@@ -167,10 +167,9 @@ impl Transaction<'_> {
                 index_rows.chain([(Table::Journal, row.key.into(), row.bytes)])
             {
                 state.bytes = state.bytes.saturating_sub(row_cost(&key, value));
-                rows.delete(table, key);
+                rows.delete(table, &key);
                 trimmed.rows += 1;
             }
-            rows.pack_if_large();
             if row.header.recorded {
                 state.floor_time = state.floor_time.max(Some(row.header.time));
             } else if row.revision <= trim.counted {

@@ -1,36 +1,44 @@
 //! A disk that can be held up, can fail any call, and can lose power at any moment of its past.
+//! It has two files: a store's own, and its log.
 
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 
 use chunkvault::internals::{Disk, open_disk};
 use chunkvault::{Options, Store};
 
-#[derive(Default)]
+pub const FILE: usize = 0;
+pub const LOG: usize = 1;
+
 pub struct SimulatedDisk {
     state: Mutex<State>,
     released: Condvar,
+    own: Weak<Self>,
 }
 
 #[derive(Default)]
 pub struct State {
-    bytes: Vec<u8>,
+    pub files: [Vec<u8>; 2],
     /// Kept once [`SimulatedDisk::record`] is called.
     events: Option<Vec<Event>>,
-    holds_syncs: bool,
+    holds_syncs: [bool; 2],
     pub waiting_syncs: usize,
     pub is_full: bool,
-    /// Reports a sync without making anything durable.
-    pub lies: bool,
+    /// The file for which it reports a sync without making anything durable.
+    pub lies_about: Option<usize>,
     /// The call that fails, counting from now. A failed write lands in part.
     pub fail_in: Option<u64>,
     reads: u64,
 }
 
-pub enum Event {
+pub enum Change {
     Write(usize, Vec<u8>),
     Resize(usize),
     Sync,
+}
+
+pub enum Event {
+    To(usize, Change),
     /// The host was given this revision.
     Issued(u64),
     /// The host was told that this revision is durable.
@@ -42,20 +50,33 @@ pub struct Crash {
     pub disk: Arc<SimulatedDisk>,
     pub issued: u64,
     pub durable: u64,
+    /// Whether each file had writes that were not synced.
+    pub was_writing: [bool; 2],
+    /// Whether the log's latest frame lay over earlier ones.
+    pub was_reusing_log: bool,
 }
 
 pub struct Recording {
-    start: Vec<u8>,
+    start: [Vec<u8>; 2],
     events: Vec<Event>,
 }
 
 impl SimulatedDisk {
-    pub fn with(bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { state: State { bytes, ..State::default() }.into(), ..Self::default() })
+    pub fn with(files: [Vec<u8>; 2]) -> Arc<Self> {
+        Arc::new_cyclic(|own| Self {
+            state: State { files, ..State::default() }.into(),
+            released: Condvar::new(),
+            own: own.clone(),
+        })
     }
 
     pub fn new() -> Arc<Self> {
-        Self::with(Vec::new())
+        Self::with(Default::default())
+    }
+
+    /// What killing the process would leave.
+    pub fn copy(&self) -> Arc<Self> {
+        Self::with(self.files())
     }
 
     pub fn open(self: &Arc<Self>, options: &Options) -> Store {
@@ -70,13 +91,19 @@ impl SimulatedDisk {
         self.state().reads
     }
 
-    pub fn bytes(&self) -> Vec<u8> {
-        self.state().bytes.clone()
+    pub fn files(&self) -> [Vec<u8>; 2] {
+        self.state().files.clone()
     }
 
     /// Syncs wait until the guard is dropped, which a failed assertion does too.
     pub fn hold(self: &Arc<Self>) -> Held {
-        self.state().holds_syncs = true;
+        self.state().holds_syncs = [true; 2];
+        Held(self.clone())
+    }
+
+    /// As [`hold`](Self::hold), for one file.
+    pub fn hold_only(self: &Arc<Self>, file: usize) -> Held {
+        self.state().holds_syncs[file] = true;
         Held(self.clone())
     }
 
@@ -86,30 +113,35 @@ impl SimulatedDisk {
 
     /// Records what `work` does to a disk on which all is durable so far.
     pub fn record(&self, work: impl FnOnce()) -> Recording {
-        let start = self.bytes();
+        let start = self.files();
         self.state().events = Some(Vec::new());
         work();
         Recording { start, events: self.state().events.take().unwrap() }
     }
 
-    fn change(&self, event: Event) -> io::Result<()> {
+    fn change(&self, file: usize, change: Change) -> io::Result<()> {
         let mut state = self.state();
+        if let Change::Sync = change {
+            state.waiting_syncs += 1;
+            state = self.released.wait_while(state, |state| state.holds_syncs[file]).unwrap();
+            state.waiting_syncs -= 1;
+        }
         if state.is_full {
             return Err(io::ErrorKind::StorageFull.into());
         }
         let outcome = state.count_call();
-        let event = match (event, &outcome) {
-            (Event::Write(offset, bytes), Err(_)) => {
-                Event::Write(offset, bytes[..bytes.len() / 2].into())
+        let change = match (change, &outcome) {
+            (Change::Write(offset, bytes), Err(_)) => {
+                Change::Write(offset, bytes[..bytes.len() / 2].into())
             }
             (_, Err(_)) => return outcome,
-            (event, Ok(())) => event,
+            (change, Ok(())) => change,
         };
-        apply(&mut state.bytes, &event);
-        if !(state.lies && matches!(event, Event::Sync))
+        apply(&mut state.files[file], &change);
+        if !(state.lies_about == Some(file) && matches!(change, Change::Sync))
             && let Some(events) = &mut state.events
         {
-            events.push(event);
+            events.push(Event::To(file, change));
         }
         outcome
     }
@@ -119,7 +151,7 @@ pub struct Held(Arc<SimulatedDisk>);
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.0.state().holds_syncs = false;
+        self.0.state().holds_syncs = [false; 2];
         self.0.released.notify_all();
     }
 }
@@ -130,46 +162,77 @@ impl State {
         self.fail_in = self.fail_in.and_then(|calls| calls.checked_sub(1));
         if fails { Err(io::Error::other("the simulated disk failed")) } else { Ok(()) }
     }
+
+    fn size(&mut self, file: usize) -> io::Result<u64> {
+        self.count_call().map(|()| self.files[file].len() as u64)
+    }
+
+    fn read(&mut self, file: usize, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        self.reads += 1;
+        self.count_call()?;
+        let stored = self.files[file].get(offset as usize..offset as usize + out.len());
+        stored.map(|stored| out.copy_from_slice(stored)).ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
 }
 
-fn apply(bytes: &mut Vec<u8>, event: &Event) {
-    match event {
-        Event::Write(offset, written) => {
+fn apply(bytes: &mut Vec<u8>, change: &Change) {
+    match change {
+        Change::Write(offset, written) => {
             bytes.resize(bytes.len().max(offset + written.len()), 0);
             bytes[*offset..][..written.len()].copy_from_slice(written);
         }
-        Event::Resize(size) => bytes.resize(*size, 0),
-        Event::Sync | Event::Issued(_) | Event::Durable(_) => {}
+        Change::Resize(size) => bytes.resize(*size, 0),
+        Change::Sync => {}
     }
 }
 
 impl Disk for SimulatedDisk {
     fn size(&self) -> io::Result<u64> {
-        let mut state = self.state();
-        state.count_call().map(|()| state.bytes.len() as u64)
+        self.state().size(FILE)
     }
 
     fn resize(&self, size: u64) -> io::Result<()> {
-        self.change(Event::Resize(size as usize))
+        self.change(FILE, Change::Resize(size as usize))
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        let mut state = self.state();
-        state.reads += 1;
-        state.count_call()?;
-        let stored = state.bytes.get(offset as usize..offset as usize + out.len());
-        stored.map(|stored| out.copy_from_slice(stored)).ok_or(io::ErrorKind::UnexpectedEof.into())
+        self.state().read(FILE, offset, out)
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.change(Event::Write(offset as usize, bytes.into()))
+        self.change(FILE, Change::Write(offset as usize, bytes.into()))
     }
 
     fn sync(&self) -> io::Result<()> {
-        let mut state = self.state();
-        state.waiting_syncs += 1;
-        self.released.wait_while(state, |state| state.holds_syncs).unwrap().waiting_syncs -= 1;
-        self.change(Event::Sync)
+        self.change(FILE, Change::Sync)
+    }
+
+    fn log(&self) -> Option<Arc<dyn Disk>> {
+        Some(Arc::new(Log(self.own.upgrade()?)))
+    }
+}
+
+struct Log(Arc<SimulatedDisk>);
+
+impl Disk for Log {
+    fn size(&self) -> io::Result<u64> {
+        self.0.state().size(LOG)
+    }
+
+    fn resize(&self, size: u64) -> io::Result<()> {
+        self.0.change(LOG, Change::Resize(size as usize))
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        self.0.state().read(LOG, offset, out)
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.0.change(LOG, Change::Write(offset as usize, bytes.into()))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.0.change(LOG, Change::Sync)
     }
 }
 
@@ -178,50 +241,85 @@ impl Recording {
         self.events.len()
     }
 
-    /// Cuts the power after every `stride`th event.
+    /// Where each write to a file began, and its length.
+    pub fn writes_to(&self, file: usize) -> impl Iterator<Item = (usize, usize)> {
+        self.events.iter().filter_map(move |event| match event {
+            Event::To(to, Change::Write(offset, bytes)) if *to == file => {
+                Some((*offset, bytes.len()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Cuts the power after every `stride`th event. A sync of one file does nothing for the other.
     pub fn crashes(&self, seed: u64, stride: usize) -> impl Iterator<Item = Crash> {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (mut synced, mut unsynced, mut issued, mut durable) =
-            (self.start.clone(), Vec::new(), 0, 0);
+        let (mut synced, mut unsynced) = (self.start.clone(), [Vec::new(), Vec::new()]);
+        let (mut issued, mut durable, mut furthest_frame, mut was_reusing_log) = (0, 0, 0, false);
         let phase = rng.usize(..stride);
         self.events.iter().enumerate().filter_map(move |(index, event)| {
             match *event {
-                Event::Sync => unsynced.drain(..).for_each(|event| apply(&mut synced, event)),
+                Event::To(file, Change::Sync) => {
+                    unsynced[file].drain(..).for_each(|change| apply(&mut synced[file], change))
+                }
+                Event::To(file, ref change) => unsynced[file].push(change),
                 Event::Issued(revision) => issued = revision,
                 Event::Durable(revision) => durable = revision,
-                Event::Write(..) | Event::Resize(_) => unsynced.push(event),
             }
-            let disk =
-                (index % stride == phase).then(|| after_power_cut(&synced, &unsynced, &mut rng))?;
-            Some(Crash { disk: SimulatedDisk::with(disk), issued, durable })
+            match *event {
+                Event::To(LOG, Change::Write(offset, _)) => {
+                    (was_reusing_log, furthest_frame) =
+                        (offset < furthest_frame, furthest_frame.max(offset))
+                }
+                Event::To(LOG, Change::Resize(_)) => (was_reusing_log, furthest_frame) = (false, 0),
+                _ => {}
+            }
+            (index % stride == phase).then(|| {
+                let files = [FILE, LOG]
+                    .map(|file| after_power_cut(&synced[file], &unsynced[file], &mut rng));
+                let was_writing = [FILE, LOG].map(|file| !unsynced[file].is_empty());
+                Crash {
+                    disk: SimulatedDisk::with(files),
+                    issued,
+                    durable,
+                    was_writing,
+                    was_reusing_log,
+                }
+            })
         })
     }
 }
 
 /// Of the writes since the last sync, any may be lost, torn, or land out of order.
-fn after_power_cut(synced: &[u8], unsynced: &[&Event], rng: &mut fastrand::Rng) -> Vec<u8> {
+fn after_power_cut(synced: &[u8], unsynced: &[&Change], rng: &mut fastrand::Rng) -> Vec<u8> {
     let (mut bytes, mut landing) = (synced.to_vec(), unsynced.to_vec());
     let [lost, torn] = [(); 2].map(|()| rng.choice([0.0, 0.0, 0.05, 0.5]).unwrap());
     rng.shuffle(&mut landing);
     landing.retain(|_| rng.f32() >= lost);
     // A file system orders changes of length, and shows no data past the length that it has.
-    let sizes = unsynced
-        .iter()
-        .filter_map(|event| if let Event::Resize(size) = event { Some(*size) } else { None });
-    let size = rng.choice([synced.len()].into_iter().chain(sizes).collect::<Vec<_>>()).unwrap();
-    for event in landing {
-        match event {
-            Event::Write(offset, written) if rng.f32() < torn && !written.is_empty() => {
-                let (a, b) = (rng.usize(..written.len()), rng.usize(..=written.len()));
-                apply(
-                    &mut bytes,
-                    &Event::Write(offset + a.min(b), written[a.min(b)..a.max(b)].into()),
-                );
+    let mut sizes = vec![synced.len()];
+    for change in unsynced {
+        match (change, sizes[sizes.len() - 1]) {
+            (Change::Resize(size), _) => sizes.push(*size),
+            (Change::Write(offset, bytes), size) if offset + bytes.len() > size => {
+                sizes.push(offset + bytes.len())
             }
-            Event::Write(..) => apply(&mut bytes, event),
             _ => {}
         }
     }
-    bytes.resize(size, 0);
+    for change in landing {
+        match change {
+            Change::Write(offset, written) if rng.f32() < torn && !written.is_empty() => {
+                let (a, b) = (rng.usize(..written.len()), rng.usize(..=written.len()));
+                apply(
+                    &mut bytes,
+                    &Change::Write(offset + a.min(b), written[a.min(b)..a.max(b)].into()),
+                );
+            }
+            Change::Write(..) => apply(&mut bytes, change),
+            _ => {}
+        }
+    }
+    bytes.resize(rng.choice(sizes).unwrap(), 0);
     bytes
 }

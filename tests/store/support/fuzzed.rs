@@ -1,6 +1,7 @@
 //! What must hold for any input. Each function is a target in `fuzz/`.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
 use chunkvault::internals::{self, decode_page, with_decoded_samples, with_encoded_page};
@@ -8,6 +9,8 @@ use chunkvault::maintenance::{diff, verify};
 use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Sample, Store, json};
 
 use super::dice::Dice;
+use super::disk::{LOG, SimulatedDisk};
+use super::logged::{Logged, commits_in};
 use super::model::Model;
 
 /// The contract's grammar, without the standard parser that the product uses.
@@ -219,6 +222,37 @@ pub fn vox(input: &[u8]) {
             import(&store, &file).unwrap();
             diff(&before, &store.snapshot().unwrap(), &job, |found| panic!("{found:?}")).unwrap();
         }
+    }
+}
+
+/// After an even byte, the body of a frame with sound checksums. After an odd one, damage: five bytes
+/// each, for a place, and for a second place or a value.
+pub fn log(input: &[u8]) {
+    static SOUND: LazyLock<Logged> = LazyLock::new(|| Logged::new(8));
+    let (mut files, Some((mode, rest))) = (SOUND.files.clone(), input.split_first()) else {
+        return;
+    };
+    let (log, is_forged) = (&mut files[LOG], mode % 2 == 0);
+    if is_forged {
+        internals::append_frame(log, rest);
+    }
+    for &[what, a, b, c, d] in rest.as_chunks().0.iter().filter(|_| !is_forged) {
+        let [at, other] = [[a, b], [c, d]]
+            .map(|place| usize::from(u16::from_le_bytes(place)) % SOUND.end().min(log.len()));
+        match what % 8 {
+            0 => log.truncate(at + 1),
+            1 => log[at.min(other)..at.max(other)].fill(0),
+            2 => log.copy_within(at.max(other).., at.min(other)),
+            _ => log[at] ^= c,
+        }
+    }
+    let options = chunkvault::Options::new().scratch().worker_threads(0);
+    let open = |options| internals::open_disk(options, SimulatedDisk::with(files.clone()));
+    match open(&options) {
+        Ok(store) if is_forged => drop(verify(&store, &Job::new())),
+        Ok(store) => assert!(commits_in(&store).unwrap() >= Logged::FIRST),
+        Err(_) if is_forged => {}
+        Err(_) => assert!(commits_in(&open(&options.clone().abandon_log()).unwrap()).is_some()),
     }
 }
 

@@ -6,6 +6,7 @@ pub mod dice;
 pub mod disk;
 pub mod fleet;
 pub mod fuzzed;
+pub mod logged;
 pub mod model;
 pub mod s3_mock;
 pub mod world;

@@ -24,17 +24,8 @@ pub fn options() -> Options {
     Options::new().memory_budget(MEMORY_BYTES).worker_threads(1).full_check(false)
 }
 
-/// A list of flags that does not name the log turns it off.
 pub fn without_log() -> Options {
-    options().allow_flags([
-        "element-ids",
-        "instances",
-        "dense-pages",
-        "long-history",
-        "wide-pages",
-        "channels",
-        "box-edits",
-    ])
+    options().write_ahead_log(false)
 }
 
 pub fn file(folder: &Path) -> PathBuf {

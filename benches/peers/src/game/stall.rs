@@ -28,13 +28,10 @@ pub fn slowest_ticks(world: &World, scope: &'static str) -> Outcome<Samples> {
 
 /// The 99th percentile of the time that a tick takes, at 20 ticks a second.
 fn slowest_tick(script: &Script<'_>, folder: &Path, stall: bool) -> Outcome<f64> {
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .open(folder.join("stalling.vault"))?;
-    let disk = Arc::new(StallingDisk { file, stalls: false.into() });
+    let create = |name| File::options().read(true).write(true).create(true).truncate(true).open(folder.join(name));
+    let stalls = Arc::<AtomicBool>::default();
+    let log = StallingDisk { file: create("stalling.vault-log")?, stalls: stalls.clone(), log: None };
+    let disk = Arc::new(StallingDisk { file: create("stalling.vault")?, stalls, log: Some(log.into()) });
     let store = internals::open_disk(&vault::options(), disk.clone())?;
     let (scope, mut times) = (store.scope(script.scope)?, Vec::new());
     store.write_as(&Intent::generated(), |tx| {
@@ -53,10 +50,11 @@ fn slowest_tick(script: &Script<'_>, folder: &Path, stall: bool) -> Outcome<f64>
     Ok(store.close().map(|()| times[times.len() * 99 / 100 - 1].as_secs_f64())?)
 }
 
-/// A file, one of whose syncs takes five seconds.
+/// A file and its log, one of whose syncs takes five seconds.
 struct StallingDisk {
     file: File,
-    stalls: AtomicBool,
+    stalls: Arc<AtomicBool>,
+    log: Option<Arc<StallingDisk>>,
 }
 
 impl internals::Disk for StallingDisk {
@@ -81,5 +79,9 @@ impl internals::Disk for StallingDisk {
             std::thread::sleep(STALL);
         }
         self.file.sync_data()
+    }
+
+    fn log(&self) -> Option<Arc<dyn internals::Disk>> {
+        self.log.clone().map(|log| log as _)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::file::ownership::Ownership;
+use crate::storage::file::ownership::Ownership;
 
-/// Ten seconds of a busy server, each save of which has made the file grow.
+/// Commits to the file, each of which has made it grow.
 const SAVES_BEFORE_WARNING: u64 = 100;
 
 #[derive(Default)]

@@ -1,0 +1,141 @@
+//! Row changes in the order of their tables and keys. A run never changes, so snapshots share it.
+
+use super::change::{Change, Row, Rows, hash_of, split_row};
+use crate::format::Table;
+
+const KEYS_A_FILTER_WORD: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Run {
+    rows: Rows,
+    starts: Vec<u32>,
+    /// For each table, where in `starts` its rows end.
+    ends: [u32; Table::ALL.len()],
+    /// A Bloom filter, since most lookups are for keys that a run does not have.
+    filter: Vec<u64>,
+}
+
+/// Takes rows in their order.
+pub(super) struct RunBuilder(Run);
+
+impl RunBuilder {
+    /// For at most so many rows.
+    pub fn new(rows: usize, bytes: usize) -> Self {
+        let (starts, filter) =
+            (Vec::with_capacity(rows), vec![0; rows.div_ceil(KEYS_A_FILTER_WORD).max(1)]);
+        Self(Run { rows: Rows::with_capacity(bytes), starts, filter, ..Run::default() })
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: Row<'_>) {
+        let run = &mut self.0;
+        let (word, bits) = run.filter_bits(hash_of(row.table, row.key));
+        run.filter[word] |= bits;
+        run.starts.push(run.rows.push(row));
+        run.ends[usize::from(row.table)] = run.starts.len() as u32;
+    }
+
+    pub fn finish(self) -> Run {
+        let mut run = self.0;
+        for table in 1..run.ends.len() {
+            run.ends[table] = run.ends[table].max(run.ends[table - 1]);
+        }
+        if run.rows.bytes.len() < run.rows.bytes.capacity() / 8 * 7 {
+            run.rows.bytes.shrink_to_fit();
+            run.starts.shrink_to_fit();
+        }
+        run
+    }
+}
+
+impl Run {
+    /// `None` unless the bytes are rows in order. Those of tables that a later build has added are
+    /// left out: its format flags say whether that will do.
+    pub fn from_frame(mut body: &[u8]) -> Option<Self> {
+        let (bytes, mut rows) = (body.len(), Vec::<Row<'_>>::new());
+        while !body.is_empty() {
+            let row;
+            (row, body) = split_row(body)?;
+            rows.last()
+                .is_none_or(|last| (last.table, last.key) < (row.table, row.key))
+                .then_some(())?;
+            rows.push(row);
+        }
+        let mut run = RunBuilder::new(rows.len(), bytes);
+        rows.into_iter()
+            .filter(|row| usize::from(row.table) < Table::ALL.len())
+            .for_each(|row| run.push(row));
+        Some(run.finish())
+    }
+
+    /// The body of a frame, if no value is deferred.
+    pub fn as_frame(&self) -> Option<&[u8]> {
+        (!self.rows.has_deferred()).then_some(&self.rows.bytes)
+    }
+
+    #[inline]
+    fn filter_bits(&self, hash: u64) -> (usize, u64) {
+        let word = ((hash >> 32) * self.filter.len() as u64) >> 32;
+        (
+            word as usize,
+            [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
+        )
+    }
+
+    #[inline]
+    fn starts_of(&self, table: Table) -> &[u32] {
+        let first = (table as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.starts[first as usize..self.ends[table as usize] as usize]
+    }
+
+    #[inline]
+    pub(in crate::storage) fn get(
+        &self,
+        table: Table,
+        key: &[u8],
+        hash: u64,
+    ) -> Option<Change<'_>> {
+        let (word, bits) = self.filter_bits(hash);
+        self.filter.get(word).filter(|&word| word & bits == bits)?;
+        self.from(table, key).next().filter(|row| row.key == key).map(|row| row.change)
+    }
+
+    /// A table's rows from a key on.
+    #[inline]
+    pub(super) fn from(&self, table: Table, first: &[u8]) -> Cursor<'_> {
+        let starts = self.starts_of(table);
+        let is_before = |&start: &u32| self.rows.key_at(start).1 < first;
+        let skipped = if first.is_empty() { 0 } else { starts.partition_point(is_before) };
+        Cursor { rows: &self.rows, starts: starts[skipped..].iter() }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// What a merge has to copy.
+    pub fn row_bytes(&self) -> usize {
+        self.rows.bytes.len()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.rows.memory_bytes()
+            + 4 * self.starts.capacity()
+            + size_of_val(&*self.filter)
+    }
+}
+
+pub(super) struct Cursor<'a> {
+    rows: &'a Rows,
+    starts: std::slice::Iter<'a, u32>,
+}
+
+impl<'a> Iterator for Cursor<'a> {
+    type Item = Row<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Row<'a>> {
+        self.starts.next().map(|&start| self.rows.at(start))
+    }
+}

@@ -1,0 +1,173 @@
+//! The file as its writer has it, and the commits that move rows into it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+
+use crate::background::contain;
+use crate::error::{Error, Result};
+use crate::format::log::Mark;
+use crate::format::meta::Revisions;
+use crate::storage::base::Base;
+use crate::storage::file::medium::Medium;
+use crate::storage::file::ownership::Ownership;
+use crate::storage::pending::stack::Stack;
+use crate::storage::reader::FileReader;
+use crate::storage::saver::Saver;
+use crate::storage::shared::{Settings, Shared};
+
+/// Revisions are visible before they are durable, so the file reserves this many ahead, and an
+/// open after a crash skips them.
+pub(super) const RESERVED_REVISIONS: u64 = 1 << 20;
+
+/// What the file is to be brought to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Goal {
+    pub revision: u64,
+    /// Where its log goes on, if it is to have one.
+    pub mark: Option<Mark>,
+}
+
+impl Goal {
+    fn revisions(self) -> Revisions {
+        Revisions { saved: self.revision, reserved: self.revision + RESERVED_REVISIONS }
+    }
+}
+
+/// A checkpoint on a thread of its own, beside which the log takes more commits.
+struct Background {
+    goal: Goal,
+    is_done: Arc<AtomicBool>,
+    thread: JoinHandle<Result<Saver>>,
+}
+
+pub(super) struct Checkpoints {
+    pub medium: Medium,
+    /// `None` after a failure, which ends a redb handle, and while the background has it.
+    saver: Option<Saver>,
+    /// Reads have a handle of their own, so that they outlive a failed write.
+    reader: FileReader,
+    background: Option<Background>,
+    /// What the file is known to hold.
+    pub reached: Goal,
+    /// Whether a commit that reported an error may have landed all the same.
+    is_in_doubt: bool,
+    pub count: u64,
+    /// It is dropped last.
+    pub ownership: Ownership,
+}
+
+impl Checkpoints {
+    /// Makes a file that is at the revision `found` take in `rows`, and do without its log.
+    pub fn start(
+        settings: &Settings,
+        medium: Medium,
+        mut ownership: Ownership,
+        (found, rows, revision): (u64, &Stack, u64),
+    ) -> Result<Self> {
+        let (saver, reached) =
+            (open_saver(settings, &medium, &mut ownership)?, Goal { revision, mark: None });
+        saver.save(rows, reached.revisions(), None, found..=found)?;
+        let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
+        Ok(Self {
+            medium,
+            saver: Some(saver),
+            reader,
+            background: None,
+            reached,
+            is_in_doubt: false,
+            count: 0,
+            ownership,
+        })
+    }
+
+    fn take_saver(&mut self, settings: &Settings) -> Result<Saver> {
+        self.saver
+            .take()
+            .map_or_else(|| open_saver(settings, &self.medium, &mut self.ownership), Ok)
+    }
+
+    pub fn save(&mut self, settings: &Settings, rows: &Stack, goal: Goal) -> Result<()> {
+        debug_assert!(self.background.is_none());
+        // After a failed sync, what the system shows may never reach the disk, so all is written again.
+        if self.reached == goal && !self.is_in_doubt {
+            return Ok(());
+        }
+        let saver = self.take_saver(settings)?;
+        self.is_in_doubt = true;
+        saver.save(rows, goal.revisions(), goal.mark, self.reached.revision..=goal.revision)?;
+        self.note_saved(saver, goal)
+    }
+
+    fn note_saved(&mut self, saver: Saver, goal: Goal) -> Result<()> {
+        self.saver = Some(saver);
+        self.ownership.check()?;
+        (self.reached, self.is_in_doubt, self.count) = (goal, false, self.count + 1);
+        Ok(())
+    }
+
+    pub fn begin(&mut self, shared: &Arc<Shared>, rows: Stack, goal: Goal) -> Result<()> {
+        let (saver, is_done) = (self.take_saver(&shared.settings)?, Arc::<AtomicBool>::default());
+        let (shared, done, from) = (shared.clone(), is_done.clone(), self.reached.revision);
+        self.is_in_doubt = true;
+        let thread =
+            thread::Builder::new().name("chunkvault-checkpoint".into()).spawn(move || {
+                let outcome = contain(|| {
+                    saver.save(&rows, goal.revisions(), goal.mark, from..=goal.revision)
+                });
+                // Under the lock, so that the writer cannot miss it between looking and sleeping.
+                let queue = shared.queue.lock();
+                done.store(true, Ordering::Release);
+                shared.work.notify_one();
+                drop(queue);
+                outcome.map(|()| saver)
+            })?;
+        self.background = Some(Background { goal, is_done, thread });
+        Ok(())
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.background.is_some()
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.background
+            .as_ref()
+            .is_some_and(|background| background.is_done.load(Ordering::Acquire))
+    }
+
+    /// Waits for the one that is under way, if any is.
+    pub fn finish(&mut self) -> Result<()> {
+        let Some(Background { goal, thread, .. }) = self.background.take() else { return Ok(()) };
+        let saver = thread.join().unwrap_or_else(|_| Err(Error::closed()))?;
+        self.note_saved(saver, goal)
+    }
+
+    pub fn needs_new_reader(&self) -> bool {
+        self.reader.is_spent()
+    }
+
+    /// The file's latest commit.
+    pub fn base(&mut self, settings: &Settings) -> Result<Arc<Base>> {
+        if self.reader.is_spent() {
+            self.reader.close();
+            self.reader = FileReader::open(&self.medium, settings.read_cache_bytes)?;
+        }
+        self.reader.base()
+    }
+
+    /// Lets go of the file. With `is_whole` it gives back the reservation, which marks a clean close.
+    pub fn close(&mut self, is_whole: bool) -> Result<()> {
+        let _ = self.finish();
+        self.reader.close();
+        let Some(saver) = self.saver.take().filter(|_| is_whole) else { return Ok(()) };
+        let saved = self.reached.revision;
+        saver.save(&Stack::default(), Revisions { saved, reserved: saved }, None, saved..=saved)
+    }
+}
+
+fn open_saver(settings: &Settings, medium: &Medium, ownership: &mut Ownership) -> Result<Saver> {
+    let mut backend = medium.backend(true)?;
+    ownership.watch(&mut backend)?;
+    Saver::open(backend, settings.write_cache_bytes)
+}
