@@ -2,8 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use imbl::OrdMap;
-
+use super::overrides::Overrides;
 use super::{Head, Override, Resolved, Voxel};
 use crate::error::Result;
 use crate::keys::{Coord, Position, RuntimeId};
@@ -12,9 +11,6 @@ use crate::page::{PAGE_BYTES, Page, RowMasks, Samples, Types, Window, index_of};
 
 /// What an override counts towards a chunk's limit, besides its state.
 const OVERRIDE_BYTES: usize = 16;
-/// What an override takes in memory, in a tree whose nodes are half full.
-const OVERRIDE_MEMORY_BYTES: usize = 2 * size_of::<(Slot, Override)>();
-
 /// What a loaded page of a channel takes besides its values.
 const CHANNEL_MEMORY_BYTES: usize = 64;
 
@@ -34,30 +30,14 @@ pub(crate) struct Home {
     pub id: RuntimeId,
 }
 
-/// A position as one number, in the same order, which a search compares without a branch.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Slot(u64);
-
-impl Slot {
-    fn of(position: Position) -> Self {
-        Self(
-            position
-                .into_iter()
-                .fold(0, |bits, axis| bits << 16 | u64::from((axis ^ i16::MIN).cast_unsigned())),
-        )
-    }
-
-    fn position(self) -> Position {
-        [32, 16, 0].map(|shift| (self.0 >> shift) as i16 ^ i16::MIN)
-    }
-}
-
+/// The page comes first, so that a read finds it in the cache line of the reference count.
 #[derive(Clone)]
+#[repr(C)]
 pub(crate) struct ChunkData {
     pub page: Option<Page>,
-    overrides: OrdMap<Slot, Override>,
-    /// For each row of the page, a bit for each x that has an override. With it a read of a box
-    /// needs no iterator over the tree, which would allocate.
+    overrides: Overrides,
+    /// For each row of the page, a bit for each x that has an override. It spares most
+    /// searches, and shows a read of a box where to look.
     overridden: Option<Box<RowMasks>>,
     /// Those of its channels' pages that have been loaded, each with its channel's number.
     channels: Vec<(u8, Samples)>,
@@ -124,7 +104,7 @@ impl Chunk {
 
     /// The override at a position.
     pub fn override_at(&self, position: Position) -> Option<&Override> {
-        self.0.overrides.get(&Slot::of(position))
+        self.0.override_at(position)
     }
 
     /// The overrides, ordered by x, y, z.
@@ -149,7 +129,7 @@ impl ChunkData {
     /// A chunk whose overrides are still to be [inserted](Self::insert).
     pub fn new(at: Coord, mut head: Head, home: Home, page: Option<Page>) -> Self {
         (head.contents.overrides, head.contents.order_sum) = (0, 0);
-        let (overrides, channels) = (OrdMap::new(), Vec::new());
+        let (overrides, channels) = (Overrides::default(), Vec::new());
         Self {
             at,
             head,
@@ -164,7 +144,15 @@ impl ChunkData {
     }
 
     pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
-        self.overrides.iter().map(|(slot, entry)| (slot.position(), entry))
+        self.overrides.iter()
+    }
+
+    #[inline]
+    fn override_at(&self, position: Position) -> Option<&Override> {
+        if let Some(index) = index_of(position) {
+            self.overridden.as_ref().filter(|masks| masks[index / 16] >> (index % 16) & 1 == 1)?;
+        }
+        self.overrides.get(position)
     }
 
     /// The order of an override that is written now.
@@ -173,6 +161,7 @@ impl ChunkData {
     }
 
     pub fn insert(&mut self, position: Position, entry: Override) {
+        let had_one = self.forget(position);
         let contents = &mut self.head.contents;
         contents.overrides += 1;
         contents.order_sum = contents.order_sum.wrapping_add(entry.order);
@@ -182,24 +171,34 @@ impl ChunkData {
             self.overridden.get_or_insert_with(|| Box::new([0; _]))[index / 16] |=
                 1 << (index % 16);
         }
-        if let Some(old) = self.overrides.insert(Slot::of(position), entry) {
-            self.forget(&old);
-        }
+        self.overrides.set(position, Some(entry), had_one);
     }
 
     /// Returns whether there was an override.
     pub fn remove(&mut self, position: Position) -> bool {
+        if !self.forget(position) {
+            return false;
+        }
         if let (Some(masks), Some(index)) = (&mut self.overridden, index_of(position)) {
             masks[index / 16] &= !(1 << (index % 16));
         }
-        self.overrides.remove(&Slot::of(position)).inspect(|old| self.forget(old)).is_some()
+        self.overrides.set(position, None, true);
+        true
     }
 
-    fn forget(&mut self, old: &Override) {
+    /// Takes the override at a position out of the counts, and returns whether there is one.
+    #[inline]
+    fn forget(&mut self, position: Position) -> bool {
+        let Some((order, state_bytes)) =
+            self.override_at(position).map(|old| (old.order, old.voxel.state_bytes()))
+        else {
+            return false;
+        };
         let contents = &mut self.head.contents;
         contents.overrides -= 1;
-        contents.order_sum = contents.order_sum.wrapping_sub(old.order);
-        self.voxel_state_bytes -= old.voxel.state_bytes();
+        contents.order_sum = contents.order_sum.wrapping_sub(order);
+        self.voxel_state_bytes -= state_bytes;
+        true
     }
 
     pub fn page_type(&self, position: Position) -> Option<u16> {
@@ -215,7 +214,7 @@ impl ChunkData {
         }
         if let Some(overridden) = &self.overridden {
             window.each_marked(overridden, |position, place| {
-                if let Some(entry) = self.overrides.get(&Slot::of(position)) {
+                if let Some(entry) = self.overrides.get(position) {
                     out[place] = entry.voxel.page_type();
                 }
             });
@@ -261,7 +260,7 @@ impl ChunkData {
     }
 
     pub fn resolve(&self, position: Position) -> Option<Resolved> {
-        match self.overrides.get(&Slot::of(position)) {
+        match self.override_at(position) {
             Some(entry) => Some(Resolved::of_override(entry.voxel.clone(), entry.author)),
             None => self.page_type(position).map(Resolved::of_page),
         }
@@ -271,7 +270,7 @@ impl ChunkData {
     pub fn is_empty(&self, channels: u32) -> bool {
         let contents = self.head.contents;
         self.page.is_none()
-            && self.overrides.is_empty()
+            && self.overrides.len() == 0
             && !contents.has_state
             && contents.channels & channels == 0
     }
@@ -286,8 +285,6 @@ impl ChunkData {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        // A tree's first node has room for 16 overrides.
-        let slots = if self.overrides.is_empty() { 0 } else { self.overrides.len().max(8) };
         size_of::<Self>()
             + self.page.as_ref().map_or(0, Page::memory_bytes)
             + self
@@ -296,7 +293,7 @@ impl ChunkData {
                 .map(|(_, page)| CHANNEL_MEMORY_BYTES + page.memory_bytes())
                 .sum::<usize>()
             + self.overridden.as_deref().map_or(0, size_of_val)
-            + slots * OVERRIDE_MEMORY_BYTES
+            + self.overrides.memory_bytes()
             + self.voxel_state_bytes
     }
 }

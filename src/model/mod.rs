@@ -11,6 +11,7 @@ mod head;
 mod intent;
 mod journal;
 mod lod;
+mod overrides;
 mod patch;
 mod place;
 mod record;

@@ -22,7 +22,7 @@ mod window;
 mod x86;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use samples::Sample;
 pub(crate) use samples::{Samples, by_width};
@@ -53,11 +53,37 @@ pub(crate) enum Effort {
 /// Making a `Page` first does the copying and the encoding on the thread that generated it.
 #[derive(Clone)]
 pub struct Page {
+    /// Empty in a packed page until its voxels are wanted.
+    decoded: OnceLock<Decoded>,
+    /// Kept while the chunk is being written to, since every edit rewrites its row.
+    encoded: Option<Arc<[u8]>>,
+}
+
+#[derive(Clone)]
+struct Decoded {
     /// The types, unless `wide` says what else they are.
     bytes: Arc<Voxels>,
     wide: Option<Arc<Wide>>,
-    /// Kept while the chunk is being written to, since every edit rewrites its row.
-    encoded: Option<Arc<[u8]>>,
+}
+
+impl Decoded {
+    fn narrow(voxels: &Voxels) -> Self {
+        // Going by way of a slice copies once; `Arc::new` would copy to the stack first.
+        let bytes = Arc::<[u8]>::from(&voxels[..]).try_into().unwrap_or_else(|_| Arc::new(*voxels));
+        Self { bytes, wide: None }
+    }
+
+    fn from_encoded(encoded: &[u8]) -> crate::Result<Self> {
+        let mut page = Self::narrow(&[0; PAGE_BYTES]);
+        page.wide = wide::decode(encoded, Arc::make_mut(&mut page.bytes))?.map(Arc::new);
+        Ok(page)
+    }
+}
+
+impl From<Decoded> for Page {
+    fn from(decoded: Decoded) -> Self {
+        Self { decoded: decoded.into(), encoded: None }
+    }
 }
 
 impl Page {
@@ -79,45 +105,70 @@ impl Page {
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
     pub fn from_types(types: &[u16; PAGE_BYTES]) -> Self {
-        let mut page = Self::from(&[0; PAGE_BYTES]);
+        let mut page = Decoded::narrow(&[0; PAGE_BYTES]);
         page.wide = Wide::split(types, Arc::make_mut(&mut page.bytes)).map(Arc::new);
-        page
+        page.into()
+    }
+
+    /// Encodes the page and lets go of its voxels, which leaves about an eighth of the memory. It is
+    /// for loading a world in bulk, with [`Intent::imported`](crate::Intent::imported), where pages
+    /// are made on other threads and never read. A read decodes it again.
+    ///
+    /// ```
+    /// let page = chunkvault::Page::from(&[3; 4096]).packed();
+    /// assert_eq!(page.voxels()[0], 3);
+    /// ```
+    #[must_use]
+    pub fn packed(mut self) -> Self {
+        self.encoded();
+        Self { decoded: OnceLock::new(), encoded: self.encoded }
+    }
+
+    #[inline]
+    fn decoded(&self) -> &Decoded {
+        self.decoded.get_or_init(|| {
+            let encoded = self.encoded.as_deref().unwrap_or_default();
+            Decoded::from_encoded(encoded).expect("the page has made these bytes itself")
+        })
     }
 
     /// The voxels, at index x + 16y + 256z. A type above 255 shows as 0: [`types`](Self::types)
     /// has them all.
     #[inline]
     pub fn voxels(&self) -> &[u8; PAGE_BYTES] {
-        self.wide.as_ref().map_or(&self.bytes, |wide| wide.narrowed(&self.bytes))
+        let Decoded { bytes, wide } = self.decoded();
+        wide.as_ref().map_or(bytes, |wide| wide.narrowed(bytes))
     }
 
     /// The type of each voxel, borrowed in the form that the page has.
     #[inline]
     pub fn types(&self) -> Types<'_> {
-        match &self.wide {
-            None => Types::Bytes { types: &self.bytes },
-            Some(wide) => wide.types(&self.bytes),
+        match self.decoded() {
+            Decoded { bytes, wide: None } => Types::Bytes { types: bytes },
+            Decoded { bytes, wide: Some(wide) } => wide.types(bytes),
         }
     }
 
     pub(crate) fn is_wide(&self) -> bool {
-        self.wide.is_some()
+        match (self.decoded.get(), self.encoded.as_deref()) {
+            (Some(decoded), _) => decoded.wide.is_some(),
+            (None, encoded) => matches!(encoded, Some([codec::INDEXED | codec::PLANES, ..])),
+        }
     }
 
     pub(crate) fn decode(encoded: &[u8]) -> crate::Result<Self> {
-        let mut page = Self::from(&[0; PAGE_BYTES]);
-        page.wide = wide::decode(encoded, Arc::make_mut(&mut page.bytes))?.map(Arc::new);
-        Ok(page)
+        Decoded::from_encoded(encoded).map(Self::from)
     }
 
     /// Decodes into this page's memory, unless another handle shares it.
-    pub(crate) fn decode_over(mut self, encoded: &[u8]) -> Option<Self> {
-        let wide = wide::decode(encoded, Arc::get_mut(&mut self.bytes)?).ok()?;
-        match (self.wide.as_mut().and_then(Arc::get_mut), wide) {
+    pub(crate) fn decode_over(self, encoded: &[u8]) -> Option<Self> {
+        let mut page = self.decoded.into_inner()?;
+        let wide = wide::decode(encoded, Arc::get_mut(&mut page.bytes)?).ok()?;
+        match (page.wide.as_mut().and_then(Arc::get_mut), wide) {
             (Some(room), Some(wide)) => *room = wide,
-            (_, wide) => self.wide = wide.map(Arc::new),
+            (_, wide) => page.wide = wide.map(Arc::new),
         }
-        Some(Self { encoded: None, ..self })
+        Some(page.into())
     }
 
     pub(crate) fn is_encoded(&self) -> bool {
@@ -133,10 +184,10 @@ impl Page {
 
     /// Lends the fast encoding to `take`.
     pub(crate) fn with_encoded<T>(&self, take: impl FnOnce(&[u8]) -> T) -> T {
-        match (&self.encoded, &self.wide) {
-            (Some(encoded), _) => take(encoded),
-            (None, None) => codec::with_encoded(&self.bytes, take),
-            (None, Some(_)) => take(&wide::encode(self.types(), Effort::Fast)),
+        match &self.encoded {
+            Some(encoded) => take(encoded),
+            None if !self.is_wide() => codec::with_encoded(self.voxels(), take),
+            None => take(&wide::encode(self.types(), Effort::Fast)),
         }
     }
 
@@ -157,7 +208,11 @@ impl Page {
         match self.encoded.as_deref() {
             Some(encoded) if Self::uniform_type(encoded).is_some() => 0,
             encoded => {
-                let wide = self.wide.as_deref().map_or(0, Wide::memory_bytes);
+                let wide = self
+                    .decoded
+                    .get()
+                    .and_then(|page| page.wide.as_deref())
+                    .map_or(0, Wide::memory_bytes);
                 PAGE_BYTES + wide + encoded.map_or(0, <[u8]>::len)
             }
         }
@@ -167,9 +222,7 @@ impl Page {
 /// Copies the voxels, and leaves the encoding for later.
 impl From<&[u8; PAGE_BYTES]> for Page {
     fn from(voxels: &[u8; PAGE_BYTES]) -> Self {
-        // Going by way of a slice copies once; `Arc::new` would copy to the stack first.
-        let copy = Arc::<[u8]>::from(&voxels[..]).try_into().unwrap_or_else(|_| Arc::new(*voxels));
-        Self { bytes: copy, wide: None, encoded: None }
+        Decoded::narrow(voxels).into()
     }
 }
 

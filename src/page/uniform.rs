@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{PAGE_BYTES, Page, Samples, Types, Wide, codec};
+use super::{Decoded, PAGE_BYTES, Page, Samples, Types, Wide, codec};
 use crate::error::Result;
 
 /// A value has one slot, which the first to come keeps. Few values ever fill whole chunks.
@@ -28,12 +28,12 @@ impl UniformPages {
     }
 
     pub fn share(&self, page: Page) -> Page {
-        let only = match (page.encoded.as_deref(), page.types()) {
-            (Some(encoded), _) => Page::uniform_type(encoded),
-            (None, Types::Bytes { types }) => codec::only_type(types).map(u16::from),
-            (None, Types::Indexed { palette: &[only], .. }) => Some(only),
-            (None, _) => None,
+        let by_types = || match page.types() {
+            Types::Bytes { types } => codec::only_type(types).map(u16::from),
+            Types::Indexed { palette: &[only], .. } => Some(only),
+            _ => None,
         };
+        let only = page.encoded.as_deref().map_or_else(by_types, Page::uniform_type);
         only.map_or(page, |only| self.of(only))
     }
 
@@ -60,7 +60,7 @@ impl UniformPages {
         }
         let make = || {
             let wide = Some(Arc::new(Wide::uniform(only)));
-            let mut page = Page { bytes: self.of(0).bytes, wide, encoded: None };
+            let mut page = Page::from(Decoded { bytes: self.of(0).decoded().bytes.clone(), wide });
             page.encoded();
             page
         };

@@ -170,8 +170,13 @@ impl Engine {
     }
 
     /// Makes a transaction's rows the next revision. `around` is given the step that makes them
-    /// visible, and must take it.
-    pub fn commit(&self, rows: Layer, around: impl FnOnce(&mut dyn FnMut())) -> Result<()> {
+    /// visible, and must take it. `is_bulk` marks rows that are not likely to be written again soon.
+    pub fn commit(
+        &self,
+        rows: Layer,
+        is_bulk: bool,
+        around: impl FnOnce(&mut dyn FnMut()),
+    ) -> Result<()> {
         let (shared, rows) = (&*self.shared, rows.into_stack());
         let mut queue = shared.queue.lock();
         let current = shared.current()?;
@@ -182,7 +187,8 @@ impl Engine {
         active.append(&rows);
         // A scratch store keeps its changes for good, so it must let go of all that are written again.
         active.tidy(if self.mode() == Mode::Write { COMMIT_MERGE_BYTES } else { usize::MAX });
-        let is_large = active.bytes() >= shared.settings.pending_bytes / 4;
+        queue.bulk_bytes += if is_bulk { rows.bytes() } else { 0 };
+        let is_large = shared.settings.is_worth_saving(active.bytes(), queue.bulk_bytes);
         let (taken, base) = (current.taken.clone(), current.base.clone());
         let mut next =
             Some(Published { revision: current.revision + 1, active, taken, base }.into());

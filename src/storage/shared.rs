@@ -49,6 +49,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// Whether so much should be saved before the interval is over. Bulk loads go in larger steps.
+    pub(super) fn is_worth_saving(&self, bytes: usize, bulk_bytes: usize) -> bool {
+        bytes >= self.pending_bytes / if self.log && bulk_bytes < bytes / 2 { 16 } else { 8 }
+    }
+
     pub(super) fn replay<'a>(&'a self, reader: &'a FileReader, place: &'a LogPlace) -> Replay<'a> {
         Replay { reader, place, flags: &self.flags, for_writing: self.mode == Mode::Write }
     }
@@ -94,6 +99,8 @@ pub(super) struct Queue {
     pub flush_awaited: u64,
     /// When the writer's thread will next look for work, unless it is woken.
     pub wakes_at: Option<Instant>,
+    /// What bulk loads have added to the commits that the writer has not taken.
+    pub bulk_bytes: usize,
     pub active_since: Option<Instant>,
     pub saving_since: Option<Instant>,
     pub failure: Option<Error>,

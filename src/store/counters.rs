@@ -12,7 +12,7 @@ pub struct Counters {
     pub revision: u64,
     /// The latest commit that is on the disk.
     pub durable_revision: u64,
-    /// Memory held by commits that are not saved yet.
+    /// Memory held by commits that are not saved yet, or only in the log.
     pub pending_bytes: usize,
     /// The age of the oldest such commit.
     pub oldest_unsaved: Option<Duration>,

@@ -132,11 +132,11 @@ impl World {
 
     /// The page as chunkvault takes it. With `encode`, a page of bytes is encoded at once.
     pub fn vault_page(&self, at: Coord, encode: bool) -> Page {
-        match (self.is_wide, encode) {
-            (true, _) => Page::from_types(bytemuck::from_bytes(self.page(at))),
-            (false, true) => Page::new(bytemuck::from_bytes(self.page(at))),
-            (false, false) => Page::from(bytemuck::from_bytes::<[u8; 4096]>(self.page(at))),
-        }
+        let page = match self.is_wide {
+            true => Page::from_types(bytemuck::from_bytes(self.page(at))),
+            false => Page::from(bytemuck::from_bytes::<[u8; 4096]>(self.page(at))),
+        };
+        if encode { page.packed() } else { page }
     }
 
     /// Gives each of the chunks another page.

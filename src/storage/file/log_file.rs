@@ -6,6 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(target_os = "linux")]
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use same_file::Handle;
 
 use super::access::Access;
@@ -141,10 +143,25 @@ impl LogFile {
     }
 
     /// Whether the next open would find this file.
-    pub fn has_its_name(&self) -> bool {
+    fn has_its_name(&self) -> bool {
         self.named.as_ref().is_none_or(|(path, identity)| {
             Handle::from_path(path).is_ok_and(|now| now == *identity)
         })
+    }
+
+    /// Whether it has its name still, and this size.
+    pub fn is_intact(&self, size: u64) -> io::Result<bool> {
+        // Once a file's times have been asked for, Linux stores new ones with the next write, which
+        // makes its sync a third slower.
+        #[cfg(target_os = "linux")]
+        if let Some((path, identity)) = &self.named
+            && let Ok(found) =
+                statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE)
+            && (found.stx_ino, found.stx_size) == (identity.ino(), size)
+        {
+            return Ok(true);
+        }
+        Ok(self.has_its_name() && self.disk.size()? == size)
     }
 
     pub fn remove(self) -> io::Result<()> {

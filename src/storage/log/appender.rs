@@ -80,7 +80,10 @@ impl Appender {
         frame.write_head(&mut self.buffer);
         self.buffer.extend_from_slice(body);
         self.buffer.resize((end - offset) as usize, 0);
-        self.check()?;
+        // The write could hide that the file was cut short.
+        if end > self.file_bytes {
+            self.check()?;
+        }
         self.file.disk.write(offset, &self.buffer)?;
         self.file.disk.sync()?;
         (self.last, self.file_bytes) = (frame, self.file_bytes.max(end));
@@ -92,7 +95,7 @@ impl Appender {
 
     /// Fails if the next open would not find all that was appended.
     pub fn check(&self) -> Result<()> {
-        match self.file.has_its_name() && self.file.disk.size()? == self.file_bytes {
+        match self.file.is_intact(self.file_bytes)? {
             true => Ok(()),
             false => Err(Error::new(
                 ErrorKind::Io,

@@ -22,8 +22,10 @@ const MERGE_BYTES: usize = 32 << 20;
 #[derive(Default)]
 pub(crate) struct Layer {
     open: Rows,
-    /// The hash of each key that is in the buffer, and where its latest row starts.
-    index: HashTable<(u64, u32)>,
+    /// For each key that is in the buffer, as they came, where its latest row starts.
+    starts: Vec<u32>,
+    /// Half of each key's hash, and its place in `starts`.
+    index: HashTable<(u32, u32)>,
     /// A bit for each table that has rows in the buffer.
     open_tables: u32,
     /// The buffer as a run, once a reader has needed that.
@@ -52,19 +54,22 @@ impl Layer {
             self.seal();
         }
         if self.open.bytes.capacity() == 0 {
-            (self.open, self.index) =
-                (Rows::with_capacity(FIRST_BUFFER_BYTES), HashTable::with_capacity(14));
+            self.open = Rows::with_capacity(FIRST_BUFFER_BYTES);
+            (self.starts, self.index) = (Vec::with_capacity(14), HashTable::with_capacity(14));
         }
         let (table, open) = (table as u8, &mut self.open);
         let (hash, start) = (hash_of(table, key), open.push(Row { table, key, change }));
-        let is_same =
-            |&(other, start): &(u64, u32)| other == hash && open.key_at(start) == (table, key);
-        let old = match self.index.entry(hash, is_same, |&(hash, _)| hash) {
-            Entry::Occupied(mut entry) => {
-                Some(open.at(std::mem::replace(&mut entry.get_mut().1, start)).change)
+        let (half, starts) = (hash as u32, &mut self.starts);
+        let is_same = |&(other, place): &(u32, u32)| {
+            other == half && open.key_at(starts[place as usize]) == (table, key)
+        };
+        let old = match self.index.entry(doubled(half), is_same, |&(half, _)| doubled(half)) {
+            Entry::Occupied(entry) => {
+                Some(open.at(std::mem::replace(&mut starts[entry.get().1 as usize], start)).change)
             }
             Entry::Vacant(entry) => {
-                entry.insert((hash, start));
+                entry.insert((half, starts.len() as u32));
+                starts.push(start);
                 // Only a large transaction is near the limit for which the rows are counted.
                 let is_large = self.sealed.bytes() >= OPEN_BYTES;
                 let mut sealed = self.sealed.newest_first().take_while(|_| is_large);
@@ -83,27 +88,30 @@ impl Layer {
     /// Most keys differ within their first bytes, which compare quickly as numbers. And rows mostly
     /// come in the order of their keys, which a stable sort makes use of.
     fn sort(&self) -> Run {
-        let mut starts: Vec<u32> = self.index.iter().map(|&(_, start)| start).collect();
-        starts.sort_unstable();
-        let with_prefix = |start: u32| {
-            let ((table, key), mut prefix) = (self.open.key_at(start), [[0; 8]; 3]);
-            let (bytes, length) = (prefix.as_flattened_mut(), key.len().min(23));
+        let with_prefix = |&start: &u32| {
+            let ((table, key), mut prefix) = (self.open.key_at(start), [[0; 16]; 2]);
+            let (bytes, length) = (prefix.as_flattened_mut(), key.len().min(27));
             bytes[0] = table;
             bytes[1..=length].copy_from_slice(&key[..length]);
-            (prefix.map(u64::from_be_bytes), start)
+            (u128::from_be_bytes(prefix[0]), u128::from_be_bytes(prefix[1]) | u128::from(start))
         };
-        let mut order: Vec<_> = starts.into_iter().map(with_prefix).collect();
-        order.sort_by(|(a, first), (b, second)| {
-            a.cmp(b).then_with(|| self.open.key_at(*first).cmp(&self.open.key_at(*second)))
-        });
+        let mut order: Vec<_> = self.starts.iter().map(with_prefix).collect();
+        order.sort_by(|a, b| if a.0 == b.0 { a.1.cmp(&b.1) } else { a.0.cmp(&b.0) });
+        for tied in order
+            .chunk_by_mut(|a, b| (a.0, a.1 >> 32) == (b.0, b.1 >> 32))
+            .filter(|tied| tied.len() > 1)
+        {
+            tied.sort_by_key(|&(_, start)| self.open.key_at(start as u32));
+        }
         let mut run = RunBuilder::new(order.len(), self.open.bytes.len());
-        order.into_iter().for_each(|(_, start)| run.push(self.open.at(start)));
+        order.into_iter().for_each(|(_, start)| run.push(self.open.at(start as u32)));
         run.finish()
     }
 
     fn seal(&mut self) {
         if let Some(run) = self.sorted().cloned() {
-            (self.open, self.index, self.open_tables, self.sorted) = Default::default();
+            (self.open, self.starts, self.index, self.open_tables, self.sorted) =
+                Default::default();
             self.sealed.push(run);
             self.sealed.tidy(MERGE_BYTES);
         }
@@ -121,7 +129,7 @@ impl Layer {
     /// The memory that it holds.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.open.memory_bytes() + 17 * self.index.capacity() + self.sealed.bytes()
+        self.open.memory_bytes() + 16 * self.index.capacity() + self.sealed.bytes()
     }
 
     /// Its keys and values.
@@ -137,11 +145,12 @@ impl Layer {
         key: &[u8],
         hash: u64,
     ) -> Option<Change<'_>> {
-        let is_same = |&(other, start): &(u64, u32)| {
-            other == hash && self.open.key_at(start) == (table as u8, key)
+        let (half, start) = (hash as u32, |place: u32| self.starts[place as usize]);
+        let is_same = |&(other, place): &(u32, u32)| {
+            other == half && self.open.key_at(start(place)) == (table as u8, key)
         };
-        match self.index.find(hash, is_same) {
-            Some(&(_, start)) => Some(self.open.at(start).change),
+        match self.index.find(doubled(half), is_same) {
+            Some(&(_, place)) => Some(self.open.at(start(place)).change),
             None => self.sealed.newest_first().find_map(|run| run.get(table, key, hash)),
         }
     }
@@ -151,6 +160,12 @@ impl Layer {
         let open = (self.open_tables >> table as u8 & 1 == 1).then(|| self.sorted()).flatten();
         open.map(|run| &**run).into_iter().chain(self.sealed.newest_first())
     }
+}
+
+/// The table looks at both ends of a hash.
+#[inline]
+fn doubled(half: u32) -> u64 {
+    u64::from(half) << 32 | u64::from(half)
 }
 
 /// A clone shares the rows, in sorted runs.
@@ -191,7 +206,7 @@ mod tests {
         for _ in 0..3000 {
             // Some keys agree in all of the prefix that is sorted by, and some differ in trailing zeros.
             let (table, mut key) =
-                (rng.choice(tables).unwrap(), vec![0; rng.choice([0, 1, 22, 30]).unwrap()]);
+                (rng.choice(tables).unwrap(), vec![0; rng.choice([0, 1, 15, 26, 30]).unwrap()]);
             key.extend((0..rng.usize(..3)).map(|_| rng.u8(..4)));
             let value = (rng.u8(..5) > 0).then(|| vec![rng.u8(..); rng.usize(..40)]);
             match value.clone() {

@@ -3,7 +3,7 @@
 use super::change::{Change, Row, Rows, hash_of, split_row};
 use crate::format::Table;
 
-const KEYS_A_FILTER_WORD: usize = 4;
+const KEYS_A_FILTER_WORD: usize = 3;
 
 #[derive(Default)]
 pub(crate) struct Run {
@@ -11,6 +11,8 @@ pub(crate) struct Run {
     starts: Vec<u32>,
     /// For each table, where in `starts` its rows end.
     ends: [u32; Table::ALL.len()],
+    /// A bit for each table that has rows.
+    tables: u32,
     /// A Bloom filter, since most lookups are for keys that a run does not have.
     filter: Vec<u64>,
 }
@@ -31,6 +33,7 @@ impl RunBuilder {
         let run = &mut self.0;
         let (word, bits) = run.filter_bits(hash_of(row.table, row.key));
         run.filter[word] |= bits;
+        run.tables |= 1 << row.table;
         run.starts.push(run.rows.push(row));
         run.ends[usize::from(row.table)] = run.starts.len() as u32;
     }
@@ -78,7 +81,7 @@ impl Run {
         let word = ((hash >> 32) * self.filter.len() as u64) >> 32;
         (
             word as usize,
-            [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
+            [0, 6, 12, 18, 24].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
         )
     }
 
@@ -95,6 +98,9 @@ impl Run {
         key: &[u8],
         hash: u64,
     ) -> Option<Change<'_>> {
+        if self.tables >> table as u8 & 1 == 0 {
+            return None;
+        }
         let (word, bits) = self.filter_bits(hash);
         self.filter.get(word).filter(|&word| word & bits == bits)?;
         self.from(table, key).next().filter(|row| row.key == key).map(|row| row.change)

@@ -37,7 +37,8 @@ impl Writer {
         let (settings, unsaved_bytes) =
             (&self.shared.settings, self.shared.current()?.active.bytes());
         let has_commits = queue.active_since.is_some() || self.has_unsaved();
-        let is_large = unsaved_bytes >= settings.pending_bytes / 4;
+        let is_large = settings.is_worth_saving(unsaved_bytes, queue.bulk_bytes);
+        let is_bulk = is_large && queue.bulk_bytes >= unsaved_bytes / 2;
         let is_due = self.has_unsaved()
             || queue.active_since.is_some_and(|since| {
                 is_large || queue.awaited > self.durable || since.elapsed() >= settings.interval
@@ -58,8 +59,8 @@ impl Writer {
             () if wants_checkpoint && !is_under_way && !self.logged.is_empty() => {
                 Step::BeginCheckpoint
             }
-            // Rows that come this fast would only be written twice.
-            () if is_due && is_large => Step::SaveToFile { wants_log: has_log },
+            // Such rows would only be written twice.
+            () if is_due && is_bulk => Step::SaveToFile { wants_log: has_log },
             () if is_due && has_log => Step::Append,
             () if is_due => Step::SaveToFile { wants_log: true },
             () if self.logged.due_for_merging(usize::MAX) > 0 => Step::Merge,
@@ -99,7 +100,7 @@ pub(in crate::storage) fn lend_a_hand(
     }
     let outcome = MutexGuard::unlocked(queue, || contain(|| writer.append(true)));
     writer.must_settle |= outcome.is_err();
-    !matches!(writer.next_step(queue), Ok(None))
+    queue.closing || queue.active_since.is_some() || !matches!(writer.next_step(queue), Ok(None))
 }
 
 pub(in crate::storage) struct WriterThread {
@@ -152,9 +153,18 @@ impl WriterThread {
     }
 
     fn save_until_closed(&mut self, writer: &SharedWriter) -> Result<()> {
-        let shared = self.shared.clone();
+        let (shared, interval) = (self.shared.clone(), self.shared.settings.interval);
+        let usual_pause = if interval.is_zero() { IDLE_CHECK } else { interval.min(IDLE_CHECK) };
         loop {
-            let mut held = writer.lock();
+            let mut queue = shared.queue.lock();
+            // Queueing behind a caller who lends a hand would make each of its commits wake this
+            // thread. That caller says so if it leaves work.
+            let Some(mut held) = writer.try_lock() else {
+                let until = *queue.wakes_at.insert(Instant::now() + usual_pause);
+                shared.work.wait_until(&mut queue, until);
+                continue;
+            };
+            drop(queue);
             let writer = held.as_mut().ok_or_else(Error::closed)?;
             if self.looked_at.elapsed() >= IDLE_CHECK {
                 self.look_around(writer);
@@ -167,9 +177,7 @@ impl WriterThread {
                     return Ok(());
                 }
                 // While there is a log, commits are coming, and none of them need wake this thread.
-                let interval = shared.settings.interval;
-                let usual =
-                    if writer.log.is_some() && !interval.is_zero() { interval } else { IDLE_CHECK };
+                let usual = if writer.log.is_some() { usual_pause } else { IDLE_CHECK };
                 let pause = queue
                     .active_since
                     .map_or(usual, |since| interval.saturating_sub(since.elapsed()));

@@ -104,7 +104,7 @@ impl Writer {
         let current = self.shared.current()?;
         if current.revision > self.taken {
             self.unsaved.append(&current.active);
-            self.taken = current.revision;
+            (self.taken, queue.bulk_bytes) = (current.revision, 0);
             queue.saving_since = queue.saving_since.or(queue.active_since.take());
             self.shared.publish(self.taken, Stack::default(), self.rows(), current.base.clone());
         }

@@ -326,7 +326,8 @@ impl<'a> Transaction<'a> {
             .map(|(&number, _)| number)
             .collect();
         let mut evicted = Vec::new();
-        core.engine.commit(std::mem::take(self.snapshot.view.staged()), |publish| {
+        let is_bulk = self.intent.origin != Origin::Edited;
+        core.engine.commit(std::mem::take(self.snapshot.view.staged()), is_bulk, |publish| {
             evicted = core.cache.commit(updates, revision, || {
                 dropped
                     .iter()

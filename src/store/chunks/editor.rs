@@ -104,10 +104,10 @@ impl Editor<'_> {
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
         *self.has_new_page = true;
         // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
-        if let Some(page) =
-            self.chunk.page.as_mut().filter(|_| self.intent.origin == Origin::Imported)
-        {
-            page.encoded();
+        // Any other must be ready to read.
+        match self.chunk.page.as_mut() {
+            Some(page) if self.intent.origin == Origin::Imported => _ = page.encoded(),
+            page => _ = page.map(|page| page.types()),
         }
         self.notes.iter_mut().for_each(|notes| notes.page = notes.page.max(how));
     }

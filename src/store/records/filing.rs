@@ -6,9 +6,19 @@ use crate::format::record::{RecordRow, content_digest, index_keys, write_marker,
 use crate::format::{Span, Table, Writer, key};
 use crate::keys::{Area, Coord, RuntimeId, find_near, parse_hosted_part_id, parse_part_id};
 use crate::limits::check_limit;
-use crate::model::{Entry, Holder, Layout, PUBLIC_GRID, Part, Place, Record, RecordDelta, Spot};
+use crate::model::{
+    DeleteMarker, Entry, Holder, Layout, PUBLIC_GRID, Part, Place, Record, RecordDelta, Spot,
+    Storable,
+};
 use crate::storage::Step;
 use crate::store::{Location, Scope, Transaction};
+
+/// What is to take the place of a record's row.
+#[derive(Clone, Copy)]
+pub(crate) enum NewRow<'a> {
+    Live(Storable<'a>, Spot),
+    Deleted(DeleteMarker),
+}
 
 impl Transaction<'_> {
     /// Searches within `radius` chunks of `hint` for the chunk of a record that was saved without a
@@ -127,8 +137,8 @@ impl Transaction<'_> {
                 self.replace_rows(
                     &key,
                     Some((&record, from)),
-                    &RecordRow::Live(record.clone(), to),
-                )?;
+                    NewRow::Live(record.storable()?, to),
+                );
                 self.journal.push(&Entry::Record {
                     key: &key,
                     from: Some(from),
@@ -151,14 +161,23 @@ impl Transaction<'_> {
     }
 
     /// Replaces a record's row, and with it the index rows, the counts and the journal's note.
-    pub(crate) fn replace_record(&mut self, key: &str, new: &RecordRow) -> Result<()> {
-        // Read afresh: finding the new row's spot may have refiled the old one.
-        let old = match self.snapshot.record_row(key)? {
+    /// `old` is the row that the caller has read, if it has one.
+    pub(crate) fn replace_record(
+        &mut self,
+        key: &str,
+        old: Option<RecordRow>,
+        new: NewRow<'_>,
+    ) -> Result<()> {
+        let old = match old {
+            // Finding the new row's spot may have refiled an old one whose chunk was not known.
+            Some(RecordRow::Live(_, Spot { chunk: Some(_), .. })) => old,
+            _ => self.snapshot.record_row(key)?,
+        };
+        let mut old = match old {
             Some(RecordRow::Live(record, spot)) => Some((record, spot)),
             _ => None,
         };
-        self.replace_rows(key, old.as_ref().map(|(record, spot)| (&**record, *spot)), new)?;
-        let mut old = old;
+        self.replace_rows(key, old.as_ref().map(|(record, spot)| (&**record, *spot)), new);
         if let Some((_, spot)) = old {
             match self.grid_by_number(spot.scope)?.map(|grid| grid.sealed) {
                 None => old = None,
@@ -167,8 +186,8 @@ impl Transaction<'_> {
             }
         }
         let new = match new {
-            RecordRow::Live(record, spot) => Some((record, *spot)),
-            RecordRow::Deleted(_) => None,
+            NewRow::Live(record, spot) => Some((record, spot)),
+            NewRow::Deleted(_) => None,
         };
         let (from, to) = (old.as_ref().map(|(_, spot)| *spot), new.map(|(_, spot)| spot));
         if from.map(|spot| spot.scope) != to.map(|spot| spot.scope) {
@@ -185,8 +204,7 @@ impl Transaction<'_> {
             old.iter().try_for_each(|(record, spot)| {
                 record.storable().map(|r| write_record(&mut before, r, *spot))
             })?;
-            let after_digest =
-                new.map(|(record, _)| record.storable().map(content_digest)).transpose()?;
+            let after_digest = new.map(|(record, _)| content_digest(record));
             write_record_delta(
                 &mut values,
                 &RecordDelta { before: from.map(|_| before.0.into()), after_digest },
@@ -196,34 +214,31 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn replace_rows(
-        &mut self,
-        key: &str,
-        old: Option<(&Record, Spot)>,
-        new: &RecordRow,
-    ) -> Result<()> {
-        let old_keys: Vec<_> =
-            old.into_iter().flat_map(|(record, spot)| index_keys(record, spot)).collect();
-        let mut new_keys = Vec::new();
-        match new {
-            RecordRow::Live(record, spot) => {
-                let storable = record.storable()?;
-                self.written_bytes += record.bulk_bytes();
+    fn replace_rows(&mut self, key: &str, old: Option<(&Record, Spot)>, new: NewRow<'_>) {
+        let new = match new {
+            NewRow::Live(storable, spot) => {
+                self.written_bytes += storable.record().bulk_bytes();
                 self.put(Table::Records, key.as_bytes().into(), |out| {
-                    write_record(out, storable, *spot)
+                    write_record(out, storable, spot)
                 });
-                new_keys.extend(index_keys(record, *spot));
+                Some((storable.record(), spot))
             }
-            RecordRow::Deleted(marker) => {
-                self.put(Table::Records, key.as_bytes().into(), |out| write_marker(out, *marker))
+            NewRow::Deleted(marker) => {
+                self.put(Table::Records, key.as_bytes().into(), |out| write_marker(out, marker));
+                None
             }
+        };
+        if old.map(|(old, spot)| (&old.place, spot)) == new.map(|(new, spot)| (&new.place, spot)) {
+            return;
         }
+        let [old_keys, new_keys] = [old, new].map(|row| {
+            row.into_iter().flat_map(|(record, spot)| index_keys(record, spot)).collect::<Vec<_>>()
+        });
         for (table, key) in old_keys.iter().filter(|old| !new_keys.contains(old)) {
             self.delete(*table, key.clone());
         }
         for (table, key) in new_keys.into_iter().filter(|new| !old_keys.contains(new)) {
             self.put(table, key, |_| {});
         }
-        Ok(())
     }
 }

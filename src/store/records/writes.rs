@@ -1,5 +1,6 @@
 //! Saving and deleting records: fences, versions, kinds and carriers.
 
+use super::filing::NewRow;
 use super::reads::record_name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::record::{RecordRow, read_record};
@@ -97,7 +98,8 @@ impl Transaction<'_> {
     }
 
     fn save_checked(&mut self, mut record: Record, how: Save) -> Result<Record> {
-        let stored_version = match self.live_row(&record.key)? {
+        let old = self.live_row(&record.key)?;
+        let stored_version = match &old {
             None => 0,
             Some(RecordRow::Deleted(marker))
                 if how == Save::Update && record.epoch <= marker.epoch =>
@@ -132,13 +134,23 @@ impl Transaction<'_> {
         if how != Save::Import || record.saved_at == 0 {
             record.saved_at = self.header.time;
         }
-        record.storable()?;
+        let storable = record.storable()?;
         self.refuse_carrier_cycle(&record)?;
         if record.has_elements() {
             self.set_flag(Flag::ElementIds)?;
         }
-        let row = RecordRow::Live(record.clone().into(), self.spot_for(&record.place)?);
-        self.replace_record(&record.key, &row).map(|()| record)
+        let spot = match &old {
+            // A chunk that is known stays known.
+            Some(RecordRow::Live(old, spot))
+                if old.place == record.place
+                    && spot.chunk.is_some_and(|(grid, _)| grid == spot.scope) =>
+            {
+                self.scope(&record.place.scope_key)
+                    .and_then(|scope| self.writable(&scope).map(|_| *spot))?
+            }
+            _ => self.spot_for(&record.place)?,
+        };
+        self.replace_record(&record.key, old, NewRow::Live(storable, spot)).map(|()| record)
     }
 
     /// Deletes a record, and leaves a marker that fences saves from `epoch` and before. Returns
@@ -210,7 +222,7 @@ impl Transaction<'_> {
 
     pub(crate) fn leave_marker(&mut self, key: &str, epoch: u32, version: u64) -> Result<()> {
         let marker = DeleteMarker { epoch, version, deleted_at: self.header.time };
-        self.replace_record(key, &RecordRow::Deleted(marker))
+        self.replace_record(key, None, NewRow::Deleted(marker))
     }
 
     pub(crate) fn cargo_of(&mut self, key: &str) -> Result<Vec<Record>> {

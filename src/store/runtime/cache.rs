@@ -12,7 +12,8 @@ use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard, ShardedLockWriteGuard};
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry as Slot;
 
 use crate::keys::Coord;
 use crate::model::Chunk;
@@ -21,7 +22,9 @@ use crate::model::Chunk;
 pub(crate) type Address = (u32, Coord);
 
 const CHANGE_STRIPES: usize = 1 << 12;
-const COUNTER_STRIPES: usize = 16;
+/// Odd, so that the hand meets every bucket.
+const HAND_STRIDE: usize = 10_007;
+const COUNTER_STRIPES: usize = 32;
 /// An entry in a table that may be half empty, and the allocator's share of its chunk.
 const ENTRY_BYTES: usize = 160;
 
@@ -37,7 +40,8 @@ struct Lookups {
 }
 
 struct State {
-    entries: IndexMap<Address, Entry, RandomState>,
+    entries: HashTable<Entry>,
+    hasher: RandomState,
     /// The last revision that changed any chunk of a stripe, resident or not.
     changed: Vec<u64>,
     /// The hand of the clock that evicts.
@@ -47,10 +51,11 @@ struct State {
 }
 
 struct Entry {
+    address: Address,
     /// `None` if the chunk is known to be absent.
     chunk: Option<Chunk>,
     valid_from: u64,
-    bytes: usize,
+    bytes: u32,
     used: AtomicBool,
 }
 
@@ -66,7 +71,8 @@ pub(crate) struct Update {
 impl Cache {
     pub fn new(budget: usize) -> Self {
         let state = State {
-            entries: IndexMap::default(),
+            entries: HashTable::new(),
+            hasher: RandomState::default(),
             changed: vec![0; CHANGE_STRIPES],
             hand: 0,
             bytes: 0,
@@ -135,14 +141,11 @@ impl Cache {
             let stripe = state.stripe(address);
             state.changed[stripe] = revision;
             match chunk {
-                Some(chunk) if keep || state.entries.contains_key(&address) => {
+                Some(chunk) if keep || state.entry(address).is_some() => {
                     state.insert(address, chunk, revision, &mut evicted);
                 }
                 Some(chunk) => evicted.extend(chunk),
-                None => {
-                    let outdated = state.entries.swap_remove(&address);
-                    state.forget(outdated, &mut evicted);
-                }
+                None => state.remove(address, &mut evicted),
             }
         }
         publish();
@@ -158,20 +161,17 @@ impl Cache {
         publish: impl FnOnce() -> T,
     ) -> T {
         let mut state = self.write();
-        let (kept, gone): (IndexMap<_, _, _>, IndexMap<_, _, _>) = {
-            let entries = std::mem::take(&mut state.entries);
-            entries.into_iter().partition(|(address, _)| sound.contains(address))
-        };
+        let gone: Vec<_> =
+            state.entries.extract_if(|entry| !sound.contains(&entry.address)).collect();
         state.changed.fill(revision);
-        state.bytes = kept.values().map(|entry| entry.bytes).sum();
-        state.entries = kept;
+        state.bytes -= gone.iter().map(|entry| entry.bytes as usize).sum::<usize>();
         let outcome = publish();
         drop((state, gone));
         outcome
     }
 
     pub fn entries(&self) -> Vec<(Address, Option<Chunk>)> {
-        self.read().entries.iter().map(|(&address, entry)| (address, entry.chunk.clone())).collect()
+        self.read().entries.iter().map(|entry| (entry.address, entry.chunk.clone())).collect()
     }
 
     pub fn between_commits<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -205,8 +205,9 @@ impl Cache {
         thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Ordering::Relaxed) % COUNTER_STRIPES);
         let lookups = &self.lookups[STRIPE.with(|stripe| *stripe)];
         for (counter, amount) in [(&lookups.hits, hits), (&lookups.misses, misses)] {
+            // An atomic addition would cost a fifth of a read. Threads that share a stripe may lose a count.
             if amount > 0 {
-                counter.fetch_add(amount, Ordering::Relaxed);
+                counter.store(counter.load(Ordering::Relaxed) + amount, Ordering::Relaxed);
             }
         }
     }
@@ -223,8 +224,13 @@ impl Cache {
 
 impl State {
     #[inline]
+    fn entry(&self, address: Address) -> Option<&Entry> {
+        self.entries.find(hash_of(&self.hasher, address), |entry| entry.address == address)
+    }
+
+    #[inline]
     fn find(&self, address: Address, revision: u64) -> Option<Option<Chunk>> {
-        let entry = self.entries.get(&address).filter(|entry| entry.valid_from <= revision)?;
+        let entry = self.entry(address).filter(|entry| entry.valid_from <= revision)?;
         if !entry.used.load(Ordering::Relaxed) {
             entry.used.store(true, Ordering::Relaxed);
         }
@@ -233,7 +239,7 @@ impl State {
 
     /// A chunk that is read again must not push out the channels that were loaded with it.
     fn keep_channels(&self, address: Address, chunk: &mut Option<Chunk>) {
-        let resident = self.entries.get(&address).and_then(|entry| entry.chunk.as_ref());
+        let resident = self.entry(address).and_then(|entry| entry.chunk.as_ref());
         let (Some(resident), Some(chunk)) = (resident, chunk) else { return };
         for (number, page) in resident.0.loaded_channels() {
             if chunk.0.unloaded(1 << number) != 0 {
@@ -247,11 +253,11 @@ impl State {
         let loaded = chunk.iter().flat_map(|chunk| chunk.0.loaded_channels());
         let wanted = loaded.fold(0, |set, (number, _)| set | 1 << number);
         let is_whole = |resident: &Chunk| resident.0.unloaded(wanted) == 0;
-        self.entries.get(&address).is_some_and(|entry| entry.chunk.as_ref().is_none_or(is_whole))
+        self.entry(address).is_some_and(|entry| entry.chunk.as_ref().is_none_or(is_whole))
     }
 
     fn stripe(&self, address: Address) -> usize {
-        self.entries.hasher().hash_one(address) as usize % CHANGE_STRIPES
+        hash_of(&self.hasher, address) as usize % CHANGE_STRIPES
     }
 
     fn insert(
@@ -262,27 +268,54 @@ impl State {
         evicted: &mut Vec<Chunk>,
     ) {
         let bytes = ENTRY_BYTES + chunk.as_ref().map_or(0, |chunk| chunk.0.memory_bytes());
-        let old = if bytes > self.budget {
+        if bytes > self.budget.min(u32::MAX as usize) {
             evicted.extend(chunk);
-            self.entries.swap_remove(&address)
-        } else {
-            self.bytes += bytes;
-            self.entries.insert(address, Entry { chunk, valid_from, bytes, used: true.into() })
-        };
-        self.forget(old, evicted);
+            return self.remove(address, evicted);
+        }
+        self.bytes += bytes;
+        let new = Entry { address, chunk, valid_from, bytes: bytes as u32, used: true.into() };
+        let (hash, rehash) =
+            (hash_of(&self.hasher, address), |entry: &Entry| hash_of(&self.hasher, entry.address));
+        match self.entries.entry(hash, |entry| entry.address == address, rehash) {
+            Slot::Occupied(mut slot) => {
+                let old = std::mem::replace(slot.get_mut(), new);
+                self.forget(old, evicted);
+            }
+            Slot::Vacant(slot) => _ = slot.insert(new),
+        }
         while self.bytes > self.budget {
-            self.hand = (self.hand + 1) % self.entries.len();
-            if !std::mem::take(self.entries[self.hand].used.get_mut()) {
-                let unused = self.entries.swap_remove_index(self.hand);
-                self.forget(unused.map(|(_, entry)| entry), evicted);
+            // A long stride spreads the gaps. Emptying one stretch of the table would crowd the others.
+            self.hand = (self.hand + HAND_STRIDE) % self.entries.num_buckets();
+            if let Ok(mut slot) = self.entries.get_bucket_entry(self.hand)
+                && !std::mem::take(slot.get_mut().used.get_mut())
+            {
+                let (unused, _) = slot.remove();
+                self.forget(unused, evicted);
             }
         }
     }
 
-    fn forget(&mut self, entry: Option<Entry>, evicted: &mut Vec<Chunk>) {
-        if let Some(entry) = entry {
-            self.bytes -= entry.bytes;
-            evicted.extend(entry.chunk);
+    fn remove(&mut self, address: Address, evicted: &mut Vec<Chunk>) {
+        if let Ok(slot) = self
+            .entries
+            .find_entry(hash_of(&self.hasher, address), |entry| entry.address == address)
+        {
+            let (old, _) = slot.remove();
+            self.forget(old, evicted);
         }
     }
+
+    fn forget(&mut self, entry: Entry, evicted: &mut Vec<Chunk>) {
+        self.bytes -= entry.bytes as usize;
+        evicted.extend(entry.chunk);
+    }
+}
+
+/// As one number it takes a single multiplication.
+#[inline]
+fn hash_of(hasher: &RandomState, (grid, at): Address) -> u64 {
+    hasher.hash_one(
+        at.into_iter()
+            .fold(u128::from(grid), |bits, axis| bits << 32 | u128::from(axis.cast_unsigned())),
+    )
 }

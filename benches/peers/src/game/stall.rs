@@ -28,10 +28,14 @@ pub fn slowest_ticks(world: &World, scope: &'static str) -> Outcome<Samples> {
 
 /// The 99th percentile of the time that a tick takes, at 20 ticks a second.
 fn slowest_tick(script: &Script<'_>, folder: &Path, stall: bool) -> Outcome<f64> {
-    let create = |name| File::options().read(true).write(true).create(true).truncate(true).open(folder.join(name));
+    let create = |name| {
+        File::options().read(true).write(true).create(true).truncate(true).open(folder.join(name))
+    };
     let stalls = Arc::<AtomicBool>::default();
-    let log = StallingDisk { file: create("stalling.vault-log")?, stalls: stalls.clone(), log: None };
-    let disk = Arc::new(StallingDisk { file: create("stalling.vault")?, stalls, log: Some(log.into()) });
+    let log =
+        StallingDisk { file: create("stalling.vault-log")?, stalls: stalls.clone(), log: None };
+    let disk =
+        Arc::new(StallingDisk { file: create("stalling.vault")?, stalls, log: Some(log.into()) });
     let store = internals::open_disk(&vault::options(), disk.clone())?;
     let (scope, mut times) = (store.scope(script.scope)?, Vec::new());
     store.write_as(&Intent::generated(), |tx| {

@@ -12,6 +12,7 @@ use crate::format::record::{RecordRow, content_digest, read_record};
 use crate::model::{Entry, Values};
 use crate::storage::Step;
 use crate::store::history::filter::part_wanted;
+use crate::store::records::filing::NewRow;
 use crate::store::{Scope, Transaction};
 
 /// The records whose creation was taken back, with the revision that created each.
@@ -87,7 +88,8 @@ impl Transaction<'_> {
                     Err(error) if error.kind() == ErrorKind::InvalidInput => false,
                     outcome => {
                         let spot = outcome.and_then(|()| self.spot_for(&record.place))?;
-                        self.replace_record(key, &RecordRow::Live(record, spot)).map(|()| true)?
+                        self.replace_record(key, None, NewRow::Live(record.storable()?, spot))
+                            .map(|()| true)?
                     }
                 }
             }
