@@ -49,8 +49,8 @@ pub use page::{PAGE_BYTES, Page, Sample, Types};
 pub use store::{
     Cargo, Change, Channel, ChannelEdit, ChannelPage, ChunkUpdate, Commit, CommitInfo, Conflict,
     Counters, Cursor, Edit, Expect, Field, Gaps, HistoryFilter, Leave, ListedOverride, Listing,
-    Location, Options, Painted, Prefetch, Purged, Residence, Reversal, Revert, Run, Scope,
-    ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage, Transaction,
+    Location, OnConflict, Options, Painted, Prefetch, Purged, Residence, Reversal, Revert, Run,
+    Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage, Transaction,
 };
 
 /// The manual's examples run as tests.

@@ -30,8 +30,8 @@ pub enum Unpaged {
     /// The chunk is left as it is. A write to a channel skips only the chunks that do not exist,
     /// or hold nothing but derived values.
     Skip,
-    /// The voxels become overrides, as for a tree that reaches next door. The generator can
-    /// [keep them](crate::ChunkUpdate::keep_overrides) when it comes.
+    /// The voxels become overrides, as for a tree that reaches next door. The generator
+    /// [keeps them](crate::Transaction::generate_page) when it comes.
     Overrides,
 }
 

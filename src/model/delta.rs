@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Blob, ChannelPatch, ChunkData, Lod, Values, Voxel, patch};
+use super::{Blob, ChannelPatch, ChunkData, Lod, Selection, Values, Voxel, patch};
 use crate::keys::Position;
-use crate::page::{PAGE_BYTES, Page, Within, index_of, position_of};
+use crate::page::{PAGE_BYTES, Page, index_of, position_of};
 
 /// A voxel's value, and whether an override gave it.
 #[derive(Clone, Debug, PartialEq)]
@@ -145,19 +145,19 @@ impl ChunkDelta {
     }
 
     /// The edits that are listed one by one, of all voxels or `only` of some.
-    pub fn listed_edits(&self, only: Option<Within>) -> impl Iterator<Item = &VoxelEdit> {
+    pub fn listed_edits(&self, only: Option<&Selection>) -> impl Iterator<Item = &VoxelEdit> {
         self.edits.iter().filter(move |edit| {
             edit.before != edit.after && only.is_none_or(|only| only.contains(edit.position))
         })
     }
 
     /// Every voxel whose type or state was written, those of the page included, ordered by position.
-    pub fn voxel_edits(&self, only: Option<Within>) -> Vec<VoxelEdit> {
+    pub fn voxel_edits(&self, only: Option<&Selection>) -> Vec<VoxelEdit> {
         let mut edits: Vec<_> = self.listed_edits(only).cloned().collect();
         if let Some(Values { before, after }) = &self.pages {
             let listed: BTreeSet<Position> = self.edits.iter().map(|edit| edit.position).collect();
             let pages = [before, after].map(|page| page.as_ref().map(Page::types));
-            for index in only.unwrap_or(Within::PAGE).indices() {
+            for index in only.unwrap_or(Selection::PAGE).indices() {
                 let [before, after] = pages.map(|types| Some(types?.get(index)));
                 let position = position_of(index);
                 if before != after && !listed.contains(&position) {

@@ -16,6 +16,7 @@ mod patch;
 mod place;
 mod record;
 mod record_diff;
+mod selection;
 mod voxel;
 
 pub use brush::{Brush, Unpaged};
@@ -42,6 +43,7 @@ pub use place::Place;
 pub(crate) use record::{DeleteMarker, Storable};
 pub use record::{Pose, Record};
 pub use record_diff::RecordDifference;
+pub(crate) use selection::Selection;
 pub use voxel::{Override, Voxel};
 
 /// Opaque bytes that are shared, not copied.

@@ -80,7 +80,7 @@ impl Store {
     /// Transactions run one at a time and read their own writes. If `work` fails or panics, nothing
     /// changes. Otherwise the commit is visible when this returns, and is saved in the background.
     /// It waits only for another transaction, or while too much is unsaved. To give up for a reason
-    /// of your own, return [`Error::aborted`].
+    /// of your own, use [`transact`](Self::transact).
     ///
     /// ```
     /// let store = chunkvault::Store::in_memory()?;
@@ -108,6 +108,48 @@ impl Store {
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
         self.core.transact(intent, true, work)
+    }
+
+    /// As [`write_as`](Self::write_as), where `work` can fail with an error type of your own.
+    ///
+    /// ```
+    /// use chunkvault::{Intent, Store};
+    ///
+    /// #[derive(Debug)]
+    /// enum Refusal {
+    ///     Occupied,
+    ///     Store(chunkvault::Error),
+    /// }
+    /// impl From<chunkvault::Error> for Refusal {
+    ///     fn from(error: chunkvault::Error) -> Self {
+    ///         Self::Store(error)
+    ///     }
+    /// }
+    ///
+    /// let store = Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// let place = || {
+    ///     store.transact(&Intent::edit(), |tx| match tx.voxel(&world, [1, 2, 3])? {
+    ///         Some(_) => Err(Refusal::Occupied),
+    ///         None => Ok(tx.set_voxel(&world, [1, 2, 3], 54)?),
+    ///     })
+    /// };
+    /// assert!(place().is_ok() && matches!(place(), Err(Refusal::Occupied)));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn transact<T, E: From<Error>>(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
+    ) -> Result<Commit<T>, E> {
+        let mut own_error = None;
+        let outcome = self.core.transact(intent, true, |tx| {
+            work(tx).map_err(|error| {
+                own_error = Some(error);
+                Error::aborted("the host gave up")
+            })
+        });
+        outcome.map_err(|error| own_error.unwrap_or_else(|| error.into()))
     }
 
     /// As [`write_as`](Self::write_as), but where that would wait, fails with `Busy` before `work`

@@ -40,7 +40,7 @@ pub use history::feed::{Change, Subject, Subscription};
 pub use history::filter::HistoryFilter;
 pub(crate) use history::journal::row_cost;
 pub use history::retention::Purged;
-pub use history::revert::{Conflict, Reversal, Revert};
+pub use history::revert::{Conflict, OnConflict, Reversal, Revert};
 pub use options::Options;
 pub use records::writes::Cargo;
 pub use scopes::directory::Location;

@@ -1,10 +1,13 @@
 //! A transaction's reads and writes of chunks.
 
+use std::ops::RangeBounds;
+use std::sync::Arc;
+
 use super::drafting::Visibility::{Noted, Silent};
 use super::editor::foldable;
 use crate::error::{Error, Result};
 use crate::keys::{Coord, Position, split_voxel};
-use crate::model::{Chunk, Head, Lod, Voxel};
+use crate::model::{Chunk, Head, Lod, Origin, Voxel};
 use crate::page::Page;
 use crate::store::{ChunkUpdate, Scope, Transaction};
 
@@ -57,6 +60,25 @@ impl Transaction<'_> {
         Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
     }
 
+    /// A chunk's state, with this transaction's writes.
+    pub fn chunk_state(&mut self, scope: &Scope, at: Coord) -> Result<Option<Arc<[u8]>>> {
+        let chunk = self.chunk(scope, at)?.filter(|chunk| chunk.head().has_state());
+        let state = chunk.map(|chunk| self.snapshot.state_at(chunk.0.home)).transpose();
+        state.map_err(|error| error.at_damage(scope.chunk_name(at)))
+    }
+
+    /// As [`Snapshot::lods`](crate::Snapshot::lods), with this transaction's writes.
+    pub fn lods(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        levels: impl RangeBounds<u32>,
+    ) -> Result<Vec<Lod>> {
+        let Some(chunk) = self.chunk(scope, at)? else { return Ok(Vec::new()) };
+        let lods = self.snapshot.lods_at(chunk.head(), chunk.0.home, levels);
+        lods.map_err(|error| error.at_damage(scope.chunk_name(at)))
+    }
+
     /// Makes the writes that follow conditional: put `?` after it.
     ///
     /// # Errors
@@ -72,6 +94,44 @@ impl Transaction<'_> {
     /// it creates the chunk if need be.
     pub fn put_page(&mut self, scope: &Scope, at: Coord, page: impl Into<Page>) -> Result<()> {
         self.update_chunk(scope, at, ChunkUpdate::new().page(page))
+    }
+
+    /// A generator's write: gives a chunk its page unless it has one, and returns whether it did.
+    /// Overrides stay, such as those of a tree that [reached in](crate::Unpaged::Overrides).
+    ///
+    /// ```
+    /// let store = chunkvault::Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 18))?; // leaves from next door
+    /// assert!(store.write(|tx| tx.generate_page(&world, [0, 0, 0], &[1; 4096]))?.into_value());
+    /// assert!(!store.write(|tx| tx.generate_page(&world, [0, 0, 0], &[2; 4096]))?.into_value());
+    /// assert_eq!(store.voxel(&world, [0, 0, 0])?, Some(18.into()));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn generate_page(
+        &mut self,
+        scope: &Scope,
+        at: Coord,
+        page: impl Into<Page>,
+    ) -> Result<bool> {
+        self.attempt(|tx| {
+            if tx.chunk(scope, at)?.is_some_and(|chunk| chunk.0.page.is_some()) {
+                return Ok(false);
+            }
+            tx.edit(scope, at, Noted, |editor| {
+                // What a player has built there makes the chunk theirs.
+                let head = &editor.chunk.head;
+                match head.origin == Origin::Edited
+                    && (head.override_count() > 0 || head.has_state())
+                {
+                    true => editor.chunk.head.voxel_revision = editor.chunk.head.revision,
+                    false => editor.changed_voxels(true),
+                }
+                editor.chunk.head.voxels_updated_at = Some(editor.now());
+                editor.replace_page(Some(page.into()));
+                Ok(true)
+            })
+        })
     }
 
     /// Replaces the parts of a chunk that `update` names.

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::filter::part_wanted;
 use super::search::Search;
 use crate::error::Result;
 use crate::format::journal::read_chunk_delta;
 use crate::format::{Key, Table, key};
 use crate::keys::{Coord, Position, join_voxel};
-use crate::model::{ChannelInfo, ChunkDelta, CommitHeader, Entry, Voxel};
-use crate::page::{Within, position_of};
+use crate::model::{ChannelInfo, ChunkDelta, CommitHeader, Entry, Selection, Voxel};
+use crate::page::position_of;
 use crate::storage::Step;
 use crate::store::access::listing::{BATCH_ITEMS, Batch, Kind};
 use crate::store::{HistoryFilter, Listing, Scope, Snapshot};
@@ -116,9 +115,10 @@ impl Snapshot {
                             after: None,
                             channel: None,
                         };
-                        let (delta, only) =
-                            (read_chunk_delta(values)?, part_wanted(filter.voxels, at));
-                        snapshot.each_edit(&blank, &delta, only, |place, edit| {
+                        let mut delta = read_chunk_delta(values)?;
+                        delta.channels.retain(|_| filter.types.is_none());
+                        let only = filter.selection(at, &delta);
+                        snapshot.each_edit(&blank, &delta, only.as_ref(), |place, edit| {
                             batch.push(key::join(&[&of_entry, &place]), Ok(edit));
                         })?;
                     }
@@ -131,7 +131,7 @@ impl Snapshot {
     }
 
     /// The commits that match and can still be undone, newest first. With a scope, a box or a
-    /// voxel in the filter, those that wrote a chunk there.
+    /// voxel in the filter, those that wrote a chunk there; with types, those that have such an edit.
     pub fn commits(&self, filter: &HistoryFilter) -> Listing<CommitInfo> {
         let (filter, mut search) = (filter.clone(), None);
         self.listing(Kind::Commits, move |snapshot, batch| {
@@ -139,7 +139,8 @@ impl Snapshot {
             while batch.len() < BATCH_ITEMS {
                 let Some((revision, header)) = search.next(snapshot)? else { return Ok(()) };
                 if !header.purged
-                    && (filter.scope.is_none() || snapshot.wrote_within(search, revision)?)
+                    && (filter.scope.is_none() && filter.types.is_none()
+                        || snapshot.wrote_within(search, revision, filter.types.is_some())?)
                 {
                     batch.push(
                         key::newest_first(&[], revision),
@@ -157,7 +158,7 @@ impl Snapshot {
         &self,
         blank: &Edit,
         delta: &ChunkDelta,
-        only: Option<Within>,
+        only: Option<&Selection>,
         mut take: impl FnMut(Key, Edit),
     ) -> Result<()> {
         for edit in delta.voxel_edits(only) {
@@ -173,7 +174,7 @@ impl Snapshot {
             if delta.channels.is_empty() { Vec::new() } else { self.channels(&blank.scope)? };
         for patch in &delta.channels {
             let name = Arc::<str>::from(declaration(&declared, patch.number)?.name.as_str());
-            for index in only.unwrap_or(Within::PAGE).indices() {
+            for index in only.unwrap_or(Selection::PAGE).indices() {
                 let (before, after) = (patch.before.get(index), patch.after.get(index));
                 if before != after {
                     let (position, name) = (position_of(index), name.clone());
@@ -191,11 +192,22 @@ impl Snapshot {
         Ok(())
     }
 
-    pub(super) fn wrote_within(&self, search: &mut Search, revision: u64) -> Result<bool> {
+    /// Whether a commit wrote a chunk that the search covers, and if `is_exact`, a voxel.
+    pub(super) fn wrote_within(
+        &self,
+        search: &mut Search,
+        revision: u64,
+        is_exact: bool,
+    ) -> Result<bool> {
         let mut found = false;
         self.scan_journal(key::journal(revision, 0), revision, |row| {
             for entry in row.entries {
-                found |= matches!(entry, Entry::Chunk { grid, at, derived: false, .. } if search.scope_of(self, grid, at)?.is_some());
+                if let (false, Entry::Chunk { grid, at, derived: false, values, .. }) =
+                    (found, entry)
+                {
+                    found = search.scope_of(self, grid, at)?.is_some()
+                        && (!is_exact || search.filter.takes_any(at, values)?);
+                }
             }
             Ok(if found { Step::Stop } else { Step::Next })
         })?;

@@ -1,6 +1,8 @@
+use crate::error::Result;
+use crate::format::journal::read_chunk_delta;
 use crate::keys::{Area, Coord, VoxelBox};
-use crate::model::CommitHeader;
-use crate::page::Within;
+use crate::model::{Brush, ChunkDelta, CommitHeader, Resolved, Selection};
+use crate::page::{PAGE_BYTES, Within};
 use crate::store::Scope;
 
 /// Which recorded edits to list, roll back or purge. Each part that is set narrows it.
@@ -14,13 +16,17 @@ use crate::store::Scope;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct HistoryFilter {
-    pub(super) actor: Option<u64>,
+    /// In order, as are the other lists.
+    pub(super) actors: Option<Vec<u64>>,
+    except_actors: Vec<u64>,
+    pub(super) types: Option<Vec<i16>>,
     pub(super) cause: Option<String>,
     pub(crate) since: Option<i64>,
     pub(super) until: Option<i64>,
     pub(crate) scope: Option<Scope>,
     pub(super) area: Option<Area>,
     pub(super) voxels: Option<VoxelBox>,
+    sphere: Option<Brush>,
 }
 
 impl HistoryFilter {
@@ -30,9 +36,31 @@ impl HistoryFilter {
     }
 
     /// By this actor.
-    pub fn actor(mut self, actor: u64) -> Self {
-        self.actor = Some(actor);
-        self
+    pub fn actor(self, actor: u64) -> Self {
+        self.actors([actor])
+    }
+
+    /// By any of these actors.
+    pub fn actors(self, actors: impl IntoIterator<Item = u64>) -> Self {
+        Self { actors: Some(in_order(actors)), ..self }
+    }
+
+    /// By none of these actors. A commit that has no actor passes.
+    pub fn except_actors(self, actors: impl IntoIterator<Item = u64>) -> Self {
+        Self { except_actors: in_order(actors), ..self }
+    }
+
+    /// Of voxels that had or got one of these types. Chunk state and channels are then left out.
+    ///
+    /// ```
+    /// # use chunkvault::{HistoryFilter, Store};
+    /// # let (world, tnt, lava, admin) = (Store::in_memory()?.scope("")?, 46, 10, 1);
+    /// let near_spawn = HistoryFilter::new().sphere(&world, [0, 64, 0], 50);
+    /// let mischief = near_spawn.types([tnt, lava]).except_actors([admin]);
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn types(self, types: impl IntoIterator<Item = i16>) -> Self {
+        Self { types: Some(in_order(types)), ..self }
     }
 
     /// With this cause.
@@ -55,7 +83,7 @@ impl HistoryFilter {
 
     /// In this scope or a grid that it hosts.
     pub fn scope(self, scope: &Scope) -> Self {
-        Self { scope: Some(scope.clone()), area: None, voxels: None, ..self }
+        Self { scope: Some(scope.clone()), area: None, voxels: None, sphere: None, ..self }
     }
 
     /// In a box of chunks.
@@ -73,17 +101,59 @@ impl HistoryFilter {
         Self { voxels: Some(voxels), ..self.scope(scope) }
     }
 
+    /// Within `radius` voxels of a world voxel, as a [brush](Brush::sphere) has it.
+    pub fn sphere(self, scope: &Scope, centre: [i64; 3], radius: u32) -> Self {
+        let sphere = Brush::sphere(centre, radius);
+        Self { sphere: Some(sphere), ..self.voxels(scope, sphere.frame) }
+    }
+
+    /// What it leaves of an entry about a chunk in its area, unless that is the whole chunk.
+    pub(super) fn selection(&self, chunk: Coord, delta: &ChunkDelta) -> Option<Selection> {
+        let by_place = match self.sphere {
+            Some(sphere) => {
+                let cover = sphere.cover(chunk).unwrap_or([false; PAGE_BYTES]);
+                cover.contains(&false).then(|| Selection::of_mask(cover))
+            }
+            None => self
+                .voxels
+                .map(|voxels| Within::of(voxels, chunk))
+                .filter(|&part| part != Within::PAGE)
+                .map(Selection::of_box),
+        };
+        let Some(types) = &self.types else { return by_place };
+        let is_wanted = |value: &Resolved| types.binary_search(&value.voxel.voxel_type()).is_ok();
+        let edits = delta.voxel_edits(by_place.as_ref()).into_iter();
+        let wanted = edits.filter(|edit| edit.before.iter().chain(&edit.after).any(is_wanted));
+        Some(Selection::of_positions(wanted.map(|edit| edit.position)))
+    }
+
+    /// Whether it leaves anything of an entry about a chunk in its area.
+    pub(super) fn takes_any(&self, chunk: Coord, values: &[u8]) -> Result<bool> {
+        if self.voxels.is_none() && self.types.is_none() || values.is_empty() {
+            return Ok(true);
+        }
+        let delta = read_chunk_delta(values)?;
+        let Some(only) = self.selection(chunk, &delta) else { return Ok(true) };
+        let mut channels = delta.channels.iter().filter(|_| self.types.is_none());
+        Ok(!delta.voxel_edits(Some(&only)).is_empty()
+            || channels.any(|patch| {
+                only.indices().any(|index| patch.before.get(index) != patch.after.get(index))
+            }))
+    }
+
     /// Whether the commit is recorded, and has the actor, the cause and the time.
     pub(super) fn matches(&self, header: &CommitHeader) -> bool {
+        let is_among =
+            |actors: &[u64]| header.actor.is_some_and(|actor| actors.binary_search(&actor).is_ok());
         header.recorded
-            && (self.actor.is_none() || self.actor == header.actor)
+            && self.actors.as_deref().is_none_or(is_among)
+            && !is_among(&self.except_actors)
             && (self.cause.is_none() || self.cause == header.cause)
             && self.since.is_none_or(|since| header.time >= since)
             && self.until.is_none_or(|until| header.time <= until)
     }
 }
 
-/// The part of a chunk that a filter's box of voxels leaves, unless that is the whole chunk.
-pub(super) fn part_wanted(voxels: Option<VoxelBox>, chunk: Coord) -> Option<Within> {
-    voxels.map(|voxels| Within::of(voxels, chunk)).filter(|&part| part != Within::PAGE)
+fn in_order<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    std::collections::BTreeSet::from_iter(items).into_iter().collect()
 }

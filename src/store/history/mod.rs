@@ -1,5 +1,6 @@
 //! The journal, and all that is read from it.
 
+mod actors;
 pub(super) mod edits;
 pub(super) mod feed;
 pub(super) mod filter;

@@ -88,11 +88,13 @@ impl Store {
     /// steps. No voxel changes, and the change feed still names what those commits touched.
     ///
     /// # Errors
-    /// `InvalidInput` if the filter names a place, since a commit is purged whole. `Cancelled`,
+    /// `InvalidInput` if the filter names a place or types, since a commit is purged whole. `Cancelled`,
     /// and those of [`write`](Self::write).
     pub fn purge(&self, filter: &HistoryFilter, run: Run, job: &Job) -> Result<Purged> {
-        if filter.scope.is_some() {
-            return Err(Error::invalid("history is purged by age, cause and actor, not by place"));
+        if filter.scope.is_some() || filter.types.is_some() {
+            return Err(Error::invalid(
+                "history is purged by age, cause and actor, not by place or type",
+            ));
         }
         let (mut total, mut highest) = (Purged::default(), self.snapshot()?.revision());
         loop {

@@ -23,7 +23,7 @@ const BATCH_REVISIONS: usize = 32;
 const MAX_BATCH_REVISIONS: usize = 1 << 16;
 
 pub(super) struct Search {
-    filter: HistoryFilter,
+    pub filter: HistoryFilter,
     area: Option<Area>,
     /// The revisions that have not been looked at.
     left: std::ops::Range<u64>,
@@ -86,11 +86,8 @@ impl Search {
             let chunk = key::chunk(scope.number(), area.min());
             return self.newest_under(snapshot, Table::JournalByChunk, &chunk);
         }
-        let by_actor = self.filter.actor.map(u64::to_be_bytes);
-        let plain = match by_actor {
-            Some(actor) => Some(self.newest_under(snapshot, Table::JournalByActor, &actor)?),
-            None => None,
-        };
+        let by_actors = self.filter.actors.as_deref();
+        let plain = by_actors.map(|actors| self.newest_by(snapshot, actors)).transpose()?;
         // An actor with so few commits needs no other index.
         let is_last = plain.as_ref().is_some_and(|found| found.len() < BATCH_REVISIONS);
         if let Some(index) = self.by_place.as_mut().filter(|_| !is_last)
@@ -116,6 +113,20 @@ impl Search {
         let scope = snapshot.scope_by_number(grid)?.filter(is_covered);
         self.scopes.insert(grid, scope.clone());
         Ok(scope)
+    }
+
+    fn newest_by(&self, snapshot: &Snapshot, actors: &[u64]) -> Result<Vec<u64>> {
+        let mut found = Vec::new();
+        for actor in actors {
+            found.extend(self.newest_under(
+                snapshot,
+                Table::JournalByActor,
+                &actor.to_be_bytes(),
+            )?);
+        }
+        found.sort_unstable();
+        // Below these, an actor may have commits that were not read.
+        Ok(found.split_off(found.len().saturating_sub(BATCH_REVISIONS)))
     }
 
     fn newest_under(&self, snapshot: &Snapshot, index: Table, prefix: &[u8]) -> Result<Vec<u64>> {

@@ -63,6 +63,12 @@ impl Snapshot {
 }
 
 impl Transaction<'_> {
+    /// One of the app's settings for a scope, with this transaction's writes.
+    pub fn setting(&mut self, scope: &Scope, name: &str) -> Result<Option<Arc<[u8]>>> {
+        self.grid(scope)?;
+        self.snapshot.setting(scope, name)
+    }
+
     /// Names a voxel type in a scope's palette, or with `None` removes its name.
     pub fn set_type(
         &mut self,

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
+
 use super::report::Reversal;
+use super::{OnConflict, Revert};
 use crate::error::{Error, Result};
 use crate::format::key;
 use crate::job::Job;
-use crate::keys::VoxelBox;
-use crate::model::{Entry, ScopeEvent};
+use crate::model::{Entry, ScopeEvent, Spot};
 use crate::storage::Step;
 use crate::store::history::search::Search;
 use crate::store::{HistoryFilter, Snapshot};
@@ -15,7 +17,7 @@ use crate::store::{HistoryFilter, Snapshot};
 const STAGE: &str = "finding the edits";
 
 /// A chunk, a record or a setting, in a form that sorts chunks into storage order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Subject(pub [u8; 17]);
 
 impl Subject {
@@ -27,6 +29,10 @@ impl Subject {
 
     fn named(kind: u8, name: &[u8]) -> Self {
         Self::new(kind, xxhash_rust::xxh3::xxh3_128(name).to_be_bytes())
+    }
+
+    fn is_chunk(self) -> bool {
+        self.0[0] == 1
     }
 
     pub fn record(key: &str) -> Self {
@@ -45,6 +51,20 @@ impl Subject {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    Take,
+    /// A record that is not put back, and is reported.
+    Leave,
+    Ignore,
+}
+
+impl From<bool> for Choice {
+    fn from(is_wanted: bool) -> Self {
+        if is_wanted { Self::Take } else { Self::Ignore }
+    }
+}
+
 /// Where an entry is.
 #[derive(Clone, Copy)]
 pub(super) struct Item {
@@ -60,55 +80,86 @@ pub(super) struct Agenda {
     pub past: Snapshot,
     /// Newest first, until they are [grouped](Self::group_by_subject).
     pub items: Vec<Item>,
-    /// The voxels that are wanted, if not all are.
-    pub voxels: Option<VoxelBox>,
+    /// Says which voxels of each entry are wanted.
+    pub filter: HistoryFilter,
+    pub force: bool,
+    takes_records: bool,
+    records_left: HashSet<Subject>,
     /// What is known before anything is reverted.
     pub blank_report: Reversal,
 }
 
 impl Agenda {
-    fn new(past: &Snapshot) -> Self {
+    pub fn new(past: &Snapshot, request: &Revert) -> Self {
         Self {
             past: past.clone(),
             items: Vec::new(),
-            voxels: None,
+            filter: HistoryFilter::new(),
+            force: request.on_conflict == OnConflict::Force,
+            takes_records: request.takes_records,
+            records_left: HashSet::default(),
             blank_report: Reversal::default(),
         }
     }
 
-    pub fn of_rollback(past: &Snapshot, filter: &HistoryFilter, job: &Job) -> Result<Self> {
-        let (mut agenda, mut search) =
-            (Self::new(past), Search::new(past, filter, past.revision())?);
-        let floor_time = past.journal_state()?.floor_time;
-        agenda.voxels = filter.voxels;
-        agenda.blank_report.reaches_past_journal =
+    pub fn of_rollback(mut self, filter: &HistoryFilter, job: &Job) -> Result<Self> {
+        let past = &self.past.clone();
+        let (mut search, floor_time) =
+            (Search::new(past, filter, past.revision())?, past.journal_state()?.floor_time);
+        self.filter = filter.clone();
+        self.blank_report.reaches_past_journal =
             floor_time.is_some_and(|floor| filter.since.is_none_or(|since| since <= floor));
         while let Some((revision, header)) = search.next(past)? {
-            job.step(STAGE, agenda.items.len() as u64, 0)?;
-            if header.purged {
-                agenda.blank_report.purged_commits +=
-                    u64::from(past.wrote_within(&mut search, revision)?);
-                continue;
-            }
-            agenda.add_commit(revision, |entry| match *entry {
-                Entry::Chunk { grid, at, derived: false, .. } => {
-                    Ok(search.scope_of(past, grid, at)?.is_some())
+            job.step(STAGE, self.items.len() as u64, 0)?;
+            match header.purged {
+                true => {
+                    self.blank_report.purged_commits +=
+                        u64::from(past.wrote_within(&mut search, revision, false)?)
                 }
-                _ => Ok(false),
-            })?;
+                false => self.add_matching_commit(revision, &mut search)?,
+            }
         }
-        Ok(agenda)
+        Ok(self)
     }
 
-    pub fn of_undo(past: &Snapshot, revisions: &BTreeSet<u64>, job: &Job) -> Result<Self> {
-        let mut agenda = Self::new(past);
+    fn add_matching_commit(&mut self, revision: u64, search: &mut Search) -> Result<()> {
+        let (past, mut has_records) = (&self.past.clone(), false);
+        self.add_commit(revision, |entry| match *entry {
+            Entry::Chunk { grid, at, derived: false, .. } => {
+                Ok(search.scope_of(past, grid, at)?.is_some().into())
+            }
+            _ => {
+                has_records |= matches!(entry, Entry::Record { values: [_, ..], .. });
+                Ok(Choice::Ignore)
+            }
+        })?;
+        let is_narrowed = search.filter.scope.is_some() || search.filter.types.is_some();
+        if !has_records || is_narrowed && !past.wrote_within(search, revision, true)? {
+            return Ok(());
+        }
+        let takes_records = self.takes_records;
+        self.add_commit(revision, |entry| {
+            let Entry::Record { from, to, values: [_, ..], .. } = *entry else {
+                return Ok(Choice::Ignore);
+            };
+            let mut is_covered = search.filter.scope.is_none();
+            for Spot { chunk, .. } in from.into_iter().chain(to) {
+                is_covered |= chunk.map_or(Ok(true), |(grid, at)| {
+                    search.scope_of(past, grid, at).map(|found| found.is_some())
+                })?;
+            }
+            Ok(if takes_records && is_covered { Choice::Take } else { Choice::Leave })
+        })
+    }
+
+    pub fn of_undo(mut self, revisions: &BTreeSet<u64>, job: &Job) -> Result<Self> {
         for &revision in revisions.iter().rev() {
-            job.step(STAGE, agenda.items.len() as u64, 0)?;
-            agenda.add_undone_commit(revision).map_err(|error| {
+            job.step(STAGE, self.items.len() as u64, 0)?;
+            self.add_undone_commit(revision).map_err(|error| {
                 error.within(format_args!("revision {revision} cannot be undone"))
             })?;
         }
-        Ok(agenda)
+        Ok(self)
     }
 
     fn add_undone_commit(&mut self, revision: u64) -> Result<()> {
@@ -126,26 +177,32 @@ impl Agenda {
             }
             Some(_) => {}
         }
-        let first = self.items.len();
+        let takes_records = self.takes_records;
         self.add_commit(revision, |entry| match *entry {
             Entry::Scope { key, event, .. } if event != ScopeEvent::Created => {
                 Err(Error::invalid(format_args!("it changed or dropped the scope {key:?}")))
             }
-            _ => Ok(!entry.values().is_empty()),
-        })?;
-        // A commit can write one record or setting more than once.
-        self.items[first..].reverse();
-        Ok(())
+            Entry::Record { values: [_, ..], .. } if !takes_records => Ok(Choice::Leave),
+            Entry::Setting { .. } if !takes_records => Ok(Choice::Ignore),
+            _ => Ok((!entry.values().is_empty()).into()),
+        })
     }
 
     fn add_commit(
         &mut self,
         revision: u64,
-        mut is_wanted: impl FnMut(&Entry<'_>) -> Result<bool>,
+        mut choose: impl FnMut(&Entry<'_>) -> Result<Choice>,
     ) -> Result<()> {
+        let first = self.items.len();
         self.past.scan_journal(key::journal(revision, 0), revision, |row| {
             for (index, entry) in (0..).zip(&row.entries) {
-                if is_wanted(entry)?
+                let choice = choose(entry)?;
+                if let (Choice::Leave, Entry::Record { key, .. }) = (choice, entry)
+                    && self.records_left.insert(Subject::record(key))
+                {
+                    self.blank_report.leave_record(key);
+                }
+                if choice == Choice::Take
                     && let Some(subject) = Subject::of(entry)
                 {
                     let value_bytes = u32::try_from(entry.values().len()).unwrap_or(u32::MAX);
@@ -159,7 +216,12 @@ impl Agenda {
                 }
             }
             Ok(Step::Next)
-        })
+        })?;
+        // A commit can write one record or setting more than once.
+        if !self.items[first..].iter().all(|item| item.subject.is_chunk()) {
+            self.items[first..].reverse();
+        }
+        Ok(())
     }
 
     /// Brings together all that happened to each subject, newest first. A run of whole subjects can

@@ -5,8 +5,10 @@ use super::report::{Conflict, Reversal};
 use crate::error::Result;
 use crate::format::Table;
 use crate::keys::{Coord, join_voxel};
-use crate::model::{ChannelPatch, Chunk, ChunkDelta, Override, Resolved, Values, VoxelEdit};
-use crate::page::{PAGE_BYTES, Page, Samples, Window, Within, by_width, index_of, position_of};
+use crate::model::{
+    ChannelPatch, Chunk, ChunkDelta, Override, Resolved, Selection, Values, VoxelEdit,
+};
+use crate::page::{PAGE_BYTES, Page, Samples, Window, by_width, index_of, position_of};
 use crate::store::chunks::drafting::Visibility::Noted;
 use crate::store::chunks::editor::Editor;
 use crate::store::{AnyChannel, Scope, Sealed, Transaction};
@@ -16,7 +18,9 @@ pub(super) struct Target<'a> {
     pub revision: u64,
     pub scope: &'a Scope,
     pub at: Coord,
-    pub only: Option<Within>,
+    pub only: Option<&'a Selection>,
+    /// Whether what has changed since is put back too.
+    pub force: bool,
 }
 
 /// The types that are to be put back.
@@ -26,7 +30,7 @@ struct TypePlan {
     /// The voxels that go one by one.
     edits: Vec<VoxelEdit>,
     count: usize,
-    /// Whether all of the chunk was asked for, and none of its voxels has changed since.
+    /// Whether all of the chunk was asked for, and none of its voxels is left out.
     whole: bool,
 }
 
@@ -37,9 +41,9 @@ impl TypePlan {
         delta: &ChunkDelta,
         report: &mut Reversal,
     ) -> Self {
-        let (&Target { revision, scope, at, only }, current) =
+        let (&Target { revision, scope, at, only, force }, current) =
             (target, current.map(|chunk| &*chunk.0));
-        let patched = current.and_then(|chunk| UnpatchedPage::new(chunk, delta, only));
+        let patched = current.and_then(|chunk| UnpatchedPage::new(chunk, delta, only, force));
         let swapped = if only.is_none() { delta.page_swap(current) } else { None };
         let (unpatched, in_page, mut changed, edits) = match (patched, swapped) {
             (Some(UnpatchedPage { types, voxels, edits }), _) => {
@@ -49,7 +53,7 @@ impl TypePlan {
             (None, Some(count)) => (None, count, Vec::new(), Vec::new()),
             (None, None) => (None, 0, Vec::new(), delta.voxel_edits(only)),
         };
-        let (edits, outdated): (Vec<_>, Vec<_>) = edits.into_iter().partition(|edit| {
+        let (mut edits, outdated): (Vec<_>, Vec<_>) = edits.into_iter().partition(|edit| {
             Resolved::same_value(
                 &current.and_then(|chunk| chunk.resolve(edit.position)),
                 &edit.after,
@@ -59,9 +63,10 @@ impl TypePlan {
         changed.sort_unstable();
         for &position in &changed {
             let at = join_voxel(at, position);
-            report.conflict(|| Conflict::Voxel { revision, scope: scope.clone(), at });
+            report.overrules(force, || Conflict::Voxel { revision, scope: scope.clone(), at });
         }
-        let whole = only.is_none() && changed.is_empty();
+        edits.extend(outdated.into_iter().filter(|_| force));
+        let whole = only.is_none() && (force || changed.is_empty());
         Self { unpatched, count: in_page + edits.len(), edits, whole }
     }
 }
@@ -73,15 +78,15 @@ impl Transaction<'_> {
         delta: &ChunkDelta,
         report: &mut Reversal,
     ) -> Result<()> {
-        let &Target { revision, scope, at, only } = target;
+        let &Target { revision, scope, at, only, force } = target;
         let current = self.chunk(scope, at)?;
         let types = TypePlan::new(target, current.as_ref(), delta, report);
         let mut state = delta.state.as_ref().filter(|_| only.is_none());
         if let Some(Values { after, .. }) = state {
             let with_state = current.as_ref().filter(|chunk| chunk.head().has_state());
             if with_state.map(|chunk| self.snapshot.state_at(chunk.0.home)).transpose()? != *after {
-                report.conflict(|| Conflict::ChunkState { revision, scope: scope.clone(), at });
-                state = None;
+                let conflict = || Conflict::ChunkState { revision, scope: scope.clone(), at };
+                state = state.filter(|_| report.overrules(force, conflict));
             }
         }
         let has_channels =
@@ -140,7 +145,7 @@ impl Transaction<'_> {
         patch: &ChannelPatch,
         report: &mut Reversal,
     ) -> Result<Option<(&'a AnyChannel, Samples)>> {
-        let &Target { revision, scope, at, only } = target;
+        let &Target { revision, scope, at, only, force } = target;
         let unfit = || Table::Journal.damage("an entry does not fit the channels of its scope");
         let channel = declared.iter().find(|channel| channel.info().number == patch.number);
         let channel = channel.ok_or_else(unfit)?;
@@ -149,11 +154,11 @@ impl Transaction<'_> {
             let (before, after) = patch.before.values().zip(patch.after.values()).ok_or_else(unfit)?;
             let mut now: [T; PAGE_BYTES] = [0; _];
             channel.source().copy(chunk.as_ref(), &Window::PAGE, &mut now)?;
-            let voxels = unpatch(&mut now, [before, after], only.unwrap_or(Within::PAGE).cover());
+            let voxels = unpatch(&mut now, [before, after], only.unwrap_or(Selection::PAGE).cover(), force);
             (voxels, Samples::new(&now))
         });
         for index in voxels.conflicts {
-            report.conflict(|| Conflict::Channel {
+            report.overrules(force, || Conflict::Channel {
                 revision,
                 scope: scope.clone(),
                 channel: channel.info().name.clone(),

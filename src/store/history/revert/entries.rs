@@ -11,7 +11,6 @@ use crate::format::key;
 use crate::format::record::{RecordRow, content_digest, read_record};
 use crate::model::{Entry, Values};
 use crate::storage::Step;
-use crate::store::history::filter::part_wanted;
 use crate::store::records::filing::NewRow;
 use crate::store::{Scope, Transaction};
 
@@ -54,7 +53,8 @@ impl Transaction<'_> {
         let is_ours =
             |key: &str| items.len() == agenda.items.len() || !agenda.has(Subject::record(key));
         for (revision, key) in reverter.removed {
-            if self.record(&key)?.is_none()
+            if !agenda.force
+                && self.record(&key)?.is_none()
                 && self.cargo_of(&key)?.iter().any(|cargo| is_ours(&cargo.key))
             {
                 report.conflict(|| Conflict::Record { revision, key });
@@ -68,6 +68,7 @@ impl Transaction<'_> {
         revision: u64,
         key: &str,
         values: &[u8],
+        force: bool,
         report: &mut Reversal,
         removed: &mut Removed,
     ) -> Result<()> {
@@ -79,8 +80,9 @@ impl Transaction<'_> {
             Some(RecordRow::Deleted(marker)) => (marker.epoch, marker.version, None),
             None => (0, 0, None),
         };
+        let has_changed = digest != delta.after_digest;
         let restored = match delta.before.map(|row| read_record(key, &row)).transpose()? {
-            _ if digest != delta.after_digest => false,
+            _ if has_changed && !force => false,
             Some(RecordRow::Live(mut record, _)) => {
                 (record.epoch, record.saved_at) = (record.epoch.max(epoch), self.header.time);
                 record.version = version.max(record.version).saturating_add(1);
@@ -100,7 +102,10 @@ impl Transaction<'_> {
             }
         };
         match restored {
-            true => report.reverted += 1,
+            true => {
+                (report.reverted, report.forced) =
+                    (report.reverted + 1, report.forced + u64::from(has_changed))
+            }
             false => report.conflict(|| Conflict::Record { revision, key: key.into() }),
         }
         Ok(())
@@ -112,13 +117,14 @@ impl Reverter<'_> {
         match *entry {
             Entry::Chunk { grid, at, values, .. } => {
                 let Some(scope) = self.open_scope(tx, revision, grid)? else { return Ok(()) };
-                let target = Target {
-                    revision,
-                    scope: &scope,
-                    at,
-                    only: part_wanted(self.agenda.voxels, at),
-                };
-                tx.revert_chunk(&target, &read_chunk_delta(values)?, self.report)
+                let (filter, mut delta) = (&self.agenda.filter, read_chunk_delta(values)?);
+                delta.channels.retain(|_| filter.types.is_none());
+                let (only, force) = (filter.selection(at, &delta), self.agenda.force);
+                tx.revert_chunk(
+                    &Target { revision, scope: &scope, at, only: only.as_ref(), force },
+                    &delta,
+                    self.report,
+                )
             }
             Entry::Record { key, from, to, values } => {
                 for spot in [from, to].into_iter().flatten() {
@@ -127,14 +133,23 @@ impl Reverter<'_> {
                     }
                 }
                 tx.attempt(|tx| {
-                    tx.revert_record(revision, key, values, self.report, &mut self.removed)
+                    tx.revert_record(
+                        revision,
+                        key,
+                        values,
+                        self.agenda.force,
+                        self.report,
+                        &mut self.removed,
+                    )
                 })
             }
             Entry::Setting { grid, name, values } => {
                 let Some(scope) = self.open_scope(tx, revision, grid)? else { return Ok(()) };
                 let Values { before, after } = read_setting_delta(values)?;
-                if tx.snapshot.raw_setting(&scope, name)? != after {
-                    self.report.conflict(|| Conflict::Setting { revision, scope });
+                let conflict = || Conflict::Setting { revision, scope: scope.clone() };
+                if tx.snapshot.raw_setting(&scope, name)? != after
+                    && !self.report.overrules(self.agenda.force, conflict)
+                {
                     return Ok(());
                 }
                 self.report.reverted += 1;

@@ -29,8 +29,24 @@ const QUICK_BYTES: usize = 8 << 20;
 pub struct Revert {
     what: What,
     intent: Intent,
+    on_conflict: OnConflict,
+    /// Whether records are put back too, and in an undo settings.
+    takes_records: bool,
     /// Makes even a small one go in steps, of this many entries. For tests.
     pub(crate) step_items: Option<usize>,
+}
+
+/// What a rollback or an undo does about things that have changed since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnConflict {
+    /// Report them, and change nothing at all. An undo does this by default.
+    Refuse,
+    /// Leave and report them, and put back the rest. A rollback does this by default.
+    Skip,
+    /// Put them back too, and count them as [`forced`](Reversal::forced). Only a scope that is
+    /// sealed or dropped, or a record that would carry itself, is still left.
+    Force,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +58,13 @@ enum What {
 impl Revert {
     /// As [`Store::rollback`].
     pub fn rollback(filter: &HistoryFilter, intent: &Intent) -> Self {
-        Self { what: What::Rollback(filter.clone()), intent: intent.clone(), step_items: None }
+        Self {
+            what: What::Rollback(filter.clone()),
+            intent: intent.clone(),
+            on_conflict: OnConflict::Skip,
+            takes_records: false,
+            step_items: None,
+        }
     }
 
     /// As [`Store::undo`].
@@ -50,23 +72,59 @@ impl Revert {
         Self {
             what: What::Undo(revisions.iter().copied().collect()),
             intent: intent.clone(),
+            on_conflict: OnConflict::Refuse,
+            takes_records: true,
             step_items: None,
         }
     }
 
+    /// Chooses what happens where something has changed since.
+    ///
+    /// ```
+    /// use chunkvault::{Brush, Intent, Job, OnConflict, Revert, Run, Store};
+    ///
+    /// let store = Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [0; 3], &[1; 4096]))?;
+    /// let blast = store.write(|tx| tx.fill(&world, Brush::sphere([8; 3], 5), 0))?;
+    /// store.write_as(&Intent::edit().recorded(false), |tx| tx.set_voxel(&world, [8; 3], 9))?; // water
+    ///
+    /// let undo = Revert::undo(&[blast.revision()], &Intent::edit()).on_conflict(OnConflict::Force);
+    /// assert_eq!(store.revert(&undo, Run::Apply, &Job::new())?.forced, 1);
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn on_conflict(self, on_conflict: OnConflict) -> Self {
+        Self { on_conflict, ..self }
+    }
+
+    /// Puts back chunks alone, and leaves records and settings as they are now. A rollback does
+    /// that by default. Use it to undo an edit that was committed with the player's record.
+    pub fn voxels_only(self) -> Self {
+        Self { takes_records: false, ..self }
+    }
+
+    /// Puts back records too, as an undo does by default. If a rollback's filter names a place or
+    /// types, it takes the records of the commits that have a matching edit, but for those records
+    /// that were in chunks elsewhere.
+    pub fn with_records(self) -> Self {
+        Self { takes_records: true, ..self }
+    }
+
     /// Whether these conflicts keep anything from being reverted.
     fn is_refused_by(&self, report: &Reversal) -> bool {
-        matches!(self.what, What::Undo(_)) && report.conflict_count > 0
+        self.on_conflict == OnConflict::Refuse && report.conflict_count > 0
     }
 
     fn digest(&self) -> [u8; 32] {
-        blake3::hash(format!("{:?}", self.what).as_bytes()).into()
+        blake3::hash(format!("{:?}", (&self.what, self.on_conflict, self.takes_records)).as_bytes())
+            .into()
     }
 }
 
 impl Store {
     /// Puts back what the matching edits changed in chunks, newest first: type, state and author.
-    /// A voxel that no longer has the value that the edit gave it is left, and reported.
+    /// A voxel that no longer has the value that the edit gave it is left, and reported. So are the
+    /// records that those commits changed: [`revert`](Self::revert) can take them too.
     ///
     /// It is one new commit made with `intent`, unless it is [too large](Self::revert) for one.
     ///
@@ -99,7 +157,7 @@ impl Store {
         self.revert(&Revert::undo(revisions, intent), run, &Job::new())
     }
 
-    /// A rollback or an undo that reports its progress and can be cancelled.
+    /// A rollback or an undo with all its choices, which reports its progress and can be cancelled.
     ///
     /// One that fits a transaction is atomic. A larger one goes in steps that let other commits
     /// through, and puts back each chunk or record in one step. If it is broken off, by the job or by
@@ -121,8 +179,8 @@ impl Store {
     pub fn revert(&self, request: &Revert, run: Run, job: &Job) -> Result<Reversal> {
         let past = self.snapshot()?;
         let mut agenda = match &request.what {
-            What::Rollback(filter) => Agenda::of_rollback(&past, filter, job)?,
-            What::Undo(revisions) => Agenda::of_undo(&past, revisions, job)?,
+            What::Rollback(filter) => Agenda::new(&past, request).of_rollback(filter, job)?,
+            What::Undo(revisions) => Agenda::new(&past, request).of_undo(revisions, job)?,
         };
         let resumed = Bookmark::find(&past, request.digest())?;
         if resumed.is_none() && request.step_items.is_none() {
@@ -132,7 +190,7 @@ impl Store {
             }
         }
         let mut steps = Steps::new(self, &mut agenda, request, job, resumed);
-        if resumed.is_none() && matches!(request.what, What::Undo(_)) {
+        if resumed.is_none() && request.on_conflict == OnConflict::Refuse {
             let rehearsed = steps.take(Run::Dry)?;
             if request.is_refused_by(&rehearsed) {
                 return Ok(Reversal { reverted: 0, ..rehearsed });

@@ -1,7 +1,7 @@
 //! Putting back a patch, a whole page of voxels at a time.
 
-use crate::model::{ChunkData, ChunkDelta, Resolved, VoxelEdit};
-use crate::page::{PAGE_BYTES, Page, Sample, Within, index_of, position_of};
+use crate::model::{ChunkData, ChunkDelta, Resolved, Selection, VoxelEdit};
+use crate::page::{PAGE_BYTES, Page, Sample, index_of, position_of};
 use crate::store::boxes::paint::{keep_changes, overlay};
 
 /// What became of a patch's voxels.
@@ -12,20 +12,22 @@ pub(super) struct Unpatched {
     pub conflicts: Vec<usize>,
 }
 
-/// Gives the voxels that are `open` their values from before, where they still have those from after.
+/// Gives the voxels that are `open` their values from before, where they still have those from after,
+/// or with `force` everywhere.
 pub(super) fn unpatch<T: Sample>(
     now: &mut [T; PAGE_BYTES],
     [before, after]: [&[T; PAGE_BYTES]; 2],
     mut open: [bool; PAGE_BYTES],
+    force: bool,
 ) -> Unpatched {
     let count = usize::from(keep_changes(&mut open, before, after));
     let (mut changed, mut conflicts) = (open, Vec::new());
     if keep_changes(&mut changed, now, after) > 0 {
         conflicts.extend((0..PAGE_BYTES).filter(|&index| changed[index]));
-        conflicts.iter().for_each(|&index| open[index] = false);
+        conflicts.iter().for_each(|&index| open[index] = force);
     }
     overlay(now, before, &open);
-    Unpatched { count: count - conflicts.len(), conflicts }
+    Unpatched { count: if force { count } else { count - conflicts.len() }, conflicts }
 }
 
 /// A patch of types, put back as far as the chunk's page alone decides.
@@ -38,11 +40,16 @@ pub(super) struct UnpatchedPage {
 
 impl UnpatchedPage {
     /// `None` unless the delta is a patch, and the chunk still has a page.
-    pub fn new(chunk: &ChunkData, delta: &ChunkDelta, only: Option<Within>) -> Option<Self> {
+    pub fn new(
+        chunk: &ChunkData,
+        delta: &ChunkDelta,
+        only: Option<&Selection>,
+        force: bool,
+    ) -> Option<Self> {
         let [before, after] = delta.patch()?.map(|page| page.types().to_array());
         let mut types = chunk.page.as_ref().map(Page::types)?.to_array();
         let mut edits: Vec<_> = delta.listed_edits(only).cloned().collect();
-        let mut open = only.map_or([true; PAGE_BYTES], |only| only.cover());
+        let mut open = only.map_or([true; PAGE_BYTES], Selection::cover);
         for index in delta.edits.iter().filter_map(|edit| index_of(edit.position)) {
             open[index] = false;
         }
@@ -54,7 +61,7 @@ impl UnpatchedPage {
                 edits.push(VoxelEdit { position: position_of(index), before, after });
             }
         }
-        let voxels = unpatch(&mut types, [&before, &after], open);
+        let voxels = unpatch(&mut types, [&before, &after], open, force);
         Some(Self { types, voxels, edits })
     }
 }

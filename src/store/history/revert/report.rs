@@ -17,6 +17,12 @@ pub struct Reversal {
     pub conflict_count: u64,
     /// The first 10,000 of them.
     pub conflicts: Vec<Conflict>,
+    /// Those that had changed since, and were put back by [force](crate::OnConflict::Force).
+    pub forced: u64,
+    /// The records that the commits changed, and that were not asked to be put back.
+    pub records_left_count: u64,
+    /// The keys of the first 10,000 of them.
+    pub records_left: Vec<String>,
     /// Commits that match but whose values were purged, so that they could not be put back.
     pub purged_commits: u64,
     /// Whether the time window reaches back into commits that retention has removed.
@@ -49,6 +55,21 @@ pub enum Conflict {
 }
 
 impl Reversal {
+    pub(super) fn leave_record(&mut self, key: &str) {
+        self.records_left_count += 1;
+        self.records_left
+            .extend((self.records_left.len() < MAX_LISTED_CONFLICTS).then(|| key.into()));
+    }
+
+    /// Notes that something has changed since, and returns whether it is to be put back all the same.
+    pub(super) fn overrules(&mut self, force: bool, conflict: impl FnOnce() -> Conflict) -> bool {
+        match force {
+            true => self.forced += 1,
+            false => self.conflict(conflict),
+        }
+        force
+    }
+
     pub(super) fn conflict(&mut self, conflict: impl FnOnce() -> Conflict) {
         self.conflict_count += 1;
         if self.conflicts.len() < MAX_LISTED_CONFLICTS {
