@@ -1,10 +1,10 @@
-//! A game server's life: open, generate, play some ticks, and shut down.
+//! A game server's life: open, stream and generate terrain around a player, play, and shut down.
 //!
 //! `cargo run --example game_server`
 
 use chunkvault::{
-    Area, Brush, ChannelKind, Intent, Options, Page, Record, Residence, Result, Unpaged, Voxel,
-    VoxelBox,
+    Brush, ChannelKind, Intent, Job, Page, Record, Result, Store, Unpaged, ViewEvent, ViewPlan,
+    Voxel, WireParts,
 };
 
 const AIR: u16 = 0;
@@ -14,64 +14,53 @@ const PLAYER: u64 = 7;
 
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let store = Options::new()
-        .on_save_status(|failure| match failure {
-            Some(error) => eprintln!("{error}; the world is safe in memory meanwhile"),
-            None => eprintln!("saving works again"),
-        })
-        .open(folder.path().join("world.vault"))?;
+    let store = Store::open(folder.path().join("world.vault"))?;
     let world = store.scope("")?;
 
     // The game can work light out again, so it is derived: it is saved, but never in history.
-    let light = store
-        .write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8))?
-        .into_value();
+    let light =
+        store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8))?;
+    let (light, mut player) = (light.into_value(), Record::new("player:7", "Player"));
 
-    // Before a player arrives, load the surroundings in the background.
-    store.prefetch_channel(&light, Area::around([0, 0, 0], 4))?.wait()?;
+    // From now on the store keeps coarse copies of the terrain, for drawing the distance.
+    store.build_pyramid(&world, 4, None, &Job::new())?;
 
-    let mut player = Record::new("player:7", "Player");
+    // A view loads in the background, so that the tick never waits for the disk.
+    let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 2).channel(&light).records())?;
+    let parts = WireParts::new().channel(&light);
     for tick in 0..3 {
-        let here = [tick, 0, 0];
-
-        // `try_chunk` never touches the disk, so it cannot stall the tick.
-        match store.try_chunk(&world, here)? {
-            Residence::Resident(_) => {}
-            Residence::NotLoaded => continue,
-            Residence::Absent => {
-                // A generator thread can make the page ahead of time.
-                let page = Page::from_types(&[GRANITE; 4096]);
-                store.write_as(&Intent::generated(), |tx| tx.put_page(&world, here, page))?;
+        view.move_to([tick, 0, 0]);
+        view.wait(); // in place of the rest of a tick's 50 ms
+        let mut sent = 0;
+        while let Some(event) = view.poll()? {
+            match event {
+                ViewEvent::Ungenerated(at) => {
+                    let page = Page::from_types(&[if at[1] > 0 { AIR } else { GRANITE }; 4096]);
+                    store
+                        .write_as(&Intent::generated(), |tx| tx.generate_page(&world, at, page))?;
+                }
+                ViewEvent::Ready(chunk) | ViewEvent::Changed(chunk, _) => {
+                    let for_client = store.snapshot()?.wire_bytes(&world, chunk.at(), &parts)?;
+                    sent += for_client.map_or(0, |bytes| bytes.len());
+                }
+                _ => {}
             }
         }
 
         // The cave, its chest and the player are one commit: after a crash there are all or none.
-        player.place = world.place(here)?;
+        let centre = [i64::from(tick) * 16 + 8, 8, 8];
         let commit = store.write_as(&Intent::edit().actor(PLAYER), |tx| {
-            let centre = [i64::from(tick) * 16 + 8, 8, 8];
             let cave = Brush::sphere(centre, 5).unpaged(Unpaged::Skip);
             tx.fill(&world, cave, AIR)?;
             tx.fill(&light, cave, 12)?;
             tx.set_voxel(&world, centre, Voxel::with_state(CHEST, "3 torches"))?;
-            tx.save_record(&player)
+            tx.move_record(&player, &world, centre.map(|axis| axis as f64))
         })?;
 
         // It is visible now, and is saved behind the tick.
-        commit.on_durable(move |saved| println!("tick {tick} is on the disk: {saved:?}"))?;
+        commit
+            .on_durable(move |saved| println!("tick {tick} sent {sent} bytes; saved: {saved:?}"))?;
         player = commit.into_value();
-    }
-
-    // A snapshot is one revision, however many commits follow.
-    let (snapshot, mut types, mut levels) =
-        (store.snapshot()?, [0; 18 * 18 * 18], [0; 18 * 18 * 18]);
-    for chunk in snapshot.near(&world, [0, 0, 0], 8) {
-        // A mesher takes a chunk with a border of its neighbours.
-        let at = chunk?.at();
-        let with_border = VoxelBox::of_chunk(at).grown(1);
-        snapshot.read_box(&world, with_border, &mut types)?;
-        snapshot.read_box(&light, with_border, &mut levels)?;
-        let lit = types.iter().zip(levels).filter(|&(&kind, level)| kind == AIR && level > 0);
-        println!("chunk {at:?} has {} voxels of lit air", lit.count());
     }
 
     // Dropping the store saves too, but only `close` can say if that failed.

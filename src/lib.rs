@@ -41,16 +41,17 @@ pub use interchange::vox;
 pub use job::{Job, Progress};
 pub use keys::{Area, Axis, Coord, Position, RuntimeId, VoxelBox, split_voxel};
 pub use model::{
-    Brush, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head, Intent, Layout,
-    Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference, Retention, Shape,
-    TypeInfo, Unpaged, Voxel,
+    Brush, Changed, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head, Intent,
+    Layout, Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference,
+    Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
 };
 pub use page::{PAGE_BYTES, Page, Sample, Types};
 pub use store::{
     Cargo, Change, Channel, ChannelEdit, ChannelPage, ChunkUpdate, Commit, CommitInfo, Conflict,
     Counters, Cursor, Edit, Expect, Field, Gaps, HistoryFilter, Leave, ListedOverride, Listing,
-    Location, OnConflict, Options, Painted, Prefetch, Purged, Residence, Reversal, Revert, Run,
-    Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage, Transaction,
+    Location, OnConflict, Options, Painted, Prefetch, Purged, PyramidPage, Residence, Reversal,
+    Revert, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage,
+    Transaction, View, ViewEvent, ViewPlan, WireParts,
 };
 
 /// The manual's examples run as tests.
@@ -60,6 +61,7 @@ pub use store::{
     include_str!("../docs/chunks.md"),
     include_str!("../docs/boxes.md"),
     include_str!("../docs/channels.md"),
+    include_str!("../docs/streaming.md"),
     include_str!("../docs/records.md"),
     include_str!("../docs/history.md"),
     include_str!("../docs/scopes.md"),

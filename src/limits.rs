@@ -28,6 +28,12 @@ pub const MAX_TRANSACTION_BYTES: usize = 256 << 20;
 /// The memory that one transaction holds, as the store reckons it. It is enough for about four
 /// million voxels, or for one voxel in each of half a million chunks.
 pub const MAX_TRANSACTION_MEMORY_BYTES: usize = 768 << 20;
+/// Levels of a pyramid. A page of the highest covers 65,536 voxels each way.
+pub const MAX_PYRAMID_LEVELS: usize = 12;
+/// A chunk on the wire: room for the largest chunk and all its channels.
+pub const MAX_WIRE_BYTES: usize = 65 << 20;
+/// LODs of a chunk on the wire.
+pub const MAX_WIRE_LODS: usize = 1 << 10;
 /// Prefetches that wait their turn. One more ends the oldest with [`ErrorKind::Busy`].
 pub const MAX_WAITING_PREFETCHES: usize = 1 << 16;
 /// The radius of [`find_near`](crate::ids::find_near), which hashes every cell within it.

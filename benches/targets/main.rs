@@ -7,6 +7,7 @@ mod growth;
 mod history;
 mod instances;
 mod records;
+mod streaming;
 #[path = "../support/terrain.rs"]
 mod terrain;
 mod wide;
@@ -17,7 +18,7 @@ use chunkvault::Result;
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: &[(&str, Part)] = &[
     ("codec", codec::run),
     ("wide", wide::run),
     ("channels", channels::run),
@@ -25,6 +26,9 @@ const PARTS: [(&str, Part); 8] = [
     ("records", records::run),
     ("history", history::run),
     ("instances", instances::run),
+    ("views", streaming::views),
+    ("pyramid", streaming::pyramid),
+    ("wire", streaming::wire),
     ("growth", growth::run),
 ];
 

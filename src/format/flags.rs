@@ -41,6 +41,7 @@ flags! {
     WidePages  "wide-pages"  guards Reading;
     Channels   "channels"    guards Reading;
     BoxEdits   "box-edits"   guards Reading;
+    Pyramid    "pyramid"     guards Writing;
     Log        "log"         guards Reading;
 }
 

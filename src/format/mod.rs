@@ -9,11 +9,13 @@ pub(crate) mod journal;
 pub(crate) mod key;
 pub(crate) mod log;
 pub(crate) mod meta;
+pub(crate) mod pyramid;
 pub(crate) mod record;
 #[cfg(feature = "internals")]
 pub(crate) mod round_trip;
 pub(crate) mod row;
 mod table;
+mod wire;
 
 pub(crate) use bytes::{Reader, Writer, malformed};
 pub use flags::FlagGuards;

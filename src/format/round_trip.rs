@@ -80,6 +80,9 @@ pub fn round_trip_row(table: u8, key: &[u8], value: &[u8]) -> bool {
         ),
         Table::Journal => journal_row(key::parse_journal(key).unwrap().1 == 0, value),
         Table::Remote => again(value, chunk::read_sync_mark, chunk::write_sync_mark),
+        Table::Pyramid if key.len() == 4 => again(value, super::pyramid::read_plan, |out, plan| {
+            _ = super::pyramid::write_plan(out, plan)
+        }),
         Table::Channels => {
             again(value, Samples::decode, |out, page| _ = out.raw(&page.encode(Effort::Fast)))
         }

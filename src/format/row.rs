@@ -8,7 +8,7 @@ use super::journal::{
     read_chunk_delta, read_entries, read_header, read_record_delta, read_setting_delta,
 };
 use super::record::{RecordRow, read_record};
-use super::{Format, Reader, Table, chunk, key, malformed, meta};
+use super::{Format, Reader, Table, chunk, key, malformed, meta, pyramid};
 use crate::error::Result;
 use crate::model::Entry;
 use crate::page::{Page, Samples};
@@ -70,6 +70,7 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
             key::parse_channel_page(key)?;
             Samples::decode(row).map(drop).map_err(|error| table.damage(error))
         }
+        Table::Pyramid => pyramid::check(key, row),
         Table::Remote => {
             key::parse_chunk(table, key).and_then(|_| chunk::read_sync_mark(row)).map(drop)
         }

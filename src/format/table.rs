@@ -79,6 +79,7 @@ tables! {
     JournalByActor  "journal_by_actor",  Index,        swept: None,    flag: None;
     Remote          "remote",            Content,      swept: Some(5), flag: None;
     Channels        "channels",          ChunkContent, swept: Some(7), flag: Some(Flag::Channels);
+    Pyramid         "pyramid",           Index,        swept: Some(8), flag: Some(Flag::Pyramid);
 }
 
 impl Table {

@@ -99,6 +99,12 @@ impl Area {
         slabs
     }
 
+    pub(crate) fn intersection(self, other: Area) -> Option<Area> {
+        let min: Coord = std::array::from_fn(|axis| self.min[axis].max(other.min[axis]));
+        let max: Coord = std::array::from_fn(|axis| self.max[axis].min(other.max[axis]));
+        (0..3).all(|axis| min[axis] <= max[axis]).then_some(Self { min, max })
+    }
+
     /// How many chunks the box has room for.
     pub(crate) fn volume(&self) -> u128 {
         (0..3).map(|axis| u128::from(self.max[axis].abs_diff(self.min[axis])) + 1).product()

@@ -7,7 +7,7 @@ use super::ROWS_PER_STEP;
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_part, write_part};
 use crate::format::meta::{self, BackupSeal, Ids, Revisions};
-use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, row};
+use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, pyramid, row};
 use crate::job::Job;
 use crate::page::{Effort, Page, Samples};
 use crate::storage::{Access, FileReader, Medium, NewFile, Replay, Source, Step, View};
@@ -210,6 +210,14 @@ impl RowCopy<'_> {
                     }
                     (Table::Channels, _) if self.packing == Packing::Dense => {
                         Some(pack_samples_densely(value)?)
+                    }
+                    (Table::Pyramid, _) if self.packing == Packing::Dense => {
+                        match pyramid::parse_key(key)?.1 {
+                            Some((1.., _)) => {
+                                pyramid::read_page(value)?.map(|page| page.encode_densely())
+                            }
+                            _ => None,
+                        }
                     }
                     _ => None,
                 };

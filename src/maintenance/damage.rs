@@ -43,7 +43,7 @@ impl Damage {
         let mut key = Reader(row_key);
         let mut grid = None;
         match table {
-            Table::Grids | Table::Settings => grid = key.be_u32().ok(),
+            Table::Grids | Table::Settings | Table::Pyramid => grid = key.be_u32().ok(),
             Table::Parts | Table::Remote | Table::JournalByChunk => {
                 (grid, damage.at) = (key.be_u32().ok(), key.cell().ok())
             }

@@ -2,6 +2,7 @@
 
 mod brush;
 mod budget;
+mod changed;
 mod channel;
 mod chunk;
 mod delta;
@@ -18,9 +19,11 @@ mod record;
 mod record_diff;
 mod selection;
 mod voxel;
+mod wire;
 
 pub use brush::{Brush, Unpaged};
 pub use budget::OverrideBudget;
+pub use changed::Changed;
 pub(crate) use channel::channel_numbers;
 pub use channel::{ChannelInfo, ChannelKind};
 pub use chunk::Chunk;
@@ -45,6 +48,7 @@ pub use record::{Pose, Record};
 pub use record_diff::RecordDifference;
 pub(crate) use selection::Selection;
 pub use voxel::{Override, Voxel};
+pub use wire::WireChunk;
 
 /// Opaque bytes that are shared, not copied.
 pub(crate) type Blob = std::sync::Arc<[u8]>;

@@ -2,6 +2,7 @@
 
 pub(crate) mod codec;
 mod dense;
+mod halve;
 mod kernels;
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -24,6 +25,7 @@ mod x86;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use halve::{halve_into, seen_from_above};
 pub use samples::Sample;
 pub(crate) use samples::{Samples, by_width};
 pub use types::Types;

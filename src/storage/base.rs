@@ -1,6 +1,6 @@
 //! The tables of one redb snapshot.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use redb::{
     ReadOnlyTable, ReadTransaction, ReadableTable, ReadableTableMetadata, TableDefinition,
@@ -8,6 +8,7 @@ use redb::{
 };
 
 use super::failure::{Ours, guarded, not_a_store};
+use super::held::Held;
 use super::pending::layer::Layer;
 use super::pending::stack::Stack;
 use crate::error::{ErrorKind, Result};
@@ -29,6 +30,8 @@ pub(super) struct Base {
     pub log: Result<Option<Mark>>,
     /// Hides the log's flag and row, which are about this file and not about the world in it.
     pub mask: Stack,
+    /// The rows that views hold, and the revision that the file has in this state.
+    pub held: OnceLock<(Arc<Held>, u64)>,
     /// Keeps the handle open. It is dropped after the tables.
     _handle: Arc<dyn Send + Sync>,
 }
@@ -83,7 +86,7 @@ impl Base {
             log = meta_row(&tables, meta::LOG, Mark::read)
                 .and_then(|mark| mark.ok_or_else(missing).map(Some));
         }
-        Ok(Self { tables, log, mask: mask.into_stack(), _handle: handle })
+        Ok(Self { tables, log, mask: mask.into_stack(), held: OnceLock::new(), _handle: handle })
     }
 
     #[inline]

@@ -72,6 +72,9 @@ impl Engine {
             let writer = engine.writer.clone();
             engine.spawn("chunkvault-writer", move || WriterThread::run(shared, &writer))?;
         } else {
+            if engine.mode() == Mode::Scratch {
+                shared.with_held_rows(latest.base.clone(), &Stack::default(), latest.in_file);
+            }
             shared.publish(
                 latest.revisions.saved,
                 Stack::default(),
@@ -119,6 +122,10 @@ impl Engine {
 
     pub fn incidents(&self) -> &Arc<Incidents> {
         &self.shared.incidents
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.shared.held.bytes()
     }
 
     pub fn source(&self) -> &Source {

@@ -9,6 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use super::base::Base;
 use super::file::log_file::LogPlace;
 use super::file::medium::Source;
+use super::held::Held;
 use super::log::replay::{Latest, Replay};
 use super::notifier::Notifier;
 use super::pending::stack::Stack;
@@ -82,6 +83,7 @@ pub(super) struct Shared {
     pub progress: Condvar,
     pub notifier: Notifier,
     pub incidents: Arc<Incidents>,
+    pub held: Arc<Held>,
     /// The file's earlier states that snapshots may still hold, and since when each is outdated.
     outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
 }
@@ -127,6 +129,7 @@ impl Shared {
             progress: Condvar::new(),
             notifier: Notifier::new(incidents.clone()),
             incidents,
+            held: Arc::default(),
             outdated: Mutex::default(),
         }
     }
@@ -148,6 +151,13 @@ impl Shared {
             outdated.retain(|(base, _)| base.strong_count() > 0);
             outdated.push((Arc::downgrade(&old.base), Instant::now()));
         }
+    }
+
+    /// Brings the held rows to a new state of the file, which `saved` has led to.
+    pub fn with_held_rows(&self, base: Arc<Base>, saved: &Stack, revision: u64) -> Arc<Base> {
+        self.held.advance(saved, revision);
+        base.held.get_or_init(|| (self.held.clone(), revision));
+        base
     }
 
     pub fn current(&self) -> Result<Arc<Published>> {

@@ -7,6 +7,7 @@ use redb::ReadableTable;
 
 use super::base::{Base, TableSize};
 use super::failure::{Ours, guarded, unguarded};
+use super::held::HeldRows;
 use super::pending::change::hash_of;
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
@@ -110,6 +111,11 @@ impl View {
         Merge::new(staged.chain(self.published.newest_first()), table, from)
     }
 
+    #[inline]
+    fn held(&self, table: Table, from: &[u8], span: Option<&Span>) -> Option<Option<HeldRows>> {
+        self.published.base.held.get()?.0.find(table, from, span, self.revision())
+    }
+
     /// Decodes one row. "No such row" is believed only if the rows on both sides of it are sound.
     pub fn get<T>(
         &self,
@@ -123,6 +129,11 @@ impl View {
             .or_else(|| self.published.newest_first().find_map(|run| run.get(table, key, hash)))
         {
             return change.value().map(decode).transpose();
+        }
+        if let Some(held) = self.held(table, key, None) {
+            let rows = held.as_deref().map_or(&[][..], Vec::as_slice);
+            let place = rows.binary_search_by(|(other, _)| (**other).cmp(key)).ok();
+            return place.map(|place| decode(&rows[place].1)).transpose();
         }
         let Some(rows) = self.published.base.table(table)? else { return Ok(None) };
         in_table(table, || {
@@ -233,7 +244,21 @@ impl View {
             };
         }
         let mut pending = self.pending(table, from);
-        let Some(rows) = self.published.base.table(table)? else {
+        let held = self.held(table, from, Some(span));
+        let (None, Some(rows)) = (&held, self.published.base.table(table)?) else {
+            let held = held.iter().flatten().flat_map(|rows| &**rows);
+            for (held, row) in held.filter(|(key, _)| **key >= *from && !span.ends_before(key)) {
+                let mut row = Some(&**row);
+                while let Some((key, change)) = pending.next_if(|key| *key <= **held) {
+                    row = row.filter(|_| *key != **held);
+                    if let Some(value) = change.value() {
+                        step!(visit(key, Ok(value)));
+                    }
+                }
+                if let Some(row) = row {
+                    step!(visit(held, Ok(row)));
+                }
+            }
             while let Some((key, change)) = pending.next_if(|key| !span.ends_before(key)) {
                 if let Some(value) = change.value() {
                     step!(visit(key, Ok(value)));

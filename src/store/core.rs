@@ -10,10 +10,12 @@ use parking_lot::{Mutex, ReentrantMutex};
 use super::access::transaction::Ledger;
 use super::areas::prefetch::Request;
 use super::history::trim::Trimmer;
+use super::pyramid::upkeep::Pyramids;
 use super::runtime::cache::Cache;
 use super::runtime::janitor::Janitor;
 use super::runtime::workers::Workers;
 use super::scopes::handle::Registry;
+use super::views::registry::Views;
 use super::{Options, Snapshot};
 use crate::error::Result;
 use crate::format::meta::{self, Ids};
@@ -34,6 +36,8 @@ pub(crate) struct Core {
     pub(super) janitor: Janitor,
     pub(super) trimmer: Mutex<Trimmer>,
     pub(super) uniform_pages: Box<UniformPages>,
+    pub(super) views: Views,
+    pub(super) pyramids: Pyramids,
     pub ids: Ids,
 }
 
@@ -52,6 +56,8 @@ impl Core {
             prefetches: Mutex::default(),
             trimmer: Mutex::default(),
             janitor: Janitor::default(),
+            views: Views::default(),
+            pyramids: Pyramids::default(),
             uniform_pages: UniformPages::new(),
             // A scratch store's revisions are not the file's.
             ids: if engine.mode() == Mode::Scratch { ids.renewed()? } else { ids },
@@ -75,6 +81,7 @@ impl Core {
     pub(super) fn close(&self) -> Result<()> {
         self.engine.begin_closing();
         self.janitor.stop(self.engine.incidents());
+        self.pyramids.keeper.stop(self.engine.incidents());
         self.workers.stop();
         let outcome = self.engine.close();
         self.cache.reset(u64::MAX, &Default::default(), || outcome)

@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::access::transaction::Ledger;
 use super::core::Core;
@@ -10,6 +11,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta;
 use crate::model::Intent;
 use crate::storage::Mode;
+
+/// Lets work gather, and keeps a journal that a pin holds over its bound from keeping the janitor busy.
+const JANITORS_REST: Duration = Duration::from_millis(5);
 
 /// An open world. Clones are handles to the same store, and any thread may use one.
 ///
@@ -62,7 +66,12 @@ impl Store {
             let ledger = Ledger::read(&store.core.engine.view()?)?;
             store.core.ledger.lock().replace(Some(ledger));
             let core = store.core.clone();
-            store.core.janitor.start(move || core.tidy_in_background())?;
+            store.core.janitor.start_or_nudge("chunkvault-janitor", JANITORS_REST, move || {
+                core.tidy_in_background()
+            })?;
+            store.core.engine.incidents().watch("finding the pyramids", || {
+                store.core.find_pyramids().map(|grids| store.core.note_pyramids_due(grids))
+            });
         }
         Ok(store)
     }

@@ -3,6 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::pyramid::upkeep::Rule;
 use crate::error::Error;
 use crate::format::{Flag, FlagPolicy, host_flag};
 use crate::job::Job;
@@ -40,6 +41,7 @@ pub struct Options {
     pub(super) highest_folded: u16,
     pub(super) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
     pub(super) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
+    pub(super) pyramid_rules: BTreeMap<String, Rule>,
     pub(super) geometries: BTreeMap<String, Arc<dyn Geometry>>,
 }
 
@@ -63,6 +65,7 @@ impl Options {
             highest_folded: u8::MAX.into(),
             clock: Arc::new(system_clock),
             random: None,
+            pyramid_rules: BTreeMap::new(),
             geometries: BTreeMap::new(),
         }
     }
@@ -180,6 +183,18 @@ impl Options {
     /// with this tag. Without it such a grid can be read and changed, but gains no new places.
     pub fn geometry(mut self, tag: &str, geometry: impl Geometry + 'static) -> Self {
         self.geometries.insert(tag.into(), Arc::new(geometry));
+        self
+    }
+
+    /// Supplies the rule of the [pyramids](crate::Store::build_pyramid) that name this tag. It makes one
+    /// type of eight, which come as in a page: x fastest, then y, then z. Eight zeros always give 0.
+    /// Without the rule such a pyramid can be read, and falls behind until the game is back.
+    pub fn pyramid_rule(
+        mut self,
+        tag: &str,
+        rule: impl Fn([u16; 8]) -> u16 + Send + Sync + 'static,
+    ) -> Self {
+        self.pyramid_rules.insert(tag.into(), Arc::new(rule));
         self
     }
 

@@ -28,5 +28,6 @@ replay!(
     vox,
     operations,
     bulk_operations,
-    log
+    log,
+    wire
 );

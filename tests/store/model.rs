@@ -1,11 +1,12 @@
 //! Seeded random operations against a plain model.
 
 use chunkvault::maintenance::{Packing, backup};
-use chunkvault::{Job, Options, Result, Store, json};
+use chunkvault::{Area, Job, Options, Result, Store, ViewPlan, json};
 
 use crate::support::dice::Dice;
 use crate::support::disk::SimulatedDisk;
 use crate::support::fleet::Fleet;
+use crate::support::mirror::{Mirror, assert_pyramid, seen_from_above};
 use crate::support::model::Model;
 use crate::support::world::World;
 use crate::support::*;
@@ -24,8 +25,18 @@ fn run(seed: u64) -> Result<()> {
         let is_tiny = (seed + round).is_multiple_of(2);
         let store = disk.open(&model.options().memory_budget(if is_tiny { 0 } else { 1 << 26 }));
         let (mut held, mut earlier) = (None, (store.snapshot()?, model.world.clone()));
-        for _ in 0..40 {
+        let (public, mut mirror) = (store.scope("")?, Mirror::default());
+        let plan = ViewPlan::new(&public, [0; 3], 1).state().records();
+        let mut view = (!is_tiny).then(|| store.view(plan)).transpose()?;
+        for step in 0..40 {
             model.world.assert_in(&store.snapshot()?)?;
+            if let Some(view) = &mut view {
+                mirror.follow(view);
+                mirror.assert_shows(&store.snapshot()?, &public, Area::around([0; 3], 1))?;
+            }
+            if step % 8 == 7 && held.is_none() && seed % 4 >= 2 {
+                check_pyramids(&store)?;
+            }
             model.step(&store, &mut dice)?;
             match dice.below(10) {
                 0 | 1 if held.take().is_none() => store.flush()?,
@@ -46,6 +57,16 @@ fn run(seed: u64) -> Result<()> {
             assert_copies_hold(&store, &model.world)?;
         }
         store.close()?;
+    }
+    Ok(())
+}
+
+/// Each scope gets a pyramid, which must be right where it says so, and everywhere once it is kept up.
+fn check_pyramids(store: &Store) -> Result<()> {
+    for scope in all(store.snapshot()?.scopes()) {
+        assert_pyramid(&store.snapshot()?, &scope, seen_from_above)?;
+        store.build_pyramid(&scope, 2, None, &Job::new())?;
+        assert_eq!(assert_pyramid(&store.snapshot()?, &scope, seen_from_above)?, 0);
     }
     Ok(())
 }

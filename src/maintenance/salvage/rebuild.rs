@@ -13,7 +13,7 @@ use crate::format::grid::{
 };
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
-use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, row};
+use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, pyramid, row};
 use crate::keys::{Coord, RuntimeId};
 use crate::maintenance::cross_checks::count_contents;
 use crate::maintenance::damage::Damage;
@@ -416,6 +416,7 @@ impl Rebuild<'_, '_> {
             grid.identity.host.map_or(Ok(()), |host| {
                 self.put(Table::GridIndex, &key::hosted(host, number), |_| {})
             })?;
+            self.restart_pyramid(number)?;
             self.salvage.report.chunks += grid.chunks;
             self.salvage.report.records += grid.records;
             if let Some(old) = claimed
@@ -430,6 +431,23 @@ impl Rebuild<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Only its plan is kept, from which the store builds it again.
+    fn restart_pyramid(&mut self, grid: u32) -> Result<()> {
+        let key = pyramid::plan_key(grid);
+        match unless_damaged(self.salvage.damaged.get(Table::Pyramid, &key, pyramid::read_plan))? {
+            Some(Some(plan)) if saved_format(self.saved)?.has(Flag::Pyramid) => {
+                let plan =
+                    pyramid::Plan { inherits: false, stage: pyramid::Stage::Clearing, ..plan };
+                self.put(Table::Pyramid, &key, |out| _ = pyramid::write_plan(out, &plan))
+            }
+            Some(None) => Ok(()),
+            _ => {
+                self.lose(Table::Pyramid, &key, "if it had a pyramid, that must be built again");
+                Ok(())
+            }
+        }
     }
 
     fn write_meta(&mut self, journal: &JournalState) -> Result<()> {

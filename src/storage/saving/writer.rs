@@ -77,7 +77,8 @@ impl Writer {
         let mut file =
             Checkpoints::start(&shared.settings, medium, ownership, (in_file, &rows, revision))?;
         shared.incidents.watch("removing an old log", || file.medium.log.clear(store_id));
-        shared.publish(revision, Stack::default(), Stack::default(), file.base(&shared.settings)?);
+        let base = shared.with_held_rows(file.base(&shared.settings)?, &Stack::default(), revision);
+        shared.publish(revision, Stack::default(), Stack::default(), base);
         let mut queue = shared.queue.lock();
         (queue.durable, queue.flushed, queue.reserved) =
             (revision, revision, revision + RESERVED_REVISIONS);
@@ -214,7 +215,7 @@ impl Writer {
         self.file.save(settings, &rows, Goal { revision: self.taken, mark })?;
         self.saved_at = if self.has_unsaved() { Some(Instant::now()) } else { self.saved_at };
         self.durable = self.taken;
-        let base = self.file.base(settings)?;
+        let base = self.shared.with_held_rows(self.file.base(settings)?, &rows, self.taken);
         match (mark, &mut self.log) {
             (Some(mark), Some(log)) => log.release_before(mark),
             (_, log) => self
@@ -245,6 +246,8 @@ impl Writer {
                 if let Some((log, mark)) = self.log.as_mut().zip(self.file.reached.mark) {
                     log.release_before(mark);
                 }
+                let base =
+                    self.shared.with_held_rows(base, &self.moving, self.file.reached.revision);
                 self.moving = Stack::default();
                 self.announce(Some(base), false)
             }

@@ -25,6 +25,7 @@ pub(crate) enum Kind {
     Feed,
     Dirty,
     RecordKeys,
+    Pyramid,
 }
 
 /// A position in a [`Listing`], from which a later one of the same kind can go on. It prints as

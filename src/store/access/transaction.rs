@@ -16,6 +16,7 @@ use crate::storage::View;
 use crate::store::chunks::draft::Draft;
 use crate::store::history::journal::row_cost;
 use crate::store::runtime::cache::Address;
+use crate::store::views::registry::News;
 use crate::store::{Scope, Snapshot};
 
 /// Past this many, the ledger forgets its grids and reads them again as they are needed.
@@ -71,6 +72,9 @@ pub struct Transaction<'a> {
     stale_grids: BTreeSet<u32>,
     /// Handles that must die with the transaction if it fails.
     pub(crate) created: Vec<Scope>,
+    /// For the views, besides what the drafts say.
+    pub(crate) news: Vec<(Address, News)>,
+    marked_pyramids: Vec<u32>,
     pub(crate) journal: CommitRows,
     pub(crate) journal_state: JournalState,
     format: Option<Format>,
@@ -116,6 +120,8 @@ impl<'a> Transaction<'a> {
             stale_drafts: Vec::new(),
             stale_grids: BTreeSet::new(),
             created: Vec::new(),
+            news: Vec::new(),
+            marked_pyramids: Vec::new(),
             format: None,
             written_bytes: 0,
             draft_bytes: 0,
@@ -151,6 +157,10 @@ impl<'a> Transaction<'a> {
             check_limit!(MAX_KEY_BYTES, "the flag's name", name.len())?;
             tx.set_named_flag(&host_flag(name), guards)
         })
+    }
+
+    pub(crate) fn has_flag(&self, flag: Flag) -> bool {
+        self.format.as_ref().unwrap_or(&self.ledger.format).has(flag)
     }
 
     pub(crate) fn set_flag(&mut self, flag: Flag) -> Result<()> {
@@ -304,6 +314,7 @@ impl<'a> Transaction<'a> {
         }
         self.note_chunks()?;
         self.fold_large_chunks()?;
+        self.marked_pyramids = self.mark_pyramids()?;
         self.flush();
         self.write_journal()?;
         self.check_row_bytes()?;
@@ -317,8 +328,13 @@ impl<'a> Transaction<'a> {
         }
         let (core, revision) = (self.snapshot.core.clone(), self.revision());
         let keep = self.intent.origin != Origin::Imported;
-        let updates =
-            self.drafts.values_mut().filter_map(|draft| draft.take_update(keep)).collect();
+        let (mut updates, mut news) =
+            (Vec::with_capacity(self.drafts.len()), std::mem::take(&mut self.news));
+        for draft in self.drafts.values_mut() {
+            let Some(update) = draft.take_update(keep) else { continue };
+            news.push((update.address, News::Chunk(draft.changed)));
+            updates.push(update);
+        }
         let dropped: Vec<u32> = self
             .grids
             .iter()
@@ -344,6 +360,10 @@ impl<'a> Transaction<'a> {
                 .max_bytes
                 .is_some_and(|max| self.journal_state.bytes > max);
         self.update_ledger(&dropped);
+        core.views.tell(&core, &news);
+        if !self.marked_pyramids.is_empty() {
+            core.note_pyramids_due(self.marked_pyramids.drain(..));
+        }
         if needs_tidying {
             core.janitor.nudge();
         }

@@ -44,7 +44,12 @@ impl Snapshot {
     /// The chunks in a box, in storage order, which is the fastest and is the same in every store.
     /// For bulk work: they do not become resident. [`Area::ALL`] gives the whole scope.
     pub fn chunks(&self, scope: &Scope, area: Area) -> Listing<Chunk> {
-        let mut rows = InOrder::new(area);
+        self.chunks_from(scope, area, 0)
+    }
+
+    /// From a Morton code on.
+    pub(crate) fn chunks_from(&self, scope: &Scope, area: Area, code: u128) -> Listing<Chunk> {
+        let mut rows = InOrder { next: (code > 0).then_some(Some(code)), ..InOrder::new(area) };
         let mut loader = Loader::new(self, scope, false);
         self.listing(Kind::StorageOrder, move |snapshot, batch| {
             loader.fill(snapshot, batch, |reader, from| rows.next(reader, from), storage_position)

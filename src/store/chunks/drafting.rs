@@ -119,6 +119,7 @@ impl Transaction<'_> {
             notes,
             is_new,
             has_new_page: &mut draft.has_new_page,
+            changed: &mut draft.changed,
             snapshot,
             row,
             written_bytes,
@@ -167,8 +168,10 @@ impl Transaction<'_> {
                     self.put(Table::Blobs, key::lod(home, lod.level), |out| write_lod(out, &lod));
                 }
                 for number in channel_numbers(head.contents.channels) {
-                    let page =
-                        self.snapshot.samples_at(from.grid, number, at)?.encode(Effort::Fast);
+                    let loaded = inherited.0.channel(number).cloned();
+                    let page = loaded
+                        .map_or_else(|| self.snapshot.samples_at(from.grid, number, at), Ok)?
+                        .encode(Effort::Fast);
                     self.put(Table::Channels, key::channel_page(home.grid, number, at), |out| {
                         _ = out.raw(&page)
                     });

@@ -7,7 +7,7 @@ use crate::format::{Key, Table, Writer, key};
 use crate::keys::Position;
 use crate::limits::check_limit;
 use crate::model::{
-    Blob, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values, Voxel,
+    Blob, Changed, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values, Voxel,
     channel_numbers,
 };
 use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of};
@@ -21,6 +21,7 @@ pub(crate) struct Editor<'a> {
     pub(super) notes: Option<&'a mut Notes>,
     pub(super) is_new: bool,
     pub(super) has_new_page: &'a mut bool,
+    pub(super) changed: &'a mut Changed,
     pub(super) snapshot: &'a mut Snapshot,
     pub(super) row: &'a mut Writer,
     pub(super) written_bytes: &'a mut usize,
@@ -102,7 +103,7 @@ impl Editor<'_> {
     fn write_page(&mut self, page: Option<Page>, how: PageWrite) {
         *self.written_bytes += page.as_ref().map_or(0, |_| PAGE_BYTES);
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
-        *self.has_new_page = true;
+        (*self.has_new_page, self.changed.types) = (true, true);
         // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
         // Any other must be ready to read.
         match self.chunk.page.as_mut() {
@@ -117,12 +118,15 @@ impl Editor<'_> {
         let Some(mut types) = self.chunk.page.as_ref().map(|page| page.types().to_array()) else {
             return 0;
         };
-        let foldable: Vec<_> = foldable(self.chunk, highest).collect();
+        let (foldable, changed): (Vec<_>, _) =
+            (foldable(self.chunk, highest).collect(), *self.changed);
         for &(position, index, kind) in &foldable {
             types[index] = kind;
             self.remove_override(position);
         }
         self.replace_page(Some(Page::from_types(&types)));
+        // No voxel has another value.
+        *self.changed = changed;
         foldable.len()
     }
 
@@ -165,6 +169,7 @@ impl Editor<'_> {
             }
         }
         self.chunk.set_channel(number, page);
+        self.changed.channels |= 1 << number;
     }
 
     pub fn clear_channels(&mut self, scope: &Scope) -> Result<()> {
@@ -193,7 +198,7 @@ impl Editor<'_> {
             None => return Ok(()),
         }
         self.resize_blobs(length(&old), length(&state));
-        self.chunk.head.contents.has_state = state.is_some();
+        (self.chunk.head.contents.has_state, self.changed.state) = (state.is_some(), true);
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
             notes.state.get_or_insert(Values { before: old, after: None }).after = state;
         }
@@ -213,6 +218,7 @@ impl Editor<'_> {
             None => self.snapshot.view.staged().delete(Table::Blobs, &key),
         }
         self.resize_blobs(length(old.as_ref()), length(lod));
+        self.changed.lods = true;
         let count = &mut self.chunk.head.contents.lods;
         *count = count.saturating_add(lod.is_some().into()).saturating_sub(old.is_some().into());
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
@@ -234,6 +240,7 @@ impl Editor<'_> {
     }
 
     fn touch(&mut self, position: Position) {
+        self.changed.types = true;
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
             notes.touched.push(position);
         }

@@ -6,4 +6,5 @@ pub(super) mod editor;
 pub(super) mod reads;
 pub(super) mod remote;
 pub(super) mod update;
+pub(super) mod wire;
 pub(super) mod writes;

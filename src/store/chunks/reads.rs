@@ -212,6 +212,15 @@ impl GridReader<'_> {
     /// The head as it is stored, and where the chunk's other rows are.
     pub fn head(&self, at: Coord) -> Result<Option<(Head, Home)>> {
         check_range(self.scope, at)?;
+        let Snapshot { core, view, .. } = self.snapshot;
+        if self.cached
+            && !view.has_staged()
+            && let Some(resident) = core.cache.peek((self.scope.number(), at), view.revision())
+        {
+            return Ok(
+                resident.map(|chunk| (Head { id: chunk.0.home.id, ..chunk.0.head }, chunk.0.home))
+            );
+        }
         for grid in [Some(self.scope.number()), self.template].into_iter().flatten() {
             let read = |row: &[u8]| {
                 Ok(read_part(at, row)?.map(|part| (part.head, Home { grid, id: part.head.id })))
@@ -284,6 +293,6 @@ impl GridReader<'_> {
     }
 }
 
-fn check_range(scope: &Scope, at: Coord) -> Result<()> {
+pub(super) fn check_range(scope: &Scope, at: Coord) -> Result<()> {
     if scope.number() == PUBLIC_GRID { RuntimeId::of_chunk("", at).map(drop) } else { Ok(()) }
 }

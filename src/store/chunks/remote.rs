@@ -13,6 +13,7 @@ use crate::model::{Intent, channel_numbers};
 use crate::storage::Step;
 use crate::store::access::listing::{BATCH_ITEMS, Kind};
 use crate::store::areas::reads::InOrder;
+use crate::store::views::registry::News;
 use crate::store::{ChunkUpdate, Listing, Scope, Snapshot, Store, Transaction};
 
 /// No chunk has this revision, so a mark with it keeps its tag and is dirty.
@@ -169,6 +170,7 @@ impl Transaction<'_> {
             tx.put(Table::Remote, key::chunk(scope.number(), at), |out| {
                 write_sync_mark(out, &mark)
             });
+            tx.news.push(((scope.number(), at), News::Remote));
             tx.drafts
                 .get_mut(&(scope.number(), at))
                 .into_iter()

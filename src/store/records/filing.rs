@@ -5,12 +5,13 @@ use crate::format::journal::write_record_delta;
 use crate::format::record::{RecordRow, content_digest, index_keys, write_marker, write_record};
 use crate::format::{Span, Table, Writer, key};
 use crate::keys::{Area, Coord, RuntimeId, find_near, parse_hosted_part_id, parse_part_id};
-use crate::limits::check_limit;
+use crate::limits::{MAX_CARRIER_DEPTH, check_limit};
 use crate::model::{
     DeleteMarker, Entry, Holder, Layout, PUBLIC_GRID, Part, Place, Record, RecordDelta, Spot,
     Storable,
 };
 use crate::storage::Step;
+use crate::store::views::registry::News;
 use crate::store::{Location, Scope, Transaction};
 
 /// What is to take the place of a record's row.
@@ -214,6 +215,20 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// Views hold the records of their chunks, and what those carry.
+    fn tell_views_of<'r>(&mut self, moved: impl Iterator<Item = (&'r Record, Spot)>) {
+        for (record, spot) in moved {
+            let (mut chunk, mut carrier) = (spot.chunk, record.place.carrier_key.clone());
+            for _ in 0..MAX_CARRIER_DEPTH {
+                // A carrier that cannot be read is for its own readers to report.
+                let row = (!carrier.is_empty()).then(|| self.snapshot.record_row(&carrier));
+                let Some(Ok(Some(RecordRow::Live(above, spot)))) = row else { break };
+                (chunk, carrier) = (spot.chunk, above.place.carrier_key);
+            }
+            self.news.extend(chunk.map(|address| (address, News::Records)));
+        }
+    }
+
     fn replace_rows(&mut self, key: &str, old: Option<(&Record, Spot)>, new: NewRow<'_>) {
         let new = match new {
             NewRow::Live(storable, spot) => {
@@ -231,6 +246,7 @@ impl Transaction<'_> {
         if old.map(|(old, spot)| (&old.place, spot)) == new.map(|(new, spot)| (&new.place, spot)) {
             return;
         }
+        self.tell_views_of(old.into_iter().chain(new));
         let [old_keys, new_keys] = [old, new].map(|row| {
             row.into_iter().flat_map(|(record, spot)| index_keys(record, spot)).collect::<Vec<_>>()
         });

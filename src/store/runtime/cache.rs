@@ -10,8 +10,8 @@ use std::sync::{Arc, PoisonError};
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard, ShardedLockWriteGuard};
-use foldhash::HashSet;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry as Slot;
 
@@ -27,6 +27,8 @@ const HAND_STRIDE: usize = 10_007;
 const COUNTER_STRIPES: usize = 32;
 /// An entry in a table that may be half empty, and the allocator's share of its chunk.
 const ENTRY_BYTES: usize = 160;
+/// A pin, and its cell in a view.
+const PIN_BYTES: usize = 256;
 
 pub(crate) struct Cache {
     state: ShardedLock<State>,
@@ -48,6 +50,12 @@ struct State {
     hand: usize,
     bytes: usize,
     budget: usize,
+    /// How many views hold each address. Such an entry is never evicted.
+    pins: HashMap<Address, u32>,
+    /// Of those entries, and of the pins themselves.
+    pinned_bytes: usize,
+    /// What the rows that views hold take of the budget.
+    row_bytes: AtomicUsize,
 }
 
 struct Entry {
@@ -57,6 +65,16 @@ struct Entry {
     valid_from: u64,
     bytes: u32,
     used: AtomicBool,
+    is_pinned: bool,
+}
+
+/// How full the views' share of the budget is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pinned {
+    Less,
+    Full,
+    /// Writes have added to it since it was full.
+    TooMuch,
 }
 
 /// A chunk's new state in a commit.
@@ -77,6 +95,9 @@ impl Cache {
             hand: 0,
             bytes: 0,
             budget,
+            pins: HashMap::default(),
+            pinned_bytes: 0,
+            row_bytes: 0.into(),
         };
         Self { state: state.into(), lookups: Default::default() }
     }
@@ -87,6 +108,11 @@ impl Cache {
         let found = self.read().find(address, revision);
         self.count(found.is_some().into(), found.is_none().into());
         found
+    }
+
+    /// As [`get`](Self::get), for a reader who would not make it resident, and so is not counted.
+    pub fn peek(&self, address: Address, revision: u64) -> Option<Option<Chunk>> {
+        self.read().find(address, revision)
     }
 
     /// As [`get`](Self::get) for each address, with no commit in between.
@@ -141,7 +167,11 @@ impl Cache {
             let stripe = state.stripe(address);
             state.changed[stripe] = revision;
             match chunk {
-                Some(chunk) if keep || state.entry(address).is_some() => {
+                Some(chunk)
+                    if keep
+                        || state.entry(address).is_some()
+                        || state.pins.contains_key(&address) =>
+                {
                     state.insert(address, chunk, revision, &mut evicted);
                 }
                 Some(chunk) => evicted.extend(chunk),
@@ -164,7 +194,7 @@ impl Cache {
         let gone: Vec<_> =
             state.entries.extract_if(|entry| !sound.contains(&entry.address)).collect();
         state.changed.fill(revision);
-        state.bytes -= gone.iter().map(|entry| entry.bytes as usize).sum::<usize>();
+        gone.iter().for_each(|entry| state.uncount(entry));
         let outcome = publish();
         drop((state, gone));
         outcome
@@ -179,6 +209,45 @@ impl Cache {
         work()
     }
 
+    /// Keeps the entry at an address from eviction, also one that is yet to come.
+    pub fn pin(&self, address: Address) {
+        let mut state = self.write();
+        let holders = state.pins.entry(address).or_default();
+        *holders += 1;
+        if *holders == 1 {
+            state.set_pinned(address, true);
+        }
+        (state.bytes, state.pinned_bytes) =
+            (state.bytes + PIN_BYTES, state.pinned_bytes + PIN_BYTES);
+    }
+
+    pub fn unpin(&self, address: Address) {
+        let mut state = self.write();
+        let Some(holders) = state.pins.get_mut(&address) else { return };
+        *holders -= 1;
+        if *holders == 0 {
+            state.pins.remove(&address);
+            state.set_pinned(address, false);
+        }
+        (state.bytes, state.pinned_bytes) =
+            (state.bytes - PIN_BYTES, state.pinned_bytes - PIN_BYTES);
+    }
+
+    pub fn room_for_pins(&self) -> usize {
+        self.read().budget / 4 * 3
+    }
+
+    /// Also takes note of what the views' rows take now.
+    pub fn pinned(&self, row_bytes: usize) -> Pinned {
+        let state = self.read();
+        state.row_bytes.store(row_bytes, Ordering::Relaxed);
+        match state.pinned_bytes + row_bytes {
+            bytes if bytes > state.budget / 8 * 7 => Pinned::TooMuch,
+            bytes if bytes >= state.budget / 4 * 3 => Pinned::Full,
+            _ => Pinned::Less,
+        }
+    }
+
     /// How many absent chunks one prefetch may note.
     pub fn room_for_absent(&self) -> usize {
         self.read().budget / ENTRY_BYTES / 2
@@ -187,7 +256,7 @@ impl Cache {
     /// Entries and bytes.
     pub fn size(&self) -> (usize, usize) {
         let state = self.read();
-        (state.entries.len(), state.bytes)
+        (state.entries.len(), state.bytes + state.row_bytes.load(Ordering::Relaxed))
     }
 
     pub fn hits_and_misses(&self) -> (u64, u64) {
@@ -272,8 +341,11 @@ impl State {
             evicted.extend(chunk);
             return self.remove(address, evicted);
         }
+        let is_pinned = !self.pins.is_empty() && self.pins.contains_key(&address);
         self.bytes += bytes;
-        let new = Entry { address, chunk, valid_from, bytes: bytes as u32, used: true.into() };
+        self.pinned_bytes += if is_pinned { bytes } else { 0 };
+        let new =
+            Entry { address, chunk, valid_from, bytes: bytes as u32, used: true.into(), is_pinned };
         let (hash, rehash) =
             (hash_of(&self.hasher, address), |entry: &Entry| hash_of(&self.hasher, entry.address));
         match self.entries.entry(hash, |entry| entry.address == address, rehash) {
@@ -283,10 +355,16 @@ impl State {
             }
             Slot::Vacant(slot) => _ = slot.insert(new),
         }
-        while self.bytes > self.budget {
+        // Some room always stays for chunks outside the views, so the hand never looks for long.
+        let room = self
+            .budget
+            .saturating_sub(*self.row_bytes.get_mut())
+            .max(self.pinned_bytes + self.budget / 16);
+        while self.bytes > room {
             // A long stride spreads the gaps. Emptying one stretch of the table would crowd the others.
             self.hand = (self.hand + HAND_STRIDE) % self.entries.num_buckets();
             if let Ok(mut slot) = self.entries.get_bucket_entry(self.hand)
+                && !slot.get().is_pinned
                 && !std::mem::take(slot.get_mut().used.get_mut())
             {
                 let (unused, _) = slot.remove();
@@ -306,8 +384,25 @@ impl State {
     }
 
     fn forget(&mut self, entry: Entry, evicted: &mut Vec<Chunk>) {
-        self.bytes -= entry.bytes as usize;
+        self.uncount(&entry);
         evicted.extend(entry.chunk);
+    }
+
+    fn uncount(&mut self, entry: &Entry) {
+        self.bytes -= entry.bytes as usize;
+        self.pinned_bytes -= if entry.is_pinned { entry.bytes as usize } else { 0 };
+    }
+
+    fn set_pinned(&mut self, address: Address, is_pinned: bool) {
+        if let Some(entry) =
+            self.entries.find_mut(hash_of(&self.hasher, address), |entry| entry.address == address)
+        {
+            entry.is_pinned = is_pinned;
+            match is_pinned {
+                true => self.pinned_bytes += entry.bytes as usize,
+                false => self.pinned_bytes -= entry.bytes as usize,
+            }
+        }
     }
 }
 

@@ -8,10 +8,11 @@ use super::cache::{Address, Update};
 use crate::error::Result;
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
-use crate::model::{Chunk, Entry};
+use crate::model::{Changed, Chunk, Entry};
 use crate::storage::{Step, View};
 use crate::store::Snapshot;
 use crate::store::core::Core;
+use crate::store::views::registry::News;
 
 /// Past this many changes it is quicker to look at each resident chunk.
 const MAX_LISTED_CHANGES: usize = 1 << 16;
@@ -30,7 +31,11 @@ impl Core {
         // Damage in the journal is for its readers to report. It must not stop all other reads.
         if let Ok(Some(changes)) = latest.changes_to_cache(from) {
             let mut outcome = Ok(());
+            let news = Vec::from_iter(
+                changes.iter().map(|change| (change.address, News::Chunk(Changed::ANY))),
+            );
             self.cache.commit(changes, view.revision(), || outcome = publish());
+            self.views.tell(self, &news);
             return outcome;
         }
         let mut sound = HashSet::default();
@@ -39,7 +44,9 @@ impl Core {
                 sound.insert(address);
             }
         }
-        self.cache.reset(view.revision(), &sound, publish)
+        let outcome = self.cache.reset(view.revision(), &sound, publish);
+        self.views.tell_all_but(self, |address| sound.contains(address));
+        outcome
     }
 }
 

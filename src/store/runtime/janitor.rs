@@ -1,7 +1,6 @@
-//! The thread that frees dropped scopes and applies retention.
+//! A thread that does rounds of background work when it is nudged, and now and then by itself.
 
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{self as channel, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
@@ -11,35 +10,64 @@ use crate::error::Result;
 
 /// How often it looks for commits that have grown too old, and tries again after a failure.
 const ROUND: Duration = Duration::from_secs(10);
-/// Lets work gather, and keeps a journal that a pin holds over its bound from keeping it busy.
-const REST: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
-pub(crate) struct Janitor(Mutex<Option<(Sender<()>, HostThread)>>);
+pub(crate) struct Janitor(Mutex<State>);
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Idle,
+    Running(Sender<()>, HostThread),
+    Stopped,
+}
 
 impl Janitor {
-    pub fn start(&self, round: impl Fn() + Send + 'static) -> Result<()> {
+    /// `rest` passes before each round, so that work can gather.
+    pub fn start_or_nudge(
+        &self,
+        name: &'static str,
+        rest: Duration,
+        round: impl Fn() + Send + 'static,
+    ) -> Result<()> {
+        let mut state = self.0.lock();
+        match &*state {
+            State::Idle => {}
+            State::Running(sender, _) => {
+                let _ = sender.try_send(());
+                return Ok(());
+            }
+            State::Stopped => return Ok(()),
+        }
         let (sender, nudges) = channel::bounded(1);
-        let thread = HostThread::spawn("chunkvault-janitor", move |_| {
+        let thread = HostThread::spawn(name, move |_| {
+            let is_stopped = |outcome| outcome == Err(RecvTimeoutError::Disconnected);
             loop {
+                let rested = Instant::now() + rest;
+                while Instant::now() < rested {
+                    if is_stopped(nudges.recv_deadline(rested)) {
+                        return;
+                    }
+                }
                 round();
-                if nudges.recv_timeout(ROUND) == Err(RecvTimeoutError::Disconnected) {
+                if is_stopped(nudges.recv_timeout(ROUND)) {
                     return;
                 }
-                thread::sleep(REST);
             }
         })?;
-        *self.0.lock() = Some((sender, thread));
+        *state = State::Running(sender, thread);
         Ok(())
     }
 
     pub fn nudge(&self) {
-        self.0.lock().iter().for_each(|(sender, _)| _ = sender.try_send(()));
+        if let State::Running(sender, _) = &*self.0.lock() {
+            let _ = sender.try_send(());
+        }
     }
 
     pub fn stop(&self, incidents: &Incidents) {
-        let running = self.0.lock().take();
-        if let Some((sender, thread)) = running {
+        let running = std::mem::replace(&mut *self.0.lock(), State::Stopped);
+        if let State::Running(sender, thread) = running {
             drop(sender);
             thread.join(incidents);
         }

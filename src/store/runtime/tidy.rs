@@ -65,13 +65,15 @@ impl Core {
 
 impl Store {
     /// Does now what the store otherwise does in the background: frees the rows of dropped scopes,
-    /// and applies retention. For a tool that is about to close the store.
+    /// applies retention, and brings the pyramids up to date. For a tool that is about to close the store.
     ///
     /// # Errors
     /// `Cancelled`, `Damaged` once all else is done, and those of [`write`](Self::write).
     pub fn tidy(&self, job: &Job) -> Result<()> {
         self.core.refuse_inside_transaction()?;
         let freed = self.core.free_dropped_scopes(job);
-        freed.and(self.core.apply_retention(job))
+        let kept_up =
+            self.core.find_pyramids().and_then(|grids| self.core.keep_pyramids_up(grids, job));
+        freed.and(kept_up).and(self.core.apply_retention(job))
     }
 }

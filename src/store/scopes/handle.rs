@@ -64,6 +64,11 @@ impl Scope {
         }
     }
 
+    /// False for a cell that is not in its geometry's normal form.
+    pub(crate) fn has_cell(&self, at: Coord) -> bool {
+        self.0.geometry.as_ref().is_none_or(|geometry| geometry.normalize(at) == at)
+    }
+
     /// The part id of a chunk here.
     pub fn part_id(&self, at: Coord) -> PartId<'_> {
         if self.host().is_some() { PartId::hosted(self.key(), at) } else { PartId::root(at) }

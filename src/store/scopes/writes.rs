@@ -158,6 +158,7 @@ impl Transaction<'_> {
     fn fork_grid(&mut self, template: &Scope, key: &str, host: Option<&Scope>) -> Result<Scope> {
         let (layout, chunks) = self.grid(template).map(|grid| (grid.layout(), grid.chunks))?;
         let instance = self.add_grid(key, host, Some(template), &layout)?;
+        self.inherit_pyramid(template, &instance)?;
         self.grid_mut(&instance)?.chunks = chunks;
         self.grid_mut(&instance)?.partial = self.grid(template)?.partial;
         Ok(instance)

@@ -1,8 +1,10 @@
 //! A disk that can be held up, can fail any call, and can lose power at any moment of its past.
 //! It has two files: a store's own, and its log.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
+use std::thread::{self, ThreadId};
 
 use chunkvault::internals::{Disk, open_disk};
 use chunkvault::{Options, Store};
@@ -28,7 +30,7 @@ pub struct State {
     pub lies_about: Option<usize>,
     /// The call that fails, counting from now. A failed write lands in part.
     pub fail_in: Option<u64>,
-    reads: u64,
+    reads: HashMap<ThreadId, u64>,
 }
 
 pub enum Change {
@@ -88,7 +90,11 @@ impl SimulatedDisk {
     }
 
     pub fn reads(&self) -> u64 {
-        self.state().reads
+        self.state().reads.values().sum()
+    }
+
+    pub fn reads_on_this_thread(&self) -> u64 {
+        self.state().reads.get(&thread::current().id()).copied().unwrap_or(0)
     }
 
     pub fn files(&self) -> [Vec<u8>; 2] {
@@ -168,7 +174,7 @@ impl State {
     }
 
     fn read(&mut self, file: usize, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        self.reads += 1;
+        *self.reads.entry(thread::current().id()).or_default() += 1;
         self.count_call()?;
         let stored = self.files[file].get(offset as usize..offset as usize + out.len());
         stored.map(|stored| out.copy_from_slice(stored)).ok_or(io::ErrorKind::UnexpectedEof.into())

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
 use chunkvault::internals::{self, decode_page, with_decoded_samples, with_encoded_page};
 use chunkvault::maintenance::{diff, verify};
-use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Sample, Store, json};
+use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Sample, Store, WireChunk, json};
 
 use super::dice::Dice;
 use super::disk::{LOG, SimulatedDisk};
@@ -253,6 +253,18 @@ pub fn log(input: &[u8]) {
         Ok(store) => assert!(commits_in(&store).unwrap() >= Logged::FIRST),
         Err(_) if is_forged => {}
         Err(_) => assert!(commits_in(&open(&options.clone().abandon_log()).unwrap()).is_some()),
+    }
+}
+
+pub fn sealed_for_the_wire(body: &[u8]) -> Vec<u8> {
+    [body, &(xxhash_rust::xxh3::xxh3_64(body) as u32).to_le_bytes()].concat()
+}
+
+/// The input as it is, and with a sound checksum.
+pub fn wire(input: &[u8]) {
+    for chunk in [input, &sealed_for_the_wire(input)].into_iter().flat_map(WireChunk::from_bytes) {
+        chunk.resolved_types(&mut [0; 4096]);
+        assert!(WireChunk::from_bytes(&chunk.to_bytes().unwrap()).unwrap() == chunk);
     }
 }
 

@@ -7,6 +7,7 @@ pub mod disk;
 pub mod fleet;
 pub mod fuzzed;
 pub mod logged;
+pub mod mirror;
 pub mod model;
 pub mod s3_mock;
 pub mod world;

@@ -51,7 +51,7 @@ pub enum OnConflict {
 
 #[derive(Clone, Debug)]
 enum What {
-    Rollback(HistoryFilter),
+    Rollback(Box<HistoryFilter>),
     Undo(BTreeSet<u64>),
 }
 
@@ -59,7 +59,7 @@ impl Revert {
     /// As [`Store::rollback`].
     pub fn rollback(filter: &HistoryFilter, intent: &Intent) -> Self {
         Self {
-            what: What::Rollback(filter.clone()),
+            what: What::Rollback(filter.clone().into()),
             intent: intent.clone(),
             on_conflict: OnConflict::Skip,
             takes_records: false,

@@ -1,0 +1,8 @@
+//! Views: the chunks around a point, kept resident, and news of them for the tick.
+
+pub(super) mod handle;
+mod holding;
+mod loader;
+pub(super) mod plan;
+pub(super) mod registry;
+mod state;
