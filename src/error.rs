@@ -88,6 +88,15 @@ impl Error {
     }
 
     /// What kind of failure this is.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let refusal = store.write(|tx| tx.put_page(&world, [1 << 20, 0, 0], &[1; 4096])).unwrap_err();
+    /// assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -39,11 +39,28 @@ impl Job {
     }
 
     /// A job that calls `observer` between steps, on the thread that does the work.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let job = Job::with_progress(|progress| eprintln!("{progress:?}"));
+    /// maintenance::verify(&store, &job)?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_progress(observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { cancelled: Arc::default(), observer: Some(Arc::new(observer)) }
     }
 
     /// Makes the call end with [`ErrorKind::Cancelled`] at its next step.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let job = Job::new();
+    /// job.clone().cancel(); // from any thread
+    /// assert_eq!(maintenance::verify(&store, &job).unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

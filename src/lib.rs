@@ -41,8 +41,8 @@ pub use interchange::vox;
 pub use job::{Job, Progress};
 pub use keys::{Area, Axis, Coord, Position, RuntimeId, VoxelBox, split_voxel};
 pub use model::{
-    Brush, Changed, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head, Intent,
-    Layout, Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference,
+    Brush, ChangedParts, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head,
+    Intent, Layout, Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference,
     Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
 };
 pub use page::{PAGE_BYTES, Page, Sample, Types};

@@ -77,6 +77,12 @@ impl WireChunk {
     /// Decodes what [`to_bytes`](Self::to_bytes) or [`Snapshot::wire_bytes`](crate::Snapshot::wire_bytes)
     /// made. It is safe on anything that a client may send.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let from_a_client = b"not a chunk";
+    /// assert_eq!(WireChunk::from_bytes(from_a_client).unwrap_err().kind(), ErrorKind::InvalidInput);
+    /// ```
+    ///
     /// # Errors
     /// `InvalidInput` if the bytes are cut short or damaged. `TooNew` if a later release made them.
     /// `OverLimit` if they hold more than a stored chunk could.

@@ -54,6 +54,11 @@ impl Area {
     }
 
     /// The chunks within a Chebyshev distance of `centre`, cut off at the ends of `i32`.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// assert_eq!(Area::around([0, 4, 0], 2), Area::new([-2, 2, -2], [2, 6, 2]));
+    /// ```
     pub fn around(centre: Coord, radius: u32) -> Self {
         Self {
             min: centre.map(|axis| axis.saturating_sub_unsigned(radius)),

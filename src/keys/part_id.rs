@@ -32,6 +32,11 @@ impl fmt::Display for PartId<'_> {
 }
 
 /// Reads `c/<x>/<y>/<z>`. A field is an optional sign and ASCII digits that fit `i32`.
+///
+/// ```
+/// # use chunkvault::*;
+/// assert_eq!(ids::parse_part_id("c/1/-2/3"), Some([1, -2, 3]));
+/// ```
 pub fn parse_part_id(text: &str) -> Option<Coord> {
     let mut fields = text.strip_prefix("c/")?.split('/');
     let mut next = || fields.next()?.parse::<i32>().ok();
@@ -40,6 +45,11 @@ pub fn parse_part_id(text: &str) -> Option<Coord> {
 }
 
 /// Reads `<grid key>/c/<x>/<y>/<z>`. The key is not empty and may hold slashes.
+///
+/// ```
+/// # use chunkvault::*;
+/// assert_eq!(ids::parse_hosted_part_id("ship:1/c/0/0/2"), Some(("ship:1", [0, 0, 2])));
+/// ```
 pub fn parse_hosted_part_id(text: &str) -> Option<(&str, Coord)> {
     let (slash, _) = text.rmatch_indices('/').nth(3)?;
     let (key, rest) = text.split_at(slash);

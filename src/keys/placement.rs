@@ -57,6 +57,13 @@ impl<'a> SavedPlace<'a> {
 /// Searches for the chunk with this id within `radius` of `hint`, nearest first. `planar` fixes y
 /// at 0. Cells outside [`PACKABLE`] are not tried.
 ///
+/// ```
+/// # use chunkvault::*;
+/// let id = RuntimeId::of_chunk("nether", [11, 4, -2])?;
+/// assert_eq!(ids::find_near("nether", id, [10, 4, 0], 3, false)?, Some([11, 4, -2]));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `OverLimit` past [`MAX_SEARCH_RADIUS_CHUNKS`](crate::limits::MAX_SEARCH_RADIUS_CHUNKS).
 pub fn find_near(

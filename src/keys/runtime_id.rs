@@ -29,6 +29,13 @@ impl RuntimeId {
     /// The id of a chunk: packed for the public scope (`""`), else a hash of the key and the part
     /// id. For a hosted grid, pass the grid's key.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let id = RuntimeId::of_chunk("", [1, 2, 3])?;
+    /// assert_eq!((id.unpack(), RuntimeId::from_container_id(&id.container_id())), ([1, 2, 3], Some(id)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `InvalidInput` for a public chunk outside [`PACKABLE`].
     pub fn of_chunk(key: &str, at: Coord) -> Result<Self> {

@@ -23,11 +23,21 @@ impl VoxelBox {
     }
 
     /// The voxels of one chunk.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// assert_eq!(VoxelBox::of_chunk([-1, 0, 0]), VoxelBox::new([-16, 0, 0], [-1, 15, 15]));
+    /// ```
     pub fn of_chunk(at: Coord) -> Self {
         Area::new(at, at).into()
     }
 
     /// With this many more voxels on every side.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// assert_eq!(VoxelBox::of_chunk([0, 0, 0]).grown(1).size(), [18; 3]);
+    /// ```
     #[must_use]
     pub fn grown(self, by: u32) -> Self {
         Self {
@@ -64,6 +74,12 @@ impl VoxelBox {
     }
 
     /// Where a voxel of the box is in its buffer.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let with_border = VoxelBox::of_chunk([0, 0, 0]).grown(1);
+    /// assert_eq!(with_border.index_of([0, -1, -1]), Some(1));
+    /// ```
     pub fn index_of(&self, at: [i64; 3]) -> Option<usize> {
         let ([width, height, _], offset) = (self.size(), |i: usize| at[i].abs_diff(self.min[i]));
         (self.contains(at) && self.volume() < usize::MAX)

@@ -46,6 +46,16 @@ pub struct Copied {
 /// Copies one revision of a store, also of a busy one, to a new file that is itself a store. The
 /// file gets its name only after it has been read back and has matched its digest.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("monday.vault");
+/// let copied = maintenance::backup(&store.snapshot()?, path, maintenance::Packing::Unchanged, &Job::new())?;
+/// println!("revision {} is safe", copied.revision);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Conflict` if the file exists. `Damaged`, `DiskFull`, `Cancelled`, or `TooNew` for a store with
 /// a flag that must be known to write.
@@ -72,6 +82,17 @@ pub fn backup(
 /// Makes `to` a copy of a backup, after checking the backup against its digest. With `replace`, it
 /// takes the place of the store that is there, at once and only when it is whole. The result has a
 /// new store id, so cursors from before get `StartAgain`.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let folder = tempfile::tempdir()?;
+/// # let (monday, live) = (folder.path().join("monday.vault"), folder.path().join("world.vault"));
+/// # maintenance::backup(&store.snapshot()?, &monday, maintenance::Packing::Unchanged, &Job::new())?;
+/// let may_replace = true;
+/// maintenance::restore(monday, live, may_replace, &Options::new(), &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As [`backup`]; `InUse` if a writer has `to`; `NotAStore` if `to` is some other file.
@@ -126,6 +147,17 @@ pub fn restore(
 
 /// Gives a closed store's free space back: copies it in key order, verifies the copy, and renames
 /// it over the original, which it never writes to. It needs room for the copy beside it.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("world.vault");
+/// # let store = Store::open(&path)?;
+/// store.close()?;
+/// let done = maintenance::compact(path, maintenance::Packing::Dense, &Options::new(), &Job::new())?;
+/// println!("it takes {} bytes now", done.file_bytes);
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As [`backup`], and `InUse`.

@@ -57,6 +57,18 @@ impl CopyPlan {
 /// and those that the target lacks are added to it. The source may be a snapshot of the target itself. Where a
 /// partial source lacks a chunk, the target keeps its own.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// # store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 5))?;
+/// let museum = store.scope("museum")?;
+/// let plan = maintenance::CopyPlan::new(&world, Area::new([0, 0, 0], [3, 7, 3]), &museum, [10, 0, 0]);
+/// maintenance::copy(&store.snapshot()?, &store, &plan, Run::Apply, &Job::new())?;
+/// assert_eq!(store.voxel(&museum, [160, 0, 0])?, Some(5.into()));
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `InvalidInput` if the box does not fit the target, a type without a name would take on one, or a
 /// channel is declared otherwise there; all are found before anything is written. `Cancelled`, and those of [`Store::write`].

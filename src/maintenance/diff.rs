@@ -34,6 +34,17 @@ pub struct Difference {
 /// Minted ids, times, versions, revisions, origins and history are no difference; nor is whether a
 /// page or an override holds a value, or an instance inherits it.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// let before = store.snapshot()?;
+/// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+/// let print = |found| Ok(println!("{found:?}"));
+/// assert_eq!(maintenance::diff(&before, &store.snapshot()?, &Job::new(), print)?, 1);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Cancelled`, `Damaged`, and any that `found` returns.
 pub fn diff(

@@ -18,6 +18,16 @@ use crate::store::{Listing, Run, Scope, Snapshot, Store};
 /// empty scope becomes partial if it gets such a backup, or only a box. A chunk also stays if it has
 /// been [marked in sync](crate::Transaction::mark_in_sync) and the backup knows nothing of it.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let monday = Store::in_memory()?;
+/// let spawn = Area::around([0, 4, 0], 3);
+/// let backup = monday.snapshot()?;
+/// maintenance::restore_scope(&backup, &store, "", Some(spawn), &Intent::edit(), Run::Apply, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `NotFound` if the backup lacks the scope; else as [`copy`](super::copy()).
 pub fn restore_scope(

@@ -43,6 +43,13 @@ impl Verified {
 /// Checks an open store: every page of the file, every row, each index against its rows, and the
 /// counts. Commits go on meanwhile.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// assert_eq!(maintenance::verify(&store, &Job::new())?.damage_count, 0);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Cancelled`, `Io` or `Closed`. Damage is the result, not an error.
 pub fn verify(store: &Store, job: &Job) -> Result<Verified> {
@@ -55,6 +62,17 @@ pub fn verify(store: &Store, job: &Job) -> Result<Verified> {
 }
 
 /// As [`verify`], for a file that may be too damaged to open. It changes no byte.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("world.vault");
+/// # Store::open(&path)?.close()?;
+/// for damage in maintenance::verify_file(path, &Options::new(), &Job::new())?.damage {
+///     eprintln!("{}", damage.message);
+/// }
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// Also `NotFound`, `NotAStore` and `TooNew`.

@@ -45,11 +45,27 @@ impl Brush {
     }
 
     /// Sets what happens in chunks that have no page.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let leaves = Brush::sphere([15, 70, 8], 3).unpaged(Unpaged::Overrides);
+    /// store.write_as(&Intent::generated(), |tx| tx.fill(&world, leaves, 18))?;
+    /// assert!(store.chunk(&world, [1, 4, 0])?.is_some_and(|next_door| next_door.types().is_none()));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn unpaged(self, unpaged: Unpaged) -> Self {
         Self { unpaged, ..self }
     }
 
     /// Leaves out what lies outside a box, such as a claim or the world's floor.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let dome = Brush::sphere([0, 64, 0], 10).within(VoxelBox::new([-10, 64, -10], [10, 74, 10]));
+    /// assert_eq!(dome.bounds().map(|bounds| bounds.size()), Some([21, 11, 21]));
+    /// ```
     pub fn within(self, limits: VoxelBox) -> Self {
         Self { bounds: self.bounds.and_then(|bounds| bounds.intersection(limits)), ..self }
     }

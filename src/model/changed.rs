@@ -4,7 +4,7 @@ use super::ChannelInfo;
 /// another process cannot tell, and names them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Changed {
+pub struct ChangedParts {
     /// The page or an override: the chunk needs a new mesh.
     pub types: bool,
     /// The chunk's state.
@@ -14,7 +14,7 @@ pub struct Changed {
     pub(crate) channels: u32,
 }
 
-impl Changed {
+impl ChangedParts {
     pub(crate) const ANY: Self = Self { types: true, state: true, lods: true, channels: u32::MAX };
 
     /// Whether its page of this [channel](crate::Channel::info) was.

@@ -68,6 +68,17 @@ impl Chunk {
     }
 
     /// The page's types, whatever their size, without the overrides and without a copy.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # store.write(|tx| tx.put_page(&world, [0, 0, 0], Page::from_types(&[700; 4096])))?;
+    /// let chunk = store.chunk(&world, [0, 0, 0])?.expect("it is there");
+    /// let [x, y, z] = [3, 4, 5];
+    /// assert_eq!(chunk.types().map(|types| types.get(x + 16 * y + 256 * z)), Some(700));
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn types(&self) -> Option<Types<'_>> {
         self.0.page.as_ref().map(Page::types)
@@ -76,6 +87,17 @@ impl Chunk {
     /// Fills `out` with the page's types, or with zeros if there is no page, and applies every
     /// override that lies in the grid. To take in the neighbours too,
     /// [read a box](crate::Store::read_box).
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [0, 0, 0], &[1; 4096]).and(tx.set_voxel(&world, [1, 0, 0], 700)))?;
+    /// let mut types = [0; 4096];
+    /// store.chunk(&world, [0, 0, 0])?.expect("it is there").resolved_types(&mut types);
+    /// assert_eq!(types[..3], [1, 700, 1]);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[inline]
     pub fn resolved_types(&self, out: &mut [u16; PAGE_BYTES]) {
         self.0.copy_types(&Window::PAGE, out);
@@ -108,6 +130,16 @@ impl Chunk {
     }
 
     /// The overrides, ordered by x, y, z.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::edit().actor(7), |tx| tx.set_voxel(&world, [3, 4, 5], 54))?;
+    /// let chunk = store.chunk(&world, [0, 0, 0])?.expect("it is there");
+    /// assert!(chunk.overrides().map(|(position, entry)| (position, entry.author)).eq([([3, 4, 5], Some(7))]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn overrides(&self) -> impl ExactSizeIterator<Item = (Position, &Override)> {
         self.0.overrides()
     }

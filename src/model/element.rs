@@ -105,6 +105,18 @@ impl ElementList {
     }
 
     /// Takes an element out. It keeps its id, also in another list.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let mut chest = Record::new("chest:1", "Chest");
+    /// chest.list_mut("items").push(Element::new("sword"));
+    /// let mut chest = store.write(|tx| tx.save_record(&chest))?.into_value();
+    ///
+    /// let id = chest.list("items")[0].id().expect("saving gave it one").clone();
+    /// assert_eq!(chest.list_mut("items").remove(&id)?.data, b"sword");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn remove(&mut self, id: &ElementId) -> Result<Element> {
         Ok(self.0.remove(self.index_of(id)?))
     }

@@ -24,6 +24,15 @@ impl Intent {
 
     /// World generation, not recorded. Chunks that it creates or replaces whole count as
     /// [generated](Origin::Generated), which lets a prune take them.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::generated(), |tx| tx.generate_page(&world, [0, 0, 0], &[1; 4096]))?;
+    /// assert_eq!(store.snapshot()?.history(&HistoryFilter::new()).count(), 0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub const fn generated() -> Self {
         Self { origin: Origin::Generated, actor: None, cause: None, recorded: false }
     }
@@ -50,6 +59,15 @@ impl Intent {
 
     /// Whether the journal keeps the earlier values. If not, the change feed still names what
     /// changed, but history, rollback and undo do not see it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let flowing_water = Intent::edit().recorded(false);
+    /// store.write_as(&flowing_water, |tx| tx.set_voxel(&world, [0, 62, 0], 9))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn recorded(mut self, recorded: bool) -> Self {
         self.recorded = recorded;

@@ -26,6 +26,17 @@ impl Lod {
     }
 
     /// Whether the chunk's voxels were written after this was built.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let built_from = store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?.revision();
+    /// let lod = Lod::new(1, built_from, b"triangles");
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 2))?;
+    /// assert!(store.chunk(&world, [0, 0, 0])?.is_some_and(|chunk| lod.is_stale(chunk.head())));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn is_stale(&self, head: &Head) -> bool {
         self.built_from != head.voxel_revision
     }

@@ -23,7 +23,7 @@ mod wire;
 
 pub use brush::{Brush, Unpaged};
 pub use budget::OverrideBudget;
-pub use changed::Changed;
+pub use changed::ChangedParts;
 pub(crate) use channel::channel_numbers;
 pub use channel::{ChannelInfo, ChannelKind};
 pub use chunk::Chunk;

@@ -32,6 +32,12 @@ impl Place {
     }
 
     /// Inside another record.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let mut rider = Record::new("player:7", "Player");
+    /// rider.place = Place::carried("", "boat:2");
+    /// ```
     pub fn carried(scope_key: &str, carrier_key: &str) -> Self {
         SavedPlace { scope_key, carrier_key, ..SavedPlace::default() }.into()
     }

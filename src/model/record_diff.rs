@@ -21,6 +21,14 @@ pub enum RecordDifference {
 
 impl Record {
     /// What changed from this record to `later`, matching elements by id.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let before = Record::new("cow:1", "Cow");
+    /// let mut after = before.clone();
+    /// after.name = "Daisy".into();
+    /// assert_eq!(before.diff(&after).len(), 1);
+    /// ```
     pub fn diff(&self, later: &Record) -> Vec<RecordDifference> {
         let mut found: Vec<_> = self.changed_fields(later).map(RecordDifference::Field).collect();
         for name in self.lists.keys().chain(later.lists.keys()).collect::<BTreeSet<_>>() {

@@ -90,6 +90,16 @@ impl From<Decoded> for Page {
 
 impl Page {
     /// Copies and encodes the voxels.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let generator = std::thread::spawn(|| Page::new(&[1; 4096]));
+    /// let page = generator.join().expect("it does not panic");
+    /// store.write_as(&Intent::generated(), |tx| tx.generate_page(&world, [0, 0, 0], page))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(voxels: &[u8; PAGE_BYTES]) -> Self {
         let mut page = Self::from(voxels);
         page.encoded();

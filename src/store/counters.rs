@@ -51,6 +51,14 @@ pub struct TableUsage {
 
 impl Store {
     /// The figures as they are now. It reads no row.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let counters = store.counters();
+    /// println!("{} commits are not durable yet", counters.revision - counters.durable_revision);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn counters(&self) -> Counters {
         let status = self.core.engine.status();
         let (cache_hits, cache_misses) = self.core.cache.hits_and_misses();

@@ -45,6 +45,16 @@ pub enum Run {
 impl Store {
     /// Opens the store in this file for writing, and creates it if there is none.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("world.vault");
+    /// let store = Store::open(path)?;
+    /// let overworld = store.scope("")?;
+    /// store.close()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// See [`Options::open`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -52,6 +62,13 @@ impl Store {
     }
 
     /// Makes a store that lives in memory alone, for tests.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let store = Store::in_memory()?;
+    /// assert_eq!(store.snapshot()?.scopes().count(), 1); // the public scope
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// See [`Options::open_in_memory`].
@@ -77,6 +94,16 @@ impl Store {
     }
 
     /// The store as it is now, for reads that must agree with one another.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let before = store.snapshot()?;
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    /// assert_eq!(before.voxel(&world, [0, 0, 0])?, None);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Closed`.
@@ -111,6 +138,15 @@ impl Store {
     }
 
     /// As [`write`](Self::write), with an actor, a cause or an origin.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let by_a_creeper = Intent::edit().actor(902).cause("explosion");
+    /// store.write_as(&by_a_creeper, |tx| tx.fill(&world, Brush::sphere([5, 64, 5], 3), 0))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn write_as<T>(
         &self,
         intent: &Intent,
@@ -163,6 +199,17 @@ impl Store {
 
     /// As [`write_as`](Self::write_as), but where that would wait, fails with `Busy` before `work`
     /// is called.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// match store.try_write_as(&Intent::edit(), |tx| tx.set_voxel(&world, [0, 0, 0], 1)) {
+    ///     Err(error) if error.kind() == ErrorKind::Busy => println!("keep it for the next tick"),
+    ///     outcome => drop(outcome?),
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn try_write_as<T>(
         &self,
         intent: &Intent,
@@ -173,6 +220,16 @@ impl Store {
 
     /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is
     /// gone. For durability alone, [`Commit::wait_durable`] is far quicker.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let store = Store::open(folder.path().join("world.vault"))?;
+    /// store.write(|tx| tx.scope("nether").map(drop))?;
+    /// store.flush()?;
+    /// assert_eq!(store.counters().pending_bytes, 0);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// See [`Commit::wait_durable`].
@@ -207,6 +264,15 @@ impl Store {
     ///
     /// It waits for the callbacks that are due, so do not hold a lock that one of them takes. A
     /// callback that has not returned after five seconds is logged, and left to finish by itself.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// if let Err(error) = store.close() {
+    ///     eprintln!("the world was not saved whole: {error}");
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// The disk's error, with the revisions that are lost. `Io` if the file was deleted, replaced

@@ -14,6 +14,15 @@ use crate::storage::{Disk, MemoryDisk, Mode, NewFile, Source};
 impl Options {
     /// Opens the store in this file.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("typo.vault");
+    /// let refusal = Options::new().create(false).open(path).unwrap_err();
+    /// assert_eq!(refusal.kind(), ErrorKind::NotFound);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `NotFound`, `InUse` if another writer has it, `NotAStore` for an empty or foreign file,
     /// `TooNew`, `Damaged`, or the disk's own. A refusal leaves the file as it was.
@@ -36,6 +45,12 @@ impl Options {
     }
 
     /// Makes a store that lives in memory alone, for tests. It behaves as one in a file does.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let store = Options::new().clock(|| 1_000).open_in_memory()?; // the same times in every test run
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Io` if a thread cannot be started.

@@ -71,6 +71,19 @@ impl Options {
     }
 
     /// Reads only, changes no byte of the file, and follows the durable commits of a live writer.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("world.vault");
+    /// let server = Store::open(&path)?;
+    /// let web_map = Options::new().read_only().open(&path)?; // usually in another process
+    /// let commit = server.write(|tx| tx.scope("nether"))?;
+    /// commit.wait_durable()?;
+    /// web_map.refresh()?;
+    /// assert!(web_map.snapshot()?.find_scope("nether")?.is_some());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn read_only(mut self) -> Self {
         self.mode = Mode::Follow;
         self
@@ -78,6 +91,18 @@ impl Options {
 
     /// Reads the file as it is now, also beside a live writer, and keeps its own commits in memory
     /// alone: a play-test. Those commits may fill half of the memory budget.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("world.vault");
+    /// # Store::open(&path)?.close()?;
+    /// let play_test = Options::new().scratch().open(&path)?;
+    /// play_test.scope("sandbox")?;
+    /// play_test.close()?;
+    /// assert!(Store::open(&path)?.snapshot()?.find_scope("sandbox")?.is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn scratch(mut self) -> Self {
         self.mode = Mode::Scratch;
         self
@@ -159,6 +184,14 @@ impl Options {
 
     /// Is called with the error when saving starts to fail, and with `None` when it works again.
     /// It runs on the store's callback thread.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let options = Options::new().on_save_status(|failure| match failure {
+    ///     Some(error) => eprintln!("{error}; the world is safe in memory meanwhile"),
+    ///     None => eprintln!("saving works again"),
+    /// });
+    /// ```
     pub fn on_save_status(
         mut self,
         observer: impl Fn(Option<&Error>) + Send + Sync + 'static,
@@ -189,6 +222,14 @@ impl Options {
     /// Supplies the rule of the [pyramids](crate::Store::build_pyramid) that name this tag. It makes one
     /// type of eight, which come as in a page: x fastest, then y, then z. Eight zeros always give 0.
     /// Without the rule such a pyramid can be read, and falls behind until the game is back.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let rarest_ore = |eight: [u16; 8]| eight.into_iter().max().unwrap_or(0);
+    /// let store = Options::new().pyramid_rule("ores", rarest_ore).open_in_memory()?;
+    /// store.build_pyramid(&store.scope("")?, 3, Some("ores"), &Job::new())?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pyramid_rule(
         mut self,
         tag: &str,
@@ -200,12 +241,30 @@ impl Options {
 
     /// The only ones of chunkvault's format flags that this program may set, so that a deploy can
     /// be rolled back: `docs/compatibility.md` lists them. By default, all.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let store = Options::new().allow_flags(["log"]).open_in_memory()?;
+    /// let wide = store.write(|tx| {
+    ///     let world = tx.scope("")?;
+    ///     tx.put_page(&world, [0, 0, 0], Page::from_types(&[700; 4096]))
+    /// });
+    /// assert_eq!(wide.unwrap_err().kind(), ErrorKind::FlagNotAllowed);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn allow_flags<'a>(mut self, flags: impl IntoIterator<Item = &'a str>) -> Self {
         self.flags.allowed = Some(flags.into_iter().map(String::from).collect());
         self
     }
 
     /// Declares that this program knows one of the [host's own flags](crate::Transaction::set_host_flag).
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// let store = Options::new().host_flag("chests-v2").open_in_memory()?;
+    /// store.write(|tx| tx.set_host_flag("chests-v2", FlagGuards::Reading))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn host_flag(mut self, name: &str) -> Self {
         self.flags.host_flags.insert(host_flag(name));
         self

@@ -40,6 +40,17 @@ pub(super) enum Form<'a> {
 
 /// Writes one chunk as one JSON object, with its state and LODs as `snapshot` has them.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// let (snapshot, mut reply) = (store.snapshot()?, Vec::new());
+/// if let Some(chunk) = snapshot.chunk(&world, [0, 4, 0])? {
+///     json::write_chunk(&mut reply, &snapshot, &world, &chunk)?;
+/// }
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// Those of the snapshot's reads, and of `out`.
 pub fn write_chunk(
@@ -60,6 +71,13 @@ pub fn write_chunk(
 
 /// Writes one record as one JSON object.
 ///
+/// ```
+/// # use chunkvault::*;
+/// let mut text = Vec::new();
+/// json::write_record(&mut text, &Record::new("cow:1", "Cow"))?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// Those of `out`.
 pub fn write_record(mut out: impl Write, record: &Record) -> Result<()> {
@@ -68,6 +86,15 @@ pub fn write_record(mut out: impl Write, record: &Record) -> Result<()> {
 
 /// Writes the chunks of a box as JSON Lines, in storage order, and counts them. It never truncates.
 /// A chunk that holds only derived channels is left out.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// let spawn = Area::around([0, 4, 0], 2);
+/// json::export_chunks(std::io::stdout(), &store.snapshot()?, &world, spawn, json::Detail::All, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// `Cancelled`, `Damaged`, and those of `out`.
@@ -96,6 +123,14 @@ pub fn export_chunks(
 }
 
 /// Writes records, such as those of a [`Listing`](crate::Listing), as JSON Lines, and counts them.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// json::export_records(std::io::stdout(), store.snapshot()?.records(&world), json::Detail::All, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// `Cancelled`, any among `records`, and those of `out`.

@@ -18,6 +18,15 @@ use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, ScopeInfo, Shape
 /// chunks and records. With `only`, it writes that scope and its hosted grids alone, and an
 /// instance then comes with all that it inherits.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let mut lines = Vec::new();
+/// json::export_store(&mut lines, &store.snapshot()?, None, json::Detail::All, &Job::new())?;
+/// json::import(&Store::in_memory()?, &*lines, &json::ImportOptions::default(), &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Cancelled`, `Damaged`, and those of `out`.
 pub fn export_store(

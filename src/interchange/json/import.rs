@@ -52,6 +52,15 @@ pub struct Imported {
 /// array or JSON Lines, in UTF-8 or, with a byte-order mark, UTF-16. Importing it again is harmless.
 /// A commit that replaces anything is recorded, with the cause `import`; the others are not.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let line = r#"{"key": "cow:1", "prefabName": "Cow"}"#;
+/// let done = json::import(&store, line.as_bytes(), &json::ImportOptions::default(), &Job::new())?;
+/// assert!(done.records == 1 && done.refused.is_empty());
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// For input that is not JSON, passes a limit, or is a reply with `errors`, and for a failure of
 /// the store. The message gives the line, and says what was imported before.
@@ -66,6 +75,15 @@ pub fn import(
 
 /// Says what [`import`] would do, and changes nothing. Each step of some hundred items is tried
 /// against the store as it is, so what clashes only with an earlier step of the input is not seen.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let line = r#"{"key": "cow:1", "prefabName": "Cow"}"#;
+/// let would = json::rehearse(&store, line.as_bytes(), &json::ImportOptions::default(), &Job::new())?;
+/// assert!(would.replaced.is_empty() && store.snapshot()?.record("cow:1")?.is_none());
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As [`import`].

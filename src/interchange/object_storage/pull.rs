@@ -37,6 +37,16 @@ pub struct Pulled {
 /// before the store is touched. The store may then push the scope, which fences out the store that
 /// pushed it before. Nothing else should write to the scope meanwhile.
 ///
+/// ```no_run
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let remote = object_storage::Remote::new("file:///srv/worlds", [])?;
+/// let mut options = object_storage::PullOptions::default();
+/// options.area = Some(Area::around([0, 4, 0], 16));
+/// object_storage::pull(&store, "nether", &remote, &options, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `NotFound` if the scope was never pushed. `Conflict` if local changes would be lost. `Damaged`
 /// for an object that is missing or fails its digest. `Io`, `Cancelled`, and those of [`Store::write`].

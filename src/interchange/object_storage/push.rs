@@ -47,6 +47,18 @@ pub struct Pushed {
 /// the last push or pull, where the change feed still reaches back that far. It takes effect with
 /// its last object, so one that is broken off leaves the earlier push as it was.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// # let folder = tempfile::tempdir()?;
+/// # let url = format!("file://{}", folder.path().display());
+/// let remote = object_storage::Remote::new(&url, [])?;
+/// let pushed = object_storage::push(&store, &world, &remote, &Default::default(), &Job::new())?;
+/// println!("{} bytes were sent", pushed.bytes);
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Fenced` if another store pushed last. `Conflict` if another push finishes meanwhile, or if a
 /// partial scope that takes over lacks type names of the remote's.

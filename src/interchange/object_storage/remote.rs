@@ -41,6 +41,12 @@ impl Remote {
     /// are: `AWS_ENDPOINT`, `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY`, `AWS_REGION`,
     /// `AWS_ALLOW_HTTP` and so on. Others are ignored, so the whole environment can be passed.
     ///
+    /// ```no_run
+    /// # use chunkvault::*;
+    /// let remote = object_storage::Remote::new("s3://worlds/live", std::env::vars())?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `InvalidInput` for another kind of URL, one with a password in it, S3 without a whole source
     /// of credentials, or an `http://` endpoint without `AWS_ALLOW_HTTP`.

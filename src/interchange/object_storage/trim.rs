@@ -26,6 +26,13 @@ pub struct Trimmed {
 /// what pushes that were broken off have left. It is safe beside pushes, pulls and other trims, and
 /// one that is broken off can be run again.
 ///
+/// ```no_run
+/// # use chunkvault::*;
+/// let remote = object_storage::Remote::new("file:///srv/worlds", [])?;
+/// object_storage::trim(&remote, "nether", 30, Run::Apply, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `InvalidInput` if `keep` is 0. `NotFound` if the scope was never pushed. `Damaged`, with nothing
 /// deleted, if a manifest of the latest push is. `Io`, `Cancelled`.

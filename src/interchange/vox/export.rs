@@ -33,6 +33,16 @@ pub struct Exported {
 /// Writes a box as a `.vox` scene, for [`import`](super::import) to bring back. It lies at its place
 /// in the world if MagicaVoxel reaches that far. Else it lies in the middle, and its name has the shift.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// store.write(|tx| tx.fill(&world, Brush::sphere([8, 8, 8], 4), 1))?;
+/// let mut file = Vec::new();
+/// vox::export(&mut file, &store.snapshot()?, &world, Area::around([0, 0, 0], 0), &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `OverLimit` for more than 255 types, or a box past half of
 /// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `Cancelled`, `Damaged`, and those of `out`.
@@ -47,6 +57,16 @@ pub fn export(
 }
 
 /// As [`export`], for a box that is exact to a voxel.
+///
+/// ```
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// # let world = store.scope("")?;
+/// # store.write(|tx| tx.fill(&world, Brush::sphere([8, 8, 8], 4), 1))?;
+/// let (statue, mut file) = (VoxelBox::new([4, 4, 4], [12, 12, 12]), Vec::new());
+/// vox::export_voxels(&mut file, &store.snapshot()?, &world, statue, &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
 pub fn export_voxels(
     mut out: impl Write,
     snapshot: &Snapshot,

@@ -51,6 +51,14 @@ pub struct Imported {
 /// where it came from, and what was erased in it becomes type 0. `intent` decides whether the
 /// import is recorded.
 ///
+/// ```no_run
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let file = std::fs::read("castle.vox")?;
+/// vox::import(&store, &file, "", [100, 64, 0], &Intent::edit(), &Job::new())?;
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those
 /// of [`Store::write`].
@@ -66,6 +74,14 @@ pub fn import(
 }
 
 /// Says what [`import`] would do, and changes nothing.
+///
+/// ```no_run
+/// # use chunkvault::*;
+/// # let store = Store::in_memory()?;
+/// let file = std::fs::read("castle.vox")?;
+/// let is_free = vox::rehearse(&store, &file, "", [100, 64, 0], &Job::new())?.replaced.is_empty();
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
 /// As [`import`].

@@ -27,6 +27,16 @@ const READ_CACHE_BYTES: usize = 32 << 20;
 /// afresh. The damaged file is not changed. Where rows are missing and `fill_from` has rows, those
 /// are taken, although they are older and may have been deleted since.
 ///
+/// ```
+/// # use chunkvault::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let (damaged, new) = (folder.path().join("world.vault"), folder.path().join("saved.vault"));
+/// # Store::open(&damaged)?.close()?;
+/// let report = maintenance::salvage(damaged, new, None, &Options::new(), &Job::new())?;
+/// println!("{} chunks are saved, and {} things are lost", report.chunks, report.lost.len());
+/// # Ok::<(), Error>(())
+/// ```
+///
 /// # Errors
 /// `Conflict` if `to` exists. `InvalidInput` for a backup of another store. `Damaged` if the
 /// file's header or its list of tables is beyond reading: then only a restore helps.

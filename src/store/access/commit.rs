@@ -28,6 +28,17 @@ impl<T> Commit<T> {
 
     /// Whether the transaction changed anything. If not, its [`revision`](Self::revision) is an
     /// earlier commit's, so keep it off an undo stack.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut undo_stack = Vec::new();
+    /// let stroke = store.write(|tx| tx.replace(&world, Brush::sphere([0; 3], 2), &[5], 6))?;
+    /// undo_stack.extend(stroke.changed().then(|| stroke.revision()));
+    /// assert!(undo_stack.is_empty()); // there was no 5
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn changed(&self) -> bool {
         self.changed
     }
@@ -43,6 +54,15 @@ impl<T> Commit<T> {
     }
 
     /// Starts saving at once, and waits until this commit and all before it would survive a power cut.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let purchase = store.write(|tx| tx.save_record(&Record::new("deed:9", "Deed")))?;
+    /// purchase.wait_durable()?;
+    /// println!("now tell the buyer");
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `DiskFull` or `Io` as soon as an attempt to save fails. The commit is kept, and can be
@@ -70,6 +90,15 @@ impl<T> Commit<T> {
     ///
     /// [Closing](crate::Store::close) waits up to five seconds for each callback, so do not close
     /// the store while you hold a lock that `callback` takes.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let commit = store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    /// commit.on_durable(|outcome| println!("saved: {}", outcome.is_ok()))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Closed`, and then `callback` is not called.

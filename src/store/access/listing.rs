@@ -182,6 +182,20 @@ impl<T> Listing<T> {
 
     /// Starts where an earlier listing of the same read left off.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # store.write(|tx| (0..3).try_for_each(|x| tx.put_page(&world, [x, 0, 0], &[1; 4096])))?;
+    /// let mut listing = store.snapshot()?.heads(&world, Area::ALL);
+    /// let first_two = listing.by_ref().take(2).count();
+    /// let for_client = listing.cursor().to_string();
+    ///
+    /// let rest = store.snapshot()?.heads(&world, Area::ALL).after(&for_client.parse()?)?;
+    /// assert_eq!(first_two + rest.count(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `StartAgain` for a cursor of another store. `InvalidInput` for one of another kind of
     /// listing, or if this one has been iterated already.

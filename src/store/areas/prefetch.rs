@@ -29,6 +29,16 @@ impl Store {
     /// [`try_chunk`](Self::try_chunk) can answer for them. They stay as long as the memory budget
     /// allows. Absences are noted only if the area's volume fits in half of the cache.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let arrival = store.prefetch(&world, Area::around([100, 4, 100], 2))?;
+    /// arrival.wait()?; // or ask `is_done` on later ticks
+    /// assert!(matches!(store.try_chunk(&world, [100, 4, 100])?, Residence::Absent));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `Closed`, or that the scope was dropped or is another store's.
     pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {

@@ -43,6 +43,17 @@ impl Snapshot {
 
     /// The chunks in a box, in storage order, which is the fastest and is the same in every store.
     /// For bulk work: they do not become resident. [`Area::ALL`] gives the whole scope.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// for chunk in store.snapshot()?.chunks(&world, Area::ALL) {
+    ///     let chunk = chunk?;
+    ///     println!("{:?} has {} overrides", chunk.at(), chunk.overrides().len());
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn chunks(&self, scope: &Scope, area: Area) -> Listing<Chunk> {
         self.chunks_from(scope, area, 0)
     }
@@ -57,6 +68,17 @@ impl Snapshot {
     }
 
     /// As [`chunks`](Self::chunks), but only their coordinates and heads. No page is decoded.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// for found in store.snapshot()?.heads(&world, Area::ALL) {
+    ///     let (at, head) = found?;
+    ///     println!("{at:?} is {:?}", head.origin);
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn heads(&self, scope: &Scope, area: Area) -> Listing<(Coord, Head)> {
         let (scope, mut in_order) = (scope.clone(), InOrder::new(area));
         self.listing(Kind::StorageOrder, move |snapshot, batch| {

@@ -73,6 +73,16 @@ impl Store {
 
     /// As [`read_box`](Self::read_box), without touching the disk. [Prefetch](Self::prefetch) the
     /// chunks that were [not loaded](Gaps::not_loaded), and ask again.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let (with_border, mut types) = (VoxelBox::of_chunk([0, 0, 0]).grown(1), [0; 18 * 18 * 18]);
+    /// let gaps = store.try_read_box(&world, with_border, &mut types)?;
+    /// let can_mesh = gaps.not_loaded().is_empty();
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn try_read_box<F: Field>(
         &self,
         field: &F,

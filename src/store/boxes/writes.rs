@@ -54,6 +54,17 @@ impl Transaction<'_> {
     }
 
     /// As [`fill`](Self::fill), but only where a voxel has one of the values `from`.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// const GRASS: u16 = 2;
+    /// const DIRT: u16 = 3;
+    /// const SAND: u16 = 12;
+    /// store.write(|tx| tx.replace(&world, Brush::sphere([0, 64, 0], 8), &[GRASS, DIRT], SAND))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn replace<F: Field>(
         &mut self,
         field: &F,
@@ -87,6 +98,16 @@ impl Transaction<'_> {
     /// As [`fill`](Self::fill), with a value for each voxel. The buffer is laid out as for
     /// [`read_box`](Self::read_box), over the box around the brush before any
     /// [`within`](Brush::within).
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let (column, sapling) = (VoxelBox::new([5, 64, 5], [5, 66, 5]), [17, 18, 0]);
+    /// let written = store.write(|tx| tx.write_box(&world, column, &sapling, Leave::Value(0)))?;
+    /// assert_eq!(written.into_value(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As `fill`, and `InvalidInput` if the buffer or the mask is not as long as that box's volume.

@@ -114,6 +114,15 @@ impl Snapshot {
 
     /// The channel with this name.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8))?;
+    /// let light = store.snapshot()?.channel::<u8>(&world, "light")?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `NotFound` if the scope has not declared it. `InvalidInput` if it has another width than `T`.
     pub fn channel<T: Sample>(&self, scope: &Scope, name: &str) -> Result<Channel<T>> {
@@ -149,6 +158,15 @@ impl Snapshot {
 impl Transaction<'_> {
     /// Gives a scope a [`Channel`] of values of type `T`, unless it has it already, so a game can
     /// call this at each start. A declaration is for good: an undo leaves it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let declared = store.write(|tx| tx.declare_channel(&world, "tint", ChannelKind::Authored, 0_u16))?;
+    /// let tint: Channel<u16> = declared.into_value();
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `InvalidInput` if the scope has declared the name with another width, kind or default.

@@ -57,6 +57,15 @@ impl Store {
     /// default. A resident page costs no copy and no allocation; any other is read from the disk
     /// and stays resident with its chunk.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let light = store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 15_u8))?.into_value();
+    /// let level = store.channel_page(&light, [0, 0, 0])?.map_or(15, |page| page[0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`chunk`](Self::chunk), and `NotFound` if the channel's declaration was never committed.
     pub fn channel_page<T: Sample>(

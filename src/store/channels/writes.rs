@@ -11,6 +11,15 @@ impl Transaction<'_> {
     /// Replaces a chunk's page of a channel, and creates the chunk if need be. A page that has only
     /// the default takes no room.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # let light = store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8))?.into_value();
+    /// store.write(|tx| tx.put_channel(&light, [0, 9, 0], &[15; 4096]))?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `NotFound` if the channel's declaration was never committed.
     pub fn put_channel<T: Sample>(

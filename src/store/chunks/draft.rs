@@ -7,7 +7,7 @@ use crate::format::chunk::{DELETED, write_part};
 use crate::format::{Table, Writer, key};
 use crate::keys::{Coord, Position};
 use crate::model::{
-    Blob, Changed, ChannelPatch, Chunk, ChunkData, ChunkDelta, Head, Lod, PageWrite, Values,
+    Blob, ChangedParts, ChannelPatch, Chunk, ChunkData, ChunkDelta, Head, Lod, PageWrite, Values,
 };
 use crate::page::{PAGE_BYTES, Page, Samples};
 use crate::storage::{Deferred, Layer};
@@ -26,7 +26,7 @@ pub(crate) struct Draft {
     /// What it was last found to hold in memory.
     pub(super) held_bytes: usize,
     pub(super) is_changed: bool,
-    pub changed: Changed,
+    pub changed: ChangedParts,
     /// Whether the chunk existed before, and whether it does now. To the journal, one that holds
     /// only derived values does not.
     pub(super) authored: [bool; 2],
@@ -67,7 +67,7 @@ impl Draft {
             parked: None,
             held_bytes: 0,
             is_changed: false,
-            changed: Changed::default(),
+            changed: ChangedParts::default(),
             is_marked: false,
             row_is_stale: false,
             has_new_page: false,

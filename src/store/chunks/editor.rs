@@ -7,8 +7,8 @@ use crate::format::{Key, Table, Writer, key};
 use crate::keys::Position;
 use crate::limits::check_limit;
 use crate::model::{
-    Blob, Changed, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values, Voxel,
-    channel_numbers,
+    Blob, ChangedParts, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values,
+    Voxel, channel_numbers,
 };
 use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of};
 use crate::storage::Deferred;
@@ -21,7 +21,7 @@ pub(crate) struct Editor<'a> {
     pub(super) notes: Option<&'a mut Notes>,
     pub(super) is_new: bool,
     pub(super) has_new_page: &'a mut bool,
-    pub(super) changed: &'a mut Changed,
+    pub(super) changed: &'a mut ChangedParts,
     pub(super) snapshot: &'a mut Snapshot,
     pub(super) row: &'a mut Writer,
     pub(super) written_bytes: &'a mut usize,

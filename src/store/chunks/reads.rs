@@ -40,6 +40,16 @@ impl Store {
     /// The chunk at a coordinate, as of the latest commit. A resident chunk costs no copy and no
     /// allocation; any other is read from the disk and becomes resident.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [0, 4, 0], &[1; 4096]))?;
+    /// assert!(store.chunk(&world, [0, 4, 0])?.is_some());
+    /// assert!(store.chunk(&world, [0, 5, 0])?.is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Those of a [`Snapshot`]'s reads, and `InvalidInput` outside the public scope's range. Damage
     /// is an error, never `None`.
@@ -53,6 +63,18 @@ impl Store {
     }
 
     /// Looks a chunk up without touching the disk.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// match store.try_chunk(&world, [0, 4, 0])? {
+    ///     Residence::Resident(chunk) => println!("at revision {}", chunk.head().revision()),
+    ///     Residence::Absent => println!("there is none"),
+    ///     Residence::NotLoaded => drop(store.prefetch(&world, Area::around([0, 4, 0], 1))?),
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Closed`. `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store,
@@ -71,6 +93,15 @@ impl Store {
 
     /// The value at a world voxel coordinate: its override, else its page's type, else nothing.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [-1, 0, 0], &[3; 4096]))?;
+    /// assert_eq!(store.voxel(&world, [-16, 0, 0])?, Some(3.into()));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`chunk`](Self::chunk).
     pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
@@ -87,6 +118,16 @@ impl Snapshot {
     }
 
     /// The chunk with a runtime id, and its scope.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let nether = store.scope("nether")?;
+    /// store.write(|tx| tx.put_page(&nether, [1, 2, 3], &[87; 4096]))?;
+    /// let (scope, chunk) = store.snapshot()?.chunk_by_id(nether.runtime_id([1, 2, 3])?)?.expect("it is there");
+    /// assert_eq!((scope, chunk.at()), (nether, [1, 2, 3]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn chunk_by_id(&self, id: RuntimeId) -> Result<Option<(Scope, Chunk)>> {
         let Some((scope, at)) = self.locate(id)?.and_then(|found| Some((found.scope, found.at?)))
         else {

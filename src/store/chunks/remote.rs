@@ -63,6 +63,16 @@ impl Snapshot {
     }
 
     /// The dirty chunks of a scope: those that exist, then those that were deleted.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    /// let to_upload = store.snapshot()?.dirty_chunks(&world).collect::<Result<Vec<_>>>()?;
+    /// assert_eq!(to_upload, [[0, 0, 0]]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn dirty_chunks(&self, scope: &Scope) -> Listing<Coord> {
         let (scope, mut chunks) = (scope.clone(), InOrder::new(Area::ALL));
         self.listing(Kind::Dirty, move |snapshot, batch| {
@@ -183,6 +193,18 @@ impl Transaction<'_> {
     /// has nothing here. Do it as [`Intent::imported`]: a recorded fill can be undone, which leaves
     /// the chunk dirty. Mark the scope as [partial](Self::set_partial) unless all of it is filled.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::imported(), |tx| {
+    ///     tx.set_partial(&world, true)?;
+    ///     tx.fill_from_remote(&world, [0, 0, 0], Some(ChunkUpdate::new().page(&[1; 4096])), b"etag 1")
+    /// })?;
+    /// assert!(matches!(store.snapshot()?.sync_state(&world, [0, 0, 0])?, SyncState::InSync { .. }));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `Conflict` if the chunk is dirty.
     pub fn fill_from_remote(
@@ -239,6 +261,15 @@ impl Store {
     ///
     /// An eviction is no deletion: the feed does not show it, and it is never pushed. Fill an
     /// evicted chunk again before you edit it, or undo an edit of it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let (camera, keep_bytes) = ([0, 4, 0], 500 << 20);
+    /// let evicted = store.evict(&world, camera, keep_bytes, &Job::new())?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `InvalidInput` for an instance. `Cancelled`, and those of [`write`](Self::write).

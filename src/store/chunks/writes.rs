@@ -55,6 +55,18 @@ impl Transaction<'_> {
     }
 
     /// The value at a world voxel coordinate, with this transaction's writes.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| {
+    ///     tx.set_voxel(&world, [0, 0, 0], 12)?;
+    ///     assert_eq!(tx.voxel(&world, [0, 0, 0])?, Some(12.into()));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn voxel(&mut self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
         let (chunk, position) = split_voxel(at)?;
         Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
@@ -81,6 +93,17 @@ impl Transaction<'_> {
 
     /// Makes the writes that follow conditional: put `?` after it.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let seen = store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?.revision();
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 2))?; // somebody else
+    /// let late = store.write(|tx| tx.require(&world, [0, 0, 0], Expect::At(seen)));
+    /// assert_eq!(late.unwrap_err().kind(), ErrorKind::Conflict);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `Conflict`, with the chunk's [current revision](Error::current).
     pub fn require(&mut self, scope: &Scope, at: Coord, expect: Expect) -> Result<()> {
@@ -92,6 +115,17 @@ impl Transaction<'_> {
 
     /// Replaces a chunk's page and removes its overrides; state, LODs and channels stay. Like every write,
     /// it creates the chunk if need be.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut types = [0; 4096];
+    /// types[3 + 16 * 4 + 256 * 5] = 54;
+    /// store.write(|tx| tx.put_page(&world, [0, 0, 0], &types))?;
+    /// assert_eq!(store.voxel(&world, [3, 4, 5])?, Some(54.into()));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn put_page(&mut self, scope: &Scope, at: Coord, page: impl Into<Page>) -> Result<()> {
         self.update_chunk(scope, at, ChunkUpdate::new().page(page))
     }
@@ -135,6 +169,15 @@ impl Transaction<'_> {
     }
 
     /// Replaces the parts of a chunk that `update` names.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let update = ChunkUpdate::new().page(&[1; 4096]).state(Some(b"desert"));
+    /// store.write(|tx| tx.update_chunk(&world, [0, 0, 0], update))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn update_chunk(
         &mut self,
         scope: &Scope,
@@ -160,6 +203,14 @@ impl Transaction<'_> {
 
     /// Sets the override at a world voxel coordinate, and leaves the page alone. A voxel without
     /// state clears the state there.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.set_voxel(&world, [-7, 64, 12], Voxel::with_state(63, "Keep out")))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_voxel(
         &mut self,
         scope: &Scope,
@@ -173,6 +224,15 @@ impl Transaction<'_> {
     }
 
     /// Sets many voxels, in order.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let fence = (0..10).map(|x| ([x, 64, 0], 85));
+    /// store.write(|tx| tx.set_voxels(&world, fence))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_voxels<V: Into<Voxel>>(
         &mut self,
         scope: &Scope,
@@ -199,6 +259,19 @@ impl Transaction<'_> {
     }
 
     /// Removes an override, so that the page shows again. Returns whether there was one.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| {
+    ///     tx.put_page(&world, [0, 0, 0], &[1; 4096])?;
+    ///     tx.set_override(&world, [0, 0, 0], [3, 4, 5], 54)?;
+    ///     tx.clear_override(&world, [0, 0, 0], [3, 4, 5])
+    /// })?;
+    /// assert_eq!(store.voxel(&world, [3, 4, 5])?, Some(1.into()));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn clear_override(&mut self, scope: &Scope, at: Coord, position: Position) -> Result<bool> {
         self.attempt(|tx| {
             if tx.chunk(scope, at)?.is_none_or(|chunk| chunk.override_at(position).is_none()) {
@@ -213,6 +286,15 @@ impl Transaction<'_> {
     }
 
     /// Sets a chunk's state, or with `None` clears it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.set_chunk_state(&world, [0, 0, 0], Some(b"swamp")))?;
+    /// assert_eq!(store.snapshot()?.chunk_state(&world, [0, 0, 0])?.as_deref(), Some(&b"swamp"[..]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_chunk_state(
         &mut self,
         scope: &Scope,
@@ -223,6 +305,18 @@ impl Transaction<'_> {
     }
 
     /// Sets one LOD level. The chunk keeps its owner.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # store.write(|tx| tx.put_page(&world, [0, 0, 0], &[1; 4096]))?;
+    /// let chunk = store.chunk(&world, [0, 0, 0])?.expect("it is there");
+    /// let mesh = Lod::new(1, chunk.head().voxel_revision(), b"triangles");
+    /// store.write(|tx| tx.set_lod(&world, [0, 0, 0], &mesh))?;
+    /// assert_eq!(store.snapshot()?.lods(&world, [0, 0, 0], 1..)?, [mesh]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_lod(&mut self, scope: &Scope, at: Coord, lod: &Lod) -> Result<()> {
         self.attempt(|tx| tx.edit(scope, at, Noted, |editor| editor.set_lod(lod.level, Some(lod))))
     }
@@ -239,6 +333,15 @@ impl Transaction<'_> {
 
     /// Deletes a chunk with its overrides, state, LODs and channels; records in it stay. Returns whether
     /// there was one.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.put_page(&world, [0, 0, 0], &[1; 4096]))?;
+    /// assert!(store.write(|tx| tx.delete_chunk(&world, [0, 0, 0]))?.into_value());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn delete_chunk(&mut self, scope: &Scope, at: Coord) -> Result<bool> {
         self.attempt(|tx| tx.remove_chunk(scope, at, Noted))
     }
@@ -246,6 +349,20 @@ impl Transaction<'_> {
     /// Moves the overrides that have no state and a type of 0 to 255 into the page, where they lose
     /// author and time. No voxel's value changes, nor the head, and the change feed does not show it. Returns how
     /// many moved: none in a chunk without a page.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let folded = store.write(|tx| {
+    ///     tx.put_page(&world, [0, 0, 0], &[1; 4096])?;
+    ///     tx.set_voxel(&world, [0, 0, 0], 4)?;
+    ///     tx.set_voxel(&world, [1, 0, 0], Voxel::with_state(54, "3 torches"))?;
+    ///     tx.fold(&world, [0, 0, 0])
+    /// })?;
+    /// assert_eq!(folded.into_value(), 1); // the chest stays an override
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fold(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
         self.fold_up_to(scope, at, u8::MAX.into())
     }

@@ -77,6 +77,17 @@ impl Edit {
 impl Snapshot {
     /// The recorded edits that match, newest first. A whole-chunk write or a deletion comes as an
     /// edit of each voxel that it changed.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::edit().actor(13), |tx| tx.set_voxel(&world, [1, 2, 3], 46))?;
+    /// let who_did_this = HistoryFilter::new().voxel(&world, [1, 2, 3]);
+    /// let latest = store.snapshot()?.history(&who_did_this).next().transpose()?;
+    /// assert_eq!(latest.and_then(|edit| edit.commit.actor), Some(13));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn history(&self, filter: &HistoryFilter) -> Listing<Edit> {
         let (filter, mut search, mut unfinished) = (filter.clone(), None, None);
         self.listing(Kind::History, move |snapshot, batch| {
@@ -132,6 +143,14 @@ impl Snapshot {
 
     /// The commits that match and can still be undone, newest first. With a scope, a box or a
     /// voxel in the filter, those that wrote a chunk there; with types, those that have such an edit.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let mine = store.snapshot()?.commits(&HistoryFilter::new().actor(7));
+    /// let undo_stack = mine.take(100).map(|commit| Ok(commit?.revision)).collect::<Result<Vec<_>>>()?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn commits(&self, filter: &HistoryFilter) -> Listing<CommitInfo> {
         let (filter, mut search) = (filter.clone(), None);
         self.listing(Kind::Commits, move |snapshot, batch| {

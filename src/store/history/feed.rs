@@ -72,6 +72,19 @@ impl Snapshot {
     /// All that was changed or deleted after a cursor, oldest first. The listing's own
     /// [cursor](Listing::cursor) continues it, also in another process.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut cursor = store.snapshot()?.feed_cursor();
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    ///
+    /// let mut changes = store.snapshot()?.changes(&cursor)?;
+    /// assert_eq!(changes.by_ref().count(), 1);
+    /// cursor = changes.cursor();
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `StartAgain` if there would be a gap: retention has passed the cursor, a crash took back its
     /// revision, or it is from another store.
@@ -194,6 +207,18 @@ pub struct Subscription {
 
 impl Store {
     /// Subscribes to the changes after a cursor, or with `None` to those from now on.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut feed = store.subscribe(None)?;
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    /// for change in feed.next_changes(100, std::time::Duration::from_secs(1))? {
+    ///     println!("{:?}", change.subject);
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`Snapshot::changes`].

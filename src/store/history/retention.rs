@@ -37,6 +37,15 @@ impl Snapshot {
 
 impl Transaction<'_> {
     /// Sets how much of the journal is kept. The setting is stored, and applied in the background.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let mut retention = Retention::default();
+    /// retention.max_age = Some(std::time::Duration::from_secs(30 * 24 * 3600));
+    /// store.write(|tx| tx.set_retention(retention))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_retention(&mut self, retention: Retention) -> Result<()> {
         if retention.max_age.is_some_and(|age| i64::try_from(age.as_millis()).is_err()) {
             return self
@@ -48,6 +57,15 @@ impl Transaction<'_> {
 
     /// Keeps the commits from `revision` on from retention, for an undo stack or a slow reader of
     /// the feed, until the pin of this name is moved, or removed with `None`. Pins are stored.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let oldest_undoable = store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?.revision();
+    /// store.write(|tx| tx.pin_history("editor", Some(oldest_undoable)))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn pin_history(&mut self, name: &str, revision: Option<u64>) -> Result<()> {
         self.attempt(|tx| {
             check_limit!(MAX_KEY_BYTES, "the pin's name", name.len())?;
@@ -86,6 +104,16 @@ impl Transaction<'_> {
 impl Store {
     /// Removes the recorded values of the commits that match by actor, cause and time, in small
     /// steps. No voxel changes, and the change feed still names what those commits touched.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::edit().cause("piston"), |tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
+    /// let purged = store.purge(&HistoryFilter::new().cause("piston"), Run::Apply, &Job::new())?;
+    /// assert_eq!(purged.commits, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `InvalidInput` if the filter names a place or types, since a commit is purged whole. `Cancelled`,

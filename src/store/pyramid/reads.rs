@@ -42,6 +42,17 @@ impl Snapshot {
 
     /// The page at a level, from 1 on, and at a coordinate of that level.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # store.build_pyramid(&world, 4, None, &Job::new())?;
+    /// let (chunk, level) = ([100, 4, -30], 3);
+    /// let distant = store.snapshot()?.pyramid_page(&world, level, chunk.map(|axis: i32| axis >> level))?;
+    /// assert!(distant.page.is_none()); // nothing is generated there
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `NotFound` if the scope's pyramid lacks the level.
     pub fn pyramid_page(&self, scope: &Scope, level: u8, at: Coord) -> Result<PyramidPage> {

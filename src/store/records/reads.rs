@@ -18,6 +18,13 @@ pub(crate) fn record_name(key: &str) -> impl std::fmt::Display {
 
 impl Snapshot {
     /// The record with this key.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let player = store.snapshot()?.record("player:7")?.unwrap_or_else(|| Record::new("player:7", "Player"));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn record(&self, key: &str) -> Result<Option<Record>> {
         Ok(self.filed_record(key)?.map(|(record, _)| record))
     }
@@ -94,6 +101,15 @@ impl Snapshot {
     }
 
     /// The records in the chunks of an area, in storage order. Their cargo is not listed.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.move_record(&Record::new("cow:1", "Cow"), &world, [20.0, 70.0, 3.0]))?;
+    /// assert_eq!(store.snapshot()?.records_in_area(&world, Area::around([0, 4, 0], 2)).count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn records_in_area(&self, scope: &Scope, area: Area) -> Listing<Record> {
         let scope = scope.clone();
         self.listing(Kind::Records, move |snapshot, batch| {

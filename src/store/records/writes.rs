@@ -32,6 +32,18 @@ enum Save {
 
 impl Transaction<'_> {
     /// The record with this key, with this transaction's writes.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # store.write(|tx| tx.save_record(&Record::new("player:7", "Player")))?;
+    /// store.write(|tx| {
+    ///     let mut player = tx.record("player:7")?.expect("it was saved before");
+    ///     player.list_mut("items").push(Element::new("apple"));
+    ///     tx.save_record(&player)
+    /// })?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn record(&mut self, key: &str) -> Result<Option<Record>> {
         Ok(match self.live_row(key)? {
             Some(RecordRow::Live(record, _)) => Some(*record),
@@ -40,6 +52,17 @@ impl Transaction<'_> {
     }
 
     /// Makes the writes that follow conditional on a record's version: put `?` after it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let seen = store.write(|tx| tx.save_record(&Record::new("chest:1", "Chest")))?.into_value();
+    /// store.write(|tx| {
+    ///     tx.require_record("chest:1", Expect::At(seen.version))?;
+    ///     tx.save_record(&seen)
+    /// })?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Conflict`, with the record's [current version](Error::current).
@@ -73,6 +96,15 @@ impl Transaction<'_> {
 
     /// As [`save_record`](Self::save_record), for a record that must not exist. It passes a delete
     /// marker, and continues the marker's count of versions.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let claim = || store.write(|tx| tx.create_record(&Record::new("plot:4", "Plot")));
+    /// claim()?;
+    /// assert_eq!(claim().unwrap_err().kind(), ErrorKind::Conflict);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// Also `Conflict` if the record exists.
@@ -155,6 +187,16 @@ impl Transaction<'_> {
 
     /// Deletes a record, and leaves a marker that fences saves from `epoch` and before. Returns
     /// whether there was a record; the marker is left either way.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let cow = store.write(|tx| tx.save_record(&Record::new("cow:1", "Cow")))?.into_value();
+    /// store.write(|tx| tx.delete_record("cow:1", cow.epoch, Cargo::Refuse))?;
+    /// let late_autosave = store.write(|tx| tx.save_record(&cow));
+    /// assert_eq!(late_autosave.unwrap_err().kind(), ErrorKind::Fenced);
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Fenced` if `epoch` is below the record's. `Conflict` for cargo that is to be refused.

@@ -8,7 +8,7 @@ use super::cache::{Address, Update};
 use crate::error::Result;
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
-use crate::model::{Changed, Chunk, Entry};
+use crate::model::{ChangedParts, Chunk, Entry};
 use crate::storage::{Step, View};
 use crate::store::Snapshot;
 use crate::store::core::Core;
@@ -32,7 +32,7 @@ impl Core {
         if let Ok(Some(changes)) = latest.changes_to_cache(from) {
             let mut outcome = Ok(());
             let news = Vec::from_iter(
-                changes.iter().map(|change| (change.address, News::Chunk(Changed::ANY))),
+                changes.iter().map(|change| (change.address, News::Chunk(ChangedParts::ANY))),
             );
             self.cache.commit(changes, view.revision(), || outcome = publish());
             self.views.tell(self, &news);

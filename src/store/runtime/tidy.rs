@@ -67,6 +67,15 @@ impl Store {
     /// Does now what the store otherwise does in the background: frees the rows of dropped scopes,
     /// applies retention, and brings the pyramids up to date. For a tool that is about to close the store.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let arena = store.scope("arena")?;
+    /// store.write(|tx| tx.drop_scope(&arena))?;
+    /// store.tidy(&Job::new())?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `Cancelled`, `Damaged` once all else is done, and those of [`write`](Self::write).
     pub fn tidy(&self, job: &Job) -> Result<()> {

@@ -52,6 +52,15 @@ fn public_chunk(id: RuntimeId) -> Option<Coord> {
 impl Snapshot {
     /// The place with this id, if it holds a chunk or was [registered](Transaction::register).
     /// Saving a record in a place registers it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let nether = store.scope("nether")?;
+    /// let id = store.write(|tx| tx.register(&nether, [1, 2, 3]))?.into_value();
+    /// assert_eq!(store.snapshot()?.locate(id)?.and_then(|found| found.at), Some([1, 2, 3]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn locate(&self, id: RuntimeId) -> Result<Option<Location>> {
         let find = || {
             if let Some((grid, part)) = self.directory_row(id)?

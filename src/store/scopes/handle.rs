@@ -76,6 +76,15 @@ impl Scope {
 
     /// The place of a record in a chunk here.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut chest = Record::new("chest:1", "Chest");
+    /// chest.place = world.place([0, 4, 0])?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`runtime_id`](Self::runtime_id).
     pub fn place(&self, at: Coord) -> Result<Place> {

@@ -34,6 +34,14 @@ impl Store {
     /// The scope or hosted grid with this key. If there is none, a scope is made, which takes a
     /// commit. `""` is the public scope, which always exists.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let nether = store.scope("nether")?;
+    /// assert_eq!(store.scope("nether")?, nether);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `NotFound` if it is missing from a read-only store; else those of [`write`](Self::write).
     pub fn scope(&self, key: &str) -> Result<Scope> {
@@ -56,6 +64,17 @@ impl Snapshot {
     }
 
     /// All scopes and hosted grids, ordered by key.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let snapshot = store.snapshot()?;
+    /// for scope in snapshot.scopes() {
+    ///     let scope = scope?;
+    ///     println!("{scope} has {} chunks", snapshot.scope_info(&scope)?.chunks);
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn scopes(&self) -> Listing<Scope> {
         self.listing(Kind::Scopes, |snapshot, batch| {
             let span = Span::prefix(&key::grid_by_key("")).from(batch.from());

@@ -70,6 +70,16 @@ impl Transaction<'_> {
     }
 
     /// Names a voxel type in a scope's palette, or with `None` removes its name.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let granite = TypeInfo::new("granite", Some([150, 105, 85, 255]));
+    /// store.write(|tx| tx.set_type(&world, 1200, Some(&granite)))?;
+    /// assert_eq!(store.snapshot()?.palette(&world)?[&1200], granite);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_type(
         &mut self,
         scope: &Scope,
@@ -87,6 +97,15 @@ impl Transaction<'_> {
     }
 
     /// Sets one of the app's settings for a scope, such as its seed, or with `None` removes it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.set_setting(&world, "seed", Some(&42_u64.to_le_bytes())))?;
+    /// assert!(store.snapshot()?.setting(&world, "seed")?.is_some());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn set_setting(&mut self, scope: &Scope, name: &str, value: Option<&[u8]>) -> Result<()> {
         self.attempt(|tx| {
             check_limit!(MAX_KEY_BYTES, "the setting's name", name.len())?;

@@ -37,6 +37,14 @@ impl Transaction<'_> {
 
     /// Makes a scope with a layout of its own.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let flat = Layout::new(Shape::Planar, [64.0, 512.0, 64.0]);
+    /// let steppe = store.write(|tx| tx.create_scope("steppe", &flat))?.into_value();
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `Conflict` if a scope or a hosted grid has the key.
     pub fn create_scope(&mut self, key: &str, layout: &Layout) -> Result<Scope> {
@@ -44,6 +52,15 @@ impl Transaction<'_> {
     }
 
     /// Makes a grid that lives in a scope and moves as one thing, such as a ship or a planet.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let sea = store.scope("sea")?;
+    /// let ship = store.write(|tx| tx.host_grid(&sea, "ship:1", &Layout::default()))?.into_value();
+    /// store.write(|tx| tx.set_voxel(&ship, [0, 0, 0], 5))?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Conflict` if a scope or a hosted grid has the key. `InvalidInput` if `host` is the public
@@ -124,6 +141,16 @@ impl Transaction<'_> {
     /// The instance reads the template's chunks, palette and settings until it writes its own.
     /// Records are not inherited. Each grid that the template hosts is forked as `<key>/<its key>`.
     ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let crypt = store.scope("crypt")?;
+    /// store.write(|tx| tx.set_voxel(&crypt, [0, 0, 0], 98).and_then(|()| tx.seal(&crypt)))?;
+    /// let instance = store.write(|tx| tx.fork(&crypt, "crypt/7"))?.into_value();
+    /// assert_eq!(store.voxel(&instance, [0, 0, 0])?, Some(98.into()));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
     /// # Errors
     /// `InvalidInput` unless `template` is a sealed scope that is no instance. `Conflict` if the
     /// key is taken. `FlagNotAllowed` for the flag `instances`.
@@ -169,6 +196,15 @@ impl Transaction<'_> {
     ///
     /// Move out the records that are to live on, also those that are nowhere in the scope. The others
     /// leave no delete marker, so a late save of one makes the scope anew.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let arena = store.scope("arena")?;
+    /// store.write(|tx| tx.drop_scope(&arena))?;
+    /// assert!(store.snapshot()?.find_scope("arena")?.is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `Conflict` for a template with instances, or a hosted grid that records are in.

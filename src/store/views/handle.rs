@@ -6,7 +6,7 @@ use super::plan::ViewPlan;
 use super::state::{Room, Shared, State, Told};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Area, Coord, PACKABLE};
-use crate::model::{Changed, Chunk, PUBLIC_GRID};
+use crate::model::{ChangedParts, Chunk, PUBLIC_GRID};
 use crate::storage::Holding;
 use crate::store::Store;
 use crate::store::chunks::reads::LATEST;
@@ -55,7 +55,7 @@ pub enum ViewEvent {
     /// A chunk with a page has come into the view, or has got its page.
     Ready(Chunk),
     /// A chunk that was ready has changed.
-    Changed(Chunk, Changed),
+    Changed(Chunk, ChangedParts),
     /// There is no page here: [generate](crate::Transaction::generate_page) one. There may be a chunk
     /// all the same, with overrides that reached in, state, light or a LOD. It also comes when a ready
     /// chunk is deleted.
@@ -69,6 +69,15 @@ pub enum ViewEvent {
 
 impl Store {
     /// Opens a [`View`]. This reads a few rows of its scope, and starts the loading.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let view = store.view(ViewPlan::new(&world, [0, 4, 0], 8).vertical(4))?;
+    /// println!("{} chunks are still to be loaded", view.pending());
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `OverLimit` if it could not fit the memory budget even if it were empty. `InvalidInput` for a
@@ -114,6 +123,16 @@ impl Store {
 
 impl View {
     /// Moves the centre. That costs as much as the cells that enter and leave, so call it every tick.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 2))?;
+    /// let (players_chunk, _) = split_voxel([130, 70, -5])?;
+    /// view.move_to(players_chunk);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn move_to(&mut self, centre: Coord) {
         let (area, mut state) =
             (self.shared.plan.area(centre, self.range), self.shared.state.lock());
@@ -125,6 +144,19 @@ impl View {
 
     /// The next piece of news, if there is any. It never touches the disk, and with no news it
     /// allocates nothing.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 2))?;
+    /// // A cap keeps a tick short when much arrives at once. The rest waits.
+    /// for _ in 0..200 {
+    ///     let Some(event) = view.poll()? else { break };
+    ///     println!("{event:?}");
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// `OverLimit` once, when the views together fill their three quarters of the chunk cache. The
@@ -182,7 +214,7 @@ impl View {
             (std::mem::take(&mut cell.changed), chunk.filter(|chunk| chunk.0.page.is_some()));
         let (told, event) = match chunk {
             Some(chunk) if cell.told == Told::Ready => {
-                return (changed != Changed::default())
+                return (changed != ChangedParts::default())
                     .then_some(ViewEvent::Changed(chunk, changed));
             }
             Some(chunk) => (Told::Ready, ViewEvent::Ready(chunk)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::state::Shared;
-use crate::model::Changed;
+use crate::model::ChangedParts;
 use crate::store::core::Core;
 use crate::store::runtime::cache::{Address, Pinned};
 
@@ -15,7 +15,7 @@ pub(crate) struct Views(pub(super) RwLock<Vec<Arc<Shared>>>);
 /// What a commit did in one cell.
 #[derive(Clone, Copy)]
 pub(crate) enum News {
-    Chunk(Changed),
+    Chunk(ChangedParts),
     /// A record came or went.
     Records,
     /// It was marked as in sync with a remote.
@@ -61,7 +61,7 @@ impl Views {
                 addresses
                     .into_iter()
                     .filter(|address| !is_sound(address))
-                    .map(|address| (address, News::Chunk(Changed::ANY))),
+                    .map(|address| (address, News::Chunk(ChangedParts::ANY))),
             );
         }
         self.tell(core, &news);

@@ -10,7 +10,7 @@ use super::holding::CellHold;
 use super::plan::ViewPlan;
 use crate::error::Error;
 use crate::keys::{Area, Coord};
-use crate::model::Changed;
+use crate::model::ChangedParts;
 use crate::store::core::Core;
 
 pub(super) struct Shared {
@@ -39,7 +39,7 @@ pub(super) struct Cell {
     pub is_wanted: bool,
     pub has_news: bool,
     pub told: Told,
-    pub changed: Changed,
+    pub changed: ChangedParts,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -99,6 +99,17 @@ impl Revert {
 
     /// Puts back chunks alone, and leaves records and settings as they are now. A rollback does
     /// that by default. Use it to undo an edit that was committed with the player's record.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let player = Record::new("player:7", "Player");
+    /// let edit = store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 5).and(tx.save_record(&player)))?;
+    /// let undo = Revert::undo(&[edit.revision()], &Intent::edit()).voxels_only();
+    /// assert_eq!(store.revert(&undo, Run::Apply, &Job::new())?.records_left, ["player:7"]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn voxels_only(self) -> Self {
         Self { takes_records: false, ..self }
     }
@@ -106,6 +117,15 @@ impl Revert {
     /// Puts back records too, as an undo does by default. If a rollback's filter names a place or
     /// types, it takes the records of the commits that have a matching edit, but for those records
     /// that were in chunks elsewhere.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let griefing = HistoryFilter::new().actor(13);
+    /// let with_chests = Revert::rollback(&griefing, &Intent::edit()).with_records();
+    /// store.revert(&with_chests, Run::Apply, &Job::new())?;
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn with_records(self) -> Self {
         Self { takes_records: true, ..self }
     }
@@ -127,6 +147,17 @@ impl Store {
     /// records that those commits changed: [`revert`](Self::revert) can take them too.
     ///
     /// It is one new commit made with `intent`, unless it is [too large](Self::revert) for one.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write_as(&Intent::edit().actor(13), |tx| tx.set_voxel(&world, [1, 2, 3], 46))?;
+    /// let griefing = HistoryFilter::new().actor(13);
+    /// assert_eq!(store.rollback(&griefing, &Intent::edit(), Run::Dry)?.reverted, 1);
+    /// store.rollback(&griefing, &Intent::edit(), Run::Apply)?;
+    /// # Ok::<(), Error>(())
+    /// ```
     ///
     /// # Errors
     /// Those of [`write`](Self::write).
