@@ -54,10 +54,15 @@ pub use store::{
     Transaction, View, ViewEvent, ViewPlan, WireParts,
 };
 
+#[cfg(all(doc, not(doctest)))]
+include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+
 /// The manual's examples run as tests.
 #[cfg(doctest)]
 #[doc = concat!(
     include_str!("../README.md"),
+    include_str!("../docs/cookbook.md"),
+    include_str!("../docs/ids.md"),
     include_str!("../docs/chunks.md"),
     include_str!("../docs/boxes.md"),
     include_str!("../docs/channels.md"),

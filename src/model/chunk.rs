@@ -85,7 +85,7 @@ impl Chunk {
     }
 
     /// Fills `out` with the page's types, or with zeros if there is no page, and applies every
-    /// override that lies in the grid. To take in the neighbours too,
+    /// override that lies within it. To take in the neighbours too,
     /// [read a box](crate::Store::read_box).
     ///
     /// ```
@@ -108,7 +108,7 @@ impl Chunk {
         self.0.resolve(position).map(|value| value.voxel)
     }
 
-    /// The page with every override that lies in the grid and has a type of 0 to 255 applied, for
+    /// The page with every override that lies within it and has a type of 0 to 255 applied, for
     /// meshing. It is borrowed where there is no such override. Overrides of a chunk without a page
     /// are applied to zeros.
     ///

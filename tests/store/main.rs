@@ -18,6 +18,7 @@ mod feed;
 mod flipped_bits;
 mod format_flags;
 mod frozen;
+mod frozen_flags;
 mod fuzz_inputs;
 mod history;
 mod ids;

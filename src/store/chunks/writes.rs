@@ -241,7 +241,7 @@ impl Transaction<'_> {
         voxels.into_iter().try_for_each(|(at, voxel)| self.set_voxel(scope, at, voxel))
     }
 
-    /// Sets the override at a position of a chunk, which may lie outside the 16³ grid.
+    /// Sets the override at a position of a chunk, which may lie outside 0 to 15.
     pub fn set_override(
         &mut self,
         scope: &Scope,
