@@ -28,6 +28,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::FlagGuards;
 #[cfg(feature = "anvil")]
 pub use interchange::anvil;
+#[cfg(feature = "anvil")]
+pub use interchange::exported::Exported;
 #[cfg(feature = "json")]
 pub use interchange::json;
 #[cfg(feature = "map")]

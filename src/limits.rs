@@ -48,6 +48,8 @@ pub const MAX_NBT_BYTES: usize = 128 << 20;
 pub const MAX_NBT_DEPTH: usize = 512;
 /// Tags in one Minecraft chunk.
 pub const MAX_NBT_TAGS: usize = 1 << 23;
+/// The files of an imported world that hold no voxels, such as its players, in all.
+pub const MAX_WORLD_FILES_BYTES: usize = 128 << 20;
 /// A `.vox` file.
 pub const MAX_VOX_BYTES: usize = 512 << 20;
 /// The voxels that a `.vox` scene places. An exported box counts its whole volume besides.

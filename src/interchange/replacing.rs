@@ -22,6 +22,14 @@ impl Replaced {
     pub fn is_empty(&self) -> bool {
         self.chunks + self.records + self.settings == 0
     }
+
+    /// Adds what a later part of the same import replaced.
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.chunks += later.chunks;
+        self.records += later.records;
+        self.settings += later.settings;
+        self.revisions.extend(later.revisions);
+    }
 }
 
 /// What one transaction replaces.
@@ -41,6 +49,9 @@ pub(super) struct Commits<'a> {
     replacing: Intent,
     /// Ascending.
     own_revisions: Vec<u64>,
+    /// A revision at which the scope had no chunks, less the count of our commits until then.
+    #[cfg_attr(not(any(feature = "anvil", feature = "luanti")), allow(dead_code))]
+    empty_at: Option<u64>,
     pub replaced: Replaced,
 }
 
@@ -60,6 +71,7 @@ impl<'a> Commits<'a> {
             intent: intent.clone(),
             replacing: intent.clone(),
             own_revisions: Vec::new(),
+            empty_at: None,
             replaced: Replaced::default(),
         }
     }
@@ -67,6 +79,20 @@ impl<'a> Commits<'a> {
     /// The commits that changed anything, ascending.
     pub fn own_revisions(&self) -> &[u64] {
         &self.own_revisions
+    }
+
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub fn note_if_empty(&mut self, scope: &crate::Scope) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        let is_empty = snapshot.heads(scope, crate::Area::ALL).next().is_none();
+        self.empty_at = is_empty.then(|| snapshot.revision() - self.own_revisions.len() as u64);
+        Ok(())
+    }
+
+    /// Where the scope was empty and nobody else has written, there is nothing to look for.
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub fn has_only_our_chunks(&self, tx: &Transaction<'_>) -> bool {
+        self.empty_at.is_some_and(|at| tx.revision() == at + self.own_revisions.len() as u64 + 1)
     }
 
     /// `work` runs a second time, now recorded, if the first shows that it replaces something.
@@ -96,10 +122,8 @@ impl<'a> Commits<'a> {
             }
             let (revision, value) = outcome?;
             self.own_revisions.extend(revision);
-            self.replaced.revisions.extend(revision.filter(|_| intent.recorded));
-            self.replaced.chunks += tally.replaced.chunks;
-            self.replaced.records += tally.replaced.records;
-            self.replaced.settings += tally.replaced.settings;
+            tally.replaced.revisions.extend(revision.filter(|_| intent.recorded));
+            self.replaced.absorb(tally.replaced);
             return Ok(value);
         }
     }

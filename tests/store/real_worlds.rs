@@ -1,11 +1,15 @@
 //! Worlds that other programs wrote, against the figures of an independent decoder.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use chunkvault::{Area, Intent, Job, Options, Result, Scope, Snapshot, Store, anvil, vox};
+use chunkvault::{Area, Intent, Job, Options, Result, Run, Scope, Snapshot, Store, anvil, vox};
 use serde_json::{Value, json};
 
+use crate::imports::read_region;
 use crate::support::*;
+
+const AIR: [&str; 3] = ["minecraft:cave_air", "minecraft:void_air", "ignore"];
 
 fn expected(format: &str) -> serde_json::Map<String, Value> {
     let all: Value =
@@ -18,22 +22,18 @@ fn figures(snapshot: &Snapshot, scope: &Scope) -> Result<(u64, u64, usize)> {
     let hashes: BTreeMap<i16, u64> = snapshot
         .palette(scope)?
         .into_iter()
+        .filter(|(number, info)| *number != 0 && !AIR.contains(&&*info.name))
         .map(|(number, info)| (number, crc32fast::hash(info.name.as_bytes()).into()))
         .collect();
-    let by_byte: Vec<u64> = (0..256).map(|byte| hashes.get(&byte).copied().unwrap_or(0)).collect();
+    let by_type: Vec<_> =
+        (0..=u16::MAX).map(|kind| hashes.get(&kind.cast_signed()).copied()).collect();
     let (mut blocks, mut sum, mut with_state) = (0, 0_u64, 0);
     for chunk in snapshot.chunks(scope, Area::ALL) {
         let chunk = chunk?;
-        let mut voxels = chunk
-            .page()
-            .unwrap_or(&[0; 4096])
-            .map(|byte| (byte != 0).then(|| by_byte[usize::from(byte)]));
-        for ([x, y, z], entry) in chunk.overrides() {
-            voxels[(x + 16 * y + 256 * z) as usize] = Some(entry.voxel.voxel_type())
-                .filter(|&number| number != 0)
-                .map(|number| hashes[&number]);
-            with_state += usize::from(entry.voxel.state().is_some());
-        }
+        let mut types = [0; 4096];
+        chunk.resolved_types(&mut types);
+        let voxels = types.map(|kind| by_type[usize::from(kind)]);
+        with_state += chunk.overrides().filter(|(_, entry)| entry.voxel.state().is_some()).count();
         let within: u64 = (1..).zip(voxels).map(|(place, hash)| place * hash.unwrap_or(0)).sum();
         let [x, y, z] = chunk.at();
         sum = sum.wrapping_add(
@@ -91,6 +91,60 @@ fn every_anvil_world_comes_back_exactly() -> Result<()> {
                 .unwrap();
             assert_eq!(palette[&voxel.voxel_type()].name, probe["state"], "{name}");
         }
+        assert_sound(&store);
+    }
+    Ok(())
+}
+
+/// Asserts that two worlds have the same values and times in the same slots.
+fn assert_same_regions(source: &Path, export: &Path) {
+    let mut compared = 0;
+    for folder in ["region", "entities"] {
+        let list = |world: &Path| -> BTreeSet<_> {
+            let files = std::fs::read_dir(world.join(folder)).into_iter().flatten();
+            files.map(|file| file.unwrap().file_name()).collect()
+        };
+        assert_eq!(list(source), list(export));
+        for name in list(source) {
+            let [ours, theirs] = [export, source].map(|world| world.join(folder).join(&name));
+            let (our_chunks, their_chunks) = (read_region(&ours), read_region(&theirs));
+            let slots = |file: &Path| -> Vec<_> {
+                let bytes = std::fs::read(file).unwrap();
+                let used = (0..4096).step_by(4).filter(|&at| bytes[at..at + 4] != [0; 4]);
+                used.map(|at| (at, bytes[4096 + at..][..4].to_vec())).collect()
+            };
+            assert_eq!(slots(&ours), slots(&theirs), "{theirs:?}");
+            assert_eq!(our_chunks.len(), slots(&theirs).len());
+            let differing = our_chunks.iter().zip(&their_chunks).position(|(a, b)| a != b);
+            assert_eq!(differing, None, "{theirs:?}");
+            compared += their_chunks.len();
+        }
+    }
+    assert!(compared > 0);
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn every_anvil_world_goes_in_whole_and_out_with_the_same_values() -> Result<()> {
+    for (name, expected) in expected("anvil") {
+        let (folder, source, job) = (Folder::new(), worlds().join("anvil").join(&name), Job::new());
+        let store = Store::open(folder.file("w"))?;
+        let done = anvil::import_whole(&store, &source, "", 2, Run::Apply, &job)?;
+        assert!(done.warnings.is_empty() && done.unreadable_count == 0, "{name}: {done:?}");
+        let (snapshot, world) = (store.snapshot()?, store.scope("")?);
+        let (blocks, sum, with_state) = figures(&snapshot, &world)?;
+        let fields = ["non_air_blocks", "position_sum", "block_entities", "entities", "chunks"];
+        assert_eq!(
+            json!([blocks, sum.to_string(), with_state, done.entities, done.columns]),
+            json!(fields.map(|field| &expected[field])),
+            "{name}"
+        );
+        assert_eq!(done.blocks, blocks);
+        let out = anvil::export(&snapshot, &world, folder.file("out"), None, 2, &job)?;
+        assert!(out.edited_columns == 0 && out.warnings.is_empty(), "{name}: {out:?}");
+        assert_same_regions(&source, &folder.file("out"));
+        let again = anvil::import_whole(&store, &source, "", 2, Run::Apply, &job)?;
+        assert!(again.replaced.is_empty(), "{name}: {:?}", again.replaced);
         assert_sound(&store);
     }
     Ok(())

@@ -5,8 +5,8 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, remote, revert,
-    scopes,
+    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, remote,
+    revert, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -82,7 +82,7 @@ commands! {
     /// Show the scopes, their counts, and where the bytes went
     Stats(inspect::Stats) "stats world.vault",
     /// Draw a world from above as a PNG; the top of a box cuts away what is above it
-    Map(export::Map) "map world.vault -o world.png",
+    Map(map::Map) "map world.vault -o world.png",
     /// Compare the content of two stores
     Diff(inspect::Diff) "diff world.vault backup.vault",
     /// Check every page, row and index

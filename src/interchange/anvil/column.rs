@@ -2,52 +2,92 @@
 
 use std::collections::BTreeMap;
 
-use fastnbt::{IntArray, Value};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
-
-use super::blocks::{Blocks, SectionNbt};
+use super::blocks::{Blocks, holds_blocks};
 use super::region::Slot;
-use super::skim::{Kept, skim};
+use super::remarks::Remarks;
+use super::versions::STATUS_FROM;
 use crate::error::{Error, Result};
+use crate::interchange::nbt::{self, Compound, Tag};
 
 /// Minecraft's tallest world has 254 sections.
 const MAX_SECTIONS: usize = 1024;
-/// From this DataVersion on, which is 1.13, the game generates a chunk without a status anew.
-const STATUS_FROM: i32 = 1519;
 /// The last two are those of 1.13.
 const FINISHED: [&str; 3] = ["full", "fullchunk", "postprocessed"];
 
-#[derive(Deserialize)]
-struct ChunkNbt {
-    #[serde(rename = "DataVersion")]
-    data_version: Option<i32>,
-    #[serde(rename = "Level")]
-    level: Option<Box<ChunkNbt>>,
-    #[serde(rename = "xPos")]
-    x: Option<i32>,
-    #[serde(rename = "zPos")]
-    z: Option<i32>,
-    /// In a file of entities.
-    #[serde(rename = "Position")]
-    position: Option<IntArray>,
-    #[serde(alias = "Sections")]
-    sections: Option<Vec<SectionNbt>>,
-    #[serde(rename = "Status")]
-    status: Option<Value>,
-    #[serde(rename = "TerrainPopulated")]
-    is_populated: Option<Value>,
-    /// Before Anvil, a chunk had its blocks in one array.
-    #[serde(rename = "Blocks")]
-    unsectioned_blocks: Option<IgnoredAny>,
+/// Each from 1.18 on, and before.
+pub(super) const SECTIONS: [&str; 2] = ["sections", "Sections"];
+pub(super) const BLOCK_ENTITIES: [&str; 2] = ["block_entities", "TileEntities"];
+pub(super) const ENTITIES: [&str; 2] = ["entities", "Entities"];
+
+/// What is read, and what the report always says is left out. Any other field is named.
+#[rustfmt::skip]
+const CHUNK_FIELDS: &[&str] = &[
+    "DataVersion", "xPos", "yPos", "zPos", "Position", "Status", "TerrainPopulated", "V",
+    "LastUpdate", "InhabitedTime", "LightPopulated", "isLightOn", "Lights", "Biomes", "HeightMap",
+    "Heightmaps", "Structures", "structures", "CarvingMasks", "carving_mask", "blending_data",
+    "below_zero_retrogen", "PostProcessing", "UpgradeData", "TileTicks", "LiquidTicks",
+    "ToBeTicked", "LiquidsToBeTicked", "block_ticks", "fluid_ticks", "starlight.light_version",
+    "Level",
+];
+#[rustfmt::skip]
+const SECTION_FIELDS: &[&str] = &[
+    "Y", "biomes", "SkyLight", "BlockLight", "starlight.skylight_state", "starlight.blocklight_state",
+];
+
+pub(super) fn is_one_of(field: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|name| name.as_bytes() == field)
 }
 
-impl ChunkNbt {
-    fn is_finished(&self, data_version: i32) -> bool {
-        match self.status.as_ref().and_then(Value::as_str) {
-            Some(status) => FINISHED.contains(&status.trim_start_matches("minecraft:")),
-            None => data_version < STATUS_FROM && self.is_populated != Some(Value::Byte(0)),
+/// A chunk's NBT, opened as far as its sections.
+pub(super) struct ChunkTags<'a> {
+    /// The root, if the chunk's fields are within its `Level`, as they are before 1.18.
+    pub outer: Option<Compound<'a>>,
+    pub fields: Compound<'a>,
+    pub sections: Vec<Compound<'a>>,
+    /// 0 before 1.9.
+    pub data_version: i32,
+}
+
+impl<'a> ChunkTags<'a> {
+    pub fn read(nbt: &'a [u8]) -> Result<Self> {
+        let root = Compound::of_file(nbt)?;
+        let data_version = root.int("DataVersion").unwrap_or(0);
+        let (outer, fields) = match root.compound("Level") {
+            Some(level) if level.any(&SECTIONS).is_some() || root.any(&SECTIONS).is_none() => {
+                (Some(root), level)
+            }
+            _ => (None, root),
+        };
+        let unusual = || Error::invalid("its sections are no list of compounds");
+        let mut sections = Vec::new();
+        if let Some(list) = fields.any(&SECTIONS) {
+            for section in list.items().take(MAX_SECTIONS + 1) {
+                sections.push(section.compound().ok_or_else(unusual)?);
+            }
+            if list.kind != nbt::LIST {
+                return Err(unusual());
+            }
+            if sections.len() > MAX_SECTIONS {
+                let count = list.items().count();
+                return Err(Error::invalid(format_args!("it has {count} sections")));
+            }
         }
+        Ok(Self { outer, fields, sections, data_version })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        match self.fields.text("Status") {
+            Some(status) => FINISHED.contains(&status.trim_start_matches("minecraft:")),
+            None => {
+                self.data_version < STATUS_FROM && self.fields.int("TerrainPopulated") != Some(0)
+            }
+        }
+    }
+
+    /// The x and z that it names. A file of entities has them as `Position`.
+    pub fn own_position(&self) -> Option<[i32; 2]> {
+        let listed = || self.fields.get("Position")?.ints()?.collect::<Vec<_>>().try_into().ok();
+        self.fields.int("xPos").zip(self.fields.int("zPos")).map(<[i32; 2]>::from).or_else(listed)
     }
 }
 
@@ -60,68 +100,86 @@ pub(super) struct Column {
     pub is_terrain: bool,
     pub is_finished: bool,
     pub sections: BTreeMap<i32, Blocks>,
-    pub kept: Kept,
-}
-
-pub(super) fn from_nbt<T: DeserializeOwned>(nbt: &[u8]) -> Result<T> {
-    fastnbt::from_bytes(nbt).map_err(|error| {
-        let cause: String = error.to_string().escape_debug().take(200).collect();
-        Error::invalid(format_args!("its NBT is not as Minecraft writes it: {cause}"))
-    })
+    /// The compounds in its two lists, each as an NBT file of its own with an empty name.
+    pub block_entities: Vec<Vec<u8>>,
+    pub entities: Vec<Vec<u8>>,
+    pub remarks: Remarks,
 }
 
 impl Column {
     /// `first` is the region's first chunk, where the file's name says it. As in Minecraft, the
     /// place in the file then decides the position.
-    pub fn parse(nbt: &[u8], slot: Slot, first: Option<[i32; 2]>) -> Result<Self> {
-        let mut kept = skim(nbt)?;
-        let mut root: ChunkNbt = from_nbt(nbt)?;
-        let data_version = root.data_version.unwrap_or(0);
-        let chunk = match root.level.take() {
-            Some(level) if level.sections.is_some() || root.sections.is_none() => *level,
-            _ => root,
-        };
-        if chunk.unsectioned_blocks.is_some() && chunk.sections.is_none() {
+    pub fn read(tags: &ChunkTags<'_>, slot: Slot, first: Option<[i32; 2]>) -> Result<Self> {
+        let (fields, mut remarks) = (&tags.fields, Remarks::default());
+        let has_sections = fields.any(&SECTIONS).is_some();
+        if fields.get("Blocks").is_some() && !has_sections {
             return Err(Error::invalid(
                 "it is in the McRegion format of Minecraft 1.1; open the world once in a later version",
             ));
         }
-        let is_finished = chunk.is_finished(data_version);
-        let is_terrain = chunk.sections.is_some() || chunk.x.is_some() && chunk.position.is_none();
-        let own = chunk
-            .x
-            .zip(chunk.z)
-            .map(<[i32; 2]>::from)
-            .or(chunk.position.and_then(|position| (*position).try_into().ok()));
+        let own = tags.own_position();
         let position = first.map(|[x, z]| [x + slot[0], z + slot[1]]).or(own);
         let position = position
             .ok_or_else(|| Error::invalid("neither it nor the file's name says where it is"))?;
         let own_position = own.unwrap_or(position);
-        kept.remarks.count(
+        remarks.count(
             "Chunks that name another position than their place in the file, which decides; \
              their entities move with them",
             (own_position != position).into(),
         );
-        kept.remarks.count(
+        remarks.count(
             "Chunks placed by their own data, since their file is not named r.X.Z.mca",
             first.is_none().into(),
         );
-        let given = chunk.sections.unwrap_or_default();
-        if given.len() > MAX_SECTIONS {
-            return Err(Error::invalid(format_args!("it has {} sections", given.len())));
-        }
-        let mut sections = BTreeMap::new();
-        for section in given {
-            let y = section.y;
-            let blocks = section
-                .blocks(data_version, &mut kept.remarks)
-                .map_err(|error| error.within(format_args!("section {}", y.unwrap_or_default())))?;
-            if let Some(blocks) = blocks
-                && y.is_none_or(|y| sections.insert(y, blocks).is_some())
-            {
-                return Err(Error::invalid("a section has no Y, or the Y of another"));
+        let (mut block_entities, mut entities) = (Vec::new(), Vec::new());
+        for &(name, tag) in tags.outer.iter().chain([fields]).flat_map(|compound| &compound.0) {
+            if tag.kind == nbt::LIST && is_one_of(name, &BLOCK_ENTITIES) {
+                take_compounds(tag, &mut block_entities, &mut remarks);
+            } else if tag.kind == nbt::LIST && is_one_of(name, &ENTITIES) {
+                take_compounds(tag, &mut entities, &mut remarks);
+            } else if !is_one_of(name, CHUNK_FIELDS) && !is_one_of(name, &SECTIONS) {
+                remarks.chunk_fields.add(&String::from_utf8_lossy(name));
             }
         }
-        Ok(Self { position, own_position, is_terrain, is_finished, sections, kept })
+        Ok(Self {
+            position,
+            own_position,
+            is_terrain: has_sections
+                || fields.get("xPos").is_some() && fields.get("Position").is_none(),
+            is_finished: tags.is_finished(),
+            sections: read_sections(tags, &mut remarks)?,
+            block_entities,
+            entities,
+            remarks,
+        })
     }
+}
+
+fn take_compounds(list: Tag<'_>, files: &mut Vec<Vec<u8>>, remarks: &mut Remarks) {
+    for item in list.items() {
+        match item.kind {
+            nbt::COMPOUND => files.push(item.to_file()),
+            _ => remarks.count("Entities and block entities left out for being no compound", 1),
+        }
+    }
+}
+
+fn read_sections(tags: &ChunkTags<'_>, remarks: &mut Remarks) -> Result<BTreeMap<i32, Blocks>> {
+    let mut sections = BTreeMap::new();
+    for section in &tags.sections {
+        for (name, _) in &section.0 {
+            if !is_one_of(name, SECTION_FIELDS) && !holds_blocks(name) {
+                remarks.section_fields.add(&String::from_utf8_lossy(name));
+            }
+        }
+        let y = section.int("Y");
+        let blocks = Blocks::read(section, tags.data_version, remarks)
+            .map_err(|error| error.within(format_args!("section {}", y.unwrap_or_default())))?;
+        if let Some(blocks) = blocks
+            && y.is_none_or(|y| sections.insert(y, blocks).is_some())
+        {
+            return Err(Error::invalid("a section has no Y, or the Y of another"));
+        }
+    }
+    Ok(sections)
 }

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use super::blocks::Blocks;
 use super::column::Column;
 use super::layout::WorldFiles;
-use super::prepared::Prepared;
+use super::prepared::{HighTypes, Prepared};
 use super::walk::Walk;
-use super::writer::Writer;
+use super::writer::{MAX_LISTED_UNREADABLE, Writer};
 use crate::error::{Error, Result};
+use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::maintenance::TypeAssigner;
 use crate::{Intent, Job, Replaced, Run, Store, TypeInfo};
 
-const AIR: &str = "minecraft:air";
 const LEFT_OUT: &str = "Light, biomes, heightmaps, structures, scheduled ticks, points of interest, \
     players and the time that a chunk was inhabited are not imported. Cave air and void air become air.";
 
@@ -33,12 +33,19 @@ pub struct Imported {
     pub chunks: u64,
     /// Blocks other than air.
     pub blocks: u64,
+    /// Those of them that are overrides, since a page of bytes has no type left for their state.
+    /// [`import_whole`](super::import_whole) makes none.
+    pub overridden_blocks: u64,
     /// Distinct block states other than air.
     pub states: u64,
     /// Block entities, each now the state of its voxel.
     pub block_entities: u64,
     /// Entities, each now a record.
     pub entities: u64,
+    /// After [`import_whole`](super::import_whole), the key of each dimension's scope.
+    pub scopes: Vec<String>,
+    /// After `import_whole`, the files that were kept as they are, such as `level.dat`.
+    pub files: u64,
     /// What was left out or changed on the way, in sentences for people.
     pub notes: Vec<String>,
     /// What was not understood or not read, and may have held blocks, in sentences for people.
@@ -49,6 +56,27 @@ pub struct Imported {
     pub unreadable_count: u64,
     /// The first 10,000 of them.
     pub unreadable: Vec<Unreadable>,
+}
+
+impl Imported {
+    /// Adds the report of one dimension, whose sentences get its name.
+    pub(super) fn absorb(&mut self, other: Self, dimension: Option<&str>) {
+        self.columns += other.columns;
+        self.columns_with_blocks += other.columns_with_blocks;
+        self.unfinished_columns += other.unfinished_columns;
+        self.chunks += other.chunks;
+        self.blocks += other.blocks;
+        self.states += other.states;
+        self.block_entities += other.block_entities;
+        self.entities += other.entities;
+        let start = dimension.map(|name| format!("In {name}: ")).unwrap_or_default();
+        self.notes.extend(other.notes.iter().map(|note| format!("{start}{note}")));
+        self.warnings.extend(other.warnings.iter().map(|warning| format!("{start}{warning}")));
+        self.replaced.absorb(other.replaced);
+        self.unreadable_count += other.unreadable_count;
+        self.unreadable.extend(other.unreadable);
+        self.unreadable.truncate(MAX_LISTED_UNREADABLE);
+    }
 }
 
 /// A Minecraft chunk, a block entity in one, or a whole region file that could not be imported.
@@ -145,6 +173,11 @@ fn run_import(
     drop(before);
     store.core.run(run, &Intent::imported(), |tx| assigner.save(tx))?;
 
+    let type_of = |state: &str| match types.get(state) {
+        Some(kind) => Ok(kind.cast_unsigned()),
+        None if is_air(state) => Ok(0),
+        None => Err(Error::invalid("it changed during the import; stop the server first")),
+    };
     let mut writer = Writer::new(Commits::new(store, run), &scope)?;
     for (stage, paths) in
         [("importing terrain", &files.terrain), ("importing entities", &files.entities)]
@@ -152,7 +185,7 @@ fn run_import(
         walk.columns(
             stage,
             paths,
-            |column| Prepared::new(column, &types, &scope),
+            |column| Prepared::new(column, &scope, HighTypes::Overrides, type_of, |_| false),
             |file, at, prepared| writer.write(file, at, prepared),
         )?;
     }
@@ -166,11 +199,8 @@ fn run_import(
 
 fn state_counts(column: Column) -> Vec<(String, u64)> {
     let of_section = |blocks: Blocks| {
-        blocks
-            .counts()
-            .into_iter()
-            .zip(blocks.states)
-            .filter_map(|(count, state)| Some((state?, count)))
+        let counts = blocks.counts();
+        blocks.states.into_iter().zip(counts)
     };
-    column.sections.into_values().flat_map(of_section).filter(|(_, count)| *count > 0).collect()
+    column.sections.into_values().flat_map(of_section).filter(|(state, _)| !is_air(state)).collect()
 }

@@ -29,6 +29,7 @@ const OTHER_FORMATS: [(&str, &str); 7] = [
 pub(super) struct WorldFiles {
     pub terrain: Vec<PathBuf>,
     pub entities: Vec<PathBuf>,
+    is_one_file: bool,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -40,16 +41,17 @@ impl WorldFiles {
             let source = std::path::absolute(source)?;
             let entities = source
                 .parent()
-                .and_then(entities_beside)
+                .and_then(|folder| beside(folder, "entities"))
                 .zip(source.file_name())
                 .map(|(folder, name)| folder.join(name));
             files.entities.extend(entities.filter(|path| path.is_file()));
             files.terrain.push(source);
+            files.is_one_file = true;
             return Ok(files);
         }
         let folder = files.choose_region_folder(source)?;
         files.terrain = files.region_files(&folder)?;
-        if let Some(entities) = entities_beside(&folder) {
+        if let Some(entities) = beside(&folder, "entities") {
             files.entities = files.region_files(&entities)?;
         }
         if folder.with_file_name("region3d").is_dir() {
@@ -58,6 +60,20 @@ impl WorldFiles {
                 .push("region3d holds terrain of the Cubic Chunks mod, which is not read.".into());
         }
         Ok(files)
+    }
+
+    /// The files in `poi` that go with the terrain.
+    pub fn points_of_interest(&mut self) -> Result<Vec<PathBuf>> {
+        let terrain = self.terrain.first().and_then(|first| first.parent());
+        let Some(folder) = terrain.and_then(|folder| beside(folder, "poi")) else {
+            return Ok(Vec::new());
+        };
+        if !self.is_one_file {
+            return self.region_files(&folder);
+        }
+        let named_alike =
+            self.terrain.iter().filter_map(|path| Some(folder.join(path.file_name()?)));
+        Ok(named_alike.filter(|path| path.is_file()).collect())
     }
 
     /// The overworld's, else the only one. The other dimensions get a note each.
@@ -122,7 +138,7 @@ impl WorldFiles {
 }
 
 /// The folders at or below `source` whose `region` holds Anvil files, relative to it.
-fn dimensions_in(source: &Path) -> Vec<PathBuf> {
+pub(super) fn dimensions_in(source: &Path) -> Vec<PathBuf> {
     let (mut found, mut folders, mut next) = (Vec::new(), vec![PathBuf::new()], 0);
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
@@ -184,8 +200,8 @@ fn other_format(path: &Path) -> Option<&'static str> {
     OTHER_FORMATS.iter().find(|(mark, _)| is_marked(mark)).map(|(_, format)| *format)
 }
 
-fn entities_beside(region_folder: &Path) -> Option<PathBuf> {
-    Some(region_folder.with_file_name("entities"))
+fn beside(region_folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(region_folder.with_file_name(name))
         .filter(|folder| region_folder.ends_with("region") && folder.is_dir())
 }
 

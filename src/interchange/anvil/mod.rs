@@ -1,18 +1,38 @@
-//! Import of Minecraft Java worlds in the Anvil format. Needs the feature `anvil`.
+//! Minecraft Java worlds in the Anvil format, in and out. Needs the feature `anvil`.
 
+mod biomes;
 mod blocks;
 mod column;
+mod column_set;
 mod entities;
+mod export;
 mod import;
+mod kept;
 mod layout;
+mod packing;
 mod prepared;
 mod region;
 mod remarks;
-mod skim;
+mod versions;
 mod walk;
+mod whole;
 mod writer;
 
+pub use export::export;
 pub use import::{Imported, Unreadable, import, rehearse};
+pub use kept::{ColumnInfo, column_info};
+pub use whole::import_whole;
+
+/// The state of a block entity or an entity as text, in the form that Minecraft's commands use.
+/// `None` if the bytes are not NBT.
+///
+/// ```
+/// let state = b"\x0a\0\0\x01\0\x03Lit\x01\0";
+/// assert_eq!(chunkvault::anvil::state_as_text(state).as_deref(), Some("{Lit: 1b}"));
+/// ```
+pub fn state_as_text(state: &[u8]) -> Option<String> {
+    super::nbt::as_text(state)
+}
 
 /// Reads every chunk of a region file's bytes, and counts those that are sound.
 #[cfg(feature = "internals")]
@@ -20,9 +40,9 @@ pub(crate) fn read_region_bytes(bytes: &[u8]) -> crate::Result<usize> {
     let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
     let mut sound = 0;
     for slot in region.slots() {
-        let column = region
-            .payload(slot)
-            .and_then(|payload| column::Column::parse(&payload.inflate()?, slot, None));
+        let column = region.payload(slot).and_then(|payload| {
+            column::Column::read(&column::ChunkTags::read(&payload.inflate()?)?, slot, None)
+        });
         sound += usize::from(column.is_ok());
     }
     Ok(sound)

@@ -1,24 +1,30 @@
 //! A Minecraft chunk in the store's terms.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::blocks::Blocks;
 use super::column::Column;
 use super::entities;
+use super::packing::transpose;
 use super::remarks::Remarks;
-use super::skim::Kept;
 use crate::error::{Error, Result};
+use crate::interchange::incoming::Incoming;
 use crate::limits::check_limit;
 use crate::page::{index_of, position_of};
-use crate::{Chunk, ChunkUpdate, Override, PAGE_BYTES, Page, Position, Record, Scope, Voxel};
+use crate::store::AnyChannel;
+use crate::{Override, PAGE_BYTES, Page, Position, Record, Scope, Voxel};
 
+#[derive(Default)]
 pub(super) struct Prepared {
     pub position: [i32; 2],
     pub is_terrain: bool,
     pub is_finished: bool,
     /// `None` for a section of air alone.
-    pub sections: BTreeMap<i32, Option<Section>>,
+    pub sections: BTreeMap<i32, Option<Incoming>>,
+    /// A channel to clear in the column's other chunks.
+    pub light: Option<AnyChannel>,
     pub blocks: u64,
+    pub overridden_blocks: u64,
     pub block_entities: u64,
     /// Each with its index in the chunk's list.
     pub entities: Vec<(usize, Record)>,
@@ -27,53 +33,60 @@ pub(super) struct Prepared {
     pub faults: Vec<Error>,
 }
 
-pub(super) struct Section {
-    page: Page,
-    /// Where a position comes twice, the later one wins.
-    overrides: Vec<(Position, Override)>,
+/// Where the types above 255 go.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HighTypes {
+    Overrides,
+    WidePages,
 }
 
 type States = BTreeMap<Position, Vec<u8>>;
 
 impl Prepared {
-    pub fn new(column: Column, types: &HashMap<String, i16>, scope: &Scope) -> Result<Self> {
-        let Column { position, own_position, is_terrain, is_finished, mut sections, kept } = column;
-        let Kept { block_entities, entities, remarks } = kept;
-        let mut prepared = Self {
-            position,
-            is_terrain,
-            is_finished,
-            sections: BTreeMap::new(),
-            blocks: 0,
-            block_entities: 0,
-            entities: Vec::new(),
-            remarks,
-            faults: Vec::new(),
-        };
-        let mut states = prepared.states_by_section(block_entities, own_position);
+    pub fn empty(position: [i32; 2]) -> Self {
+        Self { position, ..Self::default() }
+    }
+
+    /// A section is stored if it has any type but 0, or a block entity, or `is_wanted` says so.
+    pub fn new(
+        column: Column,
+        scope: &Scope,
+        high_types: HighTypes,
+        type_of: impl Fn(&str) -> Result<u16>,
+        is_wanted: impl Fn(i32) -> bool,
+    ) -> Result<Self> {
+        let Column { position, own_position, is_terrain, is_finished, mut sections, .. } = column;
+        let mut prepared =
+            Self { is_terrain, is_finished, remarks: column.remarks, ..Self::empty(position) };
+        let mut states = prepared.states_by_section(column.block_entities, own_position);
         for &y in states.keys() {
-            sections.entry(y).or_insert(Blocks { states: vec![None], indices: None });
+            sections.entry(y).or_insert_with(Blocks::air);
         }
         for (y, blocks) in sections {
-            let (counts, states) = (blocks.counts(), states.remove(&y).unwrap_or_default());
-            let not_air = counts.iter().zip(&blocks.states).filter(|(_, state)| state.is_some());
-            let solid: u64 = not_air.map(|(count, _)| count).sum();
-            prepared.blocks += solid;
+            let types: Vec<u16> =
+                blocks.states.iter().map(|state| type_of(state)).collect::<Result<_>>()?;
+            let states = states.remove(&y).unwrap_or_default();
+            prepared.blocks += blocks.count_solid();
             prepared.block_entities += states.len() as u64;
-            let is_stored = solid > 0 || !states.is_empty();
-            let stored = is_stored.then(|| section(&blocks, &counts, states, types)).transpose()?;
+            let is_stored =
+                types.iter().any(|&kind| kind != 0) || !states.is_empty() || is_wanted(y);
+            let stored = is_stored.then(|| prepared.section(&blocks, &types, states, high_types));
             prepared.sections.insert(y, stored);
         }
-        for (index, nbt) in entities.into_iter().enumerate() {
+        prepared.add_entities(column.entities, own_position, scope);
+        Ok(prepared)
+    }
+
+    pub fn add_entities(&mut self, entities: Vec<Vec<u8>>, own_position: [i32; 2], scope: &Scope) {
+        for (index, nbt) in (self.entities.len()..).zip(entities) {
             let record = check_limit!(MAX_RECORD_BYTES, "its size", nbt.len()).and_then(|()| {
-                entities::record(nbt, scope, position, own_position, &mut prepared.remarks)
+                entities::record(nbt, scope, self.position, own_position, &mut self.remarks)
             });
             match record {
-                Ok(record) => prepared.entities.push((index, record)),
-                Err(error) => prepared.faults.push(error.within("an entity is left out")),
+                Ok(record) => self.entities.push((index, record)),
+                Err(error) => self.faults.push(error.within("an entity is left out")),
             }
         }
-        Ok(prepared)
     }
 
     fn states_by_section(
@@ -104,53 +117,34 @@ impl Prepared {
         }
         sections
     }
-}
 
-impl Section {
-    pub fn update(&self) -> ChunkUpdate {
-        ChunkUpdate::new().page(self.page.clone()).overrides(self.overrides.iter().cloned())
-    }
-
-    pub fn is_stored_as(&self, chunk: &Chunk) -> bool {
-        let mut given = BTreeMap::new();
-        given.extend(self.overrides.iter().map(|(position, entry)| (*position, &entry.voxel)));
-        chunk.types() == Some(self.page.types())
-            && chunk.overrides().len() == given.len()
-            && chunk
-                .overrides()
-                .all(|(position, entry)| given.get(&position) == Some(&&entry.voxel))
-    }
-}
-
-fn section(
-    blocks: &Blocks,
-    counts: &[u64],
-    states: States,
-    types: &HashMap<String, i16>,
-) -> Result<Section> {
-    let type_of =
-        |(state, &count): (&Option<String>, &u64)| match state.as_ref().filter(|_| count > 0) {
-            Some(state) => types.get(state).copied().ok_or_else(|| {
-                Error::invalid("it changed during the import; stop the server first")
-            }),
-            None => Ok(0),
-        };
-    let types: Vec<i16> = blocks.states.iter().zip(counts).map(type_of).collect::<Result<_>>()?;
-    let type_at = |index: usize| {
-        types[blocks.indices.as_ref().map_or(0, |indices| usize::from(indices[index]))]
-    };
-    let (mut page, mut overrides) = ([0; PAGE_BYTES], Vec::new());
-    for (index, byte) in page.iter_mut().enumerate() {
-        match u8::try_from(type_at(index)) {
-            Ok(small) => *byte = small,
-            Err(_) => overrides.push((position_of(index), Override::new(type_at(index)))),
+    fn section(
+        &mut self,
+        blocks: &Blocks,
+        types: &[u16],
+        states: States,
+        high_types: HighTypes,
+    ) -> Incoming {
+        let mut page = [types[0]; PAGE_BYTES];
+        if let Some(indices) = &blocks.indices {
+            transpose(indices, &mut page, |index| types[usize::from(index)]);
         }
+        let with_state = |(position, nbt): (Position, Vec<u8>)| {
+            let kind = index_of(position).map_or(0, |index| page[index]);
+            (position, Override::new(Voxel::with_state(kind.cast_signed(), nbt)))
+        };
+        let with_state: Vec<_> = states.into_iter().map(with_state).collect();
+        let mut overrides = Vec::new();
+        if high_types == HighTypes::Overrides && types.iter().any(|&kind| kind > 255) {
+            for (index, kind) in page.iter_mut().enumerate().filter(|(_, kind)| **kind > 255) {
+                overrides.push((position_of(index), Override::new(kind.cast_signed())));
+                *kind = 0;
+            }
+            self.overridden_blocks += overrides.len() as u64;
+        }
+        overrides.extend(with_state);
+        let mut page = Page::from_types(&page);
+        page.encoded();
+        Incoming { page: Some(page), overrides, ..Incoming::default() }
     }
-    for (position, nbt) in states {
-        overrides.push((
-            position,
-            Override::new(Voxel::with_state(index_of(position).map_or(0, type_at), nbt)),
-        ));
-    }
-    Ok(Section { page: Page::new(&page), overrides })
 }

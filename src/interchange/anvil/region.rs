@@ -5,15 +5,15 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use flate2::read::{GzDecoder, ZlibDecoder};
+use flate2::bufread::{GzDecoder, ZlibDecoder};
 
 use crate::error::{Error, Result};
 use crate::limits::{MAX_NBT_BYTES, check_limit};
 
-const SECTOR_BYTES: u64 = 4096;
-const HEADER_SECTORS: u64 = 2;
+pub(super) const SECTOR_BYTES: u64 = 4096;
+pub(super) const HEADER_SECTORS: u64 = 2;
 /// Added to the compression's number when the chunk is in a file of its own.
-const EXTERNAL: u8 = 128;
+pub(super) const EXTERNAL: u8 = 128;
 const LZ4_BLOCK_MAGIC: &[u8] = b"LZ4Block";
 const LZ4_CHECKSUM_SEED: u32 = 0x9747_b28c;
 
@@ -23,13 +23,16 @@ pub(super) type Slot = [i32; 2];
 pub(super) struct Region<R> {
     input: R,
     locations: Vec<u8>,
+    times: Vec<u8>,
     /// The folder of the file, and the x and z of its first chunk.
     neighbourhood: Option<(PathBuf, [i32; 2])>,
 }
 
 pub(super) struct Payload {
     compression: u8,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
+    /// When the game last saved it, in UTC seconds.
+    pub saved_at: u32,
 }
 
 impl<R: Read + Seek> Region<R> {
@@ -39,7 +42,8 @@ impl<R: Read + Seek> Region<R> {
         if !locations.is_empty() && locations.len() as u64 != SECTOR_BYTES {
             return Err(Error::invalid("the file ends within its table of chunks"));
         }
-        Ok(Self { input, locations, neighbourhood })
+        let times = read_up_to(&mut input, SECTOR_BYTES)?;
+        Ok(Self { input, locations, times, neighbourhood })
     }
 
     /// The slots that hold a chunk.
@@ -50,14 +54,13 @@ impl<R: Read + Seek> Region<R> {
         used.map(|(index, _)| [index % 32, index / 32]).collect()
     }
 
-    pub fn payload(&mut self, slot @ [x, z]: Slot) -> Result<Payload> {
-        let location = self
-            .locations
-            .as_chunks::<4>()
-            .0
-            .get((x + 32 * z) as usize)
-            .copied()
-            .unwrap_or_default();
+    pub fn has(&self, slot: Slot) -> bool {
+        entry(&self.locations, slot) != [0; 4]
+    }
+
+    pub fn payload(&mut self, slot: Slot) -> Result<Payload> {
+        let location = entry(&self.locations, slot);
+        let saved_at = u32::from_be_bytes(entry(&self.times, slot));
         let sector = u64::from(u32::from_be_bytes(location) >> 8);
         if sector < HEADER_SECTORS {
             return Err(Error::invalid("its place is within the file's header"));
@@ -71,6 +74,7 @@ impl<R: Read + Seek> Region<R> {
             return Ok(Payload {
                 compression: compression - EXTERNAL,
                 bytes: self.external(slot)?,
+                saved_at,
             });
         }
         let length = u32::from_be_bytes([a, b, c, d])
@@ -84,7 +88,7 @@ impl<R: Read + Seek> Region<R> {
             )));
         }
         check_limit!(MAX_NBT_BYTES, "its length", length as usize)?;
-        Ok(Payload { compression, bytes: read_up_to(&mut self.input, length.into())? })
+        Ok(Payload { compression, bytes: read_up_to(&mut self.input, length.into())?, saved_at })
     }
 
     fn external(&self, [x, z]: Slot) -> Result<Vec<u8>> {
@@ -96,6 +100,10 @@ impl<R: Read + Seek> Region<R> {
         let read = || read_limited(File::open(folder.join(&name))?);
         read().map_err(|error| error.within(&name))
     }
+}
+
+fn entry(table: &[u8], [x, z]: Slot) -> [u8; 4] {
+    table.as_chunks().0.get((x + 32 * z) as usize).copied().unwrap_or_default()
 }
 
 fn read_up_to(input: impl Read, length: u64) -> Result<Vec<u8>> {

@@ -1,18 +1,35 @@
-//! Goes through every chunk of some region files, parsing on several threads.
+//! Goes through every chunk of some region files, converting on several threads.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::column::Column;
+use super::column::{ChunkTags, Column};
 use super::layout::region_position;
 use super::region::{Payload, Region, Slot};
 use crate::Job;
 use crate::error::{Error, Result};
+use crate::interchange::pipeline::in_order;
 
-/// Each thread parses this many Minecraft chunks at a time.
-const COLUMNS_PER_THREAD: usize = 32;
-/// The NBT crate recurses once for each level of nesting.
-const PARSER_STACK_BYTES: usize = 16 << 20;
+/// A thread is handed this many Minecraft chunks at a time, or fewer if they are large.
+const BATCH_COLUMNS: usize = 16;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// The files that hold the parts of one region's columns, such as terrain and entities.
+pub(super) type Group<const N: usize> = [Option<PathBuf>; N];
+
+/// One column as its files have it.
+pub(super) struct Stored<const N: usize> {
+    pub slot: Slot,
+    /// The region's first chunk, where the files' name says it.
+    pub first: Option<[i32; 2]>,
+    pub payloads: [Option<Result<Payload>>; N],
+}
+
+pub(super) enum Visit<'a, const N: usize, T> {
+    UnreadableFile(&'a Path, Error),
+    Column(&'a Group<N>, [i32; 2], T),
+}
 
 pub(super) struct Walk<'a> {
     pub threads: usize,
@@ -20,7 +37,7 @@ pub(super) struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Parses and converts every chunk of some files on several threads, and takes them in order.
+    /// Parses and converts every chunk of some files, and takes them in order.
     pub fn columns<T: Send>(
         &self,
         stage: &'static str,
@@ -28,49 +45,66 @@ impl Walk<'_> {
         convert: impl Fn(Column) -> Result<T> + Sync,
         mut take: impl FnMut(&Path, Option<[i32; 2]>, Result<T>) -> Result<()>,
     ) -> Result<()> {
-        for (index, path) in (0..).zip(paths) {
-            let first = region_position(path);
-            let open =
-                || Region::read(File::open(path)?, path.parent().map(Path::to_owned).zip(first));
-            let mut region = match open() {
-                Ok(region) => region,
-                Err(error) => {
-                    take(path, None, Err(error))?;
-                    continue;
-                }
-            };
-            let parse = |(slot, payload): (Slot, Result<Payload>)| {
-                convert(Column::parse(&payload?.inflate()?, slot, first)?)
-            };
-            for slots in region.slots().chunks(self.threads * COLUMNS_PER_THREAD) {
-                self.job.step(stage, index * 32 + slots[0][1] as u64, paths.len() as u64 * 32)?;
-                let converted = std::thread::scope(|threads| {
-                    let start = |share: &[Slot]| {
-                        let payloads: Vec<_> =
-                            share.iter().map(|&slot| (slot, region.payload(slot))).collect();
-                        let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-                        thread.spawn_scoped(threads, || {
-                            payloads.into_iter().map(parse).collect::<Vec<_>>()
-                        })
-                    };
-                    let running = slots
-                        .chunks(slots.len().div_ceil(self.threads))
-                        .map(start)
-                        .collect::<Result<Vec<_>, _>>()?;
-                    let panicked = |_| {
-                        Error::invalid(format_args!("{}: the NBT parser gave up", path.display()))
-                    };
-                    running
-                        .into_iter()
-                        .map(|thread| thread.join().map_err(panicked))
-                        .collect::<Result<Vec<_>>>()
-                })?;
-                let [first_x, first_z] = first.unwrap_or_default();
-                for (&[x, z], outcome) in slots.iter().zip(converted.into_iter().flatten()) {
-                    take(path, Some([first_x + x, first_z + z]), outcome)?;
+        let groups: Vec<Group<1>> = paths.iter().map(|path| [Some(path.clone())]).collect();
+        let parse = |Stored { slot, first, payloads: [payload] }| {
+            payload.map(|payload| {
+                convert(Column::read(&ChunkTags::read(&payload?.inflate()?)?, slot, first)?)
+            })
+        };
+        self.groups(stage, &groups, parse, |visit| match visit {
+            Visit::UnreadableFile(path, error) => take(path, None, Err(error)),
+            Visit::Column([Some(path)], at, Some(outcome)) => take(path, Some(at), outcome),
+            Visit::Column(..) => Ok(()),
+        })
+    }
+
+    /// Converts each column that any file of a group has, and takes them in order.
+    pub fn groups<'a, const N: usize, T: Send>(
+        &self,
+        stage: &'static str,
+        groups: &'a [Group<N>],
+        convert: impl Fn(Stored<N>) -> T + Sync,
+        mut take: impl FnMut(Visit<'a, N, T>) -> Result<()>,
+    ) -> Result<()> {
+        type Batch<'a, const N: usize> = Vec<Visit<'a, N, Stored<N>>>;
+        let produce = |hand_over: &mut dyn FnMut(Batch<'a, N>) -> Result<()>| {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            for (index, group) in (0..).zip(groups) {
+                let first = group.iter().flatten().find_map(|path| region_position(path));
+                let mut regions = group.each_ref().map(|path| {
+                    let path = path.as_deref()?;
+                    let folder = path.parent().map(Path::to_owned);
+                    let open = || Region::read(File::open(path)?, folder.zip(first));
+                    open().map_err(|error| batch.push(Visit::UnreadableFile(path, error))).ok()
+                });
+                let slots = regions.iter().flatten().flat_map(Region::slots);
+                for [z, x] in slots.map(|[x, z]| [z, x]).collect::<BTreeSet<_>>() {
+                    let payloads = regions.each_mut().map(|region| {
+                        let region = region.as_mut().filter(|region| region.has([x, z]))?;
+                        Some(region.payload([x, z]).inspect(|found| bytes += found.bytes.len()))
+                    });
+                    let [first_x, first_z] = first.unwrap_or_default();
+                    let stored = Stored { slot: [x, z], first, payloads };
+                    batch.push(Visit::Column(group, [first_x + x, first_z + z], stored));
+                    if batch.len() >= BATCH_COLUMNS || bytes >= BATCH_BYTES {
+                        self.job.step(stage, index * 32 + z as u64, groups.len() as u64 * 32)?;
+                        bytes = 0;
+                        hand_over(std::mem::take(&mut batch))?;
+                    }
                 }
             }
-        }
-        Ok(())
+            let total = groups.len() as u64 * 32;
+            self.job.step(stage, total, total).and_then(|()| hand_over(batch))
+        };
+        let convert_one = |visit| match visit {
+            Visit::UnreadableFile(path, error) => Visit::UnreadableFile(path, error),
+            Visit::Column(group, at, stored) => Visit::Column(group, at, convert(stored)),
+        };
+        in_order(
+            self.threads,
+            produce,
+            |batch| batch.into_iter().map(convert_one).collect::<Vec<_>>(),
+            |batch| batch.into_iter().try_for_each(&mut take),
+        )
     }
 }

@@ -1,33 +1,32 @@
 //! Writes columns in place of their earlier import, and keeps the report.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
+use super::column_set::ColumnSet;
 use super::entities::SAVED_BY;
 use super::layout::region_position;
 use super::prepared::Prepared;
 use super::remarks::Remarks;
 use super::{Imported, Unreadable};
 use crate::error::{Error, ErrorKind, Result};
+use crate::interchange::incoming::write_record;
 use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::{Area, Job, Origin, Record, Scope, Transaction};
 
-const MAX_LISTED_UNREADABLE: usize = 10_000;
+pub(super) const MAX_LISTED_UNREADABLE: usize = 10_000;
 
 pub(super) struct Writer<'a> {
-    commits: Commits<'a>,
+    pub commits: Commits<'a>,
     scope: &'a Scope,
-    /// The store's revision before the first column, and whether the scope had chunks then.
-    first_revision: u64,
-    had_chunks: bool,
     had_records: bool,
     report: Imported,
     remarks: Remarks,
     /// The columns whose terrain was written, and those of which a commit was recorded.
-    written: BTreeSet<[i32; 2]>,
-    recorded: BTreeSet<[i32; 2]>,
+    written: ColumnSet,
+    recorded: ColumnSet,
     /// The columns that held records before. Which of them are gone shows only after all files.
-    to_sweep: BTreeSet<[i32; 2]>,
+    to_sweep: ColumnSet,
     /// Columns, and regions by their first column, whose entities are not all known.
     unread_columns: BTreeSet<[i32; 2]>,
     unread_regions: BTreeSet<[i32; 2]>,
@@ -40,19 +39,18 @@ fn whole_column([x, z]: [i32; 2]) -> Area {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(commits: Commits<'a>, scope: &'a Scope) -> Result<Self> {
+    pub fn new(mut commits: Commits<'a>, scope: &'a Scope) -> Result<Self> {
+        commits.note_if_empty(scope)?;
         let before = commits.store.snapshot()?;
         Ok(Self {
             commits,
             scope,
-            first_revision: before.revision(),
-            had_chunks: before.heads(scope, Area::ALL).next().is_some(),
             had_records: before.scope_info(scope.root())?.records > 0,
             report: Imported::default(),
             remarks: Remarks::default(),
-            written: BTreeSet::new(),
-            recorded: BTreeSet::new(),
-            to_sweep: BTreeSet::new(),
+            written: ColumnSet::default(),
+            recorded: ColumnSet::default(),
+            to_sweep: ColumnSet::default(),
             unread_columns: BTreeSet::new(),
             unread_regions: BTreeSet::new(),
             keys: KeySet::default(),
@@ -99,19 +97,15 @@ impl<'a> Writer<'a> {
             }
             self.find_free_key(record)?;
         }
-        let is_repeat = column.is_terrain && self.written.contains(&position);
-        let (scope, first_revision) = (self.scope, self.first_revision);
-        let (may_have_chunks, was_recorded) =
-            (self.had_chunks || is_repeat, self.recorded.contains(&position));
+        let is_repeat = column.is_terrain && self.written.contains(position);
+        let (scope, was_recorded) = (self.scope, self.recorded.contains(position));
         let recorded_before = self.commits.replaced.revisions.len();
         let left = self.commits.write(|commits, tx, tally| {
-            // Where the scope was empty and nobody else has written, there is nothing to look for.
-            let is_alone =
-                tx.revision() == first_revision + commits.own_revisions().len() as u64 + 1;
+            let may_have_chunks = is_repeat || !commits.has_only_our_chunks(tx);
             tally.continues_recorded = was_recorded;
-            let left = write_sections(tx, scope, &column, may_have_chunks || !is_alone, tally)?;
+            let left = write_sections(tx, scope, &column, may_have_chunks, tally)?;
             for (_, record) in &column.entities {
-                write_entity(tx, record, tally)?;
+                write_record(tx, record, tally)?;
             }
             Ok(left)
         })?;
@@ -131,7 +125,9 @@ impl<'a> Writer<'a> {
                 self.remarks.count("Minecraft chunks that hold no blocks", 1);
             }
         }
-        self.report.chunks += column.sections.values().flatten().count() as u64;
+        let sections = column.sections.values().flatten();
+        self.report.chunks += sections.filter(|section| section.page.is_some()).count() as u64;
+        self.report.overridden_blocks += column.overridden_blocks;
         self.report.blocks += column.blocks;
         self.report.block_entities += column.block_entities;
         self.report.entities += column.entities.len() as u64;
@@ -168,8 +164,9 @@ impl<'a> Writer<'a> {
     /// Deletes the entities of an earlier import that this one does not have.
     pub fn finish(mut self, job: &Job) -> Result<Imported> {
         let (scope, keys) = (self.scope, &self.keys);
-        for (done, &column) in (0..).zip(&self.to_sweep) {
-            job.step("removing entities that are gone", done, self.to_sweep.len() as u64)?;
+        let total = self.to_sweep.iter().count() as u64;
+        for (done, column) in (0..).zip(self.to_sweep.iter()) {
+            job.step("removing entities that are gone", done, total)?;
             if self.unread_columns.contains(&column)
                 || self.unread_regions.contains(&column.map(|axis| axis & !31))
             {
@@ -207,36 +204,38 @@ fn write_sections(
     may_have_chunks: bool,
     tally: &mut Tally,
 ) -> Result<u64> {
-    let ([x, z], mut unchanged, mut left) = (column.position, BTreeSet::new(), 0);
+    let ([x, z], mut stored, mut left) = (column.position, BTreeMap::new(), 0);
     if may_have_chunks && (column.is_terrain || !column.sections.is_empty()) {
         for old in tx.snapshot().chunks(scope, whole_column(column.position)) {
             let old = old?;
-            if old.head().authored_revision().is_none() {
-                continue;
-            }
             // An imported chunk has a page, and keeps it when it is edited.
             let was_imported = old.head().origin != Origin::Generated && old.types().is_some();
+            let is_authored = old.head().authored_revision().is_some();
             match column.sections.get(&old.at()[1]) {
-                Some(Some(new)) if new.is_stored_as(&old) => _ = unchanged.insert(old.at()[1]),
-                Some(Some(_)) => tally.replaced.chunks += 1,
-                None if !was_imported || !column.is_terrain => left += 1,
-                Some(None) | None => {
-                    tally.replaced.chunks += u64::from(tx.delete_chunk(scope, old.at())?)
+                Some(Some(new)) if new.page.is_some() || !is_authored || !column.is_terrain => {}
+                _ if !is_authored => {}
+                None | Some(Some(_)) if !was_imported || !column.is_terrain => left += 1,
+                _ => {
+                    tally.replaced.chunks += u64::from(tx.delete_chunk(scope, old.at())?);
+                    continue;
                 }
             }
+            stored.insert(old.at()[1], old);
         }
     }
     for (y, section) in &column.sections {
-        if let Some(section) = section.as_ref().filter(|_| !unchanged.contains(y)) {
-            tx.update_chunk(scope, [x, *y, z], section.update())?;
+        let Some(section) = section else { continue };
+        let old = stored.remove(y);
+        // Entities alone do not replace what is kept of the terrain that they stand on.
+        if column.is_terrain
+            || section.page.is_some()
+            || old.as_ref().is_none_or(|old| old.types().is_none())
+        {
+            section.write(tx, scope, [x, *y, z], old.as_ref(), tally)?;
         }
     }
+    if let Some(light) = &column.light {
+        stored.values().try_for_each(|old| tx.put_samples(light, old.at(), None))?;
+    }
     Ok(left)
-}
-
-fn write_entity(tx: &mut Transaction<'_>, record: &Record, tally: &mut Tally) -> Result<()> {
-    let Some(old) = tx.record(&record.key)? else { return tx.import_record(record).map(drop) };
-    let record = Record { epoch: old.epoch, ..record.clone() };
-    tally.replaced.records += u64::from(!old.same_content(&record));
-    tx.overwrite_record(&record)
 }

@@ -1,7 +1,9 @@
 //! An import names all that it replaces, skips or guesses. Here are the worlds that these tests make.
 
 mod anvil_chunks;
+mod anvil_export;
 mod anvil_folders;
+mod anvil_whole;
 mod json_fields;
 mod messages;
 mod replacing;
@@ -31,6 +33,21 @@ fn repeated(pattern: &[u8], times: usize) -> Value {
     ))
 }
 
+/// Each chunk, in the order of the slots, as another NBT library reads it.
+pub fn read_region(file: &std::path::Path) -> Vec<Value> {
+    let chunks = chunkvault::internals::inflate_region(&std::fs::read(file).unwrap()).unwrap();
+    chunks.iter().map(|nbt| fastnbt::from_bytes(nbt).unwrap()).collect()
+}
+
+/// The value at a path such as `sections/0/Y`.
+fn within<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('/').try_fold(value, |value, step| match value {
+        Value::Compound(fields) => fields.get(step),
+        Value::List(items) => items.get(step.parse::<usize>().ok()?),
+        _ => None,
+    })
+}
+
 fn cow(number: i32, x: f64) -> Value {
     nbt!({ "id": "minecraft:cow", "UUID": IntArray::new(vec![0, 0, 0, number]), "Pos": [x, 70.0, 1.5] })
 }
@@ -49,6 +66,10 @@ impl Folder {
     fn write_region(&self, name: &str, chunks: &[Value]) {
         let plain = |chunk| (PLAIN, fastnbt::to_bytes(chunk).unwrap());
         self.write_within(name, region(&chunks.iter().map(plain).collect::<Vec<_>>()));
+    }
+
+    fn read_region(&self, name: &str) -> Vec<Value> {
+        read_region(&self.file(name))
     }
 
     /// The name of the voxel in the store `w`, or nothing.

@@ -10,6 +10,7 @@ pub mod import;
 pub mod inspect;
 pub mod lookup;
 pub mod maintain;
+pub mod map;
 #[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;
 pub mod revert;
@@ -58,6 +59,12 @@ impl Region {
     fn voxels(&self) -> Option<VoxelBox> {
         self.voxels.or(self.area.map(VoxelBox::from))
     }
+}
+
+fn converting_threads() -> usize {
+    /// More would only wait for the thread that writes.
+    const MOST: usize = 8;
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST))
 }
 
 /// A box without chunks was most likely given in voxels. `consequence` says what follows from it.

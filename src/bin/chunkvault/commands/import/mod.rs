@@ -27,6 +27,10 @@ pub struct Import {
     /// Shift a .vox file by this many voxels
     #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true)]
     at: Option<[i64; 3]>,
+    /// Take all of a Minecraft world, so that `export --format anvil` can give it back: every
+    /// dimension, light, biomes and its other files
+    #[arg(long)]
+    whole: bool,
     /// Take JSON chunks that say they lack some of their overrides
     #[arg(long)]
     allow_truncated: bool,
@@ -86,6 +90,9 @@ impl Import {
             return fail(
                 "--at shifts only a .vox file; to move other chunks, import them and then use `copy`",
             );
+        }
+        if self.whole && matches!(source, Source::Vox(..) | Source::Json(..)) {
+            return fail("--whole is for a game's world; this source is always read whole");
         }
         if self.dry_run {
             let summary = self.rehearse(console, source)?;
@@ -160,7 +167,7 @@ impl Import {
         let snapshot = store.snapshot()?;
         let is_new_scope = snapshot.find_scope(&self.scope)?.is_none();
         drop(snapshot);
-        if is_new_scope && !matches!(source, Source::Json(..)) {
+        if is_new_scope && !self.whole && !matches!(source, Source::Json(..)) {
             return Ok(true);
         }
         match self.read(console, store, source, Run::Dry) {

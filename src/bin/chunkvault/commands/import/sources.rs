@@ -7,13 +7,16 @@ use chunkvault::{Intent, Run, Store, anvil, vox};
 use serde_json::json;
 
 use super::{Import, Source, Summary};
+use crate::commands::converting_threads;
 use crate::console::{Answer, Console, Failure, Outcome, fail};
-
-/// Leaves a core for the thread that saves.
-const MAX_PARSER_THREADS: usize = 8;
+use crate::values::quoted;
 
 fn verb(run: Run) -> &'static str {
     if run == Run::Dry { "Would import" } else { "Imported" }
+}
+
+fn kept_files(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("{count} other files of the world are kept for an export."))
 }
 
 impl Import {
@@ -34,10 +37,12 @@ impl Import {
     }
 
     fn anvil(&self, console: &Console, store: &Store, run: Run) -> Outcome<Summary> {
-        let threads = std::thread::available_parallelism()
-            .map_or(1, |cores| cores.get().min(MAX_PARSER_THREADS));
-        let import = if run == Run::Dry { anvil::rehearse } else { anvil::import };
-        let done = import(store, &self.source, &self.scope, threads, &console.job)?;
+        let (source, threads, job) = (&self.source, converting_threads(), &console.job);
+        let done = match (self.whole, run) {
+            (true, _) => anvil::import_whole(store, source, &self.scope, threads, run, job)?,
+            (_, Run::Dry) => anvil::rehearse(store, source, &self.scope, threads, job)?,
+            _ => anvil::import(store, source, &self.scope, threads, job)?,
+        };
         let mut warnings = done.warnings.clone();
         warnings.extend(done.unreadable.iter().map(ToString::to_string));
         let unreadable = done.unreadable.iter().map(|one| json!({ "file": one.file.to_string_lossy(), "chunk": one.column, "cause": one.cause.to_string() }));
@@ -45,7 +50,7 @@ impl Import {
             "columns": done.columns, "chunks": done.chunks, "blocks": done.blocks, "states": done.states,
             "blockEntities": done.block_entities, "entities": done.entities, "notes": done.notes,
             "columnsWithBlocks": done.columns_with_blocks, "unfinishedColumns": done.unfinished_columns,
-            "warnings": done.warnings,
+            "warnings": done.warnings, "overriddenBlocks": done.overridden_blocks, "scopes": done.scopes, "files": done.files,
             "unreadableCount": done.unreadable_count, "unreadable": unreadable.collect::<Vec<_>>(),
         });
         let mut lines = vec![
@@ -68,6 +73,17 @@ impl Import {
                 done.unfinished_columns, done.columns_with_blocks
             )
         }));
+        lines.extend((done.overridden_blocks > 0).then(|| {
+            format!(
+                "{} blocks are overrides, which take far more room, since a page has only 255 types. With --whole they go into wide pages.",
+                done.overridden_blocks
+            )
+        }));
+        if done.scopes.len() > 1 {
+            let keys: Vec<String> = done.scopes.iter().map(|key| quoted(key)).collect();
+            lines.push(format!("The dimensions are the scopes {}.", keys.join(", ")));
+        }
+        lines.extend(kept_files(done.files));
         lines.extend(done.notes);
         lines.extend(
             (done.unreadable_count > 0)

@@ -1,14 +1,16 @@
-//! Commands that write a world out in another format.
+//! The `export` command.
+
+mod games;
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use chunkvault::json::{self as chunk_json, Detail};
-use chunkvault::{Area, Job, Scope, Snapshot, VoxelBox, map, vox};
+use chunkvault::{Area, Job, Scope, Snapshot, VoxelBox, vox};
 use clap::Args;
 use serde_json::json;
 
-use super::{InScope, Region, warn_of_empty_box};
+use super::warn_of_empty_box;
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{formats, open, values};
 
@@ -37,6 +39,12 @@ pub struct Export {
     /// Leave out times and versions, for version control
     #[arg(long)]
     canonical: bool,
+    /// A world for this game, in the new folder that --output names
+    #[arg(long, value_enum, ignore_case = true, requires = "output", conflicts_with_all = ["area", "voxels", "records", "full", "canonical"])]
+    format: Option<games::Game>,
+    /// Minecraft's DataVersion for what has none of its own, such as 3955 for 1.21.1 [default: the scope's newest, or 2975]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
+    data_version: Option<i32>,
     /// Write to this file; one that ends in .vox gets the box for MagicaVoxel [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -47,6 +55,9 @@ impl Export {
         let store = open::to_read(console, &self.store)?;
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?;
+        if let Some((game, folder)) = self.format.zip(self.output.as_deref()) {
+            return self.write_world(console, &snapshot, &scope, game, folder);
+        }
         if let Some(area) = self.area.filter(|_| !self.records) {
             warn_of_empty_box(console, &snapshot, &scope, area, "");
         }
@@ -195,40 +206,5 @@ impl Export {
             count => console.warn(format_args!("this is the public scope alone; other scopes hold {count} {what}, which --scope or {flag} exports")),
         }
         Ok(())
-    }
-}
-
-#[derive(Args)]
-pub struct Map {
-    #[command(flatten)]
-    place: InScope,
-    /// The picture's file
-    #[arg(short, long, value_name = "FILE.png")]
-    output: PathBuf,
-    #[command(flatten)]
-    region: Region,
-    /// The most pixels on a side, up to 8192; a larger world is scaled down
-    #[arg(long, value_name = "PIXELS", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..))]
-    size: u32,
-}
-
-impl Map {
-    pub fn run(self, console: &Console) -> Outcome {
-        if !formats::has_extension(&self.output, "png") {
-            formats::refuse_as_output(&self.output, "a PNG file (.png)")?;
-        }
-        let (_store, snapshot, scope) = self.place.read(console)?;
-        let voxels = self.region.voxels().unwrap_or(Area::ALL.into());
-        let drawn = open::write_file(console, &self.place.store, &self.output, |out| {
-            map::draw_voxels(out, &snapshot, &scope, voxels, self.size, &console.job)
-        })?;
-        let (width, height, scale, [x, z]) =
-            (drawn.width, drawn.height, drawn.voxels_per_pixel, drawn.corner);
-        let value = json!({ "width": width, "height": height, "voxelsPerPixel": scale, "corner": { "x": x, "z": z } });
-        let line = format!(
-            "Wrote {}: {width} × {height} pixels at 1:{scale}, with x {x}, z {z} at the top left.",
-            self.output.display()
-        );
-        console.report(Answer::Yes, value, [line])
     }
 }

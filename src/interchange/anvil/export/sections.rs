@@ -1,0 +1,146 @@
+//! Writes one section's blocks, in the way of its column's era.
+
+use super::types::Section;
+use crate::PAGE_BYTES;
+use crate::anvil::blocks::state_name;
+use crate::anvil::packing::{Grid, Packing};
+use crate::anvil::remarks::Remarks;
+use crate::anvil::versions::{Era, PADDED_FROM};
+use crate::interchange::nbt::{self, Compound, Out, Tag};
+use crate::interchange::refused_types::RefusedTypes;
+
+/// How a mod of the time before 1.13 has widened the ids.
+#[derive(Clone, Copy, PartialEq)]
+enum Widening {
+    Nibbles,
+    NotEnoughIds,
+    JustEnoughIds,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    pub era: Era,
+    pub data_version: i32,
+    widening: Widening,
+}
+
+impl Style {
+    /// That of a column's sections as they came.
+    pub fn like(era: Era, data_version: i32, sections: &[Compound<'_>]) -> Self {
+        let has = |name, kind| {
+            sections.iter().any(|one| one.get(name).is_some_and(|tag| tag.kind == kind))
+        };
+        let widening = match era {
+            Era::Numbers if has("Palette", nbt::INTS) => Widening::JustEnoughIds,
+            Era::Numbers if has("Blocks16", nbt::BYTES) => Widening::NotEnoughIds,
+            _ => Widening::Nibbles,
+        };
+        Self { era, data_version, widening }
+    }
+
+    /// `own_palette` is used if it has all the states.
+    pub fn write(
+        self,
+        section: &Section<'_>,
+        own_palette: Option<Tag<'_>>,
+        out: &mut Out,
+        refused: &mut RefusedTypes,
+    ) {
+        if self.era == Era::Numbers {
+            return self.write_numbered(section, out, refused);
+        }
+        let is_container = self.era == Era::Containers;
+        let [palette, data] =
+            if is_container { ["palette", "data"] } else { ["Palette", "BlockStates"] };
+        if is_container {
+            out.begin("block_states");
+        }
+        let indices = section.indices.as_deref().unwrap_or(&[0; PAGE_BYTES]);
+        match own_palette.and_then(|own| Some((own, self.places_in(own, section)?))) {
+            Some((own, (entries, places))) => {
+                let indices = indices.map(|index| places[usize::from(index)]);
+                self.write_indices(data, entries, &indices, out.tag(palette, own));
+            }
+            None => {
+                out.list(palette, nbt::COMPOUND, section.states.len());
+                for state in &section.states {
+                    match state.entry(self.data_version) {
+                        Some(entry) => _ = out.raw(entry),
+                        None => refused.named(&state.name),
+                    }
+                }
+                self.write_indices(data, section.states.len(), indices, out);
+            }
+        }
+        if is_container {
+            out.end();
+        }
+    }
+
+    /// The palette's length, and where it has each of the section's states.
+    fn places_in(self, palette: Tag<'_>, section: &Section<'_>) -> Option<(usize, Vec<u16>)> {
+        let (mut remarks, mut places) = (Remarks::default(), foldhash::HashMap::default());
+        let mut entries = 0;
+        for entry in palette.items() {
+            let (name, _) = state_name(entry, self.data_version, &mut remarks).ok()?;
+            places.insert(name, u16::try_from(entries).ok()?);
+            entries += 1;
+        }
+        let places = section.states.iter().map(|state| places.get(&state.name).copied());
+        Some((entries, places.collect::<Option<_>>()?))
+    }
+
+    fn write_indices(self, name: &str, entries: usize, indices: &Grid, out: &mut Out) {
+        if entries > 1 || self.era == Era::Palettes {
+            let packing = Packing::for_palette(entries, 4, self.data_version >= PADDED_FROM);
+            out.field(nbt::LONGS, name).count(packing.longs_for(PAGE_BYTES));
+            packing.pack(indices, &mut out.0);
+        }
+    }
+
+    fn write_numbered(self, section: &Section<'_>, out: &mut Out, refused: &mut RefusedTypes) {
+        let [highest_id, highest_data] = match self.widening {
+            Widening::JustEnoughIds => [u32::MAX >> 4, 15],
+            _ => [u16::MAX.into(); 2],
+        };
+        let mut states = Vec::new();
+        for state in &section.states {
+            let numbers =
+                state.numbers.filter(|&[id, data]| id <= highest_id && data <= highest_data);
+            if numbers.is_none() {
+                refused.named(&state.name);
+            }
+            states.push(numbers.unwrap_or_default());
+        }
+        if self.widening == Widening::JustEnoughIds {
+            let palette: Vec<_> =
+                states.iter().map(|[id, data]| (id << 4 | data).cast_signed()).collect();
+            out.ints("Palette", &palette);
+            states = (0..states.len() as u32).map(|index| [index >> 4, index & 15]).collect();
+        }
+        let indices = section.indices.as_deref().unwrap_or(&[0; PAGE_BYTES]);
+        let [ids, data] =
+            [0, 1].map(|half| indices.map(|index| states[usize::from(index)][half] as u16));
+        let [all_ids, all_data] =
+            [0, 1].map(|half| states.iter().fold(0, |bits, pair| bits | pair[half]));
+        let nibbles = |values: &Grid, shift: u32| -> Vec<u8> {
+            let byte =
+                |&[low, high]: &[u16; 2]| (low >> shift & 15 | (high >> shift & 15) << 4) as u8;
+            values.as_chunks().0.iter().map(byte).collect()
+        };
+        if self.widening == Widening::NotEnoughIds {
+            out.bytes("Blocks16", ids.map(u16::to_be_bytes).as_flattened());
+        } else {
+            out.bytes("Blocks", &ids.map(|id| id as u8));
+            for (name, shift) in [("Add", 8), ("Add2", 12)] {
+                if all_ids >> shift & 15 != 0 {
+                    out.bytes(name, &nibbles(&ids, shift));
+                }
+            }
+        }
+        out.bytes("Data", &nibbles(&data, 0));
+        if all_data > 15 {
+            out.bytes("Data16", data.map(u16::to_be_bytes).as_flattened());
+        }
+    }
+}

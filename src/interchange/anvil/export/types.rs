@@ -1,0 +1,110 @@
+//! A scope's types as Minecraft's block states.
+
+use foldhash::HashMap;
+
+use crate::anvil::blocks::entry_keys;
+use crate::anvil::packing::{Grid, transpose};
+use crate::anvil::versions::LOWERCASE_KEYS_FROM;
+use crate::error::Result;
+use crate::interchange::block_names::{AIR, BlockName, BlockTypes, numbered};
+use crate::interchange::nbt::Out;
+use crate::interchange::palettes::index_in_first_order;
+use crate::{Chunk, PAGE_BYTES, Scope, Snapshot};
+
+pub(super) struct State {
+    pub name: String,
+    /// Its palette entry with the older keys and with the newer, if it can have one.
+    entries: Option<[Vec<u8>; 2]>,
+    /// Its id and data, if it is from before 1.13.
+    pub numbers: Option<[u32; 2]>,
+}
+
+impl State {
+    fn new(name: &str, is_block: bool) -> Self {
+        let entry = |parsed: &BlockName<'_>, data_version| {
+            let ([name_key, properties_key], mut out) = (entry_keys(data_version), Out::default());
+            out.text(name_key, parsed.block);
+            if !parsed.properties.is_empty() {
+                out.begin(properties_key);
+                parsed.properties.iter().for_each(|(key, value)| _ = out.text(key, value));
+                out.end();
+            }
+            out.end();
+            out.0
+        };
+        let parsed = BlockName::parse(name).filter(|_| is_block);
+        Self {
+            name: name.into(),
+            entries: parsed
+                .map(|name| [0, LOWERCASE_KEYS_FROM].map(|version| entry(&name, version))),
+            numbers: if name == AIR { Some([0, 0]) } else { numbered(name) },
+        }
+    }
+
+    pub fn entry(&self, data_version: i32) -> Option<&[u8]> {
+        Some(&self.entries.as_ref()?[usize::from(data_version >= LOWERCASE_KEYS_FROM)])
+    }
+}
+
+/// One section's blocks, with the states in the order in which they first appear.
+pub(super) struct Section<'a> {
+    pub states: Vec<&'a State>,
+    /// In Minecraft's order. `None` if there is one state.
+    pub indices: Option<Box<Grid>>,
+}
+
+pub(super) struct Types {
+    states: HashMap<u16, State>,
+    /// For each type, the first that has its name.
+    first_of: Vec<u16>,
+    air: State,
+}
+
+impl Types {
+    pub fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Self> {
+        let (names, mut states) = (BlockTypes::of(snapshot, scope)?, HashMap::default());
+        let (mut first_of, mut by_name) = (Vec::from_iter(0..=u16::MAX), HashMap::default());
+        for (&kind, name) in &names.names {
+            first_of[usize::from(kind)] = *by_name.entry(name).or_insert(kind);
+            states.insert(kind, State::new(name, names.is_block(name)));
+        }
+        Ok(Self { states, first_of, air: State::new(AIR, true) })
+    }
+
+    /// Whether there are states from before 1.13, and no later ones.
+    pub fn are_numbered(&self) -> bool {
+        let mut states = self.states.values().filter(|state| state.name != AIR);
+        states.clone().any(|state| state.numbers.is_some())
+            && states.all(|state| state.entries.is_none())
+    }
+
+    pub fn air(&self) -> Section<'_> {
+        Section { states: vec![&self.air], indices: None }
+    }
+
+    /// `None` for plain air. A type without a name goes to `unnamed`, and passes for air.
+    pub fn section(&self, chunk: &Chunk, mut unnamed: impl FnMut(u16)) -> Option<Section<'_>> {
+        if chunk.types().is_none() && chunk.overrides().len() == 0 {
+            return None;
+        }
+        let mut types = [0; PAGE_BYTES];
+        chunk.resolved_types(&mut types);
+        let (palette, indices) = if types[1..] == types[..PAGE_BYTES - 1] {
+            (vec![types[0]], None)
+        } else {
+            let mut indices = Box::new([0; PAGE_BYTES]);
+            transpose(&types, &mut indices, |kind| self.first_of[usize::from(kind)]);
+            let palette = index_in_first_order(&mut *indices);
+            let indices = (palette.len() > 1).then_some(indices);
+            (palette, indices)
+        };
+        let state = |kind| {
+            self.states.get(&kind).unwrap_or_else(|| {
+                unnamed(kind);
+                &self.air
+            })
+        };
+        let states: Vec<_> = palette.into_iter().map(state).collect();
+        (indices.is_some() || states[0].name != AIR).then_some(Section { states, indices })
+    }
+}

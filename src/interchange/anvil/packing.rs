@@ -1,0 +1,154 @@
+//! Arrays of small numbers, as Minecraft packs them.
+
+use crate::PAGE_BYTES;
+
+/// A value for each block of a section.
+pub(super) type Grid = [u16; PAGE_BYTES];
+
+/// How indices lie in big-endian longs.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    pub bits: usize,
+    /// Whether an index never straddles two longs.
+    pub is_padded: bool,
+}
+
+impl Packing {
+    /// The game's own choice for a palette.
+    pub fn for_palette(entries: usize, least_bits: usize, is_padded: bool) -> Self {
+        Self { bits: (entries.next_power_of_two().ilog2() as usize).max(least_bits), is_padded }
+    }
+
+    pub fn longs_for(self, count: usize) -> usize {
+        match self.is_padded {
+            true => count.div_ceil(64 / self.bits),
+            false => (count * self.bits).div_ceil(64),
+        }
+    }
+
+    /// Returns whether all bits between the indices are clear. `longs` must be as many as needed.
+    pub fn unpack(self, longs: &[[u8; 8]], indices: &mut [u16]) -> bool {
+        // A width that is a constant makes this several times faster.
+        match self.bits {
+            4 => unpack_padded(longs, 4, indices),
+            5 if self.is_padded => unpack_padded(longs, 5, indices),
+            6 if self.is_padded => unpack_padded(longs, 6, indices),
+            bits if self.is_padded => unpack_padded(longs, bits, indices),
+            bits => {
+                let (mut longs, mut held, mut count) = (longs.iter(), 0_u128, 0);
+                for index in indices {
+                    if count < bits {
+                        let long = longs.next().map_or(0, |long| u64::from_be_bytes(*long));
+                        (held, count) = (held | u128::from(long) << count, count + 64);
+                    }
+                    *index = (held & ((1 << bits) - 1)) as u16;
+                    (held, count) = (held >> bits, count - bits);
+                }
+                true
+            }
+        }
+    }
+
+    pub fn pack(self, indices: &[u16], out: &mut Vec<u8>) {
+        match self.bits {
+            4 => pack_padded(indices, 4, out),
+            5 if self.is_padded => pack_padded(indices, 5, out),
+            bits if self.is_padded => pack_padded(indices, bits, out),
+            bits => {
+                let (mut held, mut count) = (0_u128, 0);
+                for &index in indices {
+                    (held, count) = (held | u128::from(index) << count, count + bits);
+                    if count >= 64 {
+                        out.extend((held as u64).to_be_bytes());
+                        (held, count) = (held >> 64, count - 64);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn unpack_padded(longs: &[[u8; 8]], bits: usize, indices: &mut [u16]) -> bool {
+    let mut spare_bits = 0;
+    let mut unpack = |group: &mut [u16], long: &[u8; 8]| {
+        let mut long = u64::from_be_bytes(*long);
+        for index in group {
+            *index = (long & ((1 << bits) - 1)) as u16;
+            long >>= bits;
+        }
+        spare_bits |= long;
+    };
+    let mut groups = indices.chunks_exact_mut(64 / bits);
+    groups.by_ref().zip(longs).for_each(|(group, long)| unpack(group, long));
+    if let (rest @ [_, ..], Some(long)) = (groups.into_remainder(), longs.last()) {
+        unpack(rest, long);
+    }
+    spare_bits == 0
+}
+
+#[inline(always)]
+fn pack_padded(indices: &[u16], bits: usize, out: &mut Vec<u8>) {
+    let long = |group: &[u16]| {
+        group.iter().rev().fold(0, |long, &index| long << bits | u64::from(index)).to_be_bytes()
+    };
+    let groups = indices.chunks_exact(64 / bits);
+    let rest = groups.remainder();
+    out.extend(groups.flat_map(long));
+    out.extend((!rest.is_empty()).then(|| long(rest)).into_iter().flatten());
+}
+
+/// Minecraft's order is x, then z, then y. Swapping y and z leads to a page's, and back.
+#[inline]
+pub(super) fn transpose<A: Copy, B>(
+    from: &[A; PAGE_BYTES],
+    into: &mut [B; PAGE_BYTES],
+    convert: impl Fn(A) -> B,
+) {
+    let from = from.as_chunks::<16>().0;
+    for (row, into) in into.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+        *into = from[row >> 4 | (row & 15) << 4].map(&convert);
+    }
+}
+
+/// Whether the indices count up from 0 as they first appear, and use all of the palette.
+pub(super) fn is_in_first_order(indices: &Grid, entries: usize) -> bool {
+    let mut next = 0;
+    for group in indices.as_chunks::<64>().0 {
+        if u32::from(group.iter().fold(0, |highest, &index| highest.max(index))) < next {
+            continue;
+        }
+        for &index in group {
+            if u32::from(index) > next {
+                return false;
+            }
+            next += u32::from(u32::from(index) == next);
+        }
+    }
+    next as usize == entries
+}
+
+type Nibbles = [u8; PAGE_BYTES / 2];
+
+/// A page with the sky's light in the high half of each byte, and that of blocks in the low.
+pub(super) fn join_light(sky: Option<&Nibbles>, block: Option<&Nibbles>) -> [u8; PAGE_BYTES] {
+    let [sky, block] = [sky, block].map(|nibbles| nibbles.unwrap_or(&[0; _]));
+    let (mut joined, mut page) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
+    for ((pair, sky), block) in joined.as_chunks_mut::<2>().0.iter_mut().zip(sky).zip(block) {
+        *pair = [sky << 4 | block & 15, sky & 0xf0 | block >> 4];
+    }
+    transpose(&joined, &mut page, |light| light);
+    page
+}
+
+/// The sky's light, and that of blocks.
+pub(super) fn split_light(page: &[u8; PAGE_BYTES]) -> [Nibbles; 2] {
+    let (mut joined, mut sky, mut block) = ([0; PAGE_BYTES], [0; _], [0; _]);
+    transpose(page, &mut joined, |light| light);
+    for ((&[first, second], sky), block) in
+        joined.as_chunks().0.iter().zip(&mut sky).zip(&mut block)
+    {
+        (*sky, *block) = (first >> 4 | second & 0xf0, first & 15 | second << 4);
+    }
+    [sky, block]
+}

@@ -1,0 +1,41 @@
+//! The DataVersions from which Minecraft has stored things differently.
+
+/// The last release with numbered blocks.
+pub(super) const MINECRAFT_1_12_2: i32 = 1343;
+pub(super) const MINECRAFT_1_18_2: i32 = 2975;
+
+const PALETTES_FROM: i32 = 1451;
+/// The game generates a chunk without a status anew.
+pub(super) const STATUS_FROM: i32 = 1519;
+/// A section needs no light, and the game works out what is missing.
+pub(super) const OPTIONAL_LIGHT_FROM: i32 = 1901;
+/// An index never straddles two longs.
+pub(super) const PADDED_FROM: i32 = 2529;
+pub(super) const ENTITY_FILES_FROM: i32 = 2681;
+const CONTAINERS_FROM: i32 = 2836;
+/// A chunk's fields are no longer within `Level`, and the overworld reaches below y 0.
+pub(super) const NO_LEVEL_FROM: i32 = 2844;
+pub(super) const NAMESPACED_STATUS_FROM: i32 = 3450;
+/// A palette entry has `id` and `properties`.
+pub(super) const LOWERCASE_KEYS_FROM: i32 = 5006;
+
+/// How a section holds its blocks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Era {
+    /// `Blocks` and `Data`, before 1.13.
+    Numbers,
+    /// `Palette` and `BlockStates`.
+    Palettes,
+    /// `block_states`, from 1.18.
+    Containers,
+}
+
+impl Era {
+    pub fn of(data_version: i32) -> Self {
+        match data_version {
+            ..PALETTES_FROM => Self::Numbers,
+            PALETTES_FROM..CONTAINERS_FROM => Self::Palettes,
+            _ => Self::Containers,
+        }
+    }
+}

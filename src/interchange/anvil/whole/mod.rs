@@ -1,0 +1,198 @@
+//! The import of a world with nothing left out, in one pass over its files.
+
+mod dimensions;
+mod numbering;
+mod split;
+
+use std::path::Path;
+
+use parking_lot::RwLock;
+
+use super::Imported;
+use super::kept::{self, ANCHOR_Y, dimension_key};
+use super::prepared::{HighTypes, Prepared};
+use super::walk::{Visit, Walk};
+use super::writer::Writer;
+use crate::error::{Error, Result};
+use crate::interchange::incoming::declare_channel;
+use crate::interchange::replacing::{Commits, stand_in};
+use crate::interchange::world_files;
+use crate::page::Samples;
+use crate::store::AnyChannel;
+use crate::{ChannelKind, Job, Run, Scope, Store};
+use dimensions::{Dimension, World};
+pub(super) use numbering::biome_names;
+use numbering::{Numbering, Numbers};
+use split::Split;
+
+/// Imports every dimension of a world so that [`export`](super::export) can give it back.
+///
+/// The overworld goes into the scope `scope_key`, and each other dimension into one named after it,
+/// such as `minecraft:the_nether` or `<scope_key>/minecraft:the_nether`. Blocks go into wide pages,
+/// light and biomes into the channels `light` and `biome`, and all else into the state of each
+/// column's chunk at y 0 and into settings. The rest is as for [`import`](super::import).
+///
+/// ```no_run
+/// use chunkvault::{Job, Run, Store, anvil};
+///
+/// let store = Store::open("world.vault")?;
+/// let done = anvil::import_whole(&store, "saves/MyWorld", "", 4, Run::Apply, &Job::new())?;
+/// done.unreadable.iter().for_each(|column| eprintln!("{column}"));
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`import`](super::import). `FlagNotAllowed` for the flag `channels` or `wide-pages`.
+pub fn import_whole(
+    store: &Store,
+    source: impl AsRef<Path>,
+    scope_key: &str,
+    threads: usize,
+    run: Run,
+    job: &Job,
+) -> Result<Imported> {
+    let source = source.as_ref();
+    let world = World::find(source).map_err(|error| error.within(source.display()))?;
+    let mut report =
+        Imported { notes: world.notes, warnings: world.warnings, ..Default::default() };
+    let walk = Walk { threads, job };
+    for dimension in &world.dimensions {
+        let key =
+            dimension.name.as_ref().map_or(scope_key.into(), |name| dimension_key(scope_key, name));
+        let empty = if run == Run::Dry { stand_in(store, &key)? } else { None };
+        let store = empty.as_ref().unwrap_or(store);
+        let done =
+            import_dimension(Commits::new(store, run), &store.scope(&key)?, dimension, &walk)?;
+        report.absorb(done, dimension.name.as_deref());
+        report.scopes.push(key);
+    }
+
+    let empty = if run == Run::Dry { stand_in(store, scope_key)? } else { None };
+    let store = empty.as_ref().unwrap_or(store);
+    let (mut commits, scope) = (Commits::new(store, run), store.scope(scope_key)?);
+    for name in world.dimensions.iter().filter_map(|dimension| dimension.name.as_ref()) {
+        world_files::set(&mut commits, &scope, &format!("{}{name}", kept::DIMENSIONS), Some(&[]))?;
+    }
+    if let Some(files) = world.other_files {
+        report.files = files.keep(&mut commits, &scope, kept::FILES, &mut report.warnings, job)?;
+    }
+    report.replaced.absorb(commits.replaced);
+    Ok(report)
+}
+
+/// `None` in a dry run, where the scope does not have them yet.
+struct Channels {
+    light: Option<AnyChannel>,
+    biome: Option<AnyChannel>,
+}
+
+enum Converted {
+    Ready(Vec<(usize, Error)>, Option<Result<Prepared>>),
+    /// It has a name that has no number yet.
+    Waiting(Split),
+}
+
+fn import_dimension(
+    mut commits: Commits<'_>,
+    scope: &Scope,
+    dimension: &Dimension,
+    walk: &Walk<'_>,
+) -> Result<Imported> {
+    let channels = Channels {
+        light: declare_channel(&mut commits, scope, kept::LIGHT, ChannelKind::Derived, 0_u8)?,
+        biome: declare_channel(&mut commits, scope, kept::BIOME, ChannelKind::Authored, 0_u16)?,
+    };
+    if let Some(folder) = &dimension.folder {
+        world_files::set(&mut commits, scope, kept::FOLDER, Some(folder.as_bytes()))?;
+    }
+    let numbers = RwLock::<Numbers>::default();
+    let mut numbering = Numbering::new(&mut commits, scope, &numbers)?;
+    let newest = std::sync::atomic::AtomicI32::new(-1);
+    let mut writer = Writer::new(commits, scope)?;
+    let convert = |stored: super::walk::Stored<3>| {
+        let position = stored.first.map(|[x, z]| [x + stored.slot[0], z + stored.slot[1]]);
+        let (mut split, numbers) = (Split::new(stored), numbers.read());
+        newest.fetch_max(split.data_version.unwrap_or(-1), std::sync::atomic::Ordering::Relaxed);
+        if !numbers.has_all_of(&split) {
+            return Converted::Waiting(split);
+        }
+        let faults = std::mem::take(&mut split.faults);
+        Converted::Ready(faults, prepare(split, position, scope, &numbers, &channels))
+    };
+    walk.groups("importing", &dimension.groups, convert, |visit| {
+        let (files, at, converted) = match visit {
+            Visit::UnreadableFile(path, error) => return writer.write(path, None, Err(error)),
+            Visit::Column(files, at, converted) => (files, Some(at), converted),
+        };
+        let (faults, prepared) = match converted {
+            Converted::Ready(faults, prepared) => (faults, prepared),
+            Converted::Waiting(mut split) => {
+                numbering.add_all_of(&split, &mut writer.commits)?;
+                let faults = std::mem::take(&mut split.faults);
+                (faults, prepare(split, at, scope, &numbers.read(), &channels))
+            }
+        };
+        let file = |index: usize| {
+            files[index..].iter().flatten().next().map_or(Path::new(""), |path| path)
+        };
+        for (index, fault) in faults {
+            writer.write(file(index), at, Err(fault))?;
+        }
+        prepared.map_or(Ok(()), |prepared| writer.write(file(0), at, prepared))
+    })?;
+    let known = super::export::newest_version(&writer.commits.store.snapshot()?, scope)?;
+    if let Some(newest) = Some(newest.into_inner()).filter(|&newest| newest > known.unwrap_or(-1)) {
+        let text = newest.to_string();
+        world_files::set(&mut writer.commits, scope, kept::DATA_VERSION, Some(text.as_bytes()))?;
+    }
+    let states = numbers.read().count_states();
+    Ok(Imported { states, ..writer.finish(walk.job)? })
+}
+
+fn prepare(
+    split: Split,
+    position: Option<[i32; 2]>,
+    scope: &Scope,
+    numbers: &Numbers,
+    channels: &Channels,
+) -> Option<Result<Prepared>> {
+    let Split { terrain, entities, top, mut light, biomes, state, .. } = split;
+    let own = terrain.iter().chain(&entities).next().map(|column| column.position);
+    let mut prepared = match terrain {
+        Some(terrain) => {
+            let type_of = |state: &str| Ok(numbers.types.get(state).copied().unwrap_or(0));
+            let is_wanted = |y| Some(y) <= top || y == ANCHOR_Y;
+            match Prepared::new(terrain, scope, HighTypes::WidePages, type_of, is_wanted) {
+                Ok(prepared) => prepared,
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        None if entities.is_none() && state.is_none() => return None,
+        None => Prepared::empty(own.or(position)?),
+    };
+    if let Some(column) = entities {
+        prepared.remarks.absorb(column.remarks);
+        prepared.add_entities(column.entities, column.own_position, scope);
+    }
+    prepared.remarks.keep_unknown_fields();
+    for (&y, page) in &light {
+        if page.is_some() {
+            prepared.sections.entry(y).or_default().get_or_insert_default();
+        }
+    }
+    for (y, section) in &mut prepared.sections {
+        let Some(section) = section else { continue };
+        let light = light.remove(y).flatten();
+        section.channels.extend(channels.light.clone().map(|channel| (channel, light)));
+        if section.page.is_some() {
+            let number_of = |name: &str| numbers.biomes.get(name).copied().unwrap_or(0);
+            let page = biomes.get(y).map(|cells| Samples::new(&cells.to_page(number_of)));
+            section.channels.extend(channels.biome.clone().map(|channel| (channel, page)));
+        }
+    }
+    if state.is_some() {
+        prepared.sections.entry(ANCHOR_Y).or_default().get_or_insert_default().state = state;
+    }
+    prepared.light = channels.light.clone().filter(|_| prepared.is_terrain);
+    Some(Ok(prepared))
+}

@@ -1,0 +1,199 @@
+//! Takes a column apart: into what the store has a place for, and what is only kept.
+
+use std::collections::BTreeMap;
+
+use crate::PAGE_BYTES;
+use crate::anvil::biomes::{BiomeArray, Cells};
+use crate::anvil::blocks::{Blocks, Form, holds_blocks};
+use crate::anvil::column::{BLOCK_ENTITIES, ChunkTags, Column, ENTITIES, SECTIONS, is_one_of};
+use crate::anvil::kept::{ANCHOR_Y, Kept, Part, blocks_digest, item_digest, light_digest, taken};
+use crate::anvil::packing::join_light;
+use crate::anvil::versions::Era;
+use crate::anvil::walk::Stored;
+use crate::error::Error;
+use crate::interchange::nbt::{self, Compound, Out};
+use crate::page::Samples;
+
+#[derive(Default)]
+pub(super) struct Split {
+    pub terrain: Option<Column>,
+    pub entities: Option<Column>,
+    pub data_version: Option<i32>,
+    /// The sections up to this one are stored. Above it there is only air, without light.
+    pub top: Option<i32>,
+    /// `None` where all is dark.
+    pub light: BTreeMap<i32, Option<Samples>>,
+    pub biomes: BTreeMap<i32, Cells>,
+    /// `None` if the terrain cannot be read, so that an earlier import of it stays.
+    pub state: Option<Vec<u8>>,
+    /// What cannot be read, by the index of its file.
+    pub faults: Vec<(usize, Error)>,
+}
+
+impl Split {
+    pub fn new(Stored { slot, first, payloads }: Stored<3>) -> Self {
+        let mut split = Self::default();
+        let mut kept = Kept {
+            era: Era::Containers,
+            inhabited_ticks: 0,
+            blocks_digest: 0,
+            light_digest: 0,
+            parts: [None, None, None],
+        };
+        for (index, payload) in payloads.into_iter().enumerate() {
+            let Some(payload) = payload else { continue };
+            let read = payload.and_then(|payload| {
+                let (saved_at, file) = (payload.saved_at, payload.inflate()?);
+                if index == 2 {
+                    Compound::of_file(&file)?;
+                    return Ok(Part { saved_at, nbt: file });
+                }
+                let tags = ChunkTags::read(&file)?;
+                let nbt = match index {
+                    0 => split.take_terrain(&tags, Column::read(&tags, slot, first)?, &mut kept),
+                    _ => {
+                        split.entities = Some(Column::read(&tags, slot, first)?);
+                        without_lists(&tags, |_| {})
+                    }
+                };
+                Ok(Part { saved_at, nbt })
+            });
+            match read {
+                Ok(part) => kept.parts[index] = Some(part),
+                Err(error) => split.faults.push((index, error)),
+            }
+        }
+        let has_terrain_fault = split.faults.iter().any(|(index, _)| *index == 0);
+        if !has_terrain_fault && kept.parts.iter().any(Option::is_some) {
+            match kept.encode() {
+                Ok(state) => split.state = Some(state),
+                Err(error) => split.faults.push((0, error.within("only its blocks are taken"))),
+            }
+        }
+        split
+    }
+
+    fn take_terrain(
+        &mut self,
+        tags: &ChunkTags<'_>,
+        mut column: Column,
+        kept: &mut Kept,
+    ) -> Vec<u8> {
+        let era = column.sections.values().next().map(|blocks| blocks.era);
+        kept.era = era.unwrap_or(Era::of(tags.data_version));
+        let inhabited = tags.fields.get("InhabitedTime").and_then(|ticks| ticks.integer());
+        kept.inhabited_ticks = inhabited.unwrap_or(0);
+        for (&y, blocks) in column.sections.iter().filter(|(_, blocks)| !blocks.is_plain_air()) {
+            let states = blocks.states.iter().map(String::as_str);
+            let digest = blocks_digest(y, states, blocks.indices.as_deref());
+            kept.blocks_digest = kept.blocks_digest.wrapping_add(digest);
+            self.top = Some(y);
+        }
+        let nbt = without_lists(tags, |out| {
+            for section in &tags.sections {
+                self.take_section(section, &column.sections, kept, out);
+            }
+        });
+        column.sections.entry(ANCHOR_Y).or_insert_with(Blocks::air);
+        column.is_terrain = true;
+        let array = tags.fields.get("Biomes").and_then(BiomeArray::read);
+        let containers: BTreeMap<_, _> = tags
+            .sections
+            .iter()
+            .filter_map(|section| section.int("Y").zip(section.get("biomes")))
+            .collect();
+        for &y in column.sections.keys().filter(|&&y| Some(y) <= self.top || y == ANCHOR_Y) {
+            let cells = match containers.get(&y) {
+                Some(&container) => Cells::of_container(container),
+                None => array.as_ref().and_then(|array| array.cells(y)),
+            };
+            column.remarks.count(
+                "Sections whose biomes cannot be read, and are only kept for an export",
+                (cells.is_none() && containers.contains_key(&y)).into(),
+            );
+            self.biomes.extend(cells.map(|cells| (y, cells)));
+        }
+        (self.terrain, self.data_version) = (Some(column), Some(tags.data_version));
+        nbt
+    }
+
+    fn take_section(
+        &mut self,
+        section: &Compound<'_>,
+        sections: &BTreeMap<i32, Blocks>,
+        kept: &mut Kept,
+        out: &mut Out,
+    ) {
+        let y = section.int("Y");
+        let [sky, block] = ["SkyLight", "BlockLight"].map(|name| {
+            let nibbles: &[u8; PAGE_BYTES / 2] = section.get(name)?.bytes()?.try_into().ok()?;
+            y.is_some_and(|y| !self.light.contains_key(&y)).then_some(nibbles)
+        });
+        if let Some(y) = y.filter(|_| sky.or(block).is_some()) {
+            let page = join_light(sky, block);
+            kept.light_digest = kept.light_digest.wrapping_add(light_digest(y, &page));
+            self.light.insert(y, (page != [0; PAGE_BYTES]).then(|| Samples::new(&page)));
+            self.top = self.top.max(Some(y));
+        }
+        let has_blocks = section.any(&["block_states", "Palette", "Blocks", "Blocks16"]).is_some();
+        let blocks = y.filter(|_| has_blocks).and_then(|y| sections.get(&y));
+        let form =
+            blocks.map(|blocks| if blocks.era == kept.era { blocks.form } else { Form::Odd });
+        let marks = sky.map_or(0, |_| taken::SKY_LIGHT)
+            | block.map_or(0, |_| taken::BLOCK_LIGHT)
+            | match form {
+                None => 0,
+                Some(Form::Usual) => taken::BLOCKS,
+                Some(Form::OwnPalette) => taken::BLOCKS | taken::BUT_PALETTE,
+                Some(Form::Odd) => taken::BLOCKS | taken::BUT_ALL,
+            };
+        out.byte("", marks);
+        for &(name, tag) in &section.0 {
+            match (name, form) {
+                (b"SkyLight", _) if sky.is_some() => {}
+                (b"BlockLight", _) if block.is_some() => {}
+                (b"block_states", Some(Form::OwnPalette)) => {
+                    let palette = tag.fields().filter(|(name, _)| *name == b"palette").last();
+                    palette.iter().for_each(|&(_, palette)| _ = out.tag("Palette", palette));
+                }
+                (b"BlockStates", Some(Form::OwnPalette)) => {}
+                (_, Some(Form::Usual)) if holds_blocks(name) => {}
+                _ => _ = out.tag(name, tag),
+            }
+        }
+        out.end();
+    }
+}
+
+/// The chunk's NBT with a digest for each entity and block entity, and with `write_sections` for
+/// the items of its list of sections.
+fn without_lists(tags: &ChunkTags<'_>, write_sections: impl FnOnce(&mut Out)) -> Vec<u8> {
+    let (mut out, mut write_sections) = (Out::file(), Some(write_sections));
+    let is_taken = |name, tag: nbt::Tag<'_>| {
+        (is_one_of(name, &BLOCK_ENTITIES) || is_one_of(name, &ENTITIES))
+            && tag.items().next().is_some()
+    };
+    if let Some(outer) = &tags.outer {
+        for &(name, tag) in outer.0.iter().filter(|(name, _)| *name != b"Level") {
+            if !is_taken(name, tag) {
+                out.tag(name, tag);
+            }
+        }
+        out.begin("Level");
+    }
+    for &(name, tag) in &tags.fields.0 {
+        if is_taken(name, tag) {
+            let digests: Vec<_> = tag.items().map(|item| item_digest(&item.to_file())).collect();
+            out.ints(name, &digests);
+        } else if !is_one_of(name, &SECTIONS) || tags.sections.is_empty() {
+            out.tag(name, tag);
+        } else if let Some(write_sections) = write_sections.take() {
+            write_sections(out.list(name, nbt::COMPOUND, tags.sections.len()));
+        }
+    }
+    if tags.outer.is_some() {
+        out.end();
+    }
+    out.end();
+    out.0
+}
