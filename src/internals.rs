@@ -87,6 +87,16 @@ pub fn inflate_region(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     crate::interchange::anvil::inflate_region_bytes(bytes)
 }
 
+#[cfg(feature = "luanti")]
+pub fn rewrite_luanti_block(bytes: &[u8]) -> Result<Vec<u8>> {
+    crate::interchange::luanti::rewrite_block(bytes)
+}
+
+#[cfg(feature = "schematic")]
+pub fn rewrite_schematic(bytes: &[u8], version: crate::schematic::Version) -> Result<Vec<u8>> {
+    crate::interchange::schematic::rewrite(bytes, version)
+}
+
 /// A table's name, a key and a value.
 pub type Row = (&'static str, Vec<u8>, Vec<u8>);
 

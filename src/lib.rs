@@ -28,16 +28,20 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::FlagGuards;
 #[cfg(feature = "anvil")]
 pub use interchange::anvil;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 pub use interchange::exported::Exported;
 #[cfg(feature = "json")]
 pub use interchange::json;
+#[cfg(feature = "luanti")]
+pub use interchange::luanti;
 #[cfg(feature = "map")]
 pub use interchange::map;
 #[cfg(feature = "object-storage")]
 pub use interchange::object_storage;
-#[cfg(any(feature = "anvil", feature = "json", feature = "vox"))]
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub use interchange::replacing::Replaced;
+#[cfg(feature = "schematic")]
+pub use interchange::schematic;
 #[cfg(feature = "vox")]
 pub use interchange::vox;
 pub use job::{Job, Progress};

@@ -42,12 +42,14 @@ pub const MAX_SEARCH_RADIUS_CHUNKS: usize = 64;
 pub const MAX_JSON_VALUE_BYTES: usize = 256 << 20;
 /// Arrays and objects within one another in imported JSON.
 pub const MAX_JSON_DEPTH: usize = 64;
-/// One Minecraft chunk, inflated.
+/// One Minecraft chunk or schematic, inflated.
 pub const MAX_NBT_BYTES: usize = 128 << 20;
 /// Lists and compounds within one another in a Minecraft chunk; Minecraft's own limit.
 pub const MAX_NBT_DEPTH: usize = 512;
 /// Tags in one Minecraft chunk.
 pub const MAX_NBT_TAGS: usize = 1 << 23;
+/// One of Luanti's map blocks, inflated.
+pub const MAX_LUANTI_BLOCK_BYTES: usize = 32 << 20;
 /// The files of an imported world that hold no voxels, such as its players, in all.
 pub const MAX_WORLD_FILES_BYTES: usize = 128 << 20;
 /// A `.vox` file.

@@ -6,33 +6,39 @@ pub mod anvil;
 mod block_names;
 #[cfg(any(feature = "map", feature = "vox"))]
 mod colours;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) mod exported;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod incoming;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(feature = "luanti")]
+pub mod luanti;
 #[cfg(feature = "map")]
 pub mod map;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod naming;
 #[cfg(feature = "anvil")]
 mod nbt;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod new_folder;
 #[cfg(feature = "object-storage")]
 pub mod object_storage;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+mod palettes;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod pipeline;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod refused_types;
-#[cfg(any(feature = "anvil", feature = "json", feature = "vox"))]
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub(crate) mod replacing;
+#[cfg(feature = "schematic")]
+pub mod schematic;
 #[cfg(feature = "vox")]
 pub mod vox;
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti"))]
 mod world_files;
 
 /// The setting that marks a scope as imported from Luanti, and names its database's columns.
-#[cfg(feature = "anvil")]
+#[cfg(any(feature = "anvil", feature = "luanti", feature = "map"))]
 const LUANTI_SCHEMA: &str = "luanti/schema";

@@ -15,4 +15,3 @@ pub(super) fn index_in_first_order(values: &mut [u16]) -> Vec<u16> {
     }
     palette
 }
-

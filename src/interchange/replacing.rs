@@ -57,7 +57,7 @@ pub(super) struct Commits<'a> {
 
 impl<'a> Commits<'a> {
     /// Only what replaces something is recorded, so that an import into empty land stays fast.
-    #[cfg(any(feature = "anvil", feature = "json"))]
+    #[cfg(any(feature = "anvil", feature = "json", feature = "luanti"))]
     pub fn new(store: &'a Store, run: Run) -> Self {
         let replacing = Intent::imported().recorded(true).cause("import");
         Self { replacing, ..Self::with_intent(store, run, &Intent::imported()) }
@@ -77,6 +77,7 @@ impl<'a> Commits<'a> {
     }
 
     /// The commits that changed anything, ascending.
+    #[cfg(any(feature = "json", feature = "schematic", feature = "vox"))]
     pub fn own_revisions(&self) -> &[u64] {
         &self.own_revisions
     }
@@ -130,7 +131,7 @@ impl<'a> Commits<'a> {
 }
 
 /// An empty store to rehearse in, if the real one lacks the scope: a dry run must not make it.
-#[cfg(any(feature = "anvil", feature = "vox"))]
+#[cfg(any(feature = "anvil", feature = "luanti", feature = "vox"))]
 pub(super) fn stand_in(store: &Store, scope_key: &str) -> Result<Option<Store>> {
     store.snapshot()?.find_scope(scope_key)?.is_none().then(Store::in_memory).transpose()
 }

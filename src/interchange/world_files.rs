@@ -4,7 +4,6 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::new_folder::NewFolder;
 use super::replacing::Commits;
@@ -17,11 +16,12 @@ use crate::{Job, Scope, Snapshot};
 const MAX_FILES_NAMED: usize = 20;
 
 /// The names of a scope's settings that begin with `prefix`, without it.
+#[cfg(feature = "anvil")]
 pub(super) fn settings_within(
     snapshot: &Snapshot,
     scope: &Scope,
     prefix: &str,
-) -> Result<Vec<(String, Arc<[u8]>)>> {
+) -> Result<Vec<(String, std::sync::Arc<[u8]>)>> {
     let names = names_within(snapshot, scope, prefix)?.into_iter();
     let with_value = |name| {
         let value = snapshot.setting(scope, &format!("{prefix}{name}"))?;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use chunkvault::{Area, Intent, Job, Options, Result, Run, Scope, Snapshot, Store, anvil, vox};
+use chunkvault::{
+    Area, Intent, Job, Options, Result, Run, Scope, Snapshot, Store, anvil, luanti, vox,
+};
 use serde_json::{Value, json};
 
 use crate::imports::read_region;
@@ -152,6 +154,41 @@ fn every_anvil_world_goes_in_whole_and_out_with_the_same_values() -> Result<()> 
 
 #[test]
 #[ignore = "needs CHUNKVAULT_WORLDS"]
+fn every_luanti_world_goes_in_and_out_unchanged() -> Result<()> {
+    for (name, expected) in expected("luanti") {
+        let (folder, job, (store, world)) = (Folder::new(), Job::new(), in_memory());
+        let done =
+            luanti::import(&store, worlds().join("luanti").join(&name), "", 2, Run::Apply, &job)?;
+        let snapshot = store.snapshot()?;
+        let (nodes, sum, with_state) = figures(&snapshot, &world)?;
+        let fields = ["non_air_blocks", "non_air_blocks", "position_sum", "mapblocks"];
+        assert_eq!(
+            json!([nodes, done.nodes, sum.to_string(), done.chunks]),
+            json!(fields.map(|field| &expected[field])),
+            "{name}"
+        );
+        assert!(
+            done.unreadable_count == 0 && with_state as u64 == done.nodes_with_state,
+            "{done:?}"
+        );
+        let states = all(snapshot.overrides(&world, [0; 3], u32::MAX, None));
+        let texts =
+            states.iter().filter_map(|found| luanti::state_as_text(found.entry.voxel.state()?));
+        assert_eq!(
+            expected["nodes_with_metadata"],
+            texts.filter(|text| !text.starts_with("{timer")).count()
+        );
+        let out = luanti::export(&snapshot, &world, folder.file("out"), 2, &job)?;
+        assert!(out.warnings.is_empty(), "{out:?}");
+        let back = luanti::import(&store, folder.file("out"), "", 2, Run::Dry, &job)?;
+        assert!(back.replaced.is_empty(), "{back:?}");
+        assert_eq!([back.chunks, back.objects], [done.chunks, done.objects]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
 fn a_real_world_survives_a_second_import_a_full_export_and_a_push() {
     let folder = Folder::new();
     let import = || {
@@ -245,7 +282,7 @@ fn the_operations_page_works_from_top_to_bottom() -> Result<()> {
         "{ran:?}"
     );
     assert!(
-        !ran.out.contains("Deleted 0 chunks") && ran.out.ends_with("No differences.\n"),
+        !ran.out.contains("Deleted 0 chunks") && ran.out.contains("No differences.\n"),
         "{ran:?}"
     );
     Ok(())

@@ -1,15 +1,17 @@
-//! Formats that are neither read nor written, known only to be refused by their name.
+//! Tells formats apart, and refuses by name those that a command does not read or write.
 
 use std::io::Read;
 use std::path::Path;
 
 use crate::console::{Outcome, fail};
 
-const PASTE_IT: &str = "paste it into a world and import that, or convert it to .vox";
+const PASTE_IT: &str =
+    "convert it to a Sponge schematic (.schem), or paste it into a world and import that";
 const SAVE_AS_VOX: &str = "convert it to .vox";
 const UNPACK_IT: &str = "unpack it, and give the world's folder or the file within";
 const TO_ANVIL: &str = "convert the world to Anvil (.mca)";
-const WHAT_IS_READ: &str = "import takes JSON, a Minecraft Java world or a .vox file";
+const WHAT_IS_READ: &str =
+    "import takes JSON, a Minecraft Java or Luanti world, a .schem or a .vox file";
 
 struct Format {
     name: &'static str,
@@ -29,6 +31,8 @@ const fn format(
 }
 
 const GZIP: &[u8] = b"\x1f\x8b";
+const SQLITE: &[u8] = b"SQLite format 3";
+const SCHEMATIC_TAG: &[u8] = b"\x0a\0\x09Schematic";
 const NBT_COMPOUND: u8 = 10;
 #[rustfmt::skip]
 const NBT: Format = format("a Minecraft NBT file, such as a schematic or a structure", &["nbt"], &[], PASTE_IT);
@@ -48,7 +52,7 @@ const FORMATS: &[Format] = &[
     format("a region file of the Cubic Chunks mod", &["3dr", "2dr"], &[], TO_ANVIL),
     format("a Slime world", &["slime"], &[b"\xb1\x0b"], TO_ANVIL),
     format("a Polar world", &["polar"], &[b"Polr"], TO_ANVIL),
-    format("an SQLite database, such as a Luanti world", &["sqlite"], &[b"SQLite format 3"], WHAT_IS_READ),
+    format("an SQLite database, such as a Luanti world", &["sqlite"], &[SQLITE], WHAT_IS_READ),
     format("a Luanti schematic", &["mts"], &[b"MTSM"], WHAT_IS_READ),
     format("a Qubicle model", &["qb", "qbt", "qbcl"], &[], SAVE_AS_VOX),
     format("a Goxel model", &["gox"], &[b"GOX "], SAVE_AS_VOX),
@@ -74,12 +78,28 @@ fn by_extension(path: &Path) -> Option<&'static Format> {
     FORMATS.iter().find(|format| format.extensions.iter().any(|one| has_extension(path, one)))
 }
 
-/// Refuses an input that is plainly not JSON, by the name of what it is.
-pub fn refuse_as_input(name: &str, path: &Path, start: &[u8]) -> Outcome<()> {
-    // Earlier exports wrote JSON under any name, so the content has the first word.
+pub fn is_sqlite(start: &[u8]) -> bool {
+    start.starts_with(SQLITE)
+}
+
+/// Earlier exports wrote JSON under any name, so the content has the first word.
+pub fn looks_like_json(start: &[u8]) -> bool {
     let has_mark =
         [&b"\xef\xbb\xbf"[..], b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| start.starts_with(mark));
-    if has_mark || matches!(start.trim_ascii_start(), [] | [b'{' | b'[', ..]) {
+    has_mark || matches!(start.trim_ascii_start(), [] | [b'{' | b'[', ..])
+}
+
+/// WorldEdit has saved them as .schematic too, so a schematic is also known by how its NBT begins.
+pub fn is_schematic(path: &Path, start: &[u8]) -> bool {
+    let mut nbt = [0; 15];
+    let is_named = flate2::read::GzDecoder::new(start).read_exact(&mut nbt).is_ok()
+        && (nbt.starts_with(SCHEMATIC_TAG) || nbt.ends_with(SCHEMATIC_TAG));
+    is_named || has_extension(path, "schem") && !looks_like_json(start)
+}
+
+/// Refuses an input that is plainly not JSON, by the name of what it is.
+pub fn refuse_as_input(name: &str, path: &Path, start: &[u8]) -> Outcome<()> {
+    if looks_like_json(start) {
         return Ok(());
     }
     if path.ends_with("level.dat") {

@@ -22,7 +22,7 @@ pub(super) const BIOME: &str = "biome";
 
 /// Settings of each dimension's scope.
 pub(super) const FOLDER: &str = "minecraft/folder";
-pub(super) const DATA_VERSION: &str = "minecraft/data-version";
+pub(crate) const DATA_VERSION: &str = "minecraft/data-version";
 pub(super) const BIOME_NAMES: &str = "minecraft/biome/";
 /// Settings of the overworld's scope.
 pub(super) const DIMENSIONS: &str = "minecraft/dimension/";

@@ -20,8 +20,8 @@ const OTHER_FORMATS: [(&str, &str); 7] = [
     ("region3d", "the format of the Cubic Chunks mod (region3d); convert it to Anvil first"),
     ("3dr", "the format of the Cubic Chunks mod (.3dr); convert it to Anvil first"),
     ("mcr", "the McRegion format (.mcr) of Minecraft 1.1; open it once in a later version"),
-    ("map.sqlite", "Luanti's format (map.sqlite)"),
-    ("world.mt", "Luanti's format (world.mt)"),
+    ("map.sqlite", "Luanti's format (map.sqlite), which has an import of its own"),
+    ("world.mt", "Luanti's format (world.mt), which has an import of its own"),
     ("db", "Bedrock Edition's format; only Java Edition's Anvil format is read"),
 ];
 

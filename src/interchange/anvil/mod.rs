@@ -22,6 +22,8 @@ pub use export::export;
 pub use import::{Imported, Unreadable, import, rehearse};
 pub use kept::{ColumnInfo, column_info};
 pub use whole::import_whole;
+#[cfg(feature = "schematic")]
+pub(super) use {export::newest_version, kept::DATA_VERSION, versions::MINECRAFT_1_18_2};
 
 /// The state of a block entity or an entity as text, in the form that Minecraft's commands use.
 /// `None` if the bytes are not NBT.

@@ -2,7 +2,7 @@
 
 /// The last release with numbered blocks.
 pub(super) const MINECRAFT_1_12_2: i32 = 1343;
-pub(super) const MINECRAFT_1_18_2: i32 = 2975;
+pub(crate) const MINECRAFT_1_18_2: i32 = 2975;
 
 const PALETTES_FROM: i32 = 1451;
 /// The game generates a chunk without a status anew.

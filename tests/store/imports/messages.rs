@@ -43,7 +43,7 @@ fn a_file_in_another_format_is_refused_by_the_formats_name() {
 #[test]
 fn nothing_is_written_under_the_name_of_another_format() {
     let folder = imported(&[column(&[(0, "stone")])]);
-    for extension in ["schem", "mca", "litematic", "OBJ", "png"] {
+    for extension in ["schematic", "mca", "litematic", "OBJ", "png"] {
         folder.refuses(&format!("export w -o out.{extension}"), &["JSON Lines", ".vox"]);
     }
     folder.refuses("map w -o out.jpg", &["PNG"]);

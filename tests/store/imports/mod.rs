@@ -5,8 +5,10 @@ mod anvil_export;
 mod anvil_folders;
 mod anvil_whole;
 mod json_fields;
+mod luanti_worlds;
 mod messages;
 mod replacing;
+mod schematics;
 mod vox_scenes;
 
 use fastnbt::{ByteArray, IntArray, Value, nbt};

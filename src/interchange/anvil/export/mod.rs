@@ -50,7 +50,7 @@ struct Source<'a> {
 }
 
 /// The highest DataVersion that was imported into the scope.
-pub(super) fn newest_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
+pub(crate) fn newest_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
     let text = snapshot.setting(scope, kept::DATA_VERSION)?.unwrap_or_default();
     Ok(str::from_utf8(&text).ok().and_then(|text| text.parse().ok()))
 }

@@ -2,18 +2,22 @@
 
 use std::path::Path;
 
-use chunkvault::{Exported, Scope, Snapshot, anvil};
+use chunkvault::{Exported, Scope, Snapshot, VoxelBox, anvil, luanti, schematic};
 use serde_json::json;
 
 use super::Export;
 use crate::commands::converting_threads;
 use crate::console::{Answer, Console, Outcome, fail};
+use crate::open;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Game {
     /// Minecraft Java Edition
     #[value(alias = "minecraft")]
     Anvil,
+    /// Luanti, formerly Minetest
+    #[value(alias = "minetest")]
+    Luanti,
 }
 
 impl Export {
@@ -38,7 +42,51 @@ impl Export {
                     done.columns, done.edited_columns, done.block_entities, done.entities
                 );
             }
+            Game::Luanti => {
+                done = luanti::export(snapshot, scope, folder, threads, job)?;
+                line = format!(
+                    "Wrote {} Luanti blocks to {place}, with {} nodes that have metadata or a timer and {} objects.",
+                    done.chunks, done.block_entities, done.entities
+                );
+            }
         }
+        report(console, done, line)
+    }
+
+    pub(super) fn write_schematic(
+        &self,
+        console: &Console,
+        snapshot: &Snapshot,
+        scope: &Scope,
+        path: &Path,
+    ) -> Outcome {
+        let voxels = self.voxels.or(self.area.map(VoxelBox::from));
+        let Some(voxels) = voxels.filter(|_| !self.records) else {
+            return fail(
+                "a Sponge schematic holds a box: give --voxels or --box, and not --records",
+            );
+        };
+        let version =
+            if self.schem_version == 2 { schematic::Version::V2 } else { schematic::Version::V3 };
+        let done = open::write_file(console, &self.store, path, |out| {
+            schematic::export(
+                out,
+                snapshot,
+                scope,
+                voxels,
+                version,
+                self.data_version,
+                &console.job,
+            )
+        })?;
+        if done.chunks == 0 {
+            console.warn(format_args!("{scope} has no chunk in that box, so it is all air"));
+        }
+        let ([width, height, length], path) = (voxels.size(), path.display());
+        let line = format!(
+            "Wrote {width} × {height} × {length} voxels with {} block entities to {path}.",
+            done.block_entities
+        );
         report(console, done, line)
     }
 }

@@ -24,7 +24,7 @@ pub struct Export {
     /// Only this box of chunks
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
     area: Option<Area>,
-    /// For a .vox file: this box of world voxels
+    /// For a .vox or .schem file: this box of world voxels
     #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "full"])]
     voxels: Option<VoxelBox>,
     /// Records instead of chunks
@@ -45,7 +45,10 @@ pub struct Export {
     /// Minecraft's DataVersion for what has none of its own, such as 3955 for 1.21.1 [default: the scope's newest, or 2975]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
     data_version: Option<i32>,
-    /// Write to this file; one that ends in .vox gets the box for MagicaVoxel [default: standard output]
+    /// For a .schem file: the format's version
+    #[arg(long, value_name = "2|3", default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..=3))]
+    schem_version: u8,
+    /// Write to this file; one that ends in .vox gets the box for MagicaVoxel, and .schem for WorldEdit [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -57,6 +60,11 @@ impl Export {
         let scope = open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?;
         if let Some((game, folder)) = self.format.zip(self.output.as_deref()) {
             return self.write_world(console, &snapshot, &scope, game, folder);
+        }
+        if let Some(path) =
+            self.output.as_deref().filter(|path| formats::has_extension(path, "schem"))
+        {
+            return self.write_schematic(console, &snapshot, &scope, path);
         }
         if let Some(area) = self.area.filter(|_| !self.records) {
             warn_of_empty_box(console, &snapshot, &scope, area, "");
@@ -109,12 +117,12 @@ impl Export {
                 )
             }
             _ if self.voxels.is_some() => {
-                fail("JSON holds whole chunks: give --box, or write a .vox file")
+                fail("JSON holds whole chunks: give --box, or write a .vox file or a .schem file")
             }
             Some(path) => {
                 formats::refuse_as_output(
                     path,
-                    "JSON Lines (.jsonl) or a MagicaVoxel file (.vox)",
+                    "JSON Lines (.jsonl), a MagicaVoxel file (.vox), a Sponge schematic (.schem) or with --format a world's folder",
                 )?;
                 let count = open::write_file(console, &self.store, path, |out| {
                     self.write_lines(out, &snapshot, &scope, &console.job)

@@ -19,12 +19,13 @@ use crate::values::triple;
 pub struct Import {
     /// The store's file, made if need be
     store: PathBuf,
-    /// A JSON file, - for standard input, a Minecraft world's folder or .mca file, or a .vox file
+    /// A JSON file, - for standard input, a Minecraft world's folder or .mca file, a Luanti world's
+    /// folder or map.sqlite, a .schem or a .vox file
     source: PathBuf,
     /// The scope for chunks, made if need be; records name their own [default: the public scope]
     #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
     scope: String,
-    /// Shift a .vox file by this many voxels
+    /// Where a .schem file's lowest corner goes, or how far to shift a .vox file, in voxels
     #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true)]
     at: Option<[i64; 3]>,
     /// Take all of a Minecraft world, so that `export --format anvil` can give it back: every
@@ -44,7 +45,9 @@ pub struct Import {
 
 enum Source {
     Anvil,
-    /// These two with their name for messages.
+    Luanti,
+    /// These three with their name for messages.
+    Schematic(String, Vec<u8>),
     Vox(String, Vec<u8>),
     Json(String, Box<dyn Read>),
 }
@@ -86,12 +89,12 @@ impl Import {
             ));
         }
         let source = self.open_source()?;
-        if self.at.is_some() && !matches!(source, Source::Vox(..)) {
+        if self.at.is_some() && !matches!(source, Source::Vox(..) | Source::Schematic(..)) {
             return fail(
-                "--at shifts only a .vox file; to move other chunks, import them and then use `copy`",
+                "--at shifts only a .vox file or a .schem file; to move other chunks, import them and then use `copy`",
             );
         }
-        if self.whole && matches!(source, Source::Vox(..) | Source::Json(..)) {
+        if self.whole && !matches!(source, Source::Anvil | Source::Luanti) {
             return fail("--whole is for a game's world; this source is always read whole");
         }
         if self.dry_run {
@@ -108,7 +111,7 @@ impl Import {
             );
         }
         let first_revision = store.counters().revision;
-        let is_all_recorded = matches!(source, Source::Vox(..));
+        let is_all_recorded = matches!(source, Source::Vox(..) | Source::Schematic(..));
         let mut summary = self.read(console, &store, source, Run::Apply);
         match &mut summary {
             Ok(summary) => {
@@ -131,6 +134,13 @@ impl Import {
     }
 
     fn open_source(&self) -> Outcome<Source> {
+        let is_in_folder = |name| self.source.join(name).is_file();
+        if is_in_folder("world.mt")
+            || is_in_folder("map.sqlite")
+            || self.source.ends_with("world.mt")
+        {
+            return Ok(Source::Luanti);
+        }
         if self.source.is_dir() || has_extension(&self.source, "mca") {
             return Ok(Source::Anvil);
         }
@@ -140,6 +150,14 @@ impl Import {
             let mut bytes = Vec::new();
             input.take(limits::MAX_VOX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
             return Ok(Source::Vox(name, bytes));
+        }
+        if formats::is_sqlite(start) && self.source.is_file() {
+            return Ok(Source::Luanti);
+        }
+        if formats::is_schematic(&self.source, start) {
+            let mut bytes = Vec::new();
+            input.take(limits::MAX_NBT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            return Ok(Source::Schematic(name, bytes));
         }
         formats::refuse_as_input(&name, &self.source, start)?;
         Ok(Source::Json(name, Box::new(input)))

@@ -3,13 +3,13 @@
 use std::io::Read;
 
 use chunkvault::json::{self as chunk_json, ImportOptions};
-use chunkvault::{Intent, Run, Store, anvil, vox};
+use chunkvault::{Intent, Run, Store, anvil, luanti, schematic, vox};
 use serde_json::json;
 
 use super::{Import, Source, Summary};
 use crate::commands::converting_threads;
 use crate::console::{Answer, Console, Failure, Outcome, fail};
-use crate::values::quoted;
+use crate::values::{quoted, show_triple};
 
 fn verb(run: Run) -> &'static str {
     if run == Run::Dry { "Would import" } else { "Imported" }
@@ -17,6 +17,10 @@ fn verb(run: Run) -> &'static str {
 
 fn kept_files(count: u64) -> Option<String> {
     (count > 0).then(|| format!("{count} other files of the world are kept for an export."))
+}
+
+fn unreadable_line(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("Could not be read, and left out: {count}."))
 }
 
 impl Import {
@@ -29,6 +33,10 @@ impl Import {
     ) -> Outcome<Summary> {
         match source {
             Source::Anvil => self.anvil(console, store, run),
+            Source::Luanti => self.luanti(console, store, run),
+            Source::Schematic(name, bytes) => {
+                self.schematic(console, store, &bytes, run).map_err(|failure| failure.within(name))
+            }
             Source::Vox(name, bytes) => {
                 self.vox(console, store, &bytes, run).map_err(|failure| failure.within(name))
             }
@@ -85,15 +93,75 @@ impl Import {
         }
         lines.extend(kept_files(done.files));
         lines.extend(done.notes);
-        lines.extend(
-            (done.unreadable_count > 0)
-                .then(|| format!("Could not be read, and left out: {}.", done.unreadable_count)),
-        );
+        lines.extend(unreadable_line(done.unreadable_count));
         Ok(Summary {
             answer: Ok((done.unreadable_count == 0).into()),
             value,
             lines,
             warnings,
+            replaced: done.replaced,
+        })
+    }
+
+    fn luanti(&self, console: &Console, store: &Store, run: Run) -> Outcome<Summary> {
+        let (threads, job) = (converting_threads(), &console.job);
+        let done = luanti::import(store, &self.source, &self.scope, threads, run, job)?;
+        let unreadable: Vec<String> = done.unreadable.iter().map(ToString::to_string).collect();
+        let value = json!({
+            "chunks": done.chunks, "nodes": done.nodes, "names": done.names, "nodesWithState": done.nodes_with_state,
+            "objects": done.objects, "files": done.files, "warnings": done.warnings,
+            "unreadableCount": done.unreadable_count, "unreadable": unreadable,
+        });
+        let lines = [
+            format!(
+                "{} {} Luanti blocks as chunks: {} nodes with {} names.",
+                verb(run),
+                done.chunks,
+                done.nodes,
+                done.names
+            ),
+            format!(
+                "{} nodes have metadata or a timer as voxel state, and {} objects become records.",
+                done.nodes_with_state, done.objects
+            ),
+        ];
+        let more = [kept_files(done.files), unreadable_line(done.unreadable_count)];
+        Ok(Summary {
+            answer: Ok((done.unreadable_count == 0).into()),
+            value,
+            lines: lines.into_iter().chain(more.into_iter().flatten()).collect(),
+            warnings: [done.warnings, unreadable].concat(),
+            replaced: done.replaced,
+        })
+    }
+
+    fn schematic(
+        &self,
+        console: &Console,
+        store: &Store,
+        bytes: &[u8],
+        run: Run,
+    ) -> Outcome<Summary> {
+        let (intent, at) = (Intent::edit().cause("schematic"), self.at.unwrap_or_default());
+        let done = schematic::import(store, bytes, &self.scope, at, &intent, run, &console.job)?;
+        let value = json!({
+            "size": done.size, "blocks": done.blocks, "blockEntities": done.block_entities, "chunks": done.chunks,
+            "revisions": done.revisions, "warnings": done.warnings,
+        });
+        let [width, height, length] = done.size;
+        let line = format!(
+            "{} {width} × {height} × {length} voxels at {}, with {} blocks and {} block entities; {} chunks change.",
+            verb(run),
+            show_triple(at),
+            done.blocks,
+            done.block_entities,
+            done.chunks
+        );
+        Ok(Summary {
+            answer: Ok(Answer::Yes),
+            value,
+            lines: vec![line],
+            warnings: done.warnings,
             replaced: done.replaced,
         })
     }

@@ -1,0 +1,235 @@
+//! A map block of 16³ nodes, read from versions 25 to 29 and written as 29.
+
+use std::collections::BTreeMap;
+
+use super::bytes::{Input, write_count};
+use super::inflater::Inflater;
+use super::node_state::{Metadata, NodeState};
+use super::objects::Object;
+use crate::PAGE_BYTES;
+use crate::error::{Error, Result};
+use crate::limits::check_limit;
+use crate::page::Samples;
+
+const OLDEST: u8 = 25;
+const LIGHTING_FROM: u8 = 27;
+const NEWEST: u8 = 29;
+/// The bytes of a node's id, and of its two params.
+const WIDTHS: [u8; 2] = [2, 2];
+const METADATA_WITH_PRIVATE: u8 = 2;
+const TIMER_BYTES: u8 = 10;
+const DAY_AND_NIGHT_DIFFER: u8 = 2;
+const STATE_MAGIC: &[u8] = b"L\x01";
+
+/// What a block has besides its nodes. It is the chunk's state.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    flags: u8,
+    /// A bit for each side at which the light is right.
+    lighting_complete: u16,
+    /// In seconds of the game's time.
+    timestamp: u32,
+}
+
+impl Header {
+    /// Generated, and never yet active.
+    pub const NEW: Self = Self { flags: 0, lighting_complete: 0, timestamp: u32::MAX };
+
+    pub fn with_stale_light(self) -> Self {
+        Self { flags: self.flags | DAY_AND_NIGHT_DIFFER, lighting_complete: 0, ..self }
+    }
+
+    fn read(input: &mut Input<'_>) -> Result<Self> {
+        Ok(Self { flags: input.u8()?, lighting_complete: input.u16()?, timestamp: input.u32()? })
+    }
+
+    fn write(self, out: &mut Vec<u8>) {
+        out.push(self.flags);
+        out.extend(self.lighting_complete.to_be_bytes());
+        out.extend(self.timestamp.to_be_bytes());
+    }
+
+    pub fn to_state(self) -> Vec<u8> {
+        let mut state = STATE_MAGIC.into();
+        self.write(&mut state);
+        state
+    }
+
+    pub fn of_state(state: &[u8]) -> Option<Self> {
+        let mut input = Input(state.strip_prefix(STATE_MAGIC)?);
+        Self::read(&mut input).ok().filter(|_| input.0.is_empty())
+    }
+}
+
+pub(super) struct Block {
+    pub header: Header,
+    /// Ids belong to one block.
+    pub names: Vec<(u16, String)>,
+    /// One for each node in the order of a page, or one for all.
+    pub ids: Vec<u16>,
+    /// `None` for zeros.
+    pub params: [Option<Samples>; 2],
+    pub states: BTreeMap<u16, NodeState>,
+    pub objects: Vec<Object>,
+    /// Why its metadata is left out. Before version 29 the engine, too, keeps such a block.
+    pub fault: Option<Error>,
+}
+
+fn expect(found: u8, wanted: u8, what: &str) -> Result<()> {
+    match found == wanted {
+        true => Ok(()),
+        false => Err(Error::invalid(format_args!("its {what} is {found}, and not {wanted}"))),
+    }
+}
+
+fn node_index(input: &mut Input<'_>) -> Result<u16> {
+    match input.u16()? {
+        index if usize::from(index) < PAGE_BYTES => Ok(index),
+        index => Err(Error::invalid(format_args!("it names node {index} of only {PAGE_BYTES}"))),
+    }
+}
+
+impl Block {
+    pub fn empty() -> Self {
+        let (states, objects) = Default::default();
+        Self {
+            header: Header::NEW,
+            names: Vec::new(),
+            ids: Vec::new(),
+            params: [None, None],
+            states,
+            objects,
+            fault: None,
+        }
+    }
+
+    pub fn decode(bytes: &[u8], inflater: &mut Inflater) -> Result<Self> {
+        let (mut block, mut input) = (Self::empty(), Input(bytes));
+        let read_widths = |input: &mut Input<'_>| {
+            WIDTHS
+                .iter()
+                .try_for_each(|&width| expect(input.u8()?, width, "width of a node's field"))
+        };
+        match input.u8()? {
+            NEWEST => {
+                input = Input(inflater.zstd(input.0)?);
+                block.header = Header::read(&mut input)?;
+                block.read_names(&mut input)?;
+                read_widths(&mut input)?;
+                block.read_nodes(&mut input)?;
+                block.read_metadata(&mut input).map_err(|error| error.within("its metadata"))?;
+                block.read_objects(&mut input)?;
+            }
+            version @ OLDEST..NEWEST => {
+                block.header.flags = input.u8()?;
+                block.header.lighting_complete =
+                    if version >= LIGHTING_FROM { input.u16()? } else { u16::MAX };
+                read_widths(&mut input)?;
+                block.read_nodes(&mut Input(inflater.zlib(&mut input)?))?;
+                if let Err(error) = block.read_metadata(&mut Input(inflater.zlib(&mut input)?)) {
+                    block.states.clear();
+                    block.fault = Some(error.within("its metadata is left out"));
+                }
+                block.read_objects(&mut input)?;
+                block.header.timestamp = input.u32()?;
+                block.read_names(&mut input)?;
+            }
+            version => {
+                return Err(Error::invalid(format_args!(
+                    "it has version {version}, and {OLDEST} to {NEWEST} are read"
+                )));
+            }
+        }
+        expect(input.u8()?, TIMER_BYTES, "size of a timer")?;
+        for _ in 0..input.u16()? {
+            let index = node_index(&mut input)?;
+            block.states.entry(index).or_default().timer = Some(*input.array()?);
+        }
+        Ok(block)
+    }
+
+    fn read_names(&mut self, input: &mut Input<'_>) -> Result<()> {
+        expect(input.u8()?, 0, "version of the list of names")?;
+        for _ in 0..input.u16()? {
+            let (id, name) = (input.u16()?, input.string()?);
+            check_limit!(MAX_KEY_BYTES, "a node's name", name.len())?;
+            let name =
+                str::from_utf8(name).map_err(|_| Error::invalid("a node's name is not UTF-8"))?;
+            self.names.push((id, name.into()));
+        }
+        Ok(())
+    }
+
+    fn read_nodes(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let ids = input.take(2 * PAGE_BYTES)?;
+        let distinct = if ids[2..] == ids[..ids.len() - 2] { &ids[..2] } else { ids };
+        self.ids = distinct.as_chunks().0.iter().map(|id| u16::from_be_bytes(*id)).collect();
+        for page in &mut self.params {
+            let values = input.array::<PAGE_BYTES>()?;
+            *page = (*values != [0; PAGE_BYTES]).then(|| Samples::new(values));
+        }
+        Ok(())
+    }
+
+    fn read_metadata(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let version = input.u8()?;
+        if version > METADATA_WITH_PRIVATE {
+            return Err(Error::invalid(format_args!(
+                "it has version {version}, which is not known"
+            )));
+        }
+        // Without entries there is not even a count.
+        for _ in 0..if version == 0 { 0 } else { input.u16()? } {
+            let index = node_index(input)?;
+            let metadata = Metadata::read(input, version == METADATA_WITH_PRIVATE)?.encode();
+            // Of two for one node, the engine keeps the first.
+            self.states.entry(index).or_insert(NodeState { timer: None, metadata });
+        }
+        Ok(())
+    }
+
+    fn read_objects(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let _version = input.u8()?;
+        self.objects = (0..input.u16()?).map(|_| Object::read(input)).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub fn encode(&self, compressor: &mut zstd::bulk::Compressor<'_>) -> Result<Vec<u8>> {
+        let mut out = Vec::with_capacity(5 * PAGE_BYTES);
+        self.header.write(&mut out);
+        out.push(0);
+        write_count(&mut out, self.names.len(), "the number of names")?;
+        for (id, name) in &self.names {
+            out.extend(id.to_be_bytes());
+            write_count(&mut out, name.len(), "a name")?;
+            out.extend(name.as_bytes());
+        }
+        out.extend(WIDTHS);
+        match self.ids[..] {
+            [only] => out.extend([only.to_be_bytes(); PAGE_BYTES].as_flattened()),
+            _ => out.extend(self.ids.iter().flat_map(|id| id.to_be_bytes())),
+        }
+        for page in &self.params {
+            out.extend(page.as_ref().and_then(Samples::values).unwrap_or(&[0_u8; PAGE_BYTES]));
+        }
+        let with_metadata = self.states.iter().filter(|(_, state)| !state.metadata.is_empty());
+        match with_metadata.clone().count() {
+            0 => out.push(0),
+            count => {
+                out.push(METADATA_WITH_PRIVATE);
+                write_count(&mut out, count, "the number of nodes")?;
+            }
+        }
+        for (index, state) in with_metadata {
+            out.extend(index.to_be_bytes().iter().chain(&state.metadata));
+        }
+        out.push(0);
+        write_count(&mut out, self.objects.len(), "the number of its objects")?;
+        self.objects.iter().try_for_each(|object| object.write(&mut out))?;
+        let timers = self.states.iter().filter_map(|(index, state)| Some((index, state.timer?)));
+        out.push(TIMER_BYTES);
+        write_count(&mut out, timers.clone().count(), "the number of timers")?;
+        timers.for_each(|(index, timer)| out.extend(index.to_be_bytes().into_iter().chain(timer)));
+        Ok([&[NEWEST], &compressor.compress(&out)?[..]].concat())
+    }
+}

@@ -1,0 +1,29 @@
+//! Luanti worlds in SQLite, in and out. Needs the feature `luanti`.
+
+mod block;
+mod bytes;
+mod database;
+mod export;
+mod import;
+mod inflater;
+mod node_state;
+mod objects;
+
+pub use export::export;
+pub use import::{Imported, import};
+pub use node_state::state_as_text;
+
+const AIR: &str = "air";
+/// What has not been generated.
+const IGNORE: &str = "ignore";
+const CHANNELS: [&str; 2] = ["param1", "param2"];
+/// The start of the names of the settings that keep a world's other files.
+const FILES: &str = "luanti/file/";
+
+/// Decodes a map block. If it is sound, returns it as an export would write it.
+#[cfg(feature = "internals")]
+pub(crate) fn rewrite_block(bytes: &[u8]) -> crate::Result<Vec<u8>> {
+    let block = block::Block::decode(bytes, &mut inflater::Inflater::new()?)?;
+    block.states.values().for_each(|state| _ = state_as_text(&state.encode()));
+    block.encode(&mut zstd::bulk::Compressor::new(0)?)
+}

@@ -1,0 +1,176 @@
+//! Pastes a schematic into a scope.
+
+use std::collections::BTreeMap;
+
+use super::file::{Place, Schematic};
+use crate::anvil::{DATA_VERSION, newest_version};
+use crate::error::{Error, Result};
+use crate::interchange::block_names::{AIR, is_air};
+use crate::interchange::naming::Naming;
+use crate::interchange::nbt::Out;
+use crate::interchange::replacing::{Commits, Tally, stand_in};
+use crate::interchange::world_files;
+use crate::{
+    Coord, Intent, Job, Position, Replaced, Run, Scope, Store, Transaction, Voxel, VoxelBox,
+    split_voxel,
+};
+
+const CHUNKS_PER_COMMIT: usize = 512;
+
+/// What an import of a schematic did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Imported {
+    /// Along x, y and z.
+    pub size: [u16; 3],
+    /// Its blocks other than air.
+    pub blocks: u64,
+    /// Its block entities, each now the state of its voxel.
+    pub block_entities: u64,
+    /// The chunks that changed.
+    pub chunks: u64,
+    /// The commits that changed anything.
+    pub revisions: Vec<u64>,
+    /// What was left out, in sentences for people.
+    pub warnings: Vec<String>,
+    /// What was there before, and is now changed.
+    pub replaced: Replaced,
+}
+
+/// Pastes a schematic of version 1, 2 or 3 with its lowest corner at the world voxel `at`, into a
+/// scope that is made if need be. All of its box is replaced, also where it has air. Types are found
+/// by name, and made where the palette lacks them. Entities and biomes are left out, with a warning.
+///
+/// ```no_run
+/// use chunkvault::{Intent, Job, Run, Store, schematic};
+///
+/// let (store, file) = (Store::open("world.vault")?, std::fs::read("house.schem")?);
+/// let done = schematic::import(&store, &file, "", [40, 64, -8], &Intent::edit(), Run::Apply, &Job::new())?;
+/// store.undo(&done.revisions, &Intent::edit(), Run::Apply)?;
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
+/// # Errors
+/// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those of
+/// [`Store::write`].
+pub fn import(
+    store: &Store,
+    file: &[u8],
+    scope_key: &str,
+    at: [i64; 3],
+    intent: &Intent,
+    run: Run,
+    job: &Job,
+) -> Result<Imported> {
+    let mut schematic = Schematic::decode(file)?;
+    if schematic.indices.is_empty() {
+        return Err(Error::invalid("its box is empty"));
+    }
+    let far = [0, 1, 2].map(|axis| at[axis].saturating_add(i64::from(schematic.size[axis]) - 1));
+    let (voxels, mut warnings) = (VoxelBox::new(at, far), std::mem::take(&mut schematic.warnings));
+    let area = voxels.chunks()?;
+    let empty = if run == Run::Dry { stand_in(store, scope_key)? } else { None };
+    let store = empty.as_ref().unwrap_or(store);
+    let (scope, mut commits) = (store.scope(scope_key)?, Commits::with_intent(store, run, intent));
+    scope.runtime_id(area.min()).and(scope.runtime_id(area.max()))?;
+    let known = newest_version(&store.snapshot()?, &scope)?;
+    match (known, schematic.data_version) {
+        (None, Some(own)) => {
+            world_files::set(&mut commits, &scope, DATA_VERSION, Some(own.to_string().as_bytes()))?;
+        }
+        (Some(known), Some(own)) if known != own => warnings.push(format!(
+            "It has DataVersion {own}, and {scope} has {known}. Names and block entities are not converted."
+        )),
+        _ => {}
+    }
+    let names = schematic.names.iter().map(String::as_str);
+    let types = Naming::new(&commits, &scope, AIR)?.assign(&mut commits, names)?;
+    let paste =
+        Paste::new(&schematic, &scope, voxels, types.into_iter().map(|(_, kind)| kind).collect())?;
+
+    let along = |axis: usize| area.min()[axis]..=area.max()[axis];
+    let chunks =
+        along(0).flat_map(|x| along(2).flat_map(move |z| along(1).map(move |y| [x, y, z])));
+    let (chunks, mut changed) = (chunks.collect::<Vec<_>>(), 0);
+    for (step, some) in chunks.chunks(CHUNKS_PER_COMMIT).enumerate() {
+        job.step("pasting", (step * CHUNKS_PER_COMMIT) as u64, chunks.len() as u64)?;
+        changed += commits.write(|_, tx, tally| {
+            some.iter().map(|&at| paste.write(tx, at, tally).map(u64::from)).sum::<Result<u64>>()
+        })?;
+    }
+    let is_solid: Vec<bool> = schematic.names.iter().map(|name| !is_air(name)).collect();
+    Ok(Imported {
+        size: schematic.size,
+        blocks: schematic.indices.iter().filter(|&&index| is_solid[usize::from(index)]).count()
+            as u64,
+        block_entities: schematic.block_entities.len() as u64,
+        chunks: changed,
+        revisions: commits.own_revisions().into(),
+        warnings,
+        replaced: commits.replaced,
+    })
+}
+
+struct Paste<'a> {
+    schematic: &'a Schematic,
+    scope: &'a Scope,
+    voxels: VoxelBox,
+    types: Vec<u16>,
+    with_state: BTreeMap<Coord, BTreeMap<Position, Voxel>>,
+}
+
+impl<'a> Paste<'a> {
+    fn new(
+        schematic: &'a Schematic,
+        scope: &'a Scope,
+        voxels: VoxelBox,
+        types: Vec<u16>,
+    ) -> Result<Self> {
+        let mut paste = Self { schematic, scope, voxels, types, with_state: BTreeMap::new() };
+        for (&place, nbt) in &schematic.block_entities {
+            let at = [0, 1, 2].map(|axis| voxels.min()[axis] + i64::from(place[axis]));
+            let mut state = Out(nbt[..nbt.len() - 1].into());
+            state.int("x", at[0] as i32).int("y", at[1] as i32).int("z", at[2] as i32).end();
+            let (voxel, (chunk, position)) =
+                (Voxel::with_state(paste.type_at(at).cast_signed(), state.0), split_voxel(at)?);
+            paste.with_state.entry(chunk).or_default().insert(position, voxel);
+        }
+        Ok(paste)
+    }
+
+    fn type_at(&self, at: [i64; 3]) -> u16 {
+        let place: Place = [0, 1, 2].map(|axis| (at[axis] - self.voxels.min()[axis]) as u16);
+        self.types[usize::from(self.schematic.indices[self.schematic.index_of(place)])]
+    }
+
+    /// Returns whether the chunk changed.
+    fn write(&self, tx: &mut Transaction<'_>, at: Coord, tally: &mut Tally) -> Result<bool> {
+        let whole = VoxelBox::of_chunk(at);
+        let Some(part) = self.voxels.intersection(whole) else { return Ok(false) };
+        let existed =
+            tx.chunk(self.scope, at)?.is_some_and(|old| old.head().authored_revision().is_some());
+        let mut changed = tx.edit_box(self.scope, part, |part, types| {
+            let along = |axis: usize| part.min()[axis]..=part.max()[axis];
+            let places =
+                along(2).flat_map(|z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])));
+            types.iter_mut().zip(places).for_each(|(kind, at)| *kind = self.type_at(at));
+        })?;
+        // Where the type stays, so does the state: a chest that is pasted over must lose its items.
+        let (now, mut wanted) = (tx.chunk(self.scope, at)?, BTreeMap::new());
+        for (position, entry) in now.iter().flat_map(|chunk| chunk.overrides()) {
+            let voxel = [0, 1, 2].map(|axis| whole.min()[axis] + i64::from(position[axis]));
+            if entry.voxel.state().is_some() && part.contains(voxel) {
+                wanted.insert(position, Voxel::from(entry.voxel.voxel_type()));
+            }
+        }
+        wanted.extend(self.with_state.get(&at).cloned().unwrap_or_default());
+        for (position, voxel) in wanted {
+            if now.as_ref().and_then(|chunk| chunk.voxel(position)).as_ref() != Some(&voxel) {
+                tx.set_override(self.scope, at, position, voxel)?;
+                changed += 1;
+            }
+        }
+        tally.replaced.chunks += u64::from(existed && changed > 0);
+        Ok(changed > 0)
+    }
+}
