@@ -87,6 +87,17 @@ pub fn inflate_region(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     crate::interchange::anvil::inflate_region_bytes(bytes)
 }
 
+/// Parses a Minecraft chunk's NBT, and unpacks its blocks.
+#[cfg(feature = "anvil")]
+pub fn read_column(nbt: &[u8]) -> Result<()> {
+    crate::interchange::anvil::read_column(nbt)
+}
+
+#[cfg(feature = "luanti")]
+pub fn read_luanti_block(bytes: &[u8]) -> Result<()> {
+    crate::interchange::luanti::read_block(bytes)
+}
+
 #[cfg(feature = "luanti")]
 pub fn rewrite_luanti_block(bytes: &[u8]) -> Result<Vec<u8>> {
     crate::interchange::luanti::rewrite_block(bytes)

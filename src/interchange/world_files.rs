@@ -2,6 +2,7 @@
 //! a setting of the scope, named by its path.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -82,16 +83,21 @@ impl WorldFolder<'_> {
         let earlier = names_within(&commits.store.snapshot()?, scope, prefix)?;
         let (mut gone, mut left_out) = (BTreeSet::from_iter(earlier), 0);
         let (mut waiting, mut kept, mut total) = (VecDeque::from(self.starts), 0, 0);
+        // The store may lie in the world's folder.
         let own_file = match commits.store.core.engine.source() {
             Source::Path(path) => path.canonicalize().ok(),
             Source::Disk(_) => None,
         };
+        let own_log = own_file.clone().map(|file| {
+            [file.into_os_string(), "-log".into()].into_iter().collect::<OsString>().into()
+        });
+        let is_own = |path: &Path| {
+            path.canonicalize().is_ok_and(|path| [&own_file, &own_log].contains(&&Some(path)))
+        };
         while let Some(name) = waiting.pop_front() {
             job.step("keeping the world's other files", kept, 0)?;
             let path = self.root.join(&name);
-            if self.passed_over.contains(&name)
-                || own_file.is_some() && path.canonicalize().ok() == own_file
-            {
+            if self.passed_over.contains(&name) || is_own(&path) {
                 continue;
             }
             let mut read = || {

@@ -57,6 +57,8 @@ impl PrunePlan {
 pub struct Pruned {
     /// Chunks that were deleted.
     pub chunks: u64,
+    /// After [`prune_columns`](super::prune_columns()), the columns that they made up.
+    pub columns: u64,
     /// Records that were deleted with them, not counting cargo.
     pub records: u64,
     /// Deleted chunks that had state, of their own or in a voxel.
@@ -206,16 +208,28 @@ fn delete(
             report.records +=
                 u64::from(tx.delete_record(&record.key, record.epoch, Cargo::Delete)?);
         }
-        let mut states = 0;
-        if head.override_count() > 0
-            && let Some(chunk) = tx.chunk(&plan.scope, at)?
-        {
-            states = chunk.overrides().filter(|(_, entry)| entry.voxel.state().is_some()).count();
-        }
-        report.voxels_with_state += states as u64;
-        report.chunks_with_state += u64::from(states > 0 || head.has_state());
         *deleted.entry([at[0], at[2]]).or_default() += 1;
-        report.chunks += u64::from(tx.delete_chunk(&plan.scope, at)?);
+        delete_chunk(tx, plan, at, &head, report)?;
     }
+    Ok(())
+}
+
+/// Counts what goes with it.
+pub(super) fn delete_chunk(
+    tx: &mut Transaction<'_>,
+    plan: &PrunePlan,
+    at: Coord,
+    head: &Head,
+    report: &mut Pruned,
+) -> Result<()> {
+    let mut states = 0;
+    if head.override_count() > 0
+        && let Some(chunk) = tx.chunk(&plan.scope, at)?
+    {
+        states = chunk.overrides().filter(|(_, entry)| entry.voxel.state().is_some()).count();
+    }
+    report.voxels_with_state += states as u64;
+    report.chunks_with_state += u64::from(states > 0 || head.has_state());
+    report.chunks += u64::from(tx.delete_chunk(&plan.scope, at)?);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The store's behaviour, a file for each subject. They are one program, so that linking stays quick.
 
+mod admin_tools;
 mod anvil;
 mod areas;
 mod background;

@@ -5,14 +5,14 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, remote,
+    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, prune, remote,
     revert, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
 const CONVENTIONS: &str = "\
 Coordinates are X,Y,Z and may be negative. A box is X,Y,Z:X,Y,Z with both corners included: --box in chunks,
-and --voxels in world voxels.
+and --voxels in world voxels. X,Z:X,Z is a box of every height.
 Commands that read work beside a running server. Commands that write need the file to themselves.
 Exit status: 0 done, 1 the answer is no, 2 could not do it.
 
@@ -75,6 +75,8 @@ commands! {
     Edit(edit::Edit) "edit world.vault edits.jsonl\n\nwhere each line is a transaction, in world voxels:\n  {\"actor\": \"7\", \"edits\": [{\"at\": [1, 70, -3], \"voxelType\": 3, \"state\": null}]}",
     /// Fill a box of voxels with a type, or replace one there; a dry run without --apply
     Fill(bulk::Fill) "fill world.vault --voxels -8,60,-8:8,64,8 --type minecraft:glass --replace minecraft:sand --apply",
+    /// List the voxels of a type, with their state
+    Find(bulk::Find) "find world.vault --type minecraft:spawner --limit 20",
     /// Count the voxels of each type
     Count(bulk::Count) "count world.vault --voxels -100,-64,-100:100,0,100",
     /// List a scope's type names
@@ -112,7 +114,7 @@ commands! {
     /// List, seal, fork and drop scopes
     Scope(scopes::Scopes) "scope world.vault fork dungeon dungeon/7",
     /// Delete chunks that the game can generate again; a dry run without --apply
-    Prune(scopes::Prune) "prune world.vault --outside -32,-8,-32:32,24,32 --older-than 30d --apply",
+    Prune(prune::Prune) "prune world.vault --outside -32,-8,-32:32,24,32 --older-than 30d --apply",
     /// Send a scope to a folder or an S3-compatible bucket
     Push(remote::Push) "push world.vault s3://worlds/eu --scope survival",
     /// Fetch a scope, or a box of it, from there
@@ -126,6 +128,7 @@ commands! {
 #[derive(clap::Args)]
 pub struct Completions {
     /// The shell
+    #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
 }
 

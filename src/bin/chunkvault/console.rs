@@ -38,6 +38,13 @@ pub fn fail<T>(message: impl Display) -> Outcome<T> {
 }
 
 impl Failure {
+    pub fn advising(self, advice: &str) -> Self {
+        match self {
+            Self::Message(message) => Self::Message(format!("{message}. {advice}")),
+            Self::ClosedPipe => self,
+        }
+    }
+
     pub fn within(self, place: impl Display) -> Self {
         match self {
             Self::Message(message) => Self::Message(format!("{place}: {message}")),

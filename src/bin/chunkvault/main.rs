@@ -3,6 +3,8 @@
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "../../storage/file/access.rs"]
 mod access;
+mod arguments;
+mod census;
 mod cli;
 mod commands;
 mod console;
@@ -27,7 +29,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const COULD_NOT: u8 = 2;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(arguments::joined(std::env::args_os()));
     let console = Console::new(cli.json);
     verbose::show_log(cli.verbose);
     hide_caught_panics();

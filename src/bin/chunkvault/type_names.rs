@@ -1,9 +1,10 @@
-//! Voxel types as people give them: by number or by name.
+//! Voxel types as people give them and read them: by number or by name.
 
 use std::collections::BTreeMap;
 
-use chunkvault::{Scope, Snapshot, TypeInfo};
+use chunkvault::{Area, Job, Scope, Snapshot, Transaction, TypeInfo, Voxel, anvil, luanti};
 
+use crate::census;
 use crate::console::{Outcome, fail};
 use crate::values::quoted;
 
@@ -12,58 +13,136 @@ const SUGGESTIONS: usize = 5;
 pub struct TypeNames {
     scope: Scope,
     palette: BTreeMap<i16, TypeInfo>,
+    /// The types that were named here, and are not in the store yet.
+    unsaved: Vec<i16>,
+    /// How many voxels have each type, once a new name has needed that.
+    counts: Vec<u64>,
+}
+
+/// A voxel's state as text, if it is a block entity of Minecraft's or a node's of Luanti's.
+pub fn state_text(voxel: &Voxel) -> Option<String> {
+    let state = voxel.state()?;
+    anvil::state_as_text(state).or_else(|| luanti::state_as_text(state))
 }
 
 impl TypeNames {
     pub fn of(snapshot: &Snapshot, scope: &Scope) -> Outcome<Self> {
-        Ok(Self { scope: scope.clone(), palette: snapshot.palette(scope)? })
+        let palette = snapshot.palette(scope)?;
+        Ok(Self { scope: scope.clone(), palette, unsaved: Vec::new(), counts: Vec::new() })
+    }
+
+    pub fn name(&self, kind: u16) -> Option<&str> {
+        self.palette.get(&kind.cast_signed()).map(|info| info.name.as_str())
     }
 
     /// Its name, or its number where it has none.
     pub fn show(&self, kind: u16) -> String {
-        let number = kind.cast_signed();
-        self.palette.get(&number).map_or_else(|| number.to_string(), |info| info.name.clone())
+        self.name(kind).map_or_else(|| kind.cast_signed().to_string(), String::from)
+    }
+
+    /// A voxel for people: its type, and its state as text or else by its length.
+    pub fn describe(&self, voxel: &Voxel) -> String {
+        let name = self.show(voxel.voxel_type().cast_unsigned());
+        match (state_text(voxel), voxel.state()) {
+            (Some(text), _) => format!("{name} {text}"),
+            (None, Some(state)) => format!("{name} with {} bytes of state", state.len()),
+            (None, None) => name,
+        }
     }
 
     /// The one type to write.
     pub fn exactly(&self, text: &str) -> Outcome<u16> {
-        let is_named = |(_, info): &(&i16, &TypeInfo)| info.name == text;
-        let named = self.palette.iter().find(is_named).map(|(number, _)| number.cast_unsigned());
-        if let Some(kind) = number(text)?.or(named) {
+        if let Some(kind) = number(text)?.or(self.types_where(|name| name == text).first().copied())
+        {
             return Ok(kind);
         }
-        match self.matching(text)?[..] {
-            [only] => Ok(only),
-            ref states => {
-                let some = states.iter().take(SUGGESTIONS).map(|&kind| quoted(&self.show(kind)));
-                let some = some.collect::<Vec<_>>().join(", ");
-                fail(format_args!(
-                    "{} has {} states; give one, such as {some}",
-                    quoted(text),
-                    states.len()
-                ))
-            }
+        let mut states = self.matching(text)?;
+        let count_properties = |name: &str| Parts::of(name).properties.len();
+        let is_given_in_full =
+            |&kind: &u16| count_properties(&self.show(kind)) == count_properties(text);
+        if states.iter().any(is_given_in_full) {
+            states.retain(is_given_in_full);
         }
+        if let [only] = states[..] {
+            return Ok(only);
+        }
+        let some: Vec<_> =
+            states.iter().take(SUGGESTIONS).map(|&kind| quoted(&self.show(kind))).collect();
+        fail(format_args!(
+            "{} has {} states; give one, such as {}",
+            quoted(text),
+            states.len(),
+            some.join(", ")
+        ))
     }
 
-    /// The types to look for. A name without properties stands for every state of its block.
+    /// As [`exactly`](Self::exactly), but a name that the palette lacks gets a type that has no name
+    /// and no voxel, for [`save`](Self::save) to write.
+    pub fn exactly_or_new(&mut self, text: &str, snapshot: &Snapshot, job: &Job) -> Outcome<u16> {
+        let wanted = Parts::of(text);
+        let is_same = |name: &str| Parts::of(name) == wanted;
+        if let Some(kind) = number(text)?.or_else(|| self.types_where(is_same).first().copied()) {
+            return Ok(kind);
+        }
+        if self.counts.is_empty() {
+            self.counts = census::count(snapshot, &self.scope, Area::ALL.into(), job)?;
+        }
+        let is_free =
+            |&kind: &u16| self.name(kind).is_none() && self.counts[usize::from(kind)] == 0;
+        let Some(kind) = (1..=u16::MAX).find(is_free) else {
+            return fail(format_args!("{} has no type left for {}", self.scope, quoted(text)));
+        };
+        let name = match wanted.properties.join(",") {
+            none if none.is_empty() => wanted.block.into(),
+            sorted => format!("{}[{sorted}]", wanted.block),
+        };
+        self.palette.insert(kind.cast_signed(), TypeInfo::new(name, None));
+        self.unsaved.push(kind.cast_signed());
+        Ok(kind)
+    }
+
+    pub fn save(&mut self, tx: &mut Transaction<'_>) -> chunkvault::Result<()> {
+        self.unsaved
+            .drain(..)
+            .try_for_each(|kind| tx.set_type(&self.scope, kind, self.palette.get(&kind)))
+    }
+
+    /// The types to look for: every state of a block that has the given properties. A name may lack
+    /// its namespace, and have any letter case, unless that makes it another type's.
     pub fn matching(&self, text: &str) -> Outcome<Vec<u16>> {
         if let Some(kind) = number(text)? {
             return Ok(vec![kind]);
         }
-        let is_match = |info: &TypeInfo| info.name == text || block_of(&info.name) == text;
-        let found = self.palette.iter().filter(|(_, info)| is_match(info));
-        let found: Vec<u16> = found.map(|(number, _)| number.cast_unsigned()).collect();
-        if found.is_empty() { self.unknown(text) } else { Ok(found) }
+        let lowered = text.to_lowercase();
+        let (wanted, loosely) = (Parts::of(text), Parts::of(&lowered));
+        let tries: [&dyn Fn(&str) -> bool; 3] = [
+            &|name| name == text || wanted.covers(Parts::of(name)),
+            &|name| loosely.covers(Parts::of(&name.to_lowercase())),
+            &|name| loosely.covers(Parts::of(without_namespace(&name.to_lowercase()))),
+        ];
+        match tries.into_iter().map(|holds| self.types_where(holds)).find(|found| !found.is_empty())
+        {
+            Some(found) => Ok(found),
+            None => self.unknown(text),
+        }
+    }
+
+    fn types_where(&self, holds: impl Fn(&str) -> bool) -> Vec<u16> {
+        let found = self.palette.iter().filter(|(_, info)| holds(&info.name));
+        found.map(|(number, _)| number.cast_unsigned()).collect()
     }
 
     fn unknown<T>(&self, text: &str) -> Outcome<T> {
-        let mut names: Vec<&str> = self.palette.values().map(|info| block_of(&info.name)).collect();
-        let without_namespace = |name: &str| name.rsplit(':').next().unwrap_or(name).to_lowercase();
-        let wanted = without_namespace(block_of(text));
-        names.sort_by_cached_key(|name| {
-            (strsim::levenshtein(&without_namespace(name), &wanted), *name)
-        });
+        let wanted = without_namespace(Parts::of(text).block).to_lowercase();
+        let distance =
+            |name: &str| strsim::levenshtein(&without_namespace(name).to_lowercase(), &wanted);
+        let mut names: Vec<&str> = self.palette.values().map(|info| info.name.as_str()).collect();
+        for name in &mut names {
+            // Where the block is right, its states are what there is to choose from.
+            let block = Parts::of(name).block;
+            *name = if distance(block) == 0 { name } else { block };
+        }
+        names.sort_by_cached_key(|name| (distance(Parts::of(name).block), *name));
         names.dedup();
         let nearest: Vec<String> =
             names.iter().take(SUGGESTIONS).map(|name| quoted(name)).collect();
@@ -77,8 +156,33 @@ impl TypeNames {
     }
 }
 
-fn block_of(name: &str) -> &str {
-    name.split_once('[').map_or(name, |(block, _)| block)
+/// A name such as `minecraft:oak_log[axis=y]`.
+#[derive(PartialEq)]
+struct Parts<'a> {
+    block: &'a str,
+    /// Sorted by key.
+    properties: Vec<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(name: &'a str) -> Self {
+        let (block, rest) = name.split_once('[').unwrap_or((name, ""));
+        let properties = rest.trim_end_matches([']', ' ']).split(',').map(str::trim);
+        let mut properties: Vec<_> = properties.filter(|property| !property.is_empty()).collect();
+        properties.sort_unstable_by_key(|property| property.split_once('='));
+        Self { block: block.trim(), properties }
+    }
+
+    fn covers(&self, state: Parts<'_>) -> bool {
+        self.block == state.block
+            && self.properties.iter().all(|one| state.properties.contains(one))
+    }
+}
+
+fn without_namespace(name: &str) -> &str {
+    name.split_once(':')
+        .filter(|(namespace, _)| !namespace.contains('['))
+        .map_or(name, |(_, own)| own)
 }
 
 /// The types above 32,767 may be given with either sign.

@@ -56,3 +56,8 @@ pub(crate) fn inflate_region_bytes(bytes: &[u8]) -> crate::Result<Vec<Vec<u8>>> 
     let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
     Ok(region.slots().into_iter().flat_map(|slot| region.payload(slot)?.inflate()).collect())
 }
+
+#[cfg(feature = "internals")]
+pub(crate) fn read_column(nbt: &[u8]) -> crate::Result<()> {
+    column::Column::read(&column::ChunkTags::read(nbt)?, [0; 2], Some([0; 2])).map(drop)
+}

@@ -3,8 +3,7 @@ use std::io::Read;
 
 use super::items::{Found, read_items};
 use super::node::{Node, Object, Parsed, note_unknown};
-use super::parse;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{Intent, Voxel};
 
 /// One transaction of voxel edits.
@@ -26,7 +25,33 @@ pub struct EditLine {
 ///
 /// # Errors
 /// `InvalidInput` or `OverLimit` with the line and the field, and any that `take` returns.
-pub fn read_edits(input: impl Read, mut take: impl FnMut(EditLine) -> Result<()>) -> Result<()> {
+pub fn read_edits(input: impl Read, take: impl FnMut(EditLine) -> Result<()>) -> Result<()> {
+    read_named_edits(
+        input,
+        |name| Err(Error::invalid(format_args!("expected a whole number, not {name:?}"))),
+        take,
+    )
+}
+
+/// As [`read_edits`], but a `voxelType` may also be a name, which `type_of` turns into a type.
+///
+/// ```
+/// let line = r#"{"edits": [{"at": [1, 2, 3], "voxelType": "stone"}]}"#;
+/// let type_of = |name: &str| Ok(if name == "stone" { 1 } else { 0 });
+/// chunkvault::json::read_named_edits(line.as_bytes(), type_of, |line| {
+///     assert_eq!(line.edits, [([1, 2, 3], 1.into())]);
+///     Ok(())
+/// })?;
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
+/// # Errors
+/// As `read_edits`. One of `type_of` becomes `InvalidInput` with the line and the field.
+pub fn read_named_edits(
+    input: impl Read,
+    mut type_of: impl FnMut(&str) -> Result<i16>,
+    mut take: impl FnMut(EditLine) -> Result<()>,
+) -> Result<()> {
     let (mut named, mut unknown) = (BTreeSet::new(), BTreeSet::new());
     read_items(input, &mut |found| match found {
         Found::Errors(error) => Err(error),
@@ -36,7 +61,8 @@ pub fn read_edits(input: impl Read, mut take: impl FnMut(EditLine) -> Result<()>
             Ok(())
         }
         Found::Item(item) => {
-            let (intent, edits) = item.parse(|object| parse_line(object, &mut unknown))?;
+            let (intent, edits) =
+                item.parse(|object| parse_line(object, &mut type_of, &mut unknown))?;
             let unknown_fields = unknown.difference(&named).cloned().collect();
             named.clone_from(&unknown);
             take(EditLine { line: item.line, intent, edits, unknown_fields })
@@ -46,12 +72,23 @@ pub fn read_edits(input: impl Read, mut take: impl FnMut(EditLine) -> Result<()>
 
 type Edits = Vec<([i64; 3], Voxel)>;
 
-fn parse_line(line: &mut Object<'_>, unknown: &mut BTreeSet<String>) -> Parsed<(Intent, Edits)> {
+fn parse_line(
+    line: &mut Object<'_>,
+    type_of: &mut dyn FnMut(&str) -> Result<i16>,
+    unknown: &mut BTreeSet<String>,
+) -> Parsed<(Intent, Edits)> {
     let edit = |node: Node<'_>| {
         let mut edit = node.object()?;
         edit.note_beside_axes::<3>("at", unknown);
-        let parsed =
-            (edit.required("at", |node| node.vector(Node::integer))?, parse::voxel(&mut edit)?);
+        let at = edit.required("at", |node| node.vector(Node::integer))?;
+        let kind = edit.required("voxelType", |node| match node.text() {
+            Ok(name) if name.parse::<f64>().is_err() => {
+                type_of(&name).map_err(|cause| node.fault(cause))
+            }
+            _ => node.integer(),
+        })?;
+        let state = edit.optional("state", Node::bytes)?;
+        let parsed = (at, state.map_or(kind.into(), |state| Voxel::with_state(kind, state)));
         edit.finish("edits.", unknown);
         Ok(parsed)
     };

@@ -12,7 +12,7 @@ mod parse;
 mod shapes;
 mod stored;
 
-pub use edits::{EditLine, read_edits};
+pub use edits::{EditLine, read_edits, read_named_edits};
 pub use export::{Detail, export_chunks, export_records, write_chunk, write_record};
 #[cfg(feature = "object-storage")]
 pub(crate) use full::EntryWriter;

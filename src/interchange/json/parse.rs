@@ -188,7 +188,7 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
     })
 }
 
-pub(super) fn voxel(object: &mut Object<'_>) -> Parsed<Voxel> {
+fn voxel(object: &mut Object<'_>) -> Parsed<Voxel> {
     let voxel_type = object.required("voxelType", Node::integer)?;
     Ok(object
         .optional("state", Node::bytes)?

@@ -1,5 +1,6 @@
 //! A map block of 16³ nodes, read from versions 25 to 29 and written as 29.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::bytes::{Input, write_count};
@@ -103,7 +104,17 @@ impl Block {
         }
     }
 
-    pub fn decode(bytes: &[u8], inflater: &mut Inflater) -> Result<Self> {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        thread_local! {
+            /// Making one takes longer than decoding a block does.
+            static INFLATER: RefCell<Result<Inflater>> = RefCell::new(Inflater::new());
+        }
+        INFLATER.with_borrow_mut(|inflater| {
+            Self::decode_with(bytes, inflater.as_mut().map_err(|error| error.clone())?)
+        })
+    }
+
+    fn decode_with(bytes: &[u8], inflater: &mut Inflater) -> Result<Self> {
         let (mut block, mut input) = (Self::empty(), Input(bytes));
         let read_widths = |input: &mut Input<'_>| {
             WIDTHS

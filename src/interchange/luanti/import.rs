@@ -1,6 +1,5 @@
 //! The import of a world, in one pass over its database.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -8,7 +7,6 @@ use parking_lot::RwLock;
 
 use super::block::Block;
 use super::database::{MAP_FILE, MapReader};
-use super::inflater::Inflater;
 use super::objects::SAVED_BY;
 use super::{AIR, CHANNELS, FILES, IGNORE};
 use crate::error::{Error, Result};
@@ -197,14 +195,8 @@ fn at_block(error: Error, [x, y, z]: Coord) -> Error {
 
 impl Converter<'_> {
     fn decode(&self, row: Result<(Coord, Vec<u8>)>) -> Result<Decoded> {
-        thread_local! {
-            static INFLATER: RefCell<Result<Inflater>> = RefCell::new(Inflater::new());
-        }
         let (at, data) = row?;
-        let block = INFLATER.with_borrow_mut(|inflater| {
-            Block::decode(&data, inflater.as_mut().map_err(|error| error.clone())?)
-        });
-        let block = block.map_err(|error| at_block(error, at))?;
+        let block = Block::decode(&data).map_err(|error| at_block(error, at))?;
         let types = self.types.read();
         let is_known = block.names.iter().all(|(_, name)| types.contains_key(name));
         drop(types);

@@ -23,7 +23,12 @@ const FILES: &str = "luanti/file/";
 /// Decodes a map block. If it is sound, returns it as an export would write it.
 #[cfg(feature = "internals")]
 pub(crate) fn rewrite_block(bytes: &[u8]) -> crate::Result<Vec<u8>> {
-    let block = block::Block::decode(bytes, &mut inflater::Inflater::new()?)?;
+    let block = block::Block::decode(bytes)?;
     block.states.values().for_each(|state| _ = state_as_text(&state.encode()));
     block.encode(&mut zstd::bulk::Compressor::new(0)?)
+}
+
+#[cfg(feature = "internals")]
+pub(crate) fn read_block(bytes: &[u8]) -> crate::Result<()> {
+    block::Block::decode(bytes).map(drop)
 }

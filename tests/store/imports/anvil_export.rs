@@ -21,11 +21,11 @@ fn an_edit_costs_its_column_the_heightmaps_and_its_neighbours_the_light() {
     let has = |path| Vec::from_iter(out.iter().map(|chunk| within(chunk, path).is_some()));
     assert_eq!(has("Heightmaps"), [false, true, true, true]);
     assert_eq!(has("block_entities/0"), [false, true, true, true]);
-    for path in ["isLightOn", "sections/1/SkyLight", "sections/1/BlockLight"] {
+    for path in ["isLightOn", "sections/0/SkyLight", "sections/0/BlockLight"] {
         assert_eq!(has(path), [false, false, true, true]);
     }
     assert_eq!(out[2..], [2, 3].map(full_column));
-    assert_eq!(within(&out[0], "sections/1/biomes"), within(&out[3], "sections/1/biomes"));
+    assert_eq!(within(&out[0], "sections/0/biomes"), within(&out[3], "sections/0/biomes"));
     assert!(!folder.file("out/poi").exists());
     folder.ok("import again out");
     assert_eq!(folder.json("voxel again --at 1,40,3")["name"], "minecraft:stone");
@@ -84,7 +84,7 @@ fn a_games_changes_to_poses_and_biomes_are_written() -> Result<()> {
         (within(moved, "Entities/0/Rotation/0").unwrap().as_f64().unwrap() - 90.0).abs() < 0.01
     );
     let last = &folder.read_region("out/region/r.0.0.mca")[3];
-    assert_eq!(within(last, "sections/1/biomes"), Some(&nbt!({ "palette": ["mod:glade"] })));
+    assert_eq!(within(last, "sections/0/biomes"), Some(&nbt!({ "palette": ["mod:glade"] })));
     assert!(within(last, "isLightOn").is_some());
     Ok(())
 }

@@ -25,7 +25,6 @@ pub(super) fn full_column(x: i32) -> Value {
         "mod:extra": "kept",
         "block_entities": [{ "id": "minecraft:chest", "x": 16 * x + 1, "y": 2, "z": 3, "Lock": "é\0😀" }],
         "sections": [
-            { "Y": -5_i8, "SkyLight": repeated(&[0], 2048) },
             {
                 "Y": 0_i8,
                 "block_states": {
@@ -39,6 +38,7 @@ pub(super) fn full_column(x: i32) -> Value {
                 "SkyLight": repeated(&[0x21], 2048), "BlockLight": repeated(&[0x43], 2048),
             },
             { "Y": 1_i8, "block_states": air.clone(), "biomes": { "palette": ["minecraft:desert"] } },
+            { "Y": -5_i8, "SkyLight": repeated(&[0], 2048) },
         ],
     })
 }
@@ -74,7 +74,8 @@ pub(super) fn assert_same_world(folder: &Folder, out: &str) {
 fn a_game_can_read_light_biomes_and_the_kinds_of_air() -> Result<()> {
     let folder = Folder::new();
     write_world(&folder);
-    assert_eq!(folder.json("import w in --whole")["files"], 2);
+    assert_eq!(folder.json("import in/w in --whole")["files"], 2);
+    std::fs::rename(folder.file("in/w"), folder.file("w"))?;
     assert_eq!(folder.block("0,0,0"), "minecraft:cave_air");
     let store = Options::new().read_only().open(folder.file("w"))?;
     let (snapshot, world) = (store.snapshot()?, store.scope("")?);
@@ -303,4 +304,37 @@ fn only_a_plain_import_that_needs_overrides_points_to_whole() {
     assert!(!folder.ok("import b few").out.contains("--whole"));
     assert_eq!(folder.json("import w many --whole")["overriddenBlocks"], 0);
     assert!(folder.json("stats w")["flags"].as_array().unwrap().contains(&json!("wide-pages")));
+}
+
+#[test]
+fn columns_are_pruned_by_radius_inhabited_time_and_last_save() {
+    let folder = Folder::new();
+    write_world(&folder);
+    let mut region = folder.read("in/region/r.0.0.mca");
+    for (slot, seconds) in [(1, 1_700_000_000_u32), (2, 1_500_000_000), (3, 1_500_000_000)] {
+        region[4096 + 4 * slot..][..4].copy_from_slice(&seconds.to_be_bytes());
+    }
+    folder.write("in/region/r.0.0.mca", region);
+    folder.ok("import w in --whole");
+    for (filter, columns) in [
+        ("--columns", 0),
+        ("--columns --origin IMPORTED", 3),
+        ("--radius 1 --centre 3,0 --origin imported --with-records", 2),
+        ("--inhabited-below 2m", 1),
+        ("--inhabited-below 2m --with-records", 2),
+        ("--saved-before 2020-01-01 --with-records", 2),
+        ("--saved-before 2020-01-01 --inhabited-below 150s", 1),
+    ] {
+        assert_eq!(folder.json(&format!("prune w {filter}"))["columns"], columns, "{filter}");
+    }
+    folder.ok("prune w --inhabited-below 2m --map m.png");
+    let picture = crate::admin_tools::Picture::read(&folder, "m.png");
+    assert_eq!([8, 24, 40, 56].map(|x| picture.at(x, 15)[0] > 190), [false, true, false, false]);
+    folder.ok("prune w --inhabited-below 2m --apply");
+    folder.ok("export w --format anvil -o out");
+    assert_eq!(folder.read_region("out/region/r.0.0.mca"), [0, 2, 3].map(full_column));
+
+    folder.ok("import plain in");
+    let ran = folder.ok("prune plain --inhabited-below 1h");
+    assert_says(&(ran.out + &ran.err), &["Would delete 0 chunks", "4 columns stay", "--whole"]);
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use chunkvault::{Area, Brush, Chunk, Intent, PAGE_BYTES, Unpaged, VoxelBox};
+use chunkvault::{Area, Brush, Intent, Scope, Snapshot, Unpaged, VoxelBox};
 use clap::Args;
 use serde_json::{Map, json};
 
 use super::{InScope, Region, dry_run_notice, stays_in_history, undo_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome};
-use crate::type_names::TypeNames;
-use crate::{open, values};
+use crate::type_names::{TypeNames, state_text};
+use crate::values::show_triple;
+use crate::{census, open, values};
 
 #[derive(Args)]
 pub struct Count {
@@ -19,67 +20,31 @@ pub struct Count {
     region: Region,
 }
 
-/// One thread's share of a count.
-struct Tally {
-    by_type: Vec<u64>,
-    chunks: u64,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { by_type: vec![0; 1 << 16], chunks: 0 }
-    }
-}
-
-impl Tally {
-    /// Overrides outside the 16³ grid are in no box, and are not counted.
-    fn add(&mut self, chunk: &Chunk, voxels: VoxelBox) {
-        let whole = VoxelBox::of_chunk(chunk.at());
-        let Some(part) = voxels.intersection(whole) else { return };
-        let [low, high] = [part.min(), part.max()]
-            .map(|corner| [0, 1, 2].map(|axis| (corner[axis] - whole.min()[axis]) as usize));
-        self.chunks += 1;
-        if chunk.types().is_none() {
-            for (position, entry) in chunk.overrides() {
-                let at = [0, 1, 2].map(|axis| whole.min()[axis] + i64::from(position[axis]));
-                let kind = entry.voxel.voxel_type().cast_unsigned();
-                self.by_type[usize::from(kind)] += u64::from(part.contains(at));
-            }
-            return;
+impl Region {
+    fn to_search(
+        &self,
+        console: &Console,
+        snapshot: &Snapshot,
+        scope: &Scope,
+    ) -> Outcome<VoxelBox> {
+        if let Some(area) = self.area {
+            warn_of_empty_box(console, snapshot, scope, area, "");
         }
-        let mut types = [0; PAGE_BYTES];
-        chunk.resolved_types(&mut types);
-        for z in low[2]..=high[2] {
-            for y in low[1]..=high[1] {
-                for run in types[16 * y + 256 * z..][low[0]..=high[0]].chunk_by(u16::eq) {
-                    self.by_type[usize::from(run[0])] += run.len() as u64;
-                }
-            }
+        if snapshot.scope_info(scope)?.partial {
+            console.warn(format_args!("this store holds only a part of {scope}, and counts that"));
         }
+        Ok(self.voxels().unwrap_or(Area::ALL.into()))
     }
 }
 
 impl Count {
     pub fn run(self, console: &Console) -> Outcome {
         let (_store, snapshot, scope) = self.place.read(console)?;
-        if let Some(area) = self.region.area {
-            warn_of_empty_box(console, &snapshot, &scope, area, "");
-        }
-        if snapshot.scope_info(&scope)?.partial {
-            console.warn(format_args!("this store holds only a part of {scope}, and counts that"));
-        }
-        let (voxels, job) = (self.region.voxels().unwrap_or(Area::ALL.into()), &console.job);
-        let tallies = snapshot.scan(&scope, voxels.chunks()?, |tally: &mut Tally, chunk| {
-            tally.add(chunk, voxels);
-            if tally.chunks.is_multiple_of(1024) {
-                job.step("counting", tally.chunks, 0)
-            } else {
-                Ok(())
-            }
-        })?;
+        let voxels = self.region.to_search(console, &snapshot, &scope)?;
+        let counts = census::count(&snapshot, &scope, voxels, &console.job)?;
         // Two types may have one name.
         let (names, mut by_name) = (TypeNames::of(&snapshot, &scope)?, HashMap::<_, u64>::new());
-        for (kind, &count) in tallies.iter().flat_map(|tally| (0..=u16::MAX).zip(&tally.by_type)) {
+        for (kind, count) in (0..=u16::MAX).zip(counts) {
             if count > 0 {
                 *by_name.entry(names.show(kind)).or_default() += count;
             }
@@ -92,6 +57,60 @@ impl Count {
         let lines = counts.iter().map(|(name, count)| format!("{count:>14}  {name}"));
         let last = format!("{total} voxels of {} types.", counts.len());
         console.report(Answer::Yes, json!({ "counts": value, "total": total }), lines.chain([last]))
+    }
+}
+
+#[derive(Args)]
+pub struct Find {
+    #[command(flatten)]
+    place: InScope,
+    #[command(flatten)]
+    region: Region,
+    /// A number or a name; a name without properties means all its states. May be repeated
+    #[arg(long = "type", value_name = "TYPE", allow_negative_numbers = true, required = true)]
+    kinds: Vec<String>,
+    /// List at most this many [default: all]
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+}
+
+impl Find {
+    pub fn run(self, console: &Console) -> Outcome {
+        let (_store, snapshot, scope) = self.place.read(console)?;
+        let (voxels, names) =
+            (self.region.to_search(console, &snapshot, &scope)?, TypeNames::of(&snapshot, &scope)?);
+        let kinds = self.kinds.iter().map(|text| names.matching(text));
+        let wanted = census::Wanted::new(&kinds.collect::<Outcome<Vec<_>>>()?.concat());
+        let chunks = census::find(&snapshot, &scope, voxels, &wanted, &console.job)?;
+        let total: u64 = chunks.iter().map(|&(_, count)| u64::from(count)).sum();
+        let (mut list, limit) =
+            (console.list("voxels")?, self.limit.unwrap_or(u64::MAX).min(total));
+        for (at, _) in chunks {
+            if list.count == limit || console.job.is_cancelled() {
+                break;
+            }
+            let Some(chunk) = snapshot.chunk(&scope, at)? else { continue };
+            let mut found = Vec::new();
+            census::each_voxel(&chunk, voxels, |at, kind| {
+                found.extend(wanted.has(kind).then_some(at))
+            });
+            for at in found.into_iter().take((limit - list.count).try_into().unwrap_or(usize::MAX))
+            {
+                let Some(voxel) = chunk.voxel(at.map(|axis| (axis & 15) as i16)) else { continue };
+                let value = || {
+                    json!({
+                        "at": at, "voxelType": voxel.voxel_type(), "name": names.name(voxel.voxel_type().cast_unsigned()),
+                        "state": values::state(&voxel), "stateText": state_text(&voxel),
+                    })
+                };
+                list.push(value, || format!("{}  {}", show_triple(at), names.describe(&voxel)))?;
+            }
+        }
+        let line = match list.count {
+            listed if listed < total => format!("Found {total} voxels, and listed {listed}."),
+            _ => format!("Found {total} voxels."),
+        };
+        list.finish(json!({ "total": total }), Some(line)).map(|()| (total > 0).into())
     }
 }
 
@@ -111,6 +130,9 @@ pub struct Fill {
     /// Only where this type is; a name without properties means all its states. May be repeated
     #[arg(long, value_name = "TYPE", allow_negative_numbers = true)]
     replace: Vec<String>,
+    /// Add the name to the scope's palette if it is not there; give it in full, with its namespace
+    #[arg(long)]
+    new_type: bool,
     /// Leave the chunks that have no page, which otherwise get one of type 0
     #[arg(long)]
     existing: bool,
@@ -127,8 +149,13 @@ impl Fill {
         let (store, run) = open::to_run(console, &self.place.store, self.apply)?;
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, &self.place.scope)?;
-        let names = TypeNames::of(&snapshot, &scope)?;
-        let kind = names.exactly(&self.kind)?;
+        let mut names = TypeNames::of(&snapshot, &scope)?;
+        let kind = match self.new_type {
+            true => names.exactly_or_new(&self.kind, &snapshot, &console.job)?,
+            false => names
+                .exactly(&self.kind)
+                .map_err(|failure| failure.advising("--new-type adds a name"))?,
+        };
         let replaced = self.replace.iter().map(|text| names.matching(text));
         let replaced = replaced.collect::<Outcome<Vec<_>>>()?.concat();
         // A page of zeros must not come to stand for a chunk that only the remote has.
@@ -142,6 +169,7 @@ impl Fill {
         let (brush, intent) =
             (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(self.by).cause("fill"));
         let done = store.write_in_steps(&scope, brush, &intent, run, &console.job, |tx, part| {
+            names.save(tx)?;
             match replaced.is_empty() {
                 true => tx.fill(&scope, part, kind),
                 false => tx.replace(&scope, part, &replaced, kind),

@@ -119,7 +119,7 @@ pub struct CopyBox {
     #[arg(long, value_name = "KEY")]
     to_scope: Option<String>,
     /// What to do with the records in the box
-    #[arg(long, value_enum, default_value = "skip")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "skip")]
     records: Records,
     /// What --records rekey adds to each key [default: @ and the target's scope and chunk]
     #[arg(long, value_name = "TEXT")]
@@ -138,9 +138,16 @@ impl CopyBox {
         if let Some(voxels) = self.voxels {
             return self.copy_voxels(console, &snapshot, &from, voxels);
         }
-        let (Some(area), [Ok(x), Ok(y), Ok(z)]) = (self.area, self.to.map(i32::try_from)) else {
+        let (Some(area), [Ok(x), Ok(mut y), Ok(z)]) = (self.area, self.to.map(i32::try_from))
+        else {
             return fail("with --box, --to is a chunk: three numbers that fit 32 bits");
         };
+        if values::is_flat(area) {
+            if y != 0 && y != i32::MIN {
+                return fail("a box of every height stays at its height: give --to as X,0,Z");
+            }
+            y = i32::MIN;
+        }
         let records = match self.records {
             Records::Skip => CopyRecords::Skip,
             Records::Move => CopyRecords::Move,
@@ -174,6 +181,9 @@ impl CopyBox {
         from: &Scope,
         voxels: VoxelBox,
     ) -> Outcome {
+        if values::is_flat(voxels.chunks()?) {
+            return fail("give --voxels its heights, as X,Y,Z:X,Y,Z");
+        }
         if source.heads(from, voxels.chunks()?).next().is_none() {
             return fail(format_args!("{from} has nothing in that box"));
         }

@@ -1,13 +1,16 @@
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use chunkvault::json::{EditLine, read_edits};
-use chunkvault::{Commit, Error};
+use chunkvault::json::{EditLine, read_named_edits};
+use chunkvault::{Commit, Error, Store};
 
 use super::import::input;
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::open;
+use crate::type_names::TypeNames;
 
 /// How far the input may run ahead of the disk.
 const LINES_IN_FLIGHT: usize = 4096;
@@ -22,9 +25,36 @@ pub struct Edit {
     /// The key of a scope, made if need be, or of a hosted grid [default: the public scope]
     #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
     scope: String,
+    /// Add the names of types that the scope's palette lacks; give them in full, with their namespace
+    #[arg(long)]
+    new_types: bool,
 }
 
 impl Edit {
+    /// The palette is read when the first name needs it.
+    fn type_of(
+        &self,
+        name: &str,
+        store: &Store,
+        names: &mut Option<TypeNames>,
+        console: &Console,
+    ) -> Outcome<u16> {
+        if self.new_types {
+            store.scope(&self.scope)?;
+        }
+        let snapshot = store.snapshot()?;
+        let names = match names {
+            Some(names) => names,
+            None => names.insert(TypeNames::of(&snapshot, &open::scope(&snapshot, &self.scope)?)?),
+        };
+        match self.new_types {
+            true => names.exactly_or_new(name, &snapshot, &console.job),
+            false => {
+                names.exactly(name).map_err(|failure| failure.advising("--new-types adds names"))
+            }
+        }
+    }
+
     pub fn run(self, console: &Console) -> Outcome {
         let (name, input) = input(&self.file)?;
         let store = open::to_write(console, &self.store)?;
@@ -41,24 +71,40 @@ impl Edit {
             })
         });
         let (mut applied, mut failed_line) = (0_u64, None);
-        let read = read_edits(input, |EditLine { line, intent, edits, unknown_fields, .. }| {
-            unknown_fields.iter().for_each(|field| {
-                console.warn(format_args!(
-                    "{name}: line {line}: the field {field} is not known, and is ignored"
-                ))
-            });
-            if console.job.is_cancelled() {
-                return console.job.step("editing", applied, 0);
+        let (names, mut known) = (RefCell::new(None), HashMap::new());
+        let type_of = |name: &str| {
+            if let Some(&kind) = known.get(name) {
+                return Ok(kind);
             }
-            let commit = store.write_as(&intent, |tx| {
-                tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
-            });
-            let commit = commit.inspect_err(|_| failed_line = Some(line))?;
-            applied += 1;
-            receipts
-                .send(commit)
-                .map_err(|_| Error::aborted("the revisions can no longer be printed"))
-        });
+            match self.type_of(name, &store, &mut names.borrow_mut(), console) {
+                Ok(kind) => Ok(*known.entry(name.to_owned()).or_insert(kind.cast_signed())),
+                Err(Failure::Message(cause)) => Err(Error::aborted(cause)),
+                Err(Failure::ClosedPipe) => Err(Error::aborted("the output is closed")),
+            }
+        };
+        let read = read_named_edits(
+            input,
+            type_of,
+            |EditLine { line, intent, edits, unknown_fields, .. }| {
+                unknown_fields.iter().for_each(|field| {
+                    console.warn(format_args!(
+                        "{name}: line {line}: the field {field} is not known, and is ignored"
+                    ))
+                });
+                if console.job.is_cancelled() {
+                    return console.job.step("editing", applied, 0);
+                }
+                let commit = store.write_as(&intent, |tx| {
+                    names.borrow_mut().iter_mut().try_for_each(|names| names.save(tx))?;
+                    tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
+                });
+                let commit = commit.inspect_err(|_| failed_line = Some(line))?;
+                applied += 1;
+                receipts
+                    .send(commit)
+                    .map_err(|_| Error::aborted("the revisions can no longer be printed"))
+            },
+        );
         drop(receipts);
         let printed = printer.join().unwrap_or(Ok(()));
         store.close()?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use chunkvault::maintenance::diff;
-use chunkvault::{ChannelInfo, ChannelKind, Scope, ScopeInfo, Snapshot};
+use chunkvault::{Area, ChannelInfo, ChannelKind, Scope, ScopeInfo, Snapshot, VoxelBox};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
@@ -74,6 +74,19 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
     snapshot.scopes().map(|scope| read(scope?)).collect()
 }
 
+/// The box around a scope's chunks. Damage is `verify`'s to report, and is passed over.
+fn bounds(snapshot: &Snapshot, scope: &Scope, console: &Console) -> Outcome<Option<Area>> {
+    let (mut low, mut high) = ([i32::MAX; 3], [i32::MIN; 3]);
+    for (seen, (at, _)) in (1..).zip(snapshot.heads(scope, Area::ALL).flatten()) {
+        if seen % (1 << 16) == 0 {
+            console.job.step("finding the bounds", seen, 0)?;
+        }
+        low = [0, 1, 2].map(|axis| low[axis].min(at[axis]));
+        high = [0, 1, 2].map(|axis| high[axis].max(at[axis]));
+    }
+    Ok((low <= high).then(|| Area::new(low, high)))
+}
+
 #[derive(Args)]
 pub struct Stats {
     /// The store's file
@@ -84,8 +97,21 @@ impl Stats {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
         let (snapshot, file_bytes) = (store.snapshot()?, store.counters().file_bytes);
-        let ((scopes, scope_lines), tables) =
+        let ((mut scopes, mut scope_lines), tables) =
             (describe_scopes(&snapshot)?, snapshot.table_usage()?);
+        for ((scope, value), line) in snapshot.scopes().zip(&mut scopes).zip(&mut scope_lines) {
+            let bounds = bounds(&snapshot, &scope?, console)?;
+            value["bounds"] =
+                json!(bounds.map(|area| json!({ "min": area.min(), "max": area.max() })));
+            line.extend(bounds.map(|area| {
+                format!(
+                    ", in the chunks {}:{} (voxels {})",
+                    show_triple(area.min()),
+                    show_triple(area.max()),
+                    VoxelBox::from(area)
+                )
+            }));
+        }
         let flags: Vec<String> =
             snapshot.format_flags()?.into_iter().map(|(flag, _)| flag).collect();
         let free_bytes =

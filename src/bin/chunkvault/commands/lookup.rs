@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::InScope;
 use crate::console::{self, Answer, Console, Outcome, fail};
 use crate::open;
+use crate::type_names::state_text;
 use crate::values::{self, show_time, show_triple, triple};
 
 fn absent(console: &Console, what: impl std::fmt::Display) -> Outcome {
@@ -103,7 +104,11 @@ impl VoxelAt {
             return absent(console, "no voxel is stored there");
         };
         let name = snapshot.palette(&scope)?.remove(&voxel.voxel_type()).map(|info| info.name);
-        console.value(&json!({ "voxelType": voxel.voxel_type(), "name": name, "state": values::state(&voxel) })).map(|()| Answer::Yes)
+        let mut value = json!({ "voxelType": voxel.voxel_type(), "name": name, "state": values::state(&voxel) });
+        if let Some(text) = state_text(&voxel) {
+            value["stateText"] = text.into();
+        }
+        console.value(&value).map(|()| Answer::Yes)
     }
 }
 

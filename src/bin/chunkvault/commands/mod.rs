@@ -11,6 +11,7 @@ pub mod inspect;
 pub mod lookup;
 pub mod maintain;
 pub mod map;
+pub mod prune;
 #[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;
 pub mod revert;

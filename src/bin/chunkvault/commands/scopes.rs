@@ -1,14 +1,13 @@
-//! Commands that make and remove scopes, or parts of one.
+//! Commands that make and remove scopes.
 
 use std::path::PathBuf;
 
-use chunkvault::maintenance::{PrunePlan, Pruned, prune};
-use chunkvault::{Area, Origin, Scope, Snapshot, Transaction};
-use clap::{Args, Subcommand, ValueEnum};
+use chunkvault::{Scope, Transaction};
+use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::dry_run_notice;
 use super::inspect::describe_scopes;
-use super::{InScope, dry_run_notice, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome};
 use crate::{open, values};
 
@@ -100,107 +99,5 @@ impl Scopes {
         let line =
             format!("{verb} {scope}, with {} chunks and {} records.", info.chunks, info.records);
         console.report(Answer::Yes, value, [line].into_iter().chain(dry_run_notice(apply)))
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Origins {
-    Generated,
-    Imported,
-    Edited,
-    Any,
-}
-
-#[derive(Args)]
-pub struct Prune {
-    #[command(flatten)]
-    place: InScope,
-    /// Only in this box of chunks
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    area: Option<Area>,
-    /// Only outside this box
-    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    outside: Option<Area>,
-    /// Only chunks last written before this: a time, a date, or how long ago, such as 30d. An import counts as a write
-    #[arg(long, value_name = "TIME", value_parser = values::time)]
-    older_than: Option<i64>,
-    /// Only chunks of these origins, with commas between
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "generated")]
-    origin: Vec<Origins>,
-    /// Keep this many chunks around each chunk of another origin
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    margin: u32,
-    /// Also take chunks that hold records, and delete those records
-    #[arg(long)]
-    with_records: bool,
-    /// Do it; this cannot be undone
-    #[arg(long)]
-    apply: bool,
-}
-
-impl Prune {
-    pub fn run(self, console: &Console) -> Outcome {
-        let (store, run) = open::to_run(console, &self.place.store, self.apply)?;
-        let mut plan = PrunePlan::new(&open::scope(&store.snapshot()?, &self.place.scope)?);
-        (plan.area, plan.except, plan.updated_before) =
-            (self.area.unwrap_or(Area::ALL), self.outside, self.older_than);
-        (plan.margin, plan.with_records) = (self.margin, self.with_records);
-        let origins = |chosen: &Origins| match chosen {
-            Origins::Generated => &[Origin::Generated][..],
-            Origins::Imported => &[Origin::Imported],
-            Origins::Edited => &[Origin::Edited],
-            Origins::Any => &[Origin::Generated, Origin::Imported, Origin::Edited],
-        };
-        plan.origins = self.origin.iter().flat_map(origins).copied().collect();
-        warn_of_mistakes(console, &store.snapshot()?, &plan);
-        let Pruned {
-            chunks,
-            records,
-            chunks_with_state,
-            voxels_with_state,
-            columns_cut,
-            kept_for_origin,
-            kept_for_age,
-            kept_for_margin,
-            kept_for_records,
-            ..
-        } = prune(&store, &plan, run, &console.job)?;
-        store.close()?;
-        let value = json!({
-            "applied": self.apply, "chunks": chunks, "records": records,
-            "chunksWithState": chunks_with_state, "voxelsWithState": voxels_with_state, "columnsCut": columns_cut,
-            "kept": { "origin": kept_for_origin, "age": kept_for_age, "margin": kept_for_margin, "records": kept_for_records },
-        });
-        let lines = [
-            format!(
-                "{} {chunks} chunks and {records} records.",
-                if self.apply { "Deleted" } else { "Would delete" }
-            ),
-            format!(
-                "{chunks_with_state} of those chunks have state, with {voxels_with_state} voxels such as chests among it."
-            ),
-            format!(
-                "{columns_cut} columns are cut through: they lose some chunks and keep others."
-            ),
-            format!(
-                "Kept: {kept_for_origin} for their --origin, {kept_for_age} for their age, {kept_for_margin} as margin, {kept_for_records} for holding records."
-            ),
-        ];
-        console.report(Answer::Yes, value, lines.into_iter().chain(dry_run_notice(self.apply)))
-    }
-}
-
-fn warn_of_mistakes(console: &Console, snapshot: &Snapshot, plan: &PrunePlan) {
-    if let Some(spared) = plan.except {
-        warn_of_empty_box(console, snapshot, &plan.scope, spared, ", so --outside spares nothing");
-    }
-    if plan.area != Area::ALL {
-        warn_of_empty_box(console, snapshot, &plan.scope, plan.area, "");
-    }
-    if plan.origins.contains(&Origin::Imported) {
-        console.warn("imported chunks hold all that players built before the import, and the store cannot tell that from terrain");
-        if plan.updated_before.is_some() {
-            console.warn("for a Minecraft world --older-than counts from the import, not from a player's last visit");
-        }
     }
 }

@@ -36,6 +36,10 @@ fn marks_and_fields<'a, 'b>(section: &'a Compound<'b>) -> (i8, &'a [(&'b [u8], T
     (marks.integer().unwrap_or(0) as i8, fields)
 }
 
+fn holds_light(field: &[u8]) -> bool {
+    matches!(field, b"SkyLight" | b"BlockLight") || field.starts_with(b"starlight.")
+}
+
 /// Whether the channel still has the light that came with the column.
 pub(super) fn has_its_light(
     source: &Source<'_>,
@@ -178,7 +182,13 @@ impl Terrain<'_> {
         if sections.len() > listed {
             sections.sort_by_key(|(y, ..)| *y);
         }
-        if let Some(empty) = list.filter(|_| sections.is_empty()) {
+        if !self.has_light {
+            let has_more = |kept: &Compound<'_>| {
+                marks_and_fields(kept).1.iter().any(|(name, _)| *name != b"Y" && !holds_light(name))
+            };
+            sections.retain(|(_, kept, has_blocks)| *has_blocks || kept.is_some_and(has_more));
+        }
+        if let Some(empty) = list.filter(|_| sections.is_empty() && listed == 0) {
             out.tag(name, empty);
             return;
         }
@@ -204,12 +214,11 @@ impl Terrain<'_> {
             out.byte("Y", y as i8);
         }
         for &(name, tag) in fields {
-            let is_light =
-                matches!(name, b"SkyLight" | b"BlockLight") || name.starts_with(b"starlight.");
             match name {
                 b"biomes" => biomes = Some(tag),
                 b"Palette" if marks & taken::BUT_PALETTE != 0 => own_palette = Some(tag),
-                _ if holds_blocks(name) && !is_verbatim || is_light && !self.has_light => {}
+                _ if holds_blocks(name) && !is_verbatim || holds_light(name) && !self.has_light => {
+                }
                 _ => _ = out.tag(name, tag),
             }
         }

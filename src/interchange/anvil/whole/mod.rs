@@ -89,7 +89,7 @@ struct Channels {
 enum Converted {
     Ready(Vec<(usize, Error)>, Option<Result<Prepared>>),
     /// It has a name that has no number yet.
-    Waiting(Split),
+    Waiting(Box<Split>),
 }
 
 fn import_dimension(
@@ -114,7 +114,7 @@ fn import_dimension(
         let (mut split, numbers) = (Split::new(stored), numbers.read());
         newest.fetch_max(split.data_version.unwrap_or(-1), std::sync::atomic::Ordering::Relaxed);
         if !numbers.has_all_of(&split) {
-            return Converted::Waiting(split);
+            return Converted::Waiting(split.into());
         }
         let faults = std::mem::take(&mut split.faults);
         Converted::Ready(faults, prepare(split, position, scope, &numbers, &channels))
@@ -129,7 +129,7 @@ fn import_dimension(
             Converted::Waiting(mut split) => {
                 numbering.add_all_of(&split, &mut writer.commits)?;
                 let faults = std::mem::take(&mut split.faults);
-                (faults, prepare(split, at, scope, &numbers.read(), &channels))
+                (faults, prepare(*split, at, scope, &numbers.read(), &channels))
             }
         };
         let file = |index: usize| {

@@ -1,0 +1,147 @@
+//! What is seen from above at each pixel, and its colour.
+
+use foldhash::HashMap;
+
+use super::blend;
+use super::frame::Frame;
+use crate::error::Result;
+use crate::interchange::colours::{colour_of, is_invisible, is_water};
+use crate::page::Within;
+use crate::{Chunk, Job, PAGE_BYTES, Scope, Snapshot, VoxelBox};
+
+const WATER: [u8; 3] = [58, 112, 208];
+const DEEP_WATER: [u8; 3] = [16, 36, 104];
+/// Below this many voxels, water gets no darker.
+const DEEP: f32 = 40.0;
+/// Under a ceiling, where there is no floor.
+const ROCK: [u8; 4] = [22, 20, 22, 255];
+const NOWHERE: f32 = f32::MIN;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Matter {
+    Clear,
+    Water,
+    Solid,
+}
+
+#[derive(Clone, Copy)]
+struct Top {
+    floor_y: f32,
+    water_y: f32,
+    floor: u16,
+    /// Whether anything solid is there, seen or not.
+    has_rock: bool,
+}
+
+pub(super) struct Surface<'a> {
+    frame: &'a Frame,
+    ceiling: Option<i64>,
+    matter: Vec<Matter>,
+    tops: Vec<Top>,
+    colours: HashMap<u16, [u8; 4]>,
+}
+
+impl<'a> Surface<'a> {
+    pub fn of(
+        snapshot: &Snapshot,
+        scope: &Scope,
+        frame: &'a Frame,
+        ceiling: Option<i64>,
+        job: &Job,
+    ) -> Result<Self> {
+        let (palette, mut matter) = (snapshot.palette(scope)?, vec![Matter::Solid; 1 << 16]);
+        for (number, info) in &palette {
+            matter[usize::from(number.cast_unsigned())] = match info {
+                _ if is_invisible(info) => Matter::Clear,
+                _ if is_water(info) => Matter::Water,
+                _ => Matter::Solid,
+            };
+        }
+        matter[0] = Matter::Clear;
+        let nothing = Top { floor_y: NOWHERE, water_y: NOWHERE, floor: 0, has_rock: false };
+        let tops = vec![nothing; (frame.drawn.width * frame.drawn.height) as usize];
+        let mut surface = Self { frame, ceiling, matter, tops, colours: HashMap::default() };
+        let below = VoxelBox::new([i64::MIN; 3], [i64::MAX, ceiling.unwrap_or(i64::MAX), i64::MAX]);
+        if let Some(shown) = frame.shown.intersection(below) {
+            for (done, chunk) in (0..).zip(snapshot.chunks(scope, shown.chunks()?)) {
+                job.step("drawing", done, frame.chunks)?;
+                let chunk = chunk?;
+                let [x, y, z] = chunk.at();
+                let above = y.checked_add(1).filter(|&y| {
+                    ceiling.is_some() && shown.chunks().is_ok_and(|area| area.contains([x, y, z]))
+                });
+                let above =
+                    above.map(|y| snapshot.reader(scope)?.load([x, y, z])).transpose()?.flatten();
+                surface.raise(&chunk, above, shown);
+            }
+        }
+        for top in &surface.tops {
+            let number = top.floor.cast_signed();
+            surface
+                .colours
+                .entry(top.floor)
+                .or_insert_with(|| colour_of(number, palette.get(&number)));
+        }
+        Ok(surface)
+    }
+
+    /// Chunks come in any order, so each pixel keeps the highest floor and water that it has met.
+    /// Under a ceiling, those count only if the voxel above them is not solid.
+    fn raise(&mut self, chunk: &Chunk, above: Option<Chunk>, shown: VoxelBox) {
+        let (mut types, mut types_above) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
+        chunk.resolved_types(&mut types);
+        let matter = |kind: u16| self.matter[usize::from(kind)];
+        if matter(types[0]) == Matter::Clear && types[1..] == types[..PAGE_BYTES - 1] {
+            return;
+        }
+        above.iter().for_each(|above| above.resolved_types(&mut types_above));
+        let (part, [chunk_x, chunk_y, chunk_z]) =
+            (Within::of(shown, chunk.at()), VoxelBox::of_chunk(chunk.at()).min());
+        let along = |axis: usize| part.start[axis]..part.end[axis];
+        let is_at_ceiling = shown.max()[1] < chunk_y + 16;
+        for (x, z) in along(2).flat_map(|z| along(0).map(move |x| (x, z))) {
+            let top = &mut self.tops[self.frame.pixel_of(chunk_x + x as i64, chunk_z + z as i64)];
+            let mut is_covered = self.ceiling.is_some()
+                && (is_at_ceiling || matter(types_above[x + 256 * z]) == Matter::Solid);
+            for y in along(1).rev() {
+                let (kind, height) = (types[x + 16 * y + 256 * z], (chunk_y + y as i64) as f32);
+                match matter(kind) {
+                    _ if height <= top.floor_y => break,
+                    Matter::Solid if is_covered => top.has_rock = true,
+                    Matter::Solid => (top.floor, top.floor_y) = (kind, height),
+                    Matter::Water => (top.water_y, is_covered) = (top.water_y.max(height), false),
+                    Matter::Clear => is_covered = false,
+                }
+            }
+        }
+    }
+
+    /// Lit from the north-west.
+    pub fn row(&self, down: u32) -> Vec<[u8; 4]> {
+        let (width, scale) =
+            (self.frame.drawn.width as usize, self.frame.drawn.voxels_per_pixel as f32);
+        let row = |down: u32| &self.tops[down as usize * width..][..width];
+        let (own, north) = (row(down), down.checked_sub(1).map(row));
+        let pixel = |(x, top): (usize, &Top)| {
+            let mut pixel = if top.has_rock { ROCK } else { [0; 4] };
+            if top.floor_y > NOWHERE {
+                let beside =
+                    [x.checked_sub(1).map(|west| &own[west]), north.map(|north| &north[x])];
+                let beside = beside.into_iter().flatten().filter(|other| other.floor_y > NOWHERE);
+                let rise: f32 = beside.map(|other| top.floor_y - other.floor_y).sum();
+                let light = 1.0 + (0.09 * rise / scale).clamp(-0.35, 0.25);
+                pixel = self.colours[&top.floor].map(|channel| (f32::from(channel) * light) as u8);
+                pixel[3] = u8::MAX;
+            }
+            if top.water_y > top.floor_y {
+                let depth = (top.water_y - top.floor_y).min(DEEP);
+                let [red, green, blue] = WATER;
+                let [red, green, blue, _] =
+                    blend([red, green, blue, u8::MAX], DEEP_WATER, depth / DEEP);
+                pixel = blend(pixel, [red, green, blue], 1.0 - 0.42 * 0.86_f32.powf(depth));
+            }
+            pixel
+        };
+        own.iter().enumerate().map(pixel).collect()
+    }
+}
