@@ -9,6 +9,8 @@ mod dice;
 mod disk;
 #[path = "../../tests/store/support/fuzzed.rs"]
 mod fuzzed;
+#[path = "../../tests/store/support/fuzzed_worlds.rs"]
+mod fuzzed_worlds;
 #[path = "../../tests/store/support/logged.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod logged;
@@ -19,3 +21,4 @@ mod model;
 mod world;
 
 pub use fuzzed::*;
+pub use fuzzed_worlds::*;

@@ -1,6 +1,9 @@
 //! Replays `tests/data/fuzz/<target>/`: the fuzzers' seeds, and every input that once failed.
 
-use crate::support::fuzzed;
+mod fuzzed {
+    pub use crate::support::fuzzed::*;
+    pub use crate::support::fuzzed_worlds::*;
+}
 
 macro_rules! replay {
     ($($target:ident),*) => {$(
@@ -25,6 +28,9 @@ replay!(
     rows,
     json_import,
     region,
+    column,
+    luanti_block,
+    schematic,
     vox,
     operations,
     bulk_operations,

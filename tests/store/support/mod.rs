@@ -6,6 +6,7 @@ pub mod dice;
 pub mod disk;
 pub mod fleet;
 pub mod fuzzed;
+pub mod fuzzed_worlds;
 pub mod logged;
 pub mod mirror;
 pub mod model;
