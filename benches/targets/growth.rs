@@ -181,14 +181,16 @@ pub fn child(work: usize, size: i64) -> Result<()> {
     let store = Store::open(folder.path().join("world"))?;
     let [time, own] = WORKS[work].1(&store, &store.scope("")?, size)?;
     store.close()?;
+    println!("{time} {own} {}", peak_mib()?);
+    Ok(())
+}
+
+/// The most memory that this process has had.
+pub fn peak_mib() -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
-    println!(
-        "{time} {own} {}",
-        peak.and_then(|kib| kib.parse::<f64>().ok()).expect("no peak is reported") / 1024.0
-    );
-    Ok(())
+    Ok(peak.and_then(|kib| kib.parse::<f64>().ok()).expect("no peak is reported") / 1024.0)
 }
 
 pub fn run() -> Result<()> {

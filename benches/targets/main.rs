@@ -11,6 +11,7 @@ mod streaming;
 #[path = "../support/terrain.rs"]
 mod terrain;
 mod wide;
+mod worlds;
 
 use std::time::Instant;
 
@@ -29,6 +30,7 @@ const PARTS: &[(&str, Part)] = &[
     ("views", streaming::views),
     ("pyramid", streaming::pyramid),
     ("wire", streaming::wire),
+    ("worlds", worlds::run),
     ("growth", growth::run),
 ];
 
@@ -37,6 +39,11 @@ fn main() -> Result<()> {
         && flag == growth::CHILD_FLAG
     {
         return growth::child(work.parse().expect("a number"), size.parse().expect("a number"));
+    }
+    if let [_, flag, regions] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == worlds::CHILD_FLAG
+    {
+        return worlds::child(regions.parse().expect("a number"));
     }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
