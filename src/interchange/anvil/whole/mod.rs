@@ -86,6 +86,7 @@ struct Channels {
     biome: Option<AnyChannel>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly all are of the large one")]
 enum Converted {
     Ready(Vec<(usize, Error)>, Option<Result<Prepared>>),
     /// It has a name that has no number yet.
