@@ -140,7 +140,12 @@ pub fn write_rows(path: &Path, rows: &[Row]) -> Result<()> {
         }
     }
     file.finish(revisions, false)?;
-    file.publish(true)
+    match path.exists() {
+        true => file.publish_over(
+            Medium::for_writing(&Source::Path(path.into()), false).map(|(_, held)| held)?,
+        ),
+        false => file.publish(),
+    }
 }
 
 /// Makes a closed store look as if a later build had written it.

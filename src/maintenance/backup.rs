@@ -76,7 +76,7 @@ pub fn backup(
         job,
     };
     let (file, copied) = copy.write(to, ids, Revisions { saved: revision, reserved: revision })?;
-    file.publish(false).map(|()| copied).map_err(|error| error.within(to.display()))
+    file.publish().map(|()| copied).map_err(|error| error.within(to.display()))
 }
 
 /// Makes `to` a copy of a backup, after checking the backup against its digest. With `replace`, it
@@ -123,13 +123,14 @@ pub fn restore(
         )));
     }
     let replace = replace && to.try_exists()?;
-    let (mut access, mut _ownership) = (Access::of(backup), None);
+    let (mut access, mut ownership) = (Access::of(backup), None);
     if replace {
         to = to.canonicalize()?;
         access = Access::of(&to).and(access);
-        _ownership = Some(
+        ownership = Some(
             Medium::for_writing(&Source::Path(to.clone()), false)
-                .map_err(|error| error.within(to.display()))?,
+                .map_err(|error| error.within(to.display()))?
+                .1,
         );
         match options.clone().scratch().open(&to) {
             Err(error) if error.kind() != crate::ErrorKind::Damaged => return Err(error),
@@ -142,7 +143,11 @@ pub fn restore(
         RowCopy { from: &view, access, flags: &options.flags, packing: Packing::Unchanged, job };
     let (file, copied) =
         copy.write(&to, ids.renewed()?, Revisions { saved: revision, reserved: revision })?;
-    file.publish(replace).map(|()| copied).map_err(|error| error.within(to.display()))
+    let published = match ownership {
+        Some(ownership) => file.publish_over(ownership),
+        None => file.publish(),
+    };
+    published.map(|()| copied).map_err(|error| error.within(to.display()))
 }
 
 /// Gives a closed store's free space back: copies it in key order, verifies the copy, and renames
@@ -168,8 +173,8 @@ pub fn compact(
     job: &Job,
 ) -> Result<Copied> {
     let path = path.as_ref();
-    let compact = || {
-        let (medium, _ownership) = Medium::for_writing(&Source::Path(path.into()), false)?;
+    let copy = || {
+        let (medium, ownership) = Medium::for_writing(&Source::Path(path.into()), false)?;
         medium.check_length(true)?;
         let reader = FileReader::open(&medium, READ_CACHE_BYTES)?;
         let replay = Replay {
@@ -186,9 +191,11 @@ pub fn compact(
         let copy =
             RowCopy { from: &view, access: Access::of(path), flags: &options.flags, packing, job };
         let (file, copied) = copy.write(&path.canonicalize()?, ids, revisions)?;
-        file.publish(true).map(|()| copied)
+        Ok((file, copied, ownership))
     };
-    compact().map_err(|error: Error| error.within(path.display()))
+    copy()
+        .and_then(|(file, copied, ownership)| file.publish_over(ownership).map(|()| copied))
+        .map_err(|error: Error| error.within(path.display()))
 }
 
 pub(super) fn refuse_existing(path: &Path) -> Result<()> {

@@ -9,13 +9,15 @@ use tempfile::NamedTempFile;
 
 use super::file::access::Access;
 use super::file::disk::{Disk, FileDisk};
+use super::file::handover::Handover;
 use super::file::log_file::{LogFile, LogPlace, sync_folder_of};
 use super::file::medium::Medium;
+use super::file::ownership::Ownership;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::view::View;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::Table;
 use crate::format::meta::Revisions;
 
@@ -97,8 +99,18 @@ impl NewFile {
         Ok(&self.medium)
     }
 
-    /// Gives the finished file its name, in place of the file that has it if `replace`.
-    pub fn publish(self, replace: bool) -> Result<()> {
+    /// Gives the finished file a name that no file has.
+    pub fn publish(self) -> Result<()> {
+        self.take_name(None)
+    }
+
+    /// Puts the finished file in place of a store, to which the caller must have no other handle.
+    pub fn publish_over(self, store: Ownership) -> Result<()> {
+        self.take_name(Some(store))
+    }
+
+    fn take_name(self, mut replaced: Option<Ownership>) -> Result<()> {
+        let replace = replaced.is_some();
         let Some((file, path)) = self.file else { return Ok(()) };
         if replace && let Ok(old) = fs::metadata(&path) {
             // A tool that runs as root must not take the world away from the server's user.
@@ -113,15 +125,37 @@ impl NewFile {
         file.as_file().sync_all()?;
         // The new file names no log, so the old one's can never be replayed into it.
         let old_log = if replace { LogPlace::Beside(path.clone()).open_if_a_log()? } else { None };
-        let named = match replace {
-            true => fs::rename(file.path(), &path),
-            false => file.persist_noclobber(&path).map(drop).map_err(|failure| failure.error),
+        let _handover = match replace {
+            true => rename_over(file.path(), &path, &mut replaced)?,
+            false => {
+                file.persist_noclobber(&path).map(|_| None).map_err(|failure| {
+                    match failure.error.kind() {
+                        io::ErrorKind::AlreadyExists => {
+                            Error::conflict("a file of that name exists already")
+                        }
+                        _ => failure.error.into(),
+                    }
+                })?
+            }
         };
-        named.map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => Error::conflict("a file of that name exists already"),
-            _ => error.into(),
-        })?;
         sync_folder_of(&path)?;
         Ok(old_log.map_or(Ok(()), LogFile::remove)?)
+    }
+}
+
+/// What it returns keeps other writers out until it is dropped.
+fn rename_over(new: &Path, old: &Path, held: &mut Option<Ownership>) -> Result<Option<Handover>> {
+    if !cfg!(windows) {
+        return Ok(fs::rename(new, old).map(|()| None)?);
+    }
+    let handover = Handover::begin(old)?;
+    *held = None;
+    match fs::rename(new, old) {
+        // Some file systems do not let even a reader's file be replaced.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(Error::new(
+            ErrorKind::InUse,
+            format_args!("the store cannot be replaced while a program has it open: {error}"),
+        )),
+        renamed => Ok(renamed.map(|()| Some(handover))?),
     }
 }

@@ -88,5 +88,5 @@ fn initialize(mut file: NewFile) -> Result<()> {
         file.put(Table::Meta, key, &row)?;
     }
     file.finish(Revisions::default(), false)?;
-    file.publish(false)
+    file.publish()
 }

@@ -58,6 +58,7 @@ fn a_backup_under_load_equals_one_revision() -> Result<()> {
 fn a_backup_that_is_broken_off_or_altered_cannot_pass_for_whole() -> Result<()> {
     let folder = Folder::new();
     let store = generated(&folder, "w");
+    store.flush()?;
     for steps in 0..4 {
         assert_eq!(
             kind(backup(

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use chunkvault::maintenance::{Packing, compact};
+#[cfg(feature = "object-storage")]
 use chunkvault::object_storage::{self, Remote};
 use chunkvault::{
     Cargo, ChunkUpdate, Element, FlagGuards, HistoryFilter, Intent, Job, Layout, Lod, Options,
@@ -104,10 +105,12 @@ fn the_frozen_export_imports() -> Result<()> {
     Ok(())
 }
 
+#[cfg(feature = "object-storage")]
 fn bucket(folder: &std::path::Path) -> Result<Remote> {
     Remote::new(&format!("file://{}/bucket", folder.display()), [])
 }
 
+#[cfg(feature = "object-storage")]
 #[test]
 fn the_frozen_push_can_be_pulled() -> Result<()> {
     let (folder, pulled, job) = (thawed(), options().open_in_memory()?, Job::new());
@@ -252,6 +255,7 @@ fn make(folder: &Folder) -> Result<Store> {
 fn this_build_still_writes_the_frozen_rows() -> Result<()> {
     let folder = Folder::new();
     let store = make(&folder)?;
+    #[cfg(feature = "object-storage")]
     if let Some(out) = std::env::var_os("CHUNKVAULT_FREEZE_INTO").map(std::path::PathBuf::from) {
         std::fs::write(out.join("content.jsonl"), export_of(&store)?)?;
         object_storage::push(

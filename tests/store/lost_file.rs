@@ -37,10 +37,30 @@ const HARMS: [(&str, Harm); 5] = [
     }),
 ];
 
+/// Windows refuses the first two.
+const FIRST_POSSIBLE: usize = if cfg!(windows) { 2 } else { 0 };
+
+#[test]
+#[cfg(windows)]
+fn an_open_store_and_its_log_keep_their_names() -> Result<()> {
+    let folder = Folder::new();
+    let store = with_backup(&folder, false)?;
+    assert!(HARMS[..FIRST_POSSIBLE].iter().all(|(_, harm)| harm(&folder).is_err()));
+    let mut x = 0;
+    eventually(|| {
+        x += 1;
+        set(&store, x).unwrap();
+        fs::remove_file(folder.file("w-log")).is_err_and(|error| error.raw_os_error() == Some(32))
+    });
+    store.close()?;
+    assert_eq!(folder.names(), ["old", "w"]);
+    Ok(())
+}
+
 #[test]
 fn no_commit_is_acknowledged_and_the_other_file_is_left_alone() -> Result<()> {
     for ((cause, harm), exclusive) in
-        HARMS.into_iter().flat_map(|harm| [(harm, false), (harm, true)])
+        HARMS.into_iter().skip(FIRST_POSSIBLE).flat_map(|harm| [(harm, false), (harm, true)])
     {
         let folder = Folder::new();
         let store = with_backup(&folder, exclusive)?;
@@ -60,7 +80,7 @@ fn no_commit_is_acknowledged_and_the_other_file_is_left_alone() -> Result<()> {
 
 #[test]
 fn an_idle_store_notices_too() -> Result<()> {
-    for (cause, harm) in HARMS {
+    for (cause, harm) in HARMS.into_iter().skip(FIRST_POSSIBLE) {
         let folder = Folder::new();
         let store = with_backup(&folder, false)?;
         harm(&folder)?;
@@ -71,6 +91,7 @@ fn an_idle_store_notices_too() -> Result<()> {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_store_that_lost_its_name_can_still_be_backed_up() -> Result<()> {
     for (_, harm) in &HARMS[..2] {
         let folder = Folder::new();

@@ -32,8 +32,10 @@ mod logging;
 mod long_history;
 mod lost_file;
 mod model;
+#[cfg(feature = "object-storage")]
 mod object_storage;
 mod other_processes;
+#[cfg(feature = "object-storage")]
 mod partial_scopes;
 mod power_cuts;
 mod pyramids;
@@ -41,10 +43,12 @@ mod real_worlds;
 mod records;
 mod remote_cache;
 mod restore_undo;
+#[cfg(feature = "object-storage")]
 mod s3_faults;
 mod stalled_output;
 mod support;
 mod threads;
+#[cfg(feature = "object-storage")]
 mod trimming;
 mod views;
 mod vox;

@@ -5,6 +5,7 @@ use chunkvault::{Area, Job, Options, Result, Store, ViewPlan, json};
 
 use crate::support::dice::Dice;
 use crate::support::disk::SimulatedDisk;
+#[cfg(feature = "object-storage")]
 use crate::support::fleet::Fleet;
 use crate::support::mirror::{Mirror, assert_pyramid, seen_from_above};
 use crate::support::model::Model;
@@ -94,6 +95,7 @@ fn the_store_agrees_with_a_plain_model() {
     }
 }
 
+#[cfg(feature = "object-storage")]
 #[test]
 fn stores_that_share_a_remote_agree_with_a_plain_model() {
     let first = size_from_env("CHUNKVAULT_SEED", 0);

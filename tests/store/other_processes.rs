@@ -121,13 +121,16 @@ fn a_reader_of_a_crashed_file_does_not_keep_the_server_from_restarting() -> Resu
 }
 
 #[test]
-#[cfg(unix)]
 fn a_second_writer_is_refused_also_through_a_link_until_the_first_is_killed() -> Result<()> {
     let folder = Folder::new();
     let mut server = Server::start(&folder);
     server.send(1);
     server.receipt();
+    #[cfg(unix)]
     std::os::unix::fs::symlink(folder.file("w"), folder.file("link"))?;
+    // A symbolic link takes a privilege there.
+    #[cfg(windows)]
+    std::fs::hard_link(folder.file("w"), folder.file("link"))?;
     assert_eq!(
         ["w", "link"].map(|name| kind(Store::open(folder.file(name)))),
         [ErrorKind::InUse; 2]
@@ -137,6 +140,23 @@ fn a_second_writer_is_refused_also_through_a_link_until_the_first_is_killed() ->
     let _first = Options::new().exclusive(true).open(folder.file("link"))?;
     assert_eq!(kind(Store::open(folder.file("w"))), ErrorKind::InUse);
     folder.refuses("stats w", &["in use"]);
+    Ok(())
+}
+
+/// Windows has to close a store before it can replace it.
+#[test]
+#[cfg(windows)]
+fn no_writer_gets_in_while_the_file_is_handed_over_and_a_crash_there_does_no_harm() -> Result<()> {
+    let folder = Folder::new();
+    Store::open(folder.file("w"))?.close()?;
+    let marker = std::fs::File::create(folder.file("w-replacing"))?;
+    marker.lock()?;
+    assert_eq!(kind(Store::open(folder.file("w"))), ErrorKind::InUse);
+    drop(marker);
+    Store::open(folder.file("w"))?.close()?;
+    std::fs::remove_file(folder.file("w-replacing"))?;
+    folder.ok("compact w");
+    assert_eq!(folder.names(), ["w"]);
     Ok(())
 }
 

@@ -358,7 +358,12 @@ fn a_log_that_is_deleted_or_cannot_be_made_is_reported_and_loses_nothing() -> Re
     let folder = Folder::new();
     let store = Store::open(folder.file("w"))?;
     let commits = keep_busy(&store, &folder) + 1;
-    fs::remove_file(folder.file("w-log"))?;
+    // Windows does not let it be deleted, only emptied.
+    if cfg!(windows) {
+        folder.write("w-log", "");
+    } else {
+        fs::remove_file(folder.file("w-log"))?;
+    }
     commit_numbered(&store, commits);
     assert!(store.background_failure().unwrap().to_string().contains("w-log"));
     let copy = SimulatedDisk::with([folder.read("w"), Vec::new()]);

@@ -82,7 +82,7 @@ pub fn salvage(
     }
     let Salvage { mut file, report, .. } = salvage;
     file.finish(revisions, true)?;
-    file.publish(false).map(|()| report).map_err(|error| error.within(to.display()))
+    file.publish().map(|()| report).map_err(|error| error.within(to.display()))
 }
 
 fn tables_pass(medium: &Medium, job: &Job) -> Result<bool> {

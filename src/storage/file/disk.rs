@@ -9,7 +9,14 @@ use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{BackendError, StorageBackend};
 
 use crate::job::Job;
-use crate::storage::failure::unguarded;
+use crate::storage::failure::{in_use, unguarded};
+
+/// Windows refuses to read bytes that another handle has locked, as redb does with the header
+/// while it commits. Such a read fails with `WouldBlock`.
+const ERROR_LOCK_VIOLATION: i32 = 33;
+
+/// Covers redb's two commit slots, which no two states of any two stores share.
+pub(super) const HEADER_BYTES: usize = 512;
 
 /// A file as the store uses it.
 #[allow(missing_docs, reason = "each is the file operation of that name")]
@@ -57,7 +64,12 @@ impl<B: StorageBackend> Disk for RedbDisk<B> {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        self.0.read(offset, out).map_err(io_error)
+        self.0.read(offset, out).map_err(io_error).map_err(|error| {
+            if cfg!(windows) && error.raw_os_error() == Some(ERROR_LOCK_VIOLATION) {
+                return io::Error::new(io::ErrorKind::WouldBlock, in_use());
+            }
+            error
+        })
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -66,6 +78,16 @@ impl<B: StorageBackend> Disk for RedbDisk<B> {
 
     fn sync(&self) -> io::Result<()> {
         self.0.sync_data().map_err(io_error)
+    }
+}
+
+/// Whether a disk begins with these bytes. `None` while a writer has them locked.
+pub(super) fn has_header(disk: &dyn Disk, header: &[u8]) -> io::Result<Option<bool>> {
+    let mut found = [0; HEADER_BYTES];
+    let found = &mut found[..header.len()];
+    match disk.read(0, found) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        read => read.map(|()| Some(found == header)),
     }
 }
 
@@ -90,5 +112,59 @@ impl Meter {
         }
         unguarded(|| self.job.step("checking the file", before.min(self.total), self.total))
             .map_err(io::Error::other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use super::super::overlay::Overlay;
+    use super::super::witness::Witness;
+    use super::*;
+    use crate::error::{Error, ErrorKind};
+
+    /// Enforces a lock on the header as Windows does, and Wine does not.
+    #[derive(Default)]
+    struct Enforcing {
+        is_locked: AtomicBool,
+    }
+
+    impl Disk for Enforcing {
+        fn size(&self) -> io::Result<u64> {
+            Ok(8192)
+        }
+
+        fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+            if offset == 0 && self.is_locked.load(Ordering::Relaxed) {
+                return Err(io::Error::new(io::ErrorKind::WouldBlock, in_use()));
+            }
+            out.fill(1);
+            Ok(())
+        }
+
+        fn resize(&self, _: u64) -> io::Result<()> {
+            unreachable!()
+        }
+
+        fn write(&self, _: u64, _: &[u8]) -> io::Result<()> {
+            unreachable!()
+        }
+
+        fn sync(&self) -> io::Result<()> {
+            unreachable!()
+        }
+    }
+
+    #[test]
+    fn a_locked_header_means_a_commit_and_not_a_failing_disk() {
+        let disk = Arc::new(Enforcing::default());
+        let (witness, overlay) =
+            (Witness::of(&*disk).unwrap(), Overlay::new(disk.clone()).unwrap());
+        disk.is_locked.store(true, Ordering::Relaxed);
+        witness.check(&*disk).unwrap();
+        for refusal in [overlay.read(4096, &mut [0]).err(), Overlay::new(disk).err()] {
+            assert_eq!(Error::from(refusal.unwrap()).kind(), ErrorKind::InUse);
+        }
     }
 }

@@ -12,6 +12,7 @@ use same_file::Handle;
 
 use super::access::Access;
 use super::disk::{Disk, FileDisk};
+use super::named::for_writing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::log::{FIRST_FRAME, FRAME_HEAD_BYTES, MAGIC};
 
@@ -30,7 +31,7 @@ pub(crate) struct LogFile {
     named: Option<(PathBuf, Handle)>,
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
@@ -71,7 +72,10 @@ impl LogPlace {
             Self::Beside(store) => store,
         };
         let (path, like) = (log_path(store), fs::metadata(store)?);
-        let file = Access::of(store).create_new(&path)?;
+        let file = match cfg!(windows) {
+            true => for_writing().read(true).create_new(true).open(&path)?,
+            false => Access::of(store).create_new(&path)?,
+        };
         // A file system that keeps no owners or modes refuses these.
         #[cfg(unix)]
         {
@@ -166,7 +170,12 @@ impl LogFile {
 
     pub fn remove(self) -> io::Result<()> {
         match &self.named {
-            Some((path, _)) if self.has_its_name() => fs::remove_file(path),
+            Some((path, _)) if self.has_its_name() => {
+                // Windows does not delete a file that a writer has open.
+                let path = path.clone();
+                drop(self);
+                fs::remove_file(path)
+            }
             Some(_) => Ok(()),
             None => self.disk.resize(0),
         }

@@ -90,11 +90,25 @@ impl NamedFile {
     }
 }
 
+/// On Windows a deleted file may keep its name until it is closed, so a writer could not notice the
+/// loss. There it keeps others from deleting or renaming the file instead.
+pub(super) fn for_writing() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(windows)]
+    {
+        const SHARE_READ_AND_WRITE: u32 = 1 | 2;
+        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, SHARE_READ_AND_WRITE);
+    }
+    options.write(true);
+    options
+}
+
 fn open_file(path: &Path, writable: bool) -> Result<File> {
     // Opening a named pipe would wait for its other end.
     match fs::metadata(path) {
         Ok(found) if found.is_file() => {
-            Ok(File::options().read(true).write(writable).open(path)?)
+            let mut options = if writable { for_writing() } else { File::options() };
+            Ok(options.read(true).open(path)?)
         }
         Ok(_) => {
             Err(Error::new(ErrorKind::NotAStore, "a store is one ordinary file, and this is not"))

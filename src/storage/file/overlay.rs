@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 
-use super::disk::Disk;
-use super::witness::HEADER_BYTES;
+use super::disk::{Disk, HEADER_BYTES, has_header};
 use crate::error::{Error, ErrorKind};
 
 const BLOCK_BYTES: u64 = 4096;
@@ -45,9 +44,7 @@ impl Overlay {
 
     /// Whether a writer has changed the file since the overlay was made.
     pub fn is_outdated(&self) -> io::Result<bool> {
-        let mut header = vec![0; self.header.len()];
-        self.below.read(0, &mut header)?;
-        Ok(header != self.header)
+        Ok(has_header(&*self.below, &self.header)? != Some(true))
     }
 
     fn read_below(&self, inherited: u64, offset: u64, out: &mut [u8]) -> io::Result<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::backend::Backend;
 use super::disk::{FileDisk, io_error};
+use super::handover::Handover;
 use super::locks::{Locks, Range};
 use super::named::{Name, NamedFile};
 use super::witness::Witness;
@@ -15,6 +16,10 @@ use crate::storage::failure::in_use;
 /// failure. It lies past any data and below redb's own lock bytes.
 pub(super) const OWNER_BYTE: Range = (Bound::Included(1 << 61), Bound::Included(1 << 61));
 pub(super) const WHOLE_FILE: Range = (Bound::Unbounded, Bound::Unbounded);
+/// On Windows redb waits for a byte past this range whenever it finds a lock taken, so a lock on the
+/// whole file would make the next open hang.
+const EXCLUSIVE: Range =
+    if cfg!(windows) { (Bound::Unbounded, Bound::Excluded((1 << 62) + 896)) } else { WHOLE_FILE };
 /// A reader of redb's transaction n locks the byte n places after this one.
 const FIRST_READER_BYTE: u64 = (1 << 62) + 1024;
 const LAST_LOCKABLE_BYTE: u64 = i64::MAX as u64;
@@ -41,11 +46,12 @@ impl Ownership {
     pub(super) fn take(file: &Arc<NamedFile>, exclusive: bool) -> Result<(Self, Arc<FileDisk>)> {
         let disk = file.handle(true)?;
         let locks = Locks::File(disk.clone());
-        let range = if exclusive { WHOLE_FILE } else { OWNER_BYTE };
+        let range = if exclusive { EXCLUSIVE } else { OWNER_BYTE };
         let acquired = locks.acquire(range, false, false).map_err(io_error)?;
         let owned = Owned { file: file.clone(), disk: disk.clone(), locks, witness: None };
+        let is_handed_over = cfg!(windows) && Handover::is_under_way(file.path());
         // A compaction may have put another file under the name while we held the old one.
-        if !acquired || file.name() == Name::Taken {
+        if !acquired || is_handed_over || file.name() == Name::Taken {
             return Err(in_use());
         }
         Ok((Self(Some(owned)), disk))

@@ -5,11 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::disk::Disk;
+use super::disk::{Disk, HEADER_BYTES, has_header};
 use crate::error::{Error, ErrorKind};
-
-/// Covers redb's two commit slots, which no two states of any two stores share.
-pub(super) const HEADER_BYTES: usize = 512;
 
 /// What the file looked like when we last wrote to it. It outlives redb's handles.
 #[derive(Clone)]
@@ -47,10 +44,10 @@ impl Seen {
 
     fn check(&mut self, disk: &dyn Disk) -> io::Result<()> {
         if self.fault.is_none() {
-            let mut header = [0; HEADER_BYTES];
+            // A locked header is our own commit's, which makes this check itself.
             if disk.size()? < self.size {
                 self.fault = Some("cut short or overwritten");
-            } else if disk.read(0, &mut header).map(|()| header != self.header)? {
+            } else if has_header(disk, &self.header)? == Some(false) {
                 self.fault = Some("overwritten");
             }
         }

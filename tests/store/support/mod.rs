@@ -4,12 +4,14 @@ mod bulk;
 pub mod cli;
 pub mod dice;
 pub mod disk;
+#[cfg(feature = "object-storage")]
 pub mod fleet;
 pub mod fuzzed;
 pub mod fuzzed_worlds;
 pub mod logged;
 pub mod mirror;
 pub mod model;
+#[cfg(feature = "object-storage")]
 pub mod s3_mock;
 pub mod world;
 
