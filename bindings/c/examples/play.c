@@ -1,19 +1,6 @@
 // Plays on a store, closes it, and checks what comes back. Usage: play STORE BACKUP
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "chunkvault.h"
-
-#define EXPECT(holds)                                                              \
-    do {                                                                           \
-        if (!(holds)) {                                                            \
-            fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #holds, cv_last_error()); \
-            exit(1);                                                               \
-        }                                                                          \
-    } while (0)
-#define CHECK(call) EXPECT((call) == CV_STATUS_OK)
+#include "expect.h"
 
 static const CvCoord SPAWN = {0, 0, 0};
 
@@ -22,12 +9,6 @@ typedef struct {
     CvScope *instance;
     CvRecord *player;
 } Game;
-
-static CvBytes bytes_of(const char *text) { return (CvBytes){(const uint8_t *)text, strlen(text)}; }
-
-static bool equals(CvBytes bytes, const char *text) {
-    return bytes.data && bytes.length == strlen(text) && memcmp(bytes.data, text, bytes.length) == 0;
-}
 
 // A write that fails keeps its transaction from committing, so only the last needs to be returned.
 static int32_t build(void *user, CvTransaction *tx) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use chunkvault::{Change, Commit, Run, Subject};
 
+use crate::history::revert::describe;
 use crate::status::{CvStatus, Failure, free, give, guarded, invalid, required};
 use crate::store::CvStore;
 use crate::values::{CvBuffer, CvBytes, CvCoord, CvIntent, CvText, buffer, intent_of};
@@ -71,7 +72,7 @@ pub extern "C" fn cv_commit_free(commit: Option<Box<CvCommit>>) {
 
 /// Puts back all that some commits changed. If any of it has changed since, the status is
 /// `CV_STATUS_CONFLICT` and nothing changes. `commit` becomes the undo's own, to undo for a redo, or
-/// null if there was nothing to put back. `intent` may be null.
+/// null if there was nothing to put back. `intent` may be null. `cv_revert_undo` lists the conflicts.
 ///
 /// # Safety
 /// `revisions` must point to `count` numbers.
@@ -94,7 +95,7 @@ pub unsafe extern "C" fn cv_undo(
         match undone.conflicts.first() {
             Some(first) => Err(Failure(
                 CvStatus::Conflict,
-                format!("{} things have changed since, such as {first:?}", undone.conflict_count),
+                format!("{} has changed since ({} in all)", describe(first), undone.conflict_count),
             )),
             None => give(commit, undone.commit.map(|done| CvCommit(done).into())),
         }

@@ -162,6 +162,7 @@ pub extern "C" fn cv_chunk_lod(
 
 /// The 4,096 bytes of the page, at index x + 16y + 256z, without a copy and without the overrides.
 /// They are valid for as long as the chunk is. Null for a chunk without a page, and for null.
+/// A type above 255 shows as 0. For what a player sees, call `cv_chunk_resolved_types`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_page(chunk: Option<&CvChunk>) -> *const u8 {
     chunk.and_then(|chunk| chunk.0.page()).map_or(std::ptr::null(), |page| page.as_ptr())

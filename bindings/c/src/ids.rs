@@ -6,7 +6,7 @@ use chunkvault::{RuntimeId, ids};
 
 use crate::status::{CvStatus, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
-use crate::values::{CvCoord, CvText};
+use crate::values::{CvBuffer, CvCoord, CvText, buffer};
 
 /// The id of a chunk in the scope or hosted grid with this key. "" is the public scope.
 #[unsafe(no_mangle)]
@@ -38,6 +38,35 @@ pub extern "C" fn cv_id_of_part(
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_id_unpack(id: u64) -> CvCoord {
     RuntimeId(id).unpack().into()
+}
+
+/// Formats `c/<x>/<y>/<z>`, with `<grid key>/` in front unless `grid_key` is null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_format_part_id(
+    grid_key: CvText,
+    at: CvCoord,
+    text: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(text);
+        let id = match grid_key.optional("grid_key")? {
+            Some(key) => ids::PartId::hosted(key, at.into()),
+            None => ids::PartId::root(at.into()),
+        };
+        give(text, buffer(Some(id.to_string())))
+    })
+}
+
+/// Formats `rt_<id>`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_format_container_id(
+    id: u64,
+    text: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(text);
+        give(text, buffer(Some(RuntimeId(id).container_id())))
+    })
 }
 
 /// Parses `c/<x>/<y>/<z>`.

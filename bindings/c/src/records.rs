@@ -4,16 +4,16 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use chunkvault::ids::SavedPlace;
-use chunkvault::{Area, Cargo, Element, ElementId, Place, Record};
+use chunkvault::{Area, Cargo, Place, Record};
 
 use crate::chunks::visit_all;
-use crate::status::{CvStatus, Failure, Outcome, free, give, guarded, invalid, required};
+use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
 use crate::transaction::{CvTransaction, expecting, within};
 use crate::values::{CvBytes, CvCoord, CvText};
 
 /// A saved entity or other game object, as a value to read and change.
-pub struct CvRecord(Record);
+pub struct CvRecord(pub(crate) Record);
 
 /// A record's fields, but for its lists. The store sets `version` and `saved_at` when it saves.
 #[repr(C)]
@@ -39,20 +39,8 @@ pub struct CvRecordFields {
     owned: bool,
 }
 
-/// An element of a list.
-#[repr(C)]
-pub struct CvElement {
-    /// The id's text. None until the record is saved.
-    id: CvBytes,
-    /// May be none.
-    name: CvBytes,
-    data: CvBytes,
-}
-
 /// Is given each record of a read, and returns whether to go on.
 pub type CvRecordVisitor = Option<extern "C" fn(user: *mut c_void, record: &CvRecord) -> bool>;
-/// Is given each element of a list, and returns whether to go on.
-pub type CvElementVisitor = Option<extern "C" fn(user: *mut c_void, element: &CvElement) -> bool>;
 
 /// Makes a record that is nowhere in the public scope.
 #[unsafe(no_mangle)]
@@ -163,74 +151,13 @@ pub extern "C" fn cv_record_place(
     })
 }
 
-/// Visits the elements of a list, in order. The visitor may not change the record.
+/// Whether two records differ only in minted ids, times and versions. False for null.
 #[unsafe(no_mangle)]
-pub extern "C" fn cv_record_elements(
+pub extern "C" fn cv_record_same_content(
     record: Option<&CvRecord>,
-    list: CvText,
-    visit: CvElementVisitor,
-    user: *mut c_void,
-) -> CvStatus {
-    guarded(|| {
-        required!(record, visit);
-        record.0.list(list.get("list")?).iter().all(|element| {
-            let id = element.id().map(ElementId::to_string);
-            visit(
-                user,
-                &CvElement {
-                    id: CvBytes::lend(id.as_ref()),
-                    name: CvBytes::lend(element.name.as_ref()),
-                    data: CvBytes::lend(Some(&element.data)),
-                },
-            )
-        });
-        Ok(())
-    })
-}
-
-fn id_in(record: &Record, list: &str, text: &str) -> Outcome<ElementId> {
-    let found = record.list(list).iter().filter_map(Element::id).find(|id| id.to_string() == text);
-    found.cloned().ok_or_else(|| {
-        Failure(CvStatus::NotFound, format!("no element of list {list:?} has the id {text:?}"))
-    })
-}
-
-/// Changes the name and data of the element with this id. Without an id, appends a new element.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_record_put_element(
-    record: Option<&mut CvRecord>,
-    list: CvText,
-    element: Option<&CvElement>,
-) -> CvStatus {
-    guarded(|| {
-        required!(record, element);
-        let (list, mut new) =
-            (list.get("list")?, Element::new(element.data.get()?.unwrap_or_default()));
-        new.name = element.name.text()?.map(String::from);
-        match element.id.text()?.map(|text| id_in(&record.0, list, text)).transpose()? {
-            Some(id) => record
-                .0
-                .list_mut(list)
-                .update(&id)
-                .map(|old| (old.name, old.data) = (new.name, new.data))?,
-            None => record.0.list_mut(list).push(new),
-        }
-        Ok(())
-    })
-}
-
-/// Takes an element out of a list.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_record_remove_element(
-    record: Option<&mut CvRecord>,
-    list: CvText,
-    id: CvText,
-) -> CvStatus {
-    guarded(|| {
-        required!(record);
-        let id = id_in(&record.0, list.get("list")?, id.get("id")?)?;
-        Ok(record.0.list_mut(list.get("list")?).remove(&id).map(drop)?)
-    })
+    other: Option<&CvRecord>,
+) -> bool {
+    record.zip(other).is_some_and(|(record, other)| record.0.same_content(&other.0))
 }
 
 /// Reads a record. `record` becomes null if there is none.

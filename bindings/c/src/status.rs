@@ -55,6 +55,8 @@ pub enum CvStatus {
     Aborted = 20,
     /// A fault in the library itself.
     Internal = 21,
+    /// Code panicked on one of the store's own threads.
+    Panicked = 22,
 }
 
 #[derive(Clone, Debug)]
@@ -74,9 +76,16 @@ impl From<chunkvault::Error> for Failure {
         }
         let status = same_names!(
             Damaged TooNew NotAStore NotFound InUse Conflict Fenced StartAgain FlagNotAllowed IdClash
-            OverLimit InvalidInput Busy DiskFull Io ReadOnly Closed TimedOut Cancelled Aborted
+            OverLimit InvalidInput Busy DiskFull Io ReadOnly Closed TimedOut Cancelled Aborted Panicked
         );
         Self(status, error.to_string())
+    }
+}
+
+impl Failure {
+    /// Keeps the message, which tells how far a job came, under the status of what stopped it.
+    pub(crate) fn with_status_of(self, cause: Option<Self>) -> Self {
+        Self(cause.map_or(self.0, |cause| cause.0), self.1)
     }
 }
 
@@ -96,6 +105,11 @@ pub(crate) use required;
 pub(crate) fn give<T>(out: &mut MaybeUninit<T>, value: T) -> Outcome {
     out.write(value);
     Ok(())
+}
+
+/// Fills an out parameter that may be null.
+pub(crate) fn give_if_asked<T>(out: Option<&mut MaybeUninit<T>>, value: T) -> Outcome {
+    out.map_or(Ok(()), |out| give(out, value))
 }
 
 thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());

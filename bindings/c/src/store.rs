@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use chunkvault::maintenance::{Packing, backup};
 use chunkvault::{Area, Job, Options, Prefetch, Scope, Store};
 
-use crate::status::{CvStatus, free, give, guarded, invalid, required};
+use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
 use crate::values::{CvBytes, CvCoord, CvText};
 
 /// An open world.
@@ -13,7 +13,7 @@ pub struct CvStore(pub(crate) Store);
 /// A scope, or a grid that a scope hosts.
 pub struct CvScope(pub(crate) Scope);
 /// An area that is being loaded in the background.
-pub struct CvPrefetch(Prefetch);
+pub struct CvPrefetch(pub(crate) Prefetch);
 
 /// Opens for writing, and creates the file if there is none.
 pub const CV_OPEN_WRITE: u32 = 0;
@@ -21,6 +21,15 @@ pub const CV_OPEN_WRITE: u32 = 0;
 pub const CV_OPEN_READ_ONLY: u32 = 1;
 /// Reads the file as it is now, and never saves its own commits: a play-test.
 pub const CV_OPEN_SCRATCH: u32 = 2;
+
+pub(crate) fn in_mode(options: Options, mode: u32) -> Outcome<Options> {
+    match mode {
+        CV_OPEN_WRITE => Ok(options),
+        CV_OPEN_READ_ONLY => Ok(options.read_only()),
+        CV_OPEN_SCRATCH => Ok(options.scratch()),
+        other => Err(invalid(format!("{other} is no mode"))),
+    }
+}
 
 /// Opens a store. `mode` is one of the `CV_OPEN` values. A `memory_bytes` of 0 is the default, 256 MiB.
 #[unsafe(no_mangle)]
@@ -37,13 +46,7 @@ pub extern "C" fn cv_open(
         } else {
             Options::new().memory_budget(memory_bytes)
         };
-        let options = match mode {
-            CV_OPEN_WRITE => options,
-            CV_OPEN_READ_ONLY => options.read_only(),
-            CV_OPEN_SCRATCH => options.scratch(),
-            other => return Err(invalid(format!("{other} is no mode"))),
-        };
-        give(store, CvStore(options.open(path.get("path")?)?).into())
+        give(store, CvStore(in_mode(options, mode)?.open(path.get("path")?)?).into())
     })
 }
 
@@ -72,7 +75,8 @@ pub extern "C" fn cv_store_free(store: Option<Box<CvStore>>) {
     free(store);
 }
 
-/// Waits until every commit so far is durable.
+/// Waits until every commit so far is in the store's file, with no log beside it. To know that one
+/// commit is durable, `cv_commit_wait_durable` is quicker.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_flush(store: Option<&CvStore>) -> CvStatus {
     guarded(|| {

@@ -40,6 +40,20 @@ pub(crate) fn within(
     })
 }
 
+/// Runs the host's callback. If it gives up, `cause` becomes the failure of its last call.
+pub(crate) fn lend_transaction(
+    tx: &mut Transaction<'_>,
+    cause: &mut Option<Failure>,
+    work: impl FnOnce(&mut CvTransaction<'_, '_>) -> i32,
+) -> chunkvault::Result<()> {
+    let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false };
+    if work(&mut tx) == CvStatus::Ok as i32 && !tx.is_spoilt {
+        return Ok(());
+    }
+    *cause = tx.last_failure;
+    Err(Error::aborted(cause.as_ref().map_or("the transaction gave up", |cause| &cause.1)))
+}
+
 /// Runs a transaction. The commit is visible when this returns, and is saved in the background.
 ///
 /// Without `wait`, it fails with `CV_STATUS_BUSY` rather than wait for another transaction or for
@@ -57,19 +71,18 @@ pub extern "C" fn cv_write(
     guarded(|| {
         required!(store, work);
         let (intent, mut cause) = (intent_of(intent)?, None);
-        let run = |tx: &mut Transaction<'_>| {
-            let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false };
-            if work(user, &mut tx) == CvStatus::Ok as i32 && !tx.is_spoilt {
-                return Ok(());
-            }
-            cause = tx.last_failure;
-            Err(Error::aborted("the transaction gave up"))
-        };
+        let run = |tx: &mut Transaction<'_>| lend_transaction(tx, &mut cause, |tx| work(user, tx));
         let done =
             if wait { store.0.write_as(&intent, run) } else { store.0.try_write_as(&intent, run) };
         let done = done.map_err(|error| cause.unwrap_or(error.into()))?;
         commit.map_or(Ok(()), |commit| give(commit, CvCommit(done).into()))
     })
+}
+
+/// The revision that the commit will have, if it changes anything. 0 for null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_revision(tx: Option<&CvTransaction<'_, '_>>) -> u64 {
+    tx.map_or(0, |tx| tx.tx.revision())
 }
 
 /// Reads a chunk, with this transaction's writes. `chunk` becomes null if there is none.
@@ -267,6 +280,22 @@ pub extern "C" fn cv_tx_fork(
     within(tx, |tx| {
         required!(sealed, instance);
         give(instance, CvScope(tx.fork(&sealed.0, key.get("key")?)?).into())
+    })
+}
+
+/// As `cv_tx_fork`, with a copy of each of the template's records, under its key with `suffix` added.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_fork_with_records(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    sealed: Option<&CvScope>,
+    key: CvText,
+    suffix: CvText,
+    instance: Option<&mut MaybeUninit<Box<CvScope>>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(sealed, instance);
+        let forked = tx.fork_with_records(&sealed.0, key.get("key")?, suffix.get("suffix")?)?;
+        give(instance, CvScope(forked).into())
     })
 }
 

@@ -9,6 +9,9 @@ template <typename... Arguments> static bool refuses(CvStatus (*call)(Arguments.
     return call(Arguments{}...) == CV_STATUS_INVALID_INPUT && std::strstr(cv_last_error(), "is null");
 }
 
+// It takes no pointer.
+static bool refuses(CvStatus (*call)(uint8_t)) { return call(255) == CV_STATUS_INVALID_INPUT; }
+
 template <typename Result, typename... Arguments> static bool refuses(Result (*call)(Arguments...)) {
     call(Arguments{}...);
     return true;

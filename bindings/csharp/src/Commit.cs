@@ -1,5 +1,4 @@
 using System;
-using System.Runtime.InteropServices;
 using System.Threading.Tasks;
 using static ChunkVault.Interop;
 
@@ -8,7 +7,6 @@ namespace ChunkVault
     /// <summary>The receipt of a transaction. The commit is saved whatever becomes of it.</summary>
     public sealed class Commit : IDisposable
     {
-        static readonly Native.DurableCallback Settle = OnDurable;
         readonly CommitHandle handle;
 
         internal Commit(CommitHandle handle) { this.handle = handle; Revision = Native.cv_commit_revision(handle); }
@@ -27,30 +25,14 @@ namespace ChunkVault
         /// <summary>Returns false if the time runs out.</summary>
         public bool WaitDurable(TimeSpan timeout)
         {
-            var status = Native.cv_commit_wait_durable(handle, (ulong)Math.Max(0, timeout.TotalMilliseconds));
+            var status = Native.cv_commit_wait_durable(handle, Milliseconds(timeout));
             if (status != Status.TimedOut) Check(status);
             return status == Status.Ok;
         }
 
-        /// <summary>Ends as WaitDurable would. Its continuations never run on a thread of the store's.</summary>
-        public Task WhenDurable()
-        {
-            var done = new TaskCompletionSource<bool>(TaskCreationOptions.RunContinuationsAsynchronously);
-            var user = GCHandle.Alloc(done);
-            try { Check(Native.cv_commit_on_durable(handle, Settle, GCHandle.ToIntPtr(user))); }
-            catch { user.Free(); throw; }
-            return done.Task;
-        }
+        /// <summary>Ends as WaitDurable would, but does not hurry the save. Its continuations never run on a thread of the store's.</summary>
+        public Task WhenDurable() => DurableWaits.For(handle);
 
         public void Dispose() => handle.Dispose();
-
-        [MonoPInvokeCallback(typeof(Native.DurableCallback))]
-        static void OnDurable(IntPtr user, Status status)
-        {
-            var pin = GCHandle.FromIntPtr(user);
-            var done = (TaskCompletionSource<bool>)pin.Target;
-            pin.Free();
-            if (status == Status.Ok) done.SetResult(true); else done.SetException(Failure(status));
-        }
     }
 }

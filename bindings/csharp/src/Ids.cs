@@ -38,6 +38,35 @@ namespace ChunkVault
             return parsed;
         }
 
-        static byte[] Parsable(string text) => text == null || text.IndexOf('\0') >= 0 ? null : Text(text);
+        /// <summary>c/x/y/z, with the key of a hosted grid in front if there is one.</summary>
+        public static string PartId(Coord at, string gridKey = null)
+        {
+            BufferHandle text;
+            Check(Native.cv_format_part_id(Text(gridKey), at, out text));
+            return TakeText(text);
+        }
+
+        public static string ContainerId(ulong id)
+        {
+            BufferHandle text;
+            Check(Native.cv_format_container_id(id, out text));
+            return TakeText(text);
+        }
+
+        /// <summary>Searches within a radius of a hint for the chunk that has an id.</summary>
+        public static Coord? FindNear(string key, ulong id, Coord hint, uint radius, bool planar = false)
+        {
+            byte isFound;
+            Coord at;
+            Check(Native.cv_id_find_near(Text(key), id, hint, radius, Flag(planar), out isFound, out at));
+            return isFound != 0 ? at : (Coord?)null;
+        }
+
+        /// <summary>Null, which no parser takes, for text that cannot be passed to one.</summary>
+        static byte[] Parsable(string text)
+        {
+            try { return text == null || text.IndexOf('\0') >= 0 ? null : Text(text); }
+            catch (System.Text.EncoderFallbackException) { return null; }
+        }
     }
 }

@@ -6,72 +6,6 @@ using System.Text;
 
 namespace ChunkVault
 {
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct Bytes
-    {
-        public IntPtr Data;
-        public UIntPtr Length;
-
-        public byte[] ToArray()
-        {
-            if (Data == IntPtr.Zero) return null;
-            var bytes = new byte[(int)Length];
-            if (bytes.Length > 0) Marshal.Copy(Data, bytes, 0, bytes.Length);
-            return bytes;
-        }
-
-        public string ToText() => Data == IntPtr.Zero ? null : Interop.Utf8.GetString(ToArray());
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeVoxel
-    {
-        public short Type;
-        public Bytes State;
-
-        public Voxel Copy() => new Voxel(Type, State.ToArray());
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeIntent
-    {
-        public ulong Actor;
-        public IntPtr Cause;
-        public byte HasActor;
-        public Origin Origin;
-        public byte Unrecorded;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeChange
-    {
-        public ulong Revision;
-        public long Time;
-        public ulong Actor;
-        public Bytes Key;
-        public Coord At;
-        public Subject Subject;
-        public byte HasActor, Deleted;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeRecord
-    {
-        public Bytes Key, Kind, ScopeKey, ContainerId, PartId, CarrierKey, Name, SavedBy, State;
-        public long PrefabId, SceneId;
-        public ulong Version;
-        public long SavedAt;
-        public Pose Pose;
-        public uint Epoch;
-        public byte ServerDriven, Owned;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeElement
-    {
-        public Bytes Id, Name, Data;
-    }
-
     /// <summary>Keeps arrays in place for one call.</summary>
     internal sealed class Pins : IDisposable
     {
@@ -90,14 +24,13 @@ namespace ChunkVault
 
         public NativeVoxel Of(Voxel voxel) => new NativeVoxel { Type = voxel.Type, State = Of(voxel.State) };
 
-        public NativeIntent Of(Intent intent) => new NativeIntent
+        public NativeIntent Of(Intent intent) => NativeIntent.Of(intent, Of(Interop.Text(intent.Cause)).Data);
+
+        public NativeRevisions Of(ulong[] revisions)
         {
-            Actor = intent.Actor ?? 0,
-            HasActor = Interop.Flag(intent.Actor.HasValue),
-            Cause = Of(Interop.Text(intent.Cause)).Data,
-            Origin = intent.Origin,
-            Unrecorded = Interop.Flag(intent.Unrecorded),
-        };
+            pinned.Add(GCHandle.Alloc(revisions, GCHandleType.Pinned));
+            return new NativeRevisions { Data = pinned[pinned.Count - 1].AddrOfPinnedObject(), Count = (UIntPtr)revisions.Length };
+        }
 
         public void Dispose() => pinned.ForEach(pin => pin.Free());
     }
@@ -118,11 +51,27 @@ namespace ChunkVault
 
         public static byte Flag(bool value) => value ? (byte)1 : (byte)0;
 
+        public static T NotNull<T>(T value, string name) where T : class => value ?? throw new ArgumentNullException(name);
+        public static ScopeHandle Of(Scope scope) => NotNull(scope, nameof(scope)).Handle;
+        public static FieldHandle FieldOf<T>(Field<T> field) where T : struct => NotNull(field, nameof(field)).FieldHandle;
+
+        public static ulong Milliseconds(TimeSpan span) =>
+            span == System.Threading.Timeout.InfiniteTimeSpan ? ulong.MaxValue : (ulong)Math.Max(0, span.TotalMilliseconds);
+
         public static byte[] Text(string text)
         {
-            if (text == null) return null;
+            byte[] bytes = null;
+            if (text != null) Encode(text, ref bytes);
+            return bytes;
+        }
+
+        /// <summary>Writes UTF-8 and a NUL, into a larger array if need be.</summary>
+        public static void Encode(string text, ref byte[] bytes)
+        {
             if (text.IndexOf('\0') >= 0) throw new ChunkVaultException(Status.InvalidInput, "the text holds a NUL");
-            return Utf8.GetBytes(text + "\0");
+            var length = Utf8.GetByteCount(text);
+            if (bytes == null || bytes.Length <= length) bytes = new byte[length + 1];
+            bytes[Utf8.GetBytes(text, 0, text.Length, bytes, 0)] = 0;
         }
 
         public static ChunkVaultException Failure(Status status)
@@ -141,6 +90,11 @@ namespace ChunkVault
         public static byte[] Take(BufferHandle buffer)
         {
             using (buffer) return Native.cv_buffer_bytes(buffer).ToArray();
+        }
+
+        public static string TakeText(BufferHandle buffer)
+        {
+            using (buffer) return Native.cv_buffer_bytes(buffer).ToText();
         }
 
         /// <summary>Carries a closure into native code, and its exception back out.</summary>
@@ -169,6 +123,18 @@ namespace ChunkVault
             var items = new List<T>();
             Check(WithCallback((item, _) => { items.Add(copy(item)); return items.Count < limit; }, call));
             return items;
+        }
+
+        public static List<T> Collect<TLent, T>(Func<TLent, T> copy, Func<IntPtr, Status> call) where TLent : struct =>
+            Collect(lent => copy(Marshal.PtrToStructure<TLent>(lent)), int.MaxValue, call);
+
+        public static List<KeyValuePair<Position, Voxel>> CollectOverrides(Func<IntPtr, Status> call)
+        {
+            var found = new List<KeyValuePair<Position, Voxel>>();
+            Check(WithCallback(
+                (voxel, at) => { found.Add(new KeyValuePair<Position, Voxel>(at, Marshal.PtrToStructure<NativeVoxel>(voxel).Copy())); return true; },
+                call));
+            return found;
         }
 
         static bool Run(IntPtr user, IntPtr item, Position position)

@@ -39,7 +39,43 @@ namespace ChunkVault
         internal static Record Copy(IntPtr lent) => new Record(Native.cv_record_copy(lent));
 
         /// <summary>Sets the scope, container and part to those of a chunk.</summary>
-        public void PlaceIn(Scope scope, Coord at) => Change(record => Native.cv_record_place(record, scope.Handle, at));
+        public void PlaceIn(Scope scope, Coord at) => Change(record => Native.cv_record_place(record, Of(scope), at));
+
+        /// <summary>The chunk of its scope that it lies in, worked out from its ids without a store.</summary>
+        public Coord? RootChunk()
+        {
+            byte isFound = 0;
+            var at = default(Coord);
+            Change(record => Native.cv_record_root_chunk(record, out isFound, out at));
+            return isFound != 0 ? at : (Coord?)null;
+        }
+
+        /// <summary>As RootChunk, for a record in a hosted grid.</summary>
+        public Coord? HostedChunk(out string gridKey)
+        {
+            BufferHandle key = null;
+            var at = default(Coord);
+            Change(record => Native.cv_record_hosted_chunk(record, out key, out at));
+            gridKey = TakeText(key);
+            return gridKey != null ? at : (Coord?)null;
+        }
+
+        /// <summary>Whether two records differ only in minted ids, times and versions.</summary>
+        public bool SameContent(Record other)
+        {
+            RecordHandle copy = null;
+            var isSame = false;
+            // A copy, so that the two are never locked at once.
+            NotNull(other, nameof(other)).Change(record => { copy = Native.cv_record_copy(record.DangerousGetHandle()); return Status.Ok; });
+            using (copy) Change(record => { isSame = Native.cv_record_same_content(record, copy) != 0; return Status.Ok; });
+            return isSame;
+        }
+
+        /// <summary>The names of its lists.</summary>
+        public List<string> Lists()
+        {
+            lock (handle) return Collect((Bytes name) => name.ToText(), user => Native.cv_record_lists(handle, Visit, user));
+        }
 
         public List<Element> Elements(string list)
         {
@@ -59,6 +95,28 @@ namespace ChunkVault
                 var native = new NativeElement { Id = pins.Of(element.Id), Name = pins.Of(element.Name), Data = pins.Of(element.Data) };
                 lock (handle) Check(Native.cv_record_put_element(handle, Text(list), ref native));
             }
+        }
+
+        /// <summary>Appends an element whose id is its name. A later change of the name leaves the id.</summary>
+        public void AddDerivedElement(string list, string name, byte[] data)
+        {
+            lock (handle) using (var pins = new Pins()) Check(Native.cv_record_add_derived_element(handle, Text(list), Text(name), pins.Of(data)));
+        }
+
+        /// <summary>Inserts a new element after the one with an id, or with null first.</summary>
+        public void InsertElement(string list, string after, Element element)
+        {
+            using (var pins = new Pins())
+            {
+                var native = new NativeElement { Name = pins.Of(element.Name), Data = pins.Of(element.Data) };
+                lock (handle) Check(Native.cv_record_insert_element(handle, Text(list), Text(after), ref native));
+            }
+        }
+
+        /// <summary>Moves an element to just after another, or with null to the front.</summary>
+        public void MoveElement(string list, string id, string after)
+        {
+            lock (handle) Check(Native.cv_record_move_element(handle, Text(list), Text(id), Text(after)));
         }
 
         public void RemoveElement(string list, string id)

@@ -6,7 +6,7 @@ using static ChunkVault.Interop;
 namespace ChunkVault
 {
     /// <summary>An open world. Any thread may use it. A read gives null for what is absent.</summary>
-    public sealed class Store : IDisposable
+    public sealed partial class Store : IDisposable
     {
         readonly StoreHandle handle;
 
@@ -32,9 +32,15 @@ namespace ChunkVault
         public void Close() => Check(Native.cv_close(handle));
 
         /// <summary>Closes the store too, but cannot report a failure to save.</summary>
-        public void Dispose() => handle.Dispose();
+        public void Dispose()
+        {
+            // The handle is freed only once no other thread's call uses it, and the file must be free now.
+            try { Native.cv_close(handle); }
+            catch (ObjectDisposedException) { }
+            handle.Dispose();
+        }
 
-        /// <summary>Waits until every commit so far is durable.</summary>
+        /// <summary>Waits until every commit so far is in the store's file. For one commit, WaitDurable is quicker.</summary>
         public void Flush() => Check(Native.cv_flush(handle));
 
         /// <summary>Why saving is failing, or null. The store keeps trying, and keeps every commit.</summary>
@@ -71,10 +77,18 @@ namespace ChunkVault
             return scope.IsInvalid ? null : new Scope(scope);
         }
 
+        /// <summary>The whole store at the latest commit. It copies nothing.</summary>
+        public Snapshot Snapshot()
+        {
+            SnapshotHandle snapshot;
+            Check(Native.cv_snapshot(handle, out snapshot));
+            return new Snapshot(snapshot);
+        }
+
         public Chunk ReadChunk(Scope scope, Coord at)
         {
             ChunkHandle chunk;
-            Check(Native.cv_chunk(handle, scope.Handle, at, out chunk));
+            Check(Native.cv_chunk(handle, Of(scope), at, out chunk));
             return Chunk.OrNull(chunk);
         }
 
@@ -83,22 +97,22 @@ namespace ChunkVault
         {
             byte isLoaded;
             ChunkHandle found;
-            Check(Native.cv_try_chunk(handle, scope.Handle, at, out isLoaded, out found));
+            Check(Native.cv_try_chunk(handle, Of(scope), at, out isLoaded, out found));
             chunk = Chunk.OrNull(found);
             return isLoaded != 0;
         }
 
         /// <summary>The chunks within a Chebyshev distance, nearest first, all at one revision.</summary>
         public List<Chunk> ChunksNear(Scope scope, Coord centre, uint radius, int limit = int.MaxValue) =>
-            Collect(Chunk.Keep, limit, user => Native.cv_chunks_near(handle, scope.Handle, centre, radius, Visit, user));
+            Collect(Chunk.Keep, limit, user => Native.cv_chunks_near(handle, Of(scope), centre, radius, Visit, user));
 
         public List<Chunk> ChunksInBox(Scope scope, Coord corner, Coord opposite) =>
-            Collect(Chunk.Keep, int.MaxValue, user => Native.cv_chunks_in_box(handle, scope.Handle, corner, opposite, Visit, user));
+            Collect(Chunk.Keep, int.MaxValue, user => Native.cv_chunks_in_box(handle, Of(scope), corner, opposite, Visit, user));
 
         public byte[] ReadChunkState(Scope scope, Coord at)
         {
             BufferHandle state;
-            Check(Native.cv_chunk_state(handle, scope.Handle, at, out state));
+            Check(Native.cv_chunk_state(handle, Of(scope), at, out state));
             return Take(state);
         }
 
@@ -106,7 +120,7 @@ namespace ChunkVault
         {
             byte stale;
             BufferHandle data;
-            Check(Native.cv_chunk_lod(handle, scope.Handle, at, level, out stale, out data));
+            Check(Native.cv_chunk_lod(handle, Of(scope), at, level, out stale, out data));
             isStale = stale != 0;
             return Take(data);
         }
@@ -115,7 +129,7 @@ namespace ChunkVault
         public Prefetch Prefetch(Scope scope, Coord corner, Coord opposite)
         {
             PrefetchHandle prefetch;
-            Check(Native.cv_prefetch(handle, scope.Handle, corner, opposite, out prefetch));
+            Check(Native.cv_prefetch(handle, Of(scope), corner, opposite, out prefetch));
             return new Prefetch(prefetch);
         }
 
@@ -127,7 +141,7 @@ namespace ChunkVault
         }
 
         public List<Record> RecordsInBox(Scope scope, Coord corner, Coord opposite) =>
-            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in_box(handle, scope.Handle, corner, opposite, Visit, user));
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in_box(handle, Of(scope), corner, opposite, Visit, user));
 
         public List<Record> RecordsIn(string scopeKey, string containerId) =>
             Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(scopeKey), Text(containerId), null, Visit, user));
@@ -172,19 +186,9 @@ namespace ChunkVault
             var changes = Collect(
                 change => new Change(Marshal.PtrToStructure<NativeChange>(change)), limit,
                 user => Native.cv_changes(handle, since, Visit, user, out next));
-            cursor = Utf8.GetString(Take(next));
+            cursor = TakeText(next);
             return changes;
         }
-    }
-
-    /// <summary>A scope, or a grid that a scope hosts.</summary>
-    public sealed class Scope : IDisposable
-    {
-        internal readonly ScopeHandle Handle;
-
-        internal Scope(ScopeHandle handle) { Handle = handle; Key = Native.cv_scope_key(handle).ToText(); }
-        public string Key { get; }
-        public void Dispose() => Handle.Dispose();
     }
 
     /// <summary>An area that is being loaded. Disposing of it lets the loading go on.</summary>

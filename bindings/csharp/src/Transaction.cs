@@ -8,47 +8,58 @@ namespace ChunkVault
     /// The reads and writes of one Store.Write, on its thread. After Conflict or Fenced it may go on;
     /// after any other failure it cannot commit, even if the exception is caught.
     /// </summary>
-    public sealed class Transaction
+    public sealed partial class Transaction
     {
-        IntPtr lent;
+        internal IntPtr Lent;
         readonly Thread owner = Thread.CurrentThread;
 
-        Transaction() { }
+        internal Transaction() { }
 
-        IntPtr Tx => lent != IntPtr.Zero && Thread.CurrentThread == owner
-            ? lent
+        IntPtr Tx => Lent != IntPtr.Zero && Thread.CurrentThread == owner
+            ? Lent
             : throw new InvalidOperationException("a transaction can be used only within its Write, on that thread");
 
         internal static bool Run(IntPtr lent, Action<Transaction> work)
         {
-            var tx = new Transaction { lent = lent };
+            var tx = new Transaction { Lent = lent };
             try { work(tx); return true; }
-            finally { tx.lent = IntPtr.Zero; }
+            finally { tx.Lent = IntPtr.Zero; }
+        }
+
+        /// <summary>The revision that the commit will have, if it changes anything.</summary>
+        public ulong Revision => Native.cv_tx_revision(Tx);
+
+        /// <summary>The store with this transaction's writes so far, for the reads that a transaction does not have.</summary>
+        public Snapshot Snapshot()
+        {
+            SnapshotHandle snapshot;
+            Check(Native.cv_tx_snapshot(Tx, out snapshot));
+            return new Snapshot(snapshot);
         }
 
         public Chunk ReadChunk(Scope scope, Coord at)
         {
             ChunkHandle chunk;
-            Check(Native.cv_tx_chunk(Tx, scope.Handle, at, out chunk));
+            Check(Native.cv_tx_chunk(Tx, Of(scope), at, out chunk));
             return Chunk.OrNull(chunk);
         }
 
         /// <summary>Throws Conflict unless the chunk is at this revision. 0 demands that it is absent.</summary>
-        public void Require(Scope scope, Coord at, ulong revision) => Check(Native.cv_tx_require(Tx, scope.Handle, at, revision));
+        public void Require(Scope scope, Coord at, ulong revision) => Check(Native.cv_tx_require(Tx, Of(scope), at, revision));
 
         /// <summary>Replaces a chunk's page with these 4,096 bytes, and removes its overrides.</summary>
         public void PutPage(Scope scope, Coord at, byte[] page)
         {
-            using (var pins = new Pins()) Check(Native.cv_tx_put_page(Tx, scope.Handle, at, pins.Of(page)));
+            using (var pins = new Pins()) Check(Native.cv_tx_put_page(Tx, Of(scope), at, pins.Of(page)));
         }
 
         /// <summary>Sets the override at a world voxel coordinate.</summary>
         public void SetVoxel(Scope scope, long x, long y, long z, Voxel voxel)
         {
-            using (var pins = new Pins())
+            using (var pins = voxel.State == null ? null : new Pins())
             {
-                var native = pins.Of(voxel);
-                Check(Native.cv_tx_set_voxel(Tx, scope.Handle, x, y, z, ref native));
+                var native = pins?.Of(voxel) ?? new NativeVoxel { Type = voxel.Type };
+                Check(Native.cv_tx_set_voxel(Tx, Of(scope), x, y, z, ref native));
             }
         }
 
@@ -58,44 +69,68 @@ namespace ChunkVault
             using (var pins = new Pins())
             {
                 var native = voxel.HasValue ? new[] { pins.Of(voxel.Value) } : null;
-                Check(Native.cv_tx_set_override(Tx, scope.Handle, at, position.X, position.Y, position.Z, native));
+                Check(Native.cv_tx_set_override(Tx, Of(scope), at, position.X, position.Y, position.Z, native));
             }
         }
 
         /// <summary>Sets a chunk's state, or with null clears it.</summary>
         public void SetChunkState(Scope scope, Coord at, byte[] state)
         {
-            using (var pins = new Pins()) Check(Native.cv_tx_set_chunk_state(Tx, scope.Handle, at, pins.Of(state)));
+            using (var pins = new Pins()) Check(Native.cv_tx_set_chunk_state(Tx, Of(scope), at, pins.Of(state)));
         }
 
         /// <summary>Sets a LOD that was built from a Head.VoxelRevision, or with null removes it.</summary>
         public void SetLod(Scope scope, Coord at, uint level, ulong builtFrom, byte[] data)
         {
-            using (var pins = new Pins()) Check(Native.cv_tx_set_lod(Tx, scope.Handle, at, level, builtFrom, pins.Of(data)));
+            using (var pins = new Pins()) Check(Native.cv_tx_set_lod(Tx, Of(scope), at, level, builtFrom, pins.Of(data)));
         }
 
-        public void DeleteChunk(Scope scope, Coord at) => Check(Native.cv_tx_delete_chunk(Tx, scope.Handle, at));
+        /// <summary>Moves the overrides that have no state into the page: those of types 0 to 255, or if wide all. Returns how many.</summary>
+        public ulong Fold(Scope scope, Coord at, bool wide = false)
+        {
+            ulong moved;
+            Check(Native.cv_tx_fold(Tx, Of(scope), at, Flag(wide), out moved));
+            return moved;
+        }
 
-        public void NameType(Scope scope, short voxelType, string name) => Check(Native.cv_tx_name_type(Tx, scope.Handle, voxelType, Text(name)));
+        /// <summary>Enters a place in the directory without writing a chunk, so that Store.Locate knows its id.</summary>
+        public ulong Register(Scope scope, Coord at)
+        {
+            ulong id;
+            Check(Native.cv_tx_register(Tx, Of(scope), at, out id));
+            return id;
+        }
+
+        public void DeleteChunk(Scope scope, Coord at) => Check(Native.cv_tx_delete_chunk(Tx, Of(scope), at));
+
+        public void NameType(Scope scope, short voxelType, string name) => Check(Native.cv_tx_name_type(Tx, Of(scope), voxelType, Text(name)));
 
         /// <summary>Keeps the commits from a revision on from retention, for an undo stack. 0 removes the pin.</summary>
         public void PinHistory(string name, ulong revision) => Check(Native.cv_tx_pin_history(Tx, Text(name), revision));
 
         /// <summary>Makes a grid that lives in a scope. Store.Scope gives its handle afterwards.</summary>
-        public void HostGrid(Scope host, string key) => Check(Native.cv_tx_host_grid(Tx, host.Handle, Text(key)));
+        public void HostGrid(Scope host, string key) => Check(Native.cv_tx_host_grid(Tx, Of(host), Text(key)));
 
         /// <summary>Makes a scope refuse writes, so that it can be forked, or take them again.</summary>
-        public void SetSealed(Scope scope, bool isSealed) => Check(Native.cv_tx_set_sealed(Tx, scope.Handle, Flag(isSealed)));
+        public void SetSealed(Scope scope, bool isSealed) => Check(Native.cv_tx_set_sealed(Tx, Of(scope), Flag(isSealed)));
 
         /// <summary>Makes an instance of a sealed scope.</summary>
         public Scope Fork(Scope template, string key)
         {
             ScopeHandle instance;
-            Check(Native.cv_tx_fork(Tx, template.Handle, Text(key), out instance));
+            Check(Native.cv_tx_fork(Tx, Of(template), Text(key), out instance));
             return new Scope(instance);
         }
 
-        public void DropScope(Scope scope) => Check(Native.cv_tx_drop_scope(Tx, scope.Handle));
+        /// <summary>As Fork, with a copy of each of the template's records, under its key with a suffix added.</summary>
+        public Scope ForkWithRecords(Scope template, string key, string suffix)
+        {
+            ScopeHandle instance;
+            Check(Native.cv_tx_fork_with_records(Tx, Of(template), Text(key), Text(suffix), out instance));
+            return new Scope(instance);
+        }
+
+        public void DropScope(Scope scope) => Check(Native.cv_tx_drop_scope(Tx, Of(scope)));
 
         public Record ReadRecord(string key)
         {
@@ -104,14 +139,27 @@ namespace ChunkVault
             return Record.OrNull(record);
         }
 
+        /// <summary>Searches near a hint for the chunk of a record that was saved without a part id, and saves what it learns.</summary>
+        public Coord? FindRecordNear(string key, Scope grid, Coord hint, uint radius)
+        {
+            byte isFound;
+            Coord at;
+            Check(Native.cv_tx_find_record_near(Tx, Text(key), Of(grid), hint, radius, out isFound, out at));
+            return isFound != 0 ? at : (Coord?)null;
+        }
+
         /// <summary>Throws Conflict unless the record has this version. 0 demands that it is absent.</summary>
         public void RequireRecord(string key, ulong version) => Check(Native.cv_tx_require_record(Tx, Text(key), version));
 
         /// <summary>Saves a record, and gives it its version, time and element ids.</summary>
-        public void SaveRecord(Record record) => record.Change(handle => Native.cv_tx_save_record(Tx, handle, 0));
+        public void SaveRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 0));
+
+        /// <summary>As SaveRecord, at a position. It works out the chunk, and the pose within it.</summary>
+        public void MoveRecord(Record record, Scope grid, WorldPosition position) =>
+            NotNull(record, nameof(record)).Change(handle => Native.cv_tx_move_record(Tx, handle, Of(grid), position));
 
         /// <summary>As SaveRecord, for a record that must not exist. It passes a delete marker.</summary>
-        public void CreateRecord(Record record) => record.Change(handle => Native.cv_tx_save_record(Tx, handle, 1));
+        public void CreateRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 1));
 
         /// <summary>Deletes a record, and fences saves from this epoch and before.</summary>
         public void DeleteRecord(string key, uint epoch, bool withCargo = false) =>

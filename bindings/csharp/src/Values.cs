@@ -7,7 +7,7 @@ namespace ChunkVault
     public enum Status
     {
         Ok, Damaged, TooNew, NotAStore, NotFound, InUse, Conflict, Fenced, StartAgain, FlagNotAllowed, IdClash,
-        OverLimit, InvalidInput, Busy, DiskFull, Io, ReadOnly, Closed, TimedOut, Cancelled, Aborted, Internal,
+        OverLimit, InvalidInput, Busy, DiskFull, Io, ReadOnly, Closed, TimedOut, Cancelled, Aborted, Internal, Panicked,
     }
 
     /// <summary>Any call can throw this.</summary>
@@ -86,6 +86,15 @@ namespace ChunkVault
     public struct Pose
     {
         public float X, Y, Z, RotationX, RotationY, RotationZ, RotationW, VelocityX, VelocityY, VelocityZ;
+    }
+
+    /// <summary>A position in a scope or hosted grid, in the units of its layout.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct WorldPosition
+    {
+        public readonly double X, Y, Z;
+
+        public WorldPosition(double x, double y, double z) { X = x; Y = y; Z = z; }
     }
 
     /// <summary>One thing that a commit wrote or deleted.</summary>

@@ -1,40 +1,22 @@
 using System;
 using System.IO;
 using System.Linq;
-using System.Runtime.CompilerServices;
-using System.Text;
 using ChunkVault;
+using static Check;
 
-/// <summary>Usage: Tests.exe ID_VECTORS FOLDER. The vectors are lines of fields with tabs between.</summary>
-static class Tests
+/// <summary>These use only what the first release had.</summary>
+static class BasicTests
 {
-    static readonly Coord Spawn = new Coord(0, 0, 0), Far = new Coord(2, 2, 2);
-
-    static void Main(string[] arguments)
+    /// <summary>The vectors are lines of fields with tabs between.</summary>
+    public static void Run(string idVectors, string folder)
     {
-        IdVectorsHold(arguments[0]);
-        Play(Path.Combine(arguments[1], "wörld.vault"), Path.Combine(arguments[1], "backup.vault"));
-        AllCameBack(Path.Combine(arguments[1], "wörld.vault"));
-        AllCameBack(Path.Combine(arguments[1], "backup.vault"));
+        IdVectorsHold(idVectors);
+        Play(Path.Combine(folder, "wörld.vault"), Path.Combine(folder, "backup.vault"));
+        AllCameBack(Path.Combine(folder, "wörld.vault"));
+        AllCameBack(Path.Combine(folder, "backup.vault"));
         MisuseThrows();
-        NothingSurvivesAThousandReloads(Path.Combine(arguments[1], "reloaded.vault"));
-        Console.WriteLine("The C# tests pass.");
+        NothingSurvivesAThousandReloads(Path.Combine(folder, "reloaded.vault"));
     }
-
-    static void Expect(bool holds, [CallerLineNumber] int line = 0)
-    {
-        if (!holds) throw new Exception($"line {line} does not hold");
-    }
-
-    static T Thrown<T>(Action action) where T : Exception
-    {
-        try { action(); } catch (T thrown) { return thrown; }
-        throw new Exception($"no {typeof(T).Name} was thrown");
-    }
-
-    static Status Refusal(Action action) => Thrown<ChunkVaultException>(action).Status;
-    static byte[] Bytes(string text) => Encoding.UTF8.GetBytes(text);
-    static string Text(byte[] bytes) => Encoding.UTF8.GetString(bytes);
 
     static void IdVectorsHold(string path)
     {

@@ -1,0 +1,156 @@
+//! From an id or a record to its chunk.
+
+use std::mem::MaybeUninit;
+
+use chunkvault::{Coord, RuntimeId, ids};
+
+use crate::records::CvRecord;
+use crate::snapshot::CvSnapshot;
+use crate::status::{CvStatus, Outcome, give, guarded, required};
+use crate::store::CvScope;
+use crate::transaction::{CvTransaction, within};
+use crate::values::{CvBuffer, CvCoord, CvText, buffer};
+
+fn give_coord(
+    found: Option<Coord>,
+    is_found: &mut MaybeUninit<bool>,
+    at: &mut MaybeUninit<CvCoord>,
+) -> Outcome {
+    give(is_found, found.is_some()).and(give(at, found.unwrap_or_default().into()))
+}
+
+/// Searches within `radius` chunks of `hint` for the chunk that has an id, without a store.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_id_find_near(
+    key: CvText,
+    id: u64,
+    hint: CvCoord,
+    radius: u32,
+    planar: bool,
+    is_found: Option<&mut MaybeUninit<bool>>,
+    at: Option<&mut MaybeUninit<CvCoord>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(is_found, at);
+        let found = ids::find_near(key.get("key")?, RuntimeId(id), hint.into(), radius, planar)?;
+        give_coord(found, is_found, at)
+    })
+}
+
+/// The chunk of its scope that a record lies in, worked out from its ids without a store.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_root_chunk(
+    record: Option<&CvRecord>,
+    is_found: Option<&mut MaybeUninit<bool>>,
+    at: Option<&mut MaybeUninit<CvCoord>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, is_found, at);
+        give_coord(record.0.place.saved().root_chunk(), is_found, at)
+    })
+}
+
+/// As `cv_record_root_chunk`, for a record in a hosted grid. `grid_key` becomes null for any other.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_record_hosted_chunk(
+    record: Option<&CvRecord>,
+    grid_key: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+    at: Option<&mut MaybeUninit<CvCoord>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(record, grid_key, at);
+        let (key, found) = record.0.place.saved().hosted_chunk().unzip();
+        give(grid_key, buffer(key)).and(give(at, found.unwrap_or_default().into()))
+    })
+}
+
+/// The chunk that a stored record lies in, by the store's directory. `scope` becomes null if it is in none.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_record_location(
+    snapshot: Option<&CvSnapshot>,
+    key: CvText,
+    scope: Option<&mut MaybeUninit<Option<Box<CvScope>>>>,
+    at: Option<&mut MaybeUninit<CvCoord>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, scope, at);
+        let found = snapshot.0.record_location(key.get("key")?)?;
+        let (grid, chunk) =
+            found.and_then(|found| Some((CvScope(found.scope).into(), found.at?))).unzip();
+        give(scope, grid).and(give(at, chunk.unwrap_or_default().into()))
+    })
+}
+
+/// Searches near `hint` for the chunk of a record that was saved without a part id, and saves what it learns.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_find_record_near(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    key: CvText,
+    grid: Option<&CvScope>,
+    hint: CvCoord,
+    radius: u32,
+    is_found: Option<&mut MaybeUninit<bool>>,
+    at: Option<&mut MaybeUninit<CvCoord>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(grid, is_found, at);
+        let found = tx.find_record_near(key.get("key")?, &grid.0, hint.into(), radius)?;
+        give_coord(found.and_then(|found| found.at), is_found, at)
+    })
+}
+
+/// Enters a place in the directory without writing a chunk, so that `cv_locate` knows its id.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_register(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    id: Option<&mut MaybeUninit<u64>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope, id);
+        give(id, tx.register(&scope.0, at.into())?.0)
+    })
+}
+
+/// A position in a scope or hosted grid, in the units of its layout.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CvWorldPosition {
+    x: f64,
+    y: f64,
+    z: f64,
+}
+
+/// As `cv_tx_save_record`, at a position. It works out the chunk, and the pose within it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_move_record(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    record: Option<&mut CvRecord>,
+    grid: Option<&CvScope>,
+    position: CvWorldPosition,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(record, grid);
+        record.0 = tx.move_record(&record.0, &grid.0, [position.x, position.y, position.z])?;
+        Ok(())
+    })
+}
+
+/// A record's grid and position, as `cv_tx_move_record` takes them. `grid` becomes null unless its
+/// chunk is known.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_record_position(
+    snapshot: Option<&CvSnapshot>,
+    key: CvText,
+    grid: Option<&mut MaybeUninit<Option<Box<CvScope>>>>,
+    position: Option<&mut MaybeUninit<CvWorldPosition>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, grid, position);
+        let (scope, found) = snapshot.0.record_position(key.get("key")?)?.unzip();
+        let [x, y, z] = found.unwrap_or_default();
+        give(grid, scope.map(|scope| CvScope(scope).into()))
+            .and(give(position, CvWorldPosition { x, y, z }))
+    })
+}

@@ -1,0 +1,5 @@
+//! Streaming a world to players.
+
+mod pyramid;
+mod views;
+mod wire;

@@ -1,0 +1,212 @@
+//! Reading and writing by box and brush.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use chunkvault::{Gaps, Leave};
+
+use super::fields::{CvField, narrowed, with_field};
+use super::shapes::{CvBrush, CvVoxelBox};
+use crate::arrays::{CvIn, CvOut};
+use crate::snapshot::CvSnapshot;
+use crate::status::{CvStatus, give, give_if_asked, guarded, required};
+use crate::store::CvStore;
+use crate::transaction::{CvTransaction, within};
+use crate::values::CvCoord;
+
+/// A chunk that a read of a box did not find. Its voxels read as 0, or as a channel's default.
+#[repr(C)]
+pub struct CvGap {
+    at: CvCoord,
+    /// Whether it is known not to exist. Otherwise only the disk knows.
+    is_absent: bool,
+}
+
+/// Is given each gap of a read, and returns whether to go on. It may be null.
+pub type CvGapVisitor = Option<extern "C" fn(user: *mut c_void, gap: &CvGap) -> bool>;
+
+fn visit_gaps(gaps: &Gaps, visit: CvGapVisitor, user: *mut c_void) {
+    let Some(visit) = visit else { return };
+    let absent = gaps.absent().iter().map(|at| (at, true));
+    absent
+        .chain(gaps.not_loaded().iter().map(|at| (at, false)))
+        .all(|(&at, is_absent)| visit(user, &CvGap { at: at.into(), is_absent }));
+}
+
+/// Reads a box, with the overrides applied and all from one revision. The chunks become resident.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_read_box(
+    store: Option<&CvStore>,
+    field: Option<&CvField>,
+    voxels: Option<&CvVoxelBox>,
+    mut values: CvOut,
+    bytes: usize,
+    visit: CvGapVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, field, voxels);
+        let gaps = with_field!(field, |own| store.0.read_box(
+            own,
+            voxels.into(),
+            values.get("values", bytes)?
+        ))?;
+        visit_gaps(&gaps, visit, user);
+        Ok(())
+    })
+}
+
+/// As `cv_read_box`, but never touches the disk. `is_loaded` is false if only the disk knows some chunk.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_try_read_box(
+    store: Option<&CvStore>,
+    field: Option<&CvField>,
+    voxels: Option<&CvVoxelBox>,
+    mut values: CvOut,
+    bytes: usize,
+    visit: CvGapVisitor,
+    user: *mut c_void,
+    is_loaded: Option<&mut MaybeUninit<bool>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, field, voxels, is_loaded);
+        let gaps = with_field!(field, |own| store.0.try_read_box(
+            own,
+            voxels.into(),
+            values.get("values", bytes)?
+        ))?;
+        visit_gaps(&gaps, visit, user);
+        give(is_loaded, gaps.not_loaded().is_empty())
+    })
+}
+
+/// As `cv_read_box`, at a snapshot's revision.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_read_box(
+    snapshot: Option<&CvSnapshot>,
+    field: Option<&CvField>,
+    voxels: Option<&CvVoxelBox>,
+    mut values: CvOut,
+    bytes: usize,
+    visit: CvGapVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, field, voxels);
+        let gaps = with_field!(field, |own| snapshot.0.read_box(
+            own,
+            voxels.into(),
+            values.get("values", bytes)?
+        ))?;
+        visit_gaps(&gaps, visit, user);
+        Ok(())
+    })
+}
+
+/// As `cv_read_box`, with this transaction's writes. The visitor may not use the transaction.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_read_box(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    field: Option<&CvField>,
+    voxels: Option<&CvVoxelBox>,
+    mut values: CvOut,
+    bytes: usize,
+    visit: CvGapVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(field, voxels);
+        let gaps = with_field!(field, |own| tx.read_box(
+            own,
+            voxels.into(),
+            values.get("values", bytes)?
+        ))?;
+        visit_gaps(&gaps, visit, user);
+        Ok(())
+    })
+}
+
+/// Gives every voxel under a brush one value. Like all writes by brush, it writes into the page:
+/// where a voxel's type changes, its override and state go. `changed` counts those voxels, and may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_fill(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    field: Option<&CvField>,
+    brush: Option<&CvBrush>,
+    value: u32,
+    changed: Option<&mut MaybeUninit<u64>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(field, brush);
+        give_if_asked(
+            changed,
+            with_field!(field, |own| tx.fill(own, brush.get()?, narrowed(value)?))?,
+        )
+    })
+}
+
+/// As `cv_tx_fill`, but only where a voxel has one of the values in `from`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_replace(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    field: Option<&CvField>,
+    brush: Option<&CvBrush>,
+    from: CvIn,
+    bytes: usize,
+    to: u32,
+    changed: Option<&mut MaybeUninit<u64>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(field, brush);
+        let count = with_field!(field, |own| {
+            tx.replace(own, brush.get()?, from.get("from", bytes)?, narrowed(to)?)
+        })?;
+        give_if_asked(changed, count)
+    })
+}
+
+/// As `cv_tx_fill`, with a value for each voxel of the box around the brush. With `has_leave`, the
+/// voxels for which the array has the value `leave` are left alone, such as the air around a tree.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_write_box(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    field: Option<&CvField>,
+    brush: Option<&CvBrush>,
+    values: CvIn,
+    bytes: usize,
+    has_leave: bool,
+    leave: u32,
+    changed: Option<&mut MaybeUninit<u64>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(field, brush);
+        let count = with_field!(field, |own| {
+            let leave = if has_leave { Leave::Value(narrowed(leave)?) } else { Leave::Nothing };
+            tx.write_box(own, brush.get()?, values.get("values", bytes)?, leave)
+        })?;
+        give_if_asked(changed, count)
+    })
+}
+
+/// As `cv_tx_write_box`, but leaves alone the voxels for which `mask`, an array of `bool`, is true.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_write_box_masked(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    field: Option<&CvField>,
+    brush: Option<&CvBrush>,
+    values: CvIn,
+    bytes: usize,
+    mask: CvIn,
+    mask_bytes: usize,
+    changed: Option<&mut MaybeUninit<u64>>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(field, brush);
+        let mask: Vec<_> =
+            mask.get::<u8>("mask", mask_bytes)?.iter().map(|&flag| flag != 0).collect();
+        let count = with_field!(field, |own| {
+            tx.write_box(own, brush.get()?, values.get("values", bytes)?, Leave::Masked(&mask))
+        })?;
+        give_if_asked(changed, count)
+    })
+}

@@ -1,0 +1,170 @@
+using System;
+using System.Runtime.ExceptionServices;
+using System.Runtime.InteropServices;
+using static ChunkVault.Interop;
+
+namespace ChunkVault
+{
+    /// <summary>Lets other threads watch and cancel a long call.</summary>
+    public sealed class Job : IDisposable
+    {
+        readonly JobHandle handle = Native.cv_job_new();
+
+        internal static JobHandle HandleOf(Job job) => job?.handle ?? None<JobHandle>.Handle;
+
+        /// <summary>Makes the call throw Cancelled at its next step.</summary>
+        public void Cancel() => Native.cv_job_cancel(handle);
+
+        /// <summary>What is being done, or null before the first step. The total is 0 if it is not known.</summary>
+        public string Progress(out ulong done, out ulong total)
+        {
+            NativeProgress progress;
+            Check(Native.cv_job_progress(handle, out progress));
+            done = progress.Done;
+            total = progress.Total;
+            return progress.Stage.ToText();
+        }
+
+        public void Dispose() => handle.Dispose();
+    }
+
+    /// <summary>What a large job did, or in a dry run would do.</summary>
+    public sealed class Painted
+    {
+        public readonly ulong Changed;
+        /// <summary>Its commits, to undo together.</summary>
+        public readonly ulong[] Revisions;
+
+        internal Painted(PaintedHandle handle)
+        {
+            using (handle) { Changed = Native.cv_painted_changed(handle); Revisions = Native.cv_painted_revisions(handle).ToArray(); }
+        }
+    }
+
+    public enum Axis : byte { X, Y, Z }
+
+    /// <summary>Where a box of voxels is copied to. It is mirrored first, and then turned.</summary>
+    public struct VoxelCopy
+    {
+        public Scope From, Into;
+        public VoxelBox Voxels;
+        /// <summary>The lowest corner of the copy.</summary>
+        public Point To;
+        public Axis? MirroredAlong;
+        public Axis TurnedAbout;
+        public int Quarters;
+    }
+
+    /// <summary>Which chunks a prune deletes. What is null keeps its default.</summary>
+    public sealed class PrunePlan
+    {
+        /// <summary>Only in this box of chunks, and not in that one. Each needs both its corners.</summary>
+        public Coord? Corner, Opposite, ExceptCorner, ExceptOpposite;
+        /// <summary>Only those last written before this time, in UTC milliseconds.</summary>
+        public long? UpdatedBefore;
+        /// <summary>By default, generated ones alone.</summary>
+        public Origin[] Origins;
+        /// <summary>Not within this many chunks of a chunk of another origin. 1 by default.</summary>
+        public uint? Margin;
+        /// <summary>Whether a chunk that holds records goes too, with them.</summary>
+        public bool WithRecords;
+
+        internal void CopyTo(ref NativePrunePlan plan)
+        {
+            if (Corner.HasValue != Opposite.HasValue || ExceptCorner.HasValue != ExceptOpposite.HasValue)
+                throw new ChunkVaultException(Status.InvalidInput, "a box of the prune plan has only one corner");
+            plan.Corner = Corner ?? plan.Corner;
+            plan.Opposite = Opposite ?? plan.Opposite;
+            plan.ExceptCorner = ExceptCorner.GetValueOrDefault();
+            plan.ExceptOpposite = ExceptOpposite.GetValueOrDefault();
+            plan.HasExcept = Flag(ExceptCorner.HasValue);
+            plan.UpdatedBefore = UpdatedBefore ?? plan.UpdatedBefore;
+            plan.Margin = Margin ?? plan.Margin;
+            plan.WithRecords = Flag(WithRecords);
+            if (Origins == null) return;
+            plan.Generated = Flag(Array.IndexOf(Origins, Origin.Generated) >= 0);
+            plan.Imported = Flag(Array.IndexOf(Origins, Origin.Imported) >= 0);
+            plan.Edited = Flag(Array.IndexOf(Origins, Origin.Edited) >= 0);
+        }
+    }
+
+    /// <summary>What a prune did, or in a dry run would do.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Pruned
+    {
+        public readonly ulong Chunks, Records, ChunksWithState, VoxelsWithState, ColumnsCut;
+        public readonly ulong KeptForOrigin, KeptForAge, KeptForMargin, KeptForRecords;
+    }
+
+    internal sealed class StepCall
+    {
+        public static readonly Native.Step Enter = OnStep;
+        public Func<Transaction, Brush, ulong> Step;
+        public ExceptionDispatchInfo Thrown;
+
+        [MonoPInvokeCallback(typeof(Native.Step))]
+        static Status OnStep(IntPtr user, IntPtr lent, IntPtr part, IntPtr changed)
+        {
+            var call = (StepCall)GCHandle.FromIntPtr(user).Target;
+            try { Transaction.Run(lent, tx => Marshal.WriteInt64(changed, (long)call.Step(tx, Marshal.PtrToStructure<Brush>(part)))); }
+            catch (Exception thrown) { call.Thrown = ExceptionDispatchInfo.Capture(thrown); return Status.Aborted; }
+            return Status.Ok;
+        }
+    }
+
+    public sealed partial class Store
+    {
+        /// <summary>
+        /// Cuts a brush of any size into parts, and calls step with each in a transaction of its own. That
+        /// returns how many values it changed. If one fails, those before it stay.
+        /// </summary>
+        public Painted WriteInSteps(Scope scope, Brush brush, Func<Transaction, Brush, ulong> step, Intent intent = default(Intent), bool dryRun = false, Job job = null)
+        {
+            using (var pins = new Pins())
+            {
+                var native = pins.Of(intent);
+                PaintedHandle painted;
+                var call = new StepCall { Step = NotNull(step, nameof(step)) };
+                var user = GCHandle.Alloc(call);
+                try
+                {
+                    var status = Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job),
+                        StepCall.Enter, GCHandle.ToIntPtr(user), out painted);
+                    call.Thrown?.Throw();
+                    Check(status);
+                }
+                finally { user.Free(); }
+                return new Painted(painted);
+            }
+        }
+
+        /// <summary>Copies a box with its voxel state and channels into this store, from a snapshot of any.</summary>
+        public Painted CopyVoxels(Snapshot source, VoxelCopy copy, Intent intent = default(Intent), bool dryRun = false, Job job = null)
+        {
+            using (var pins = new Pins())
+            {
+                var native = pins.Of(intent);
+                var plan = new NativeVoxelCopy
+                {
+                    Voxels = copy.Voxels, To = copy.To, Quarters = copy.Quarters, TurnedAbout = copy.TurnedAbout,
+                    MirroredAlong = copy.MirroredAlong.GetValueOrDefault(), IsMirrored = Flag(copy.MirroredAlong.HasValue),
+                };
+                PaintedHandle painted;
+                Check(Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),
+                    ref plan, ref native, Flag(dryRun), Job.HandleOf(job), out painted));
+                return new Painted(painted);
+            }
+        }
+
+        /// <summary>Deletes the chunks that a plan selects, in steps that let other commits through. It cannot be undone.</summary>
+        public Pruned Prune(Scope scope, PrunePlan plan, bool dryRun = false, Job job = null)
+        {
+            NativePrunePlan native;
+            Pruned pruned;
+            Check(Native.cv_prune_plan(Of(scope), out native));
+            NotNull(plan, nameof(plan)).CopyTo(ref native);
+            Check(Native.cv_prune(handle, Of(scope), ref native, Flag(dryRun), Job.HandleOf(job), out pruned));
+            return pruned;
+        }
+    }
+}

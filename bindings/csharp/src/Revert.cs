@@ -1,0 +1,85 @@
+using System;
+using System.Collections.Generic;
+using static ChunkVault.Interop;
+
+namespace ChunkVault
+{
+    /// <summary>How a rollback or an undo goes. chunkvault.h describes each.</summary>
+    [Flags]
+    public enum RevertFlags : uint { None = 0, DryRun = 1, Refuse = 2, Skip = 4, Force = 8, VoxelsOnly = 16, WithRecords = 32 }
+
+    public enum ConflictKind : byte { Voxel, ChunkState, Record, Setting, Scope, Channel }
+
+    /// <summary>Something that no longer has the value which the commit at Revision gave it.</summary>
+    public struct Conflict
+    {
+        public ConflictKind Kind;
+        public ulong Revision;
+        public string ScopeKey;
+        /// <summary>A record's key, or a channel's name.</summary>
+        public string Name;
+        /// <summary>A voxel's world coordinate, or for ChunkState the chunk's.</summary>
+        public Point At;
+    }
+
+    /// <summary>What a rollback or an undo did, or in a dry run would do.</summary>
+    public sealed class Reversal
+    {
+        public readonly ulong Reverted, ConflictCount, Forced, RecordsLeftCount, PurgedCommits;
+        /// <summary>The commits that it made. Undoing them is a redo.</summary>
+        public readonly ulong[] Revisions;
+        /// <summary>The first 10,000.</summary>
+        public readonly List<Conflict> Conflicts;
+        /// <summary>The keys of the first 10,000 records that the commits changed, and that were not asked to be put back.</summary>
+        public readonly List<string> RecordsLeft;
+        public readonly bool ReachesPastJournal;
+
+        internal Reversal(ReversalHandle handle)
+        {
+            using (handle)
+            {
+                NativeReversalFields fields;
+                Check(Native.cv_reversal_fields(handle, out fields));
+                Reverted = fields.Reverted;
+                ConflictCount = fields.ConflictCount;
+                Forced = fields.Forced;
+                RecordsLeftCount = fields.RecordsLeftCount;
+                RecordsLeft = Collect((Bytes key) => key.ToText(), user => Native.cv_reversal_records_left(handle, Visit, user));
+                PurgedCommits = fields.PurgedCommits;
+                Revisions = fields.Revisions.ToArray();
+                ReachesPastJournal = fields.ReachesPastJournal != 0;
+                Conflicts = Collect(
+                    (NativeConflict lent) => new Conflict { Kind = lent.Kind, Revision = lent.Revision, ScopeKey = lent.ScopeKey.ToText(), Name = lent.Name.ToText(), At = lent.At },
+                    user => Native.cv_reversal_conflicts(handle, Visit, user));
+            }
+        }
+    }
+
+    public sealed partial class Store
+    {
+        /// <summary>Puts back what the matching edits changed. What has changed since is left, and reported.</summary>
+        public Reversal Rollback(HistoryFilter filter, RevertFlags flags = RevertFlags.None, Intent intent = default(Intent), Job job = null)
+        {
+            using (var pins = new Pins())
+            using (var matching = HistoryFilter.Open(filter))
+            {
+                var native = pins.Of(intent);
+                ReversalHandle reversal;
+                Check(Native.cv_revert_rollback(handle, matching, (uint)flags, ref native, Job.HandleOf(job), out reversal));
+                return new Reversal(reversal);
+            }
+        }
+
+        /// <summary>As the other Undo, but conflicts throw nothing: the report has them.</summary>
+        public Reversal Undo(ulong[] revisions, RevertFlags flags, Intent intent = default(Intent), Job job = null)
+        {
+            using (var pins = new Pins())
+            {
+                var native = pins.Of(intent);
+                ReversalHandle reversal;
+                Check(Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal));
+                return new Reversal(reversal);
+            }
+        }
+    }
+}

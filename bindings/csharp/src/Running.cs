@@ -1,0 +1,89 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+using static ChunkVault.Interop;
+
+namespace ChunkVault
+{
+    /// <summary>How to open a store. What is null keeps its default. chunkvault.h describes each.</summary>
+    public sealed class StoreOptions
+    {
+        public OpenMode Mode;
+        public ulong? MemoryBudget;
+        public TimeSpan? SaveInterval;
+        public uint? WorkerThreads, FoldAbove;
+        public bool? Create, Exclusive, FullCheck, WriteAheadLog;
+        public bool FoldWide, AbandonLog, PassHostFlags;
+        public string[] AllowFlags, HostFlags;
+
+        internal void CopyTo(OptionsHandle options)
+        {
+            Func<bool?, ulong?> number = flag => flag == null ? (ulong?)null : Flag(flag.Value);
+            Func<bool, ulong?> ifOn = flag => flag ? 1 : (ulong?)null;
+            // In the order of the CV_OPTION values.
+            ulong?[] values =
+            {
+                MemoryBudget, SaveInterval == null ? (ulong?)null : Milliseconds(SaveInterval.Value), WorkerThreads,
+                number(Create), number(Exclusive), number(FullCheck), number(WriteAheadLog),
+                FoldAbove, ifOn(FoldWide), ifOn(AbandonLog), ifOn(PassHostFlags),
+            };
+            for (uint option = 0; option < values.Length; option++)
+                if (values[option] != null) Check(Native.cv_options_set(options, option, values[option].Value));
+            if (AllowFlags != null) Check(Native.cv_options_allow_flags(options, Text(string.Join(" ", AllowFlags))));
+            foreach (var name in HostFlags ?? new string[0]) Check(Native.cv_options_host_flag(options, Text(name)));
+        }
+    }
+
+    /// <summary>Figures for a server to graph. chunkvault.h describes each.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Counters
+    {
+        public readonly ulong Revision, DurableRevision, PendingBytes, OldestUnsavedMs, OldestSnapshotMs, Saves;
+        public readonly ulong BackgroundFailures, CacheHits, CacheMisses, CacheEntries, CacheBytes, FileBytes;
+    }
+
+    public enum StoreLogLevel : byte { Off, Error, Warn, Info, Debug }
+
+    /// <summary>What all stores tell of their work in the background. The last 1,024 lines wait until they are taken.</summary>
+    public static class StoreLog
+    {
+        public static void SetLevel(StoreLogLevel level) => Check(Native.cv_set_log_level((byte)level));
+
+        /// <summary>Passes on the lines that are waiting, oldest first, on this thread.</summary>
+        public static void Take(Action<StoreLogLevel, string> take) => Check(WithCallback(
+            (lent, _) => { var line = Marshal.PtrToStructure<NativeLogLine>(lent); take(line.Level, line.Text.ToText()); return true; },
+            user => Native.cv_take_log(Visit, user)));
+    }
+
+    public sealed partial class Store
+    {
+        /// <summary>The job watches the check of the file.</summary>
+        public static Store OpenWith(string path, StoreOptions options, Job job = null)
+        {
+            using (var native = Native.cv_options_new())
+            {
+                StoreHandle store;
+                NotNull(options, nameof(options)).CopyTo(native);
+                Check(Native.cv_open_with(Text(path), (uint)options.Mode, native, Job.HandleOf(job), out store));
+                return new Store(store);
+            }
+        }
+
+        public Counters Counters
+        {
+            get { Counters counters; Check(Native.cv_counters(handle, out counters)); return counters; }
+        }
+
+        /// <summary>The latest failure of background work other than saving, or null.</summary>
+        public ChunkVaultException BackgroundFailure => Failure(Native.cv_background_status(handle));
+
+        /// <summary>Makes a read-only store look for new commits now.</summary>
+        public void Refresh() => Check(Native.cv_refresh(handle));
+    }
+
+    public sealed partial class Transaction
+    {
+        /// <summary>Sets one of StoreOptions.HostFlags for good. Builds that lack it can then not write the store, or not even read it.</summary>
+        public void SetHostFlag(string name, bool guardsReading) => Check(Native.cv_tx_set_host_flag(Tx, Text(name), Flag(guardsReading)));
+    }
+}

@@ -1,0 +1,66 @@
+using System;
+using System.Linq;
+using ChunkVault;
+using static Check;
+
+static class HistoryTests
+{
+    public static void AGrieferIsFoundAndRolledBack(Store store, Scope world)
+    {
+        store.Write(tx => tx.Fill(world, Cube(0, 15), (ushort)700), Generation);
+        var blast = store.Write(tx => tx.Fill(world, Brush.Sphere(new Point(8, 8, 8), 1), (ushort)0), new Intent { Actor = 13, Cause = "tnt" }).Revision;
+        store.Write(tx => tx.SetVoxel(world, 8, 7, 8, new Voxel(54, Bytes("gold"))), new Intent { Actor = 7 });
+
+        var griefing = new HistoryFilter { Actor = 13, Cause = "tnt", Since = 0, Until = long.MaxValue, Scope = world };
+        var snapshot = store.Snapshot();
+        string cursor = null;
+        var edits = snapshot.History(griefing, ref cursor, 5).Concat(snapshot.History(griefing, ref cursor)).ToList();
+        Expect(edits.Select(edit => edit.At).Distinct().Count() == 7 && edits.Count == 7);
+        Expect(edits.All(edit => edit.Before.Value.Type == 700 && edit.Commit.Cause == "tnt" && edit.Channel == null));
+        cursor = null;
+        Expect(Text(snapshot.History(new HistoryFilter { Scope = world, Voxels = Cube(7, 8) }, ref cursor)[0].After.Value.State) == "gold");
+        cursor = null;
+        Expect(snapshot.Commits(new HistoryFilter(), ref cursor).Select(commit => commit.Actor.Value).SequenceEqual(new ulong[] { 7, 13 }));
+
+        Expect(Complaint(() => store.Undo(new[] { blast })).StartsWith("voxel 8,7,8 of "));
+        var conflict = store.Undo(new[] { blast }, RevertFlags.None).Conflicts.Single();
+        Expect(conflict.Kind == ConflictKind.Voxel && conflict.At.Equals(new Point(8, 7, 8)) && conflict.Revision == blast && conflict.ScopeKey == "");
+        Expect(store.Rollback(griefing, RevertFlags.DryRun).Reverted == 6 && TypeAt(store, world, 8, 8, 8) == 0);
+        var done = store.Rollback(griefing);
+        Expect(done.ConflictCount == 1 && TypeAt(store, world, 8, 8, 8) == 700);
+        Expect(store.Undo(done.Revisions, RevertFlags.None).Reverted == 6 && TypeAt(store, world, 8, 8, 8) == 0);
+        Expect(store.Purge(new HistoryFilter { Actor = 13 }) == 1 && Refusal(() => store.Undo(new[] { blast })) == Status.NotFound);
+    }
+
+    public static void AnUndoChoosesItsConflictsAndRecords(Store store, Scope world)
+    {
+        var player = new Record("player", "Player");
+        store.Write(tx => { tx.Fill(world, Cube(0, 15), (ushort)700); tx.NameActor(13, "Zoë"); }, Generation);
+        var blast = new[] { store.Write(tx => { tx.Fill(world, Cube(0, 1), (ushort)0); tx.SaveRecord(player); }, new Intent { Actor = 13 }).Revision };
+        store.Write(tx => tx.SetVoxel(world, 0, 0, 0, new Voxel(9)), new Intent { Actor = 7 });
+
+        var snapshot = store.Snapshot();
+        Func<HistoryFilter, int> count = filter => { string cursor = null; return snapshot.History(filter, ref cursor).Count; };
+        Expect(count(new HistoryFilter { Actors = new ulong[] { 7, 13 } }) == 9 && count(new HistoryFilter { ExceptActors = new ulong[] { 7 } }) == 8);
+        Expect(count(new HistoryFilter { Types = new short[] { 9 } }) == 1 && count(new HistoryFilter { Scope = world, Centre = new Point(2, 1, 1), Radius = 1 }) == 1);
+        Expect(snapshot.ActorName(13) == "Zoë" && snapshot.FindActor("Zoë") == 13 && snapshot.FindActor("Zoe") == null);
+
+        Expect(Refusal(() => store.Undo(blast, RevertFlags.Skip | RevertFlags.Force)) == Status.InvalidInput);
+        Expect(store.Rollback(new HistoryFilter { Actor = 13 }, RevertFlags.Refuse).Reverted == 0);
+        Expect(store.Rollback(new HistoryFilter { Actor = 13 }, RevertFlags.WithRecords | RevertFlags.DryRun).Reverted == 8);
+        Expect(store.Undo(blast, RevertFlags.Skip | RevertFlags.VoxelsOnly | RevertFlags.DryRun).Reverted == 7);
+        var done = store.Undo(blast, RevertFlags.Force | RevertFlags.VoxelsOnly);
+        Expect(done.Forced == 1 && done.RecordsLeftCount == 1 && done.RecordsLeft.Single() == "player" && TypeAt(store, world, 0, 0, 0) == 700);
+    }
+
+    public static void RetentionIsStored(Store store, Scope world)
+    {
+        ulong bytes;
+        var usual = store.Snapshot().Retention(out bytes);
+        Expect(usual.MaxAge == null && usual.MaxBytes == 1 << 30);
+        store.Write(tx => tx.SetVoxel(world, 0, 0, 0, new Voxel(1)));
+        store.Write(tx => tx.SetRetention(new Retention { MaxAge = TimeSpan.FromDays(30) }));
+        var own = store.Snapshot().Retention(out bytes);
+        Expect(own.MaxAge == TimeSpan.FromDays(30) && own.MaxBytes == null && bytes > 0);
+    }
+}

@@ -1,0 +1,26 @@
+using System;
+using System.IO;
+using System.Reflection;
+using ChunkVault;
+
+/// <summary>Usage: Tests FOLDER, which holds ids.tsv and sizes.txt.</summary>
+static class Program
+{
+    static void Main(string[] arguments)
+    {
+        var folder = Directory.CreateDirectory(Path.Combine(arguments[0], Path.GetRandomFileName())).FullName;
+        HostTests.StructsAreAsLargeAsInC(Path.Combine(arguments[0], "sizes.txt"));
+        foreach (var subject in new[] { typeof(VoxelTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests) })
+            foreach (var test in subject.GetMethods(BindingFlags.Public | BindingFlags.Static))
+                if (test.ReturnType == typeof(void))
+                    using (var store = Store.InMemory()) test.Invoke(null, new object[] { store, store.Scope("") });
+        HostTests.OptionsAndTheLog(Path.Combine(folder, "options.vault"));
+        HostTests.DisposingFreesTheFileDuringAWrite(Path.Combine(folder, "disposed.vault"));
+        BasicTests.Run(Path.Combine(arguments[0], "ids.tsv"), folder);
+#if !NET
+        HostTests.UnloadingADomainFreesTheFile(Path.Combine(folder, "unloaded.vault"));
+#endif
+        HostTests.LeaveAStoreOpen(Path.Combine(folder, "open.vault"));
+        Console.WriteLine("The C# tests pass.");
+    }
+}
