@@ -1,0 +1,67 @@
+"""An exception for each kind of error."""
+
+
+class Error(Exception):
+    """Anything that the store refuses or fails to do."""
+
+
+class DamagedError(Error):
+    """Stored bytes are not what was written."""
+
+
+class TooNewError(Error):
+    """The file needs a newer build, or has a flag of the game's that was not passed."""
+
+
+class NotAStoreError(Error):
+    """The file is empty or belongs to another program."""
+
+
+class NotFoundError(Error, LookupError):
+    """The file, scope or thing to change does not exist."""
+
+
+class InUseError(Error):
+    """Another writer has the file."""
+
+
+class ConflictError(Error):
+    """A condition does not hold."""
+
+
+class FencedError(Error):
+    """A record was saved or deleted from an epoch that has ended."""
+
+
+class IdClashError(Error):
+    """Two places claim one runtime id."""
+
+
+class OverLimitError(Error, ValueError):
+    """A value passes a limit."""
+
+
+class InvalidInputError(Error, ValueError):
+    """An argument or an imported value is not valid."""
+
+
+class DiskFullError(Error, OSError):
+    """The disk or the quota is full."""
+
+
+class IoError(Error, OSError):
+    """The operating system reported another error."""
+
+
+class ReadOnlyError(Error):
+    """The store or scope does not take this write."""
+
+
+class ClosedError(Error):
+    """The store or snapshot was closed."""
+
+
+def of_kind(kind: str, message: str) -> Error:
+    """The kinds that only a game's own calls can meet are a plain Error."""
+    named = {own.__name__: own for own in Error.__subclasses__() if own.__module__ == __name__}
+    return named.get(f"{kind}Error", Error)(message)

@@ -1,0 +1,169 @@
+//! The worlds and schematics of other games, in and out.
+#![allow(clippy::too_many_arguments, reason = "they are keywords")]
+
+use std::path::PathBuf;
+
+use chunkvault::schematic::{self, Version};
+use chunkvault::{Exported, Run, anvil, luanti};
+use pyo3::prelude::*;
+
+use crate::failure::{Outcome, invalid};
+use crate::fields::Scope;
+use crate::formats::{import_intent, into_new_file, read_file};
+use crate::jobs::watch;
+use crate::reader::Reader;
+use crate::shapes::VoxelBox;
+use crate::store::Store;
+use crate::values::{Intent, Value, texts, value};
+
+fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+fn exported_value(py: Python<'_>, done: Exported) -> Outcome<Value> {
+    value!(
+        py,
+        Exported,
+        done {
+            scopes,
+            columns,
+            edited_columns,
+            chunks,
+            block_entities,
+            entities,
+            files,
+            notes,
+            warnings
+        }
+    )
+}
+
+/// Imports a Minecraft Java world. With `whole`, it takes every dimension and all that an export needs.
+#[pyfunction]
+#[pyo3(signature = (store, source, scope_key = "", *, whole = false, progress = None))]
+pub fn import_anvil(
+    py: Python<'_>,
+    store: &Store,
+    source: PathBuf,
+    scope_key: &str,
+    whole: bool,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let store = store.writer()?;
+    let done = watch(py, progress, |job| match whole {
+        true => anvil::import_whole(store, source, scope_key, threads(), Run::Apply, job),
+        false => anvil::import(store, source, scope_key, threads(), job),
+    })?;
+    value!(
+        py,
+        Imported,
+        done { chunks, notes, warnings },
+        records = done.entities,
+        unreadable = texts(&done.unreadable)
+    )
+}
+
+/// Writes a scope as a Minecraft Java world, into a folder that is new or empty.
+#[pyfunction]
+#[pyo3(signature = (source, scope, to, *, data_version = None, progress = None))]
+pub fn export_anvil(
+    py: Python<'_>,
+    source: &Reader,
+    scope: Scope,
+    to: PathBuf,
+    data_version: Option<i32>,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let now = source.snapshot()?;
+    exported_value(
+        py,
+        watch(py, progress, |job| anvil::export(&now, &scope.0, to, data_version, threads(), job))?,
+    )
+}
+
+/// Imports a Luanti world.
+#[pyfunction]
+#[pyo3(signature = (store, source, scope_key = "", *, progress = None))]
+pub fn import_luanti(
+    py: Python<'_>,
+    store: &Store,
+    source: PathBuf,
+    scope_key: &str,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let store = store.writer()?;
+    let done = watch(py, progress, |job| {
+        luanti::import(store, source, scope_key, threads(), Run::Apply, job)
+    })?;
+    value!(
+        py,
+        Imported,
+        done { chunks, warnings },
+        records = done.objects,
+        unreadable = texts(&done.unreadable)
+    )
+}
+
+/// Writes a scope as a Luanti world, into a folder that is new or empty.
+#[pyfunction]
+#[pyo3(signature = (source, scope, to, *, progress = None))]
+pub fn export_luanti(
+    py: Python<'_>,
+    source: &Reader,
+    scope: Scope,
+    to: PathBuf,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let now = source.snapshot()?;
+    exported_value(
+        py,
+        watch(py, progress, |job| luanti::export(&now, &scope.0, to, threads(), job))?,
+    )
+}
+
+/// Imports a Sponge schematic, moved by an offset.
+#[pyfunction]
+#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, progress = None))]
+pub fn import_schematic(
+    py: Python<'_>,
+    store: &Store,
+    source: PathBuf,
+    scope_key: &str,
+    offset: Option<[i64; 3]>,
+    intent: Option<Intent>,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let (store, offset, intent) =
+        (store.writer()?, offset.unwrap_or_default(), import_intent(intent)?);
+    let done = watch(py, progress, |job| {
+        schematic::import(store, &read_file(&source)?, scope_key, offset, &intent, Run::Apply, job)
+    })?;
+    value!(py, Imported, done { chunks, warnings })
+}
+
+/// Writes a box to a new Sponge schematic, of version 2 or 3.
+#[pyfunction]
+#[pyo3(signature = (source, scope, to, voxels, *, version = 3, data_version = None, progress = None))]
+pub fn export_schematic(
+    py: Python<'_>,
+    source: &Reader,
+    scope: Scope,
+    to: PathBuf,
+    voxels: &VoxelBox,
+    version: u32,
+    data_version: Option<i32>,
+    progress: Option<Value>,
+) -> Outcome<Value> {
+    let version = match version {
+        2 => Version::V2,
+        3 => Version::V3,
+        other => return Err(invalid(format!("a schematic's version is 2 or 3, not {other}"))),
+    };
+    let now = source.snapshot()?;
+    let done = watch(py, progress, |job| {
+        into_new_file(&to, |out| {
+            schematic::export(out, &now, &scope.0, voxels.0, version, data_version, job)
+        })
+    });
+    exported_value(py, done?)
+}

@@ -1,0 +1,40 @@
+//! The native half of the Python package, on the public Rust API alone. Plain values, such as records
+//! and reports, are dataclasses in the Python half.
+
+mod arrays;
+mod chunk;
+mod failure;
+mod fields;
+mod formats;
+mod games;
+mod history;
+mod jobs;
+mod listing;
+mod maintenance;
+mod reader;
+mod records;
+mod shapes;
+mod store;
+mod transaction;
+mod values;
+mod writes;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        chunk::Chunk,
+        fields::{Channel, Scope},
+        formats::{draw_map, export_json, export_vox, import_json, import_vox},
+        games::{
+            export_anvil, export_luanti, export_schematic, import_anvil, import_luanti,
+            import_schematic,
+        },
+        listing::Listing,
+        maintenance::{backup, compact, copy_voxels, prune, verify},
+        reader::{Reader, Snapshot},
+        shapes::{Brush, VoxelBox},
+        store::Store,
+        transaction::Transaction,
+    };
+}

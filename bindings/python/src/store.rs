@@ -1,0 +1,170 @@
+//! Opening and closing, and the writes that take many transactions.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::thread::{ThreadId, current};
+
+use chunkvault::Options;
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+use crate::failure::{Outcome, choose, invalid};
+use crate::fields::{Field, Scope, all_narrowed, narrowed, with_field};
+use crate::jobs::{run_of, watch};
+use crate::reader::{Reader, Snapshot, Source};
+use crate::shapes::Brush;
+use crate::transaction::Transaction;
+use crate::values::{Intent, Value, intent_of, value};
+
+/// An open world. Use it in a `with` block, or close it, so that a failure to save is raised.
+#[pyclass(frozen, extends = Reader, module = "chunkvault")]
+pub struct Store {
+    store: chunkvault::Store,
+    /// The threads that are within a transaction's block. The library cannot tell, since the
+    /// transaction itself runs on another.
+    pub in_transaction: Mutex<HashSet<ThreadId>>,
+}
+
+impl Store {
+    fn new(py: Python<'_>, store: chunkvault::Store) -> Outcome<Py<Self>> {
+        let reader = PyClassInitializer::from(Reader(Source::Latest(store.clone())));
+        Ok(Py::new(py, reader.add_subclass(Self { store, in_transaction: Mutex::default() }))?)
+    }
+
+    /// For a call that takes its turn among the transactions.
+    pub fn writer(&self) -> Outcome<&chunkvault::Store> {
+        let is_inside = self.in_transaction.lock().contains(&current().id());
+        match is_inside {
+            true => Err(invalid("this cannot be done inside a transaction; use the transaction")),
+            false => Ok(&self.store),
+        }
+    }
+}
+
+pub fn painted_value(py: Python<'_>, painted: chunkvault::Painted) -> Outcome<Value> {
+    value!(py, Painted, painted { changed, revisions })
+}
+
+#[pymethods]
+impl Store {
+    /// Opens a store. "read_only" follows a live writer, and "scratch" never saves its own commits.
+    #[staticmethod]
+    #[pyo3(signature = (path, mode = "write", *, create = true, memory_budget = None, exclusive = false,
+        pass_host_flags = false, progress = None))]
+    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
+    fn open(
+        py: Python<'_>,
+        path: PathBuf,
+        mode: &str,
+        create: bool,
+        memory_budget: Option<usize>,
+        exclusive: bool,
+        pass_host_flags: bool,
+        progress: Option<Value>,
+    ) -> Outcome<Py<Self>> {
+        let new = Options::new;
+        let modes =
+            [("write", new()), ("read_only", new().read_only()), ("scratch", new().scratch())];
+        let options = choose("mode", mode, &modes)?.create(create).exclusive(exclusive);
+        let options = memory_budget.into_iter().fold(options, Options::memory_budget);
+        let options = if pass_host_flags { options.pass_host_flags() } else { options };
+        Self::new(py, watch(py, progress, |job| options.job(job).open(path))?)
+    }
+
+    /// A store that lives in memory alone, for tests.
+    #[staticmethod]
+    fn in_memory(py: Python<'_>) -> Outcome<Py<Self>> {
+        Self::new(py, chunkvault::Store::in_memory()?)
+    }
+
+    /// Saves what is pending, and lets go of the file.
+    fn close(&self, py: Python<'_>) -> Outcome {
+        let store = self.writer()?.clone();
+        Ok(py.detach(|| store.close())?)
+    }
+
+    fn __enter__(own: Py<Self>) -> Py<Self> {
+        own
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, py: Python<'_>, _exception: Value) -> Outcome {
+        self.close(py)
+    }
+
+    /// Waits until every commit so far is in the store's file.
+    fn flush(&self, py: Python<'_>) -> Outcome {
+        Ok(py.detach(|| self.store.flush())?)
+    }
+
+    fn snapshot(&self, py: Python<'_>) -> Outcome<Py<Snapshot>> {
+        Snapshot::new(py, self.store.snapshot()?)
+    }
+
+    /// The scope with this key, made if need be. "" is the public scope.
+    #[pyo3(signature = (key = ""))]
+    fn scope(&self, py: Python<'_>, key: &str) -> Outcome<Scope> {
+        if let Some(found) = py.detach(|| self.store.snapshot()?.find_scope(key))? {
+            return Ok(Scope(found));
+        }
+        let store = self.writer()?;
+        Ok(Scope(py.detach(|| store.scope(key))?))
+    }
+
+    /// A transaction, for a `with` block. It commits at the block's end, and an exception undoes it.
+    #[pyo3(signature = (intent = None))]
+    fn write(own: Py<Self>, intent: Option<Intent>) -> Outcome<Transaction> {
+        Ok(Transaction::new(own, intent_of(intent)?))
+    }
+
+    /// As Transaction.fill, for a brush of any size: each part is a transaction of its own.
+    #[pyo3(signature = (field, brush, value, *, intent = None, dry_run = false, progress = None))]
+    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
+    fn fill(
+        &self,
+        py: Python<'_>,
+        field: Field,
+        brush: Brush,
+        value: u32,
+        intent: Option<Intent>,
+        dry_run: bool,
+        progress: Option<Value>,
+    ) -> Outcome<Value> {
+        let (store, intent, run) = (self.writer()?, intent_of(intent)?, run_of(dry_run));
+        let painted = with_field!(&field, |own| {
+            let value = narrowed(value)?;
+            watch(py, progress, |job| {
+                store.write_in_steps(field.scope(), brush.brush, &intent, run, job, |tx, part| {
+                    tx.fill(own, part, value)
+                })
+            })
+        });
+        painted_value(py, painted?)
+    }
+
+    /// As Transaction.replace, for a brush of any size: each part is a transaction of its own.
+    #[pyo3(signature = (field, brush, old, new, *, intent = None, dry_run = false, progress = None))]
+    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
+    fn replace(
+        &self,
+        py: Python<'_>,
+        field: Field,
+        brush: Brush,
+        old: Vec<u32>,
+        new: u32,
+        intent: Option<Intent>,
+        dry_run: bool,
+        progress: Option<Value>,
+    ) -> Outcome<Value> {
+        let (store, intent, run) = (self.writer()?, intent_of(intent)?, run_of(dry_run));
+        let painted = with_field!(&field, |own| {
+            let (old, new) = (all_narrowed(old)?, narrowed(new)?);
+            watch(py, progress, |job| {
+                store.write_in_steps(field.scope(), brush.brush, &intent, run, job, |tx, part| {
+                    tx.replace(own, part, &old, new)
+                })
+            })
+        });
+        painted_value(py, painted?)
+    }
+}

@@ -1,0 +1,147 @@
+//! A transaction as a `with` block. Rust's lives within one call of a closure, so a thread stays in
+//! that call for as long as the block lasts, and does what the block asks.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::{ThreadId, current};
+
+use chunkvault::{Commit, Error, Intent};
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+use crate::failure::{Outcome, invalid};
+use crate::jobs::PATIENCE;
+use crate::store::Store;
+use crate::values::Value;
+
+enum Request {
+    Do(Box<dyn FnOnce(&mut chunkvault::Transaction<'_>) + Send>),
+    Commit,
+}
+
+enum Stage {
+    New(Intent),
+    /// Dropping it undoes the transaction.
+    Open {
+        requests: Sender<Request>,
+        end: Receiver<chunkvault::Result<Commit>>,
+        owner: ThreadId,
+    },
+    Ended(Option<u64>),
+}
+
+/// The reads and writes of one `with store.write()` block. After a ConflictError or a FencedError it may
+/// go on; after any other error of the store's it cannot commit.
+#[pyclass(frozen, module = "chunkvault")]
+pub struct Transaction {
+    store: Py<Store>,
+    stage: Mutex<Stage>,
+}
+
+/// `None` if the other side has gone.
+fn receive<T: Send>(py: Python<'_>, from: &mut Receiver<T>) -> Outcome<Option<T>> {
+    loop {
+        let from = &mut *from;
+        match py.detach(move || from.recv_timeout(PATIENCE)) {
+            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+            received => return Ok(received.ok()),
+        }
+    }
+}
+
+fn not_open() -> crate::failure::Failure {
+    invalid("a transaction can be used only within its `with` block, and only once")
+}
+
+impl Transaction {
+    pub fn new(store: Py<Store>, intent: Intent) -> Self {
+        Self { store, stage: Stage::New(intent).into() }
+    }
+
+    pub fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut chunkvault::Transaction<'_>) -> chunkvault::Result<T> + Send + 'static,
+    ) -> Outcome<T> {
+        let (answer, mut answered) = channel();
+        let request = Request::Do(Box::new(move |tx| _ = answer.send(work(tx))));
+        let is_sent = matches!(&*self.stage.lock(), Stage::Open { requests, .. } if requests.send(request).is_ok());
+        if !is_sent {
+            return Err(not_open());
+        }
+        Ok(receive(py, &mut answered)?.ok_or_else(not_open)??)
+    }
+}
+
+#[pymethods]
+impl Transaction {
+    fn __enter__<'py>(own: Bound<'py, Self>) -> Outcome<Bound<'py, Self>> {
+        let (this, py) = (own.get(), own.py());
+        let store = this.store.get().writer()?.clone();
+        let intent = match &*this.stage.lock() {
+            Stage::New(intent) => Some(intent.clone()),
+            _ => None,
+        };
+        let intent = intent.ok_or_else(not_open)?;
+        let ((requests, requested), (ending, mut end), (beginning, mut begun)) =
+            (channel(), channel(), channel());
+        std::thread::spawn(move || {
+            let serve = move |tx: &mut chunkvault::Transaction<'_>| {
+                _ = beginning.send(());
+                for request in requested {
+                    let Request::Do(work) = request else { return Ok(()) };
+                    work(tx);
+                }
+                Err(Error::aborted("the block raised an exception"))
+            };
+            _ = ending.send(store.write_as(&intent, serve));
+        });
+        if receive(py, &mut begun)?.is_none() {
+            receive(py, &mut end)?.transpose()?;
+            return Err(not_open());
+        }
+        this.store.get().in_transaction.lock().insert(current().id());
+        *this.stage.lock() = Stage::Open { requests, end, owner: current().id() };
+        Ok(own)
+    }
+
+    #[pyo3(signature = (kind, _exception, _traceback, /))]
+    fn __exit__(
+        &self,
+        py: Python<'_>,
+        kind: Option<Value>,
+        _exception: Value,
+        _traceback: Value,
+    ) -> Outcome {
+        let stage = std::mem::replace(&mut *self.stage.lock(), Stage::Ended(None));
+        let Stage::Open { requests, end, owner } = stage else { return Err(not_open()) };
+        self.store.get().in_transaction.lock().remove(&owner);
+        if kind.is_none() {
+            _ = requests.send(Request::Commit);
+        }
+        drop(requests);
+        // Ctrl-C waits here, so that the caller can know whether it committed.
+        let ended = py.detach(move || end.recv());
+        if kind.is_none() {
+            let commit = ended.map_err(|_| not_open())??;
+            *self.stage.lock() = Stage::Ended(commit.changed().then(|| commit.revision()));
+        }
+        Ok(())
+    }
+
+    /// After the block, the revision of its commit. None if it changed nothing, or did not commit.
+    #[getter]
+    fn revision(&self) -> Option<u64> {
+        match *self.stage.lock() {
+            Stage::Ended(revision) => revision,
+            _ => None,
+        }
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        if let Stage::Open { owner, .. } = self.stage.get_mut() {
+            self.store.get().in_transaction.lock().remove(owner);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import chunkvault as cv
+import pytest
+
+
+@pytest.fixture
+def store():
+    with cv.Store.in_memory() as opened:
+        yield opened
+
+
+@pytest.fixture
+def world(store):
+    return store.scope()
+
+
+@pytest.fixture
+def worlds():
+    return Path(os.environ["CHUNKVAULT_WORLDS"])
