@@ -334,3 +334,94 @@ fn a_far_outlier_does_not_shrink_the_map_and_a_grid_has_numbers() {
     );
     assert_eq!(folder.json("map w -o m.png --box -9,-30000:600000,9")["voxelsPerPixel"], 8192);
 }
+
+#[test]
+fn a_small_map_comes_from_the_pyramid_but_for_what_is_behind() -> Result<()> {
+    let folder =
+        world(|tx, world| tx.fill(world, VoxelBox::new([16, 0, 0], [271, 15, 63]), 1).map(drop));
+    let (stone, file) = (draw(&folder, "").at(9, 9), folder.file("w"));
+    // This rule turns everything into netherrack, which shows where a pixel came from.
+    let store =
+        Options::new().pyramid_rule("red", |cells| u16::from(cells != [0; 8]) * 3).open(&file)?;
+    store.build_pyramid(&store.scope("")?, 2, Some("red"), &Job::new())?;
+    store.close()?;
+    let small = draw(&folder, "--size 32");
+    let netherrack = small.at(0, 0);
+    assert!(netherrack != stone && small.pixels == [netherrack; 32 * 8]);
+    for flags in ["", "--size 32 --ceiling 99", "--size 32 --voxels 0,0,0:999,9,999"] {
+        assert_eq!(draw(&folder, flags).at(5, 5), stone, "{flags}");
+    }
+    // The command lacks the rule, so the page that it changes stays behind.
+    folder.ok("fill w --voxels 200,0,0:200,0,0 --type 4 --apply");
+    let mixed = draw(&folder, "--size 32");
+    assert_eq!([mixed.at(2, 2), mixed.at(25, 2)], [netherrack, stone]);
+    Ok(())
+}
+
+/// Three actors have been at work: a fox broke a chest, an owl built near it, and 9 far away.
+fn griefed_world() -> Result<Folder> {
+    let folder = world(|tx, world| {
+        tx.put_page(world, [0; 3], &[1; 4096])?;
+        tx.set_voxel(
+            world,
+            [1; 3],
+            Voxel::with_state(5, &b"\x0a\0\0\x08\0\x02id\0\x05chest\0"[..]),
+        )?;
+        tx.name_actor(7, Some("fox"))?;
+        tx.name_actor(8, Some("owl"))?;
+        tx.save_record(&Record::new("loot", "Inventory")).map(drop)
+    });
+    let store = Store::open(folder.file("w"))?;
+    let world = store.scope("")?;
+    store.write_as(&Intent::edit().actor(7), |tx| {
+        tx.set_voxel(&world, [1; 3], 0)?;
+        tx.delete_record("loot", 0, chunkvault::Cargo::Refuse).map(drop)
+    })?;
+    store.write_as(&Intent::edit().actor(8), |tx| tx.set_voxel(&world, [3, 1, 1], 3))?;
+    store.write_as(&Intent::edit().actor(9), |tx| tx.set_voxel(&world, [4, 4, 4], 4))?;
+    store.close().map(|()| folder)
+}
+
+#[test]
+fn history_shows_names_and_takes_the_finer_filters() -> Result<()> {
+    let folder = griefed_world()?;
+    let actors = |flags: &str| {
+        let edits = folder.json(&format!("history w {flags}"));
+        let edits = edits["edits"].as_array().unwrap().iter();
+        edits.map(|edit| edit["actor"].as_str().unwrap()).collect::<String>()
+    };
+    assert_eq!(actors("--actor fox --actor 9"), "97");
+    assert_eq!(actors("--except-actor owl --except-actor 9"), "7");
+    assert_eq!(actors("--type CHEST --type bedrock"), "97");
+    assert_eq!(actors("--at 1,1,1 --radius 3"), "87");
+    let edit = &folder.json("history w --actor fox")["edits"][0];
+    assert_eq!(edit["actorName"], "fox");
+    assert_eq!([&edit["before"]["name"], &edit["after"]["name"]], [NAMES[5], NAMES[0]]);
+    assert_eq!(edit["before"]["stateText"], r#"{id: "chest"}"#);
+    let line = folder.ok("history w --actor fox").out;
+    let change = format!(r#"{} {{id: "chest"}} -> minecraft:air"#, NAMES[5]);
+    assert!(line.contains(r#"actor 7 "fox""#) && line.contains(&change), "{line}");
+    folder.refuses("rollback w --actor wolf --apply", &[r#"no actor is named "wolf""#]);
+    Ok(())
+}
+
+#[test]
+fn rollback_and_undo_choose_their_records_and_conflicts() -> Result<()> {
+    let folder = griefed_world()?;
+    let broken = folder.json("history w --actor fox")["edits"][0]["revision"].clone();
+    assert_eq!(folder.json("rollback w --actor fox")["recordsLeft"], json!(["loot"]));
+    assert!(folder.ok("rollback w --actor fox").out.contains(r#"stay as they are: "loot""#));
+    assert_eq!(folder.json(&format!("undo w {broken} --voxels-only --dry-run"))["reverted"], 1);
+
+    folder.ok("fill w --voxels 1,1,1:1,1,1 --type water --as owl --apply");
+    assert_eq!(folder.run("rollback w --actor fox --on-conflict refuse --apply").status, 1);
+    let skipped = folder.json(&format!("undo w {broken} --on-conflict skip --dry-run"));
+    assert_eq!([&skipped["reverted"], &skipped["conflictCount"]], [1, 1]);
+    let forced =
+        folder.json("rollback w --actor fox --with-records --on-conflict force --as owl --apply");
+    assert_eq!([&forced["forced"], &forced["recordsLeftCount"]], [1, 0]);
+    assert_eq!(folder.json("voxel w --at 1,1,1")["name"], NAMES[5]);
+    folder.ok("record w loot");
+    assert_eq!(folder.json("history w --limit 1")["edits"][0]["actorName"], "owl");
+    Ok(())
+}

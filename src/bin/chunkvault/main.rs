@@ -3,6 +3,7 @@
 #[allow(dead_code, reason = "the library uses the rest")]
 #[path = "../../storage/file/access.rs"]
 mod access;
+mod actors;
 mod arguments;
 mod census;
 mod cli;

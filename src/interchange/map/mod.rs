@@ -91,7 +91,8 @@ impl Style {
 
 /// Writes a PNG of the chunks in a box, no more than `max_side` pixels on a side. Each pixel has the
 /// colour of the highest voxel under it that is not type 0, and is clear if there is none. Invisible
-/// blocks, such as barriers, are looked through, and so is shallow water.
+/// blocks, such as barriers, are looked through, and so is shallow water. A picture that is scaled down
+/// comes from the scope's [pyramid](crate::Store::build_pyramid) if it has one and the box has every height.
 ///
 /// # Errors
 /// `NotFound` if the box holds no chunk. `OverLimit` for a side past

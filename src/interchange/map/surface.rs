@@ -7,7 +7,7 @@ use super::frame::Frame;
 use crate::error::Result;
 use crate::interchange::colours::{colour_of, is_invisible, is_water};
 use crate::page::Within;
-use crate::{Chunk, Job, PAGE_BYTES, Scope, Snapshot, VoxelBox};
+use crate::{Area, Chunk, Coord, Job, PAGE_BYTES, Page, Scope, Snapshot, VoxelBox};
 
 const WATER: [u8; 3] = [58, 112, 208];
 const DEEP_WATER: [u8; 3] = [16, 36, 104];
@@ -39,6 +39,7 @@ pub(super) struct Surface<'a> {
     matter: Vec<Matter>,
     tops: Vec<Top>,
     colours: HashMap<u16, [u8; 4]>,
+    chunks_done: u64,
 }
 
 impl<'a> Surface<'a> {
@@ -60,19 +61,18 @@ impl<'a> Surface<'a> {
         matter[0] = Matter::Clear;
         let nothing = Top { floor_y: NOWHERE, water_y: NOWHERE, floor: 0, has_rock: false };
         let tops = vec![nothing; (frame.drawn.width * frame.drawn.height) as usize];
-        let mut surface = Self { frame, ceiling, matter, tops, colours: HashMap::default() };
+        let mut surface =
+            Self { frame, ceiling, matter, tops, colours: HashMap::default(), chunks_done: 0 };
         let below = VoxelBox::new([i64::MIN; 3], [i64::MAX, ceiling.unwrap_or(i64::MAX), i64::MAX]);
         if let Some(shown) = frame.shown.intersection(below) {
-            for (done, chunk) in (0..).zip(snapshot.chunks(scope, shown.chunks()?)) {
-                job.step("drawing", done, frame.chunks)?;
-                let chunk = chunk?;
-                let [x, y, z] = chunk.at();
-                let above = y.checked_add(1).filter(|&y| {
-                    ceiling.is_some() && shown.chunks().is_ok_and(|area| area.contains([x, y, z]))
-                });
-                let above =
-                    above.map(|y| snapshot.reader(scope)?.load([x, y, z])).transpose()?.flatten();
-                surface.raise(&chunk, above, shown);
+            let scale = frame.drawn.voxels_per_pixel.ilog2() as u8;
+            // A coarse cell cannot be cut at a height.
+            let is_cut = shown.size()[1] < VoxelBox::from(Area::ALL).size()[1];
+            match snapshot.built_pyramid_levels(scope)?.min(scale) {
+                level @ 1.. if !is_cut && ceiling.is_none() => {
+                    surface.take_pyramid(snapshot, scope, level, job)?
+                }
+                _ => surface.take_chunks(snapshot, scope, shown, job)?,
             }
         }
         for top in &surface.tops {
@@ -83,6 +83,88 @@ impl<'a> Surface<'a> {
                 .or_insert_with(|| colour_of(number, palette.get(&number)));
         }
         Ok(surface)
+    }
+
+    fn take_chunks(
+        &mut self,
+        snapshot: &Snapshot,
+        scope: &Scope,
+        shown: VoxelBox,
+        job: &Job,
+    ) -> Result<()> {
+        let area = shown.chunks()?;
+        for chunk in snapshot.chunks(scope, area) {
+            self.advance(1, job)?;
+            let chunk = chunk?;
+            let [x, y, z] = chunk.at();
+            let above =
+                y.checked_add(1).filter(|&y| self.ceiling.is_some() && area.contains([x, y, z]));
+            let above =
+                above.map(|y| snapshot.reader(scope)?.load([x, y, z])).transpose()?.flatten();
+            self.raise(&chunk, above, shown);
+        }
+        Ok(())
+    }
+
+    /// The chunks stand in for a page that is behind.
+    fn take_pyramid(
+        &mut self,
+        snapshot: &Snapshot,
+        scope: &Scope,
+        level: u8,
+        job: &Job,
+    ) -> Result<()> {
+        let shown = self.frame.shown;
+        for found in snapshot.pyramid(scope, level, shown.chunks()?) {
+            let found = found?;
+            let first = found.at.map(|axis| axis << level);
+            let beneath = Area::new(first, first.map(|axis| axis | ((1 << level) - 1)));
+            match (found.page, shown.intersection(beneath.into())) {
+                (_, Some(part)) if found.is_behind => {
+                    self.take_chunks(snapshot, scope, part, job)?
+                }
+                (Some(page), Some(part)) => {
+                    self.advance(1 << (2 * level), job)?;
+                    self.raise_coarsely(&page, first, level, part);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, chunks: u64, job: &Job) -> Result<()> {
+        job.step("drawing", self.chunks_done.min(self.frame.chunks), self.frame.chunks)?;
+        self.chunks_done += chunks;
+        Ok(())
+    }
+
+    /// A cell is no larger than a pixel, but may lie across the edges of up to four.
+    fn raise_coarsely(&mut self, page: &Page, first: Coord, level: u8, part: VoxelBox) {
+        let (types, origin) = (page.types(), VoxelBox::of_chunk(first).min());
+        for (x, z) in (0..16).flat_map(|z| (0..16).map(move |x| (x, z))) {
+            let start = |axis: usize, cell: usize| origin[axis] + ((cell as i64) << level);
+            let column = VoxelBox::new(
+                [start(0, x), i64::MIN, start(2, z)],
+                [start(0, x + 1) - 1, i64::MAX, start(2, z + 1) - 1],
+            );
+            let Some(column) = column.intersection(part) else { continue };
+            let highest = |wanted: Matter| {
+                let mut cells = (0..16)
+                    .rev()
+                    .map(|y| (types.get(x + 16 * y + 256 * z), (start(1, y + 1) - 1) as f32));
+                cells.find(|&(kind, _)| self.matter[usize::from(kind)] == wanted)
+            };
+            let (floor, water) = (highest(Matter::Solid), highest(Matter::Water));
+            let ([west, _, north], [east, _, south]) = (column.min(), column.max());
+            for [x, z] in [[west, north], [east, north], [west, south], [east, south]] {
+                let top = &mut self.tops[self.frame.pixel_of(x, z)];
+                if let Some(floor) = floor.filter(|&(_, y)| y > top.floor_y) {
+                    (top.floor, top.floor_y) = floor;
+                }
+                top.water_y = water.map_or(top.water_y, |(_, y)| top.water_y.max(y));
+            }
+        }
     }
 
     /// Chunks come in any order, so each pixel keeps the highest floor and water that it has met.

@@ -133,6 +133,15 @@ impl Snapshot {
         })
     }
 
+    /// As [`pyramid_levels`](Self::pyramid_levels), but 0 while a listing would leave out pages
+    /// that are yet to come.
+    #[cfg(feature = "map")]
+    pub(crate) fn built_pyramid_levels(&self, scope: &Scope) -> Result<u8> {
+        let levels = self.pyramid_levels(scope)?;
+        let is_built = |(_, plan): &(u32, Plan)| plan.stage == Stage::Built;
+        Ok(if levels > 0 && self.sources(scope, 1)?.0.iter().all(is_built) { levels } else { 0 })
+    }
+
     pub(crate) fn pyramid_plan(&self, grid: u32) -> Result<Option<Plan>> {
         self.view.get(Table::Pyramid, &pyramid::plan_key(grid), read_plan)
     }

@@ -137,8 +137,8 @@ pub struct Fill {
     #[arg(long)]
     existing: bool,
     /// The actor to record
-    #[arg(long = "as", value_name = "ID")]
-    by: Option<u64>,
+    #[arg(long = "as", value_name = "ACTOR")]
+    by: Option<String>,
     /// Do it
     #[arg(long)]
     apply: bool,
@@ -163,11 +163,12 @@ impl Fill {
         if is_partial {
             console.warn(format_args!("this store holds only a part of {scope}, and fills that"));
         }
+        let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
         drop(snapshot);
         let unpaged = if self.existing || is_partial { Unpaged::Skip } else { Unpaged::Zeros };
         let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
         let (brush, intent) =
-            (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(self.by).cause("fill"));
+            (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(by).cause("fill"));
         let done = store.write_in_steps(&scope, brush, &intent, run, &console.job, |tx, part| {
             names.save(tx)?;
             match replaced.is_empty() {

@@ -1,19 +1,20 @@
 //! Commands on the journal.
 
-use std::io;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chunkvault::{CommitInfo, Cursor, HistoryFilter, Listing, Snapshot, Subject, Voxel};
+use chunkvault::{Cursor, Edit, Listing, Subject, Voxel};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Region, dry_run_notice, warn_of_empty_box};
+use super::dry_run_notice;
+use super::filters::{CommitFilter, EditFilter};
+use crate::actors::{ActorNames, SignedCommit};
 use crate::console::{Answer, Console, List, Outcome, fail};
 use crate::open;
-use crate::values::{
-    self, coordinates, decimal, quoted, show_bytes, show_time, show_triple, triple,
-};
+use crate::type_names::{TypeNames, state_text};
+use crate::values::{self, coordinates, quoted, show_bytes, show_triple};
 
 /// Prints one page of a listing, with the cursor of the next if there is one.
 pub fn page<T>(
@@ -22,7 +23,7 @@ pub fn page<T>(
     mut listing: Listing<T>,
     after: Option<Cursor>,
     limit: Option<usize>,
-    mut print: impl FnMut(&mut List, T) -> io::Result<()>,
+    mut print: impl FnMut(&mut List, T) -> Outcome<()>,
 ) -> Outcome {
     if let Some(cursor) = after {
         listing = listing.after(&cursor)?;
@@ -40,97 +41,6 @@ pub fn page<T>(
         more.then(|| format!("More follow: --after {cursor}"))
     };
     list.finish(json!({ "cursor": cursor, "more": more }), last_line).map(|()| Answer::Yes)
-}
-
-fn commit_value(commit: &CommitInfo) -> Value {
-    json!({ "revision": commit.revision, "time": show_time(commit.time), "actor": decimal(commit.actor), "cause": commit.cause })
-}
-
-fn commit_text(CommitInfo { revision, time, actor, cause, .. }: &CommitInfo) -> String {
-    let actor = actor.map(|actor| format!(" actor {actor}")).unwrap_or_default();
-    format!(
-        "{} revision {revision}{actor}{}",
-        show_time(*time),
-        cause.as_ref().map(|cause| format!(" ({})", quoted(cause))).unwrap_or_default()
-    )
-}
-
-#[derive(Args)]
-struct CommitFilter {
-    /// By this actor
-    #[arg(long, value_name = "ID")]
-    actor: Option<u64>,
-    /// With this cause
-    #[arg(long, value_name = "TEXT")]
-    cause: Option<String>,
-    /// At or after this time: 2026-08-27T15:00:00Z, 2026-08-27, or how long ago, such as 2h or 7d
-    #[arg(long, value_name = "TIME", value_parser = values::time)]
-    from: Option<i64>,
-    /// At or before this time; a date means the end of that day
-    #[arg(long, value_name = "TIME", value_parser = values::end_time)]
-    to: Option<i64>,
-    /// Before this time, such as 7d
-    #[arg(long, value_name = "TIME", value_parser = values::time, conflicts_with = "to")]
-    older_than: Option<i64>,
-}
-
-impl CommitFilter {
-    fn end(&self) -> Option<i64> {
-        self.to.or(self.older_than)
-    }
-
-    fn build(&self) -> Outcome<HistoryFilter> {
-        if let Some((from, to)) = self.from.zip(self.end()).filter(|(from, to)| from > to) {
-            return fail(format_args!(
-                "--from ({}) is later than --to ({})",
-                show_time(from),
-                show_time(to)
-            ));
-        }
-        let filter = self.actor.into_iter().fold(HistoryFilter::new(), HistoryFilter::actor);
-        let filter = self.cause.iter().fold(filter, HistoryFilter::cause);
-        Ok(self
-            .end()
-            .into_iter()
-            .fold(self.from.into_iter().fold(filter, HistoryFilter::since), HistoryFilter::until))
-    }
-}
-
-#[derive(Args)]
-pub struct EditFilter {
-    #[command(flatten)]
-    commits: CommitFilter,
-    /// In this scope [default: any; with --box, --voxels or --at, the public scope]
-    #[arg(long, value_name = "KEY")]
-    scope: Option<String>,
-    #[command(flatten)]
-    region: Region,
-    /// Of this one voxel, in world coordinates
-    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true, conflicts_with_all = ["area", "voxels"])]
-    at: Option<[i64; 3]>,
-}
-
-impl EditFilter {
-    pub fn hint_at_units(&self, console: &Console, snapshot: &Snapshot) -> Outcome<()> {
-        if let Some(area) = self.region.area {
-            let scope = open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?;
-            warn_of_empty_box(console, snapshot, &scope, area, "");
-        }
-        Ok(())
-    }
-
-    pub fn build(&self, snapshot: &Snapshot) -> Outcome<HistoryFilter> {
-        let (filter, scope) = (
-            self.commits.build()?,
-            open::scope(snapshot, self.scope.as_deref().unwrap_or_default())?,
-        );
-        Ok(match (self.region.voxels(), self.at) {
-            (Some(voxels), _) => filter.voxels(&scope, voxels),
-            (_, Some(at)) => filter.voxel(&scope, at),
-            _ if self.scope.is_some() => filter.scope(&scope),
-            _ => filter,
-        })
-    }
 }
 
 #[derive(Args)]
@@ -152,58 +62,52 @@ impl History {
         let store = open::to_read(console, &self.store)?;
         let snapshot = store.snapshot()?;
         self.filter.hint_at_units(console, &snapshot)?;
-        let voxel_value = |voxel: &Option<Voxel>| {
-            json!(voxel.as_ref().map(
-                |voxel| json!({ "voxelType": voxel.voxel_type(), "state": values::state(voxel) })
-            ))
-        };
-        let voxel_text = |voxel: &Option<Voxel>| {
-            voxel.as_ref().map_or("nothing".into(), |voxel| {
-                format!(
-                    "{}{}",
-                    voxel.voxel_type(),
-                    if voxel.state().is_some() { " with state" } else { "" }
-                )
-            })
-        };
-        page(
-            console,
-            "edits",
-            snapshot.history(&self.filter.build(&snapshot)?),
-            self.after,
-            self.limit,
-            |list, edit| {
-                let value = || {
-                    let mut value = commit_value(&edit.commit);
-                    (value["scopeKey"], value["at"]) = (edit.scope.key().into(), json!(edit.at()));
-                    (value["before"], value["after"]) =
-                        (voxel_value(&edit.before), voxel_value(&edit.after));
-                    if let Some(channel) = &edit.channel {
-                        value["channel"] = json!({ "name": *channel.name, "before": channel.before, "after": channel.after });
-                    }
-                    value
-                };
-                let change = || match &edit.channel {
-                    Some(channel) => format!(
-                        "channel {} {} -> {}",
-                        quoted(&channel.name),
-                        channel.before,
-                        channel.after
-                    ),
-                    None => format!("{} -> {}", voxel_text(&edit.before), voxel_text(&edit.after)),
-                };
-                list.push(value, || {
-                    format!(
-                        "{}: {} in {}: {}",
-                        commit_text(&edit.commit),
-                        show_triple(edit.at()),
-                        edit.scope,
-                        change()
-                    )
-                })
-            },
-        )
+        let edits = snapshot.history(&self.filter.build(&snapshot)?);
+        let (mut actors, mut palettes) = (ActorNames::of(&snapshot), HashMap::new());
+        page(console, "edits", edits, self.after, self.limit, |list, edit| {
+            let key = edit.scope.key();
+            if !palettes.contains_key(key) {
+                palettes.insert(key.to_owned(), TypeNames::of(&snapshot, &edit.scope)?);
+            }
+            let (commit, names) = (actors.sign(&edit.commit)?, &palettes[key]);
+            Ok(list
+                .push(|| edit_value(&edit, &commit, names), || edit_text(&edit, &commit, names))?)
+        })
     }
+}
+
+fn edit_value(edit: &Edit, commit: &SignedCommit<'_>, names: &TypeNames) -> Value {
+    let voxel_value = |voxel: &Voxel| {
+        let mut value = json!({ "voxelType": voxel.voxel_type(), "state": values::state(voxel) });
+        if let Some(name) = names.name(voxel.voxel_type().cast_unsigned()) {
+            value["name"] = name.into();
+        }
+        if let Some(text) = state_text(voxel) {
+            value["stateText"] = text.into();
+        }
+        value
+    };
+    let mut value = commit.value();
+    (value["scopeKey"], value["at"]) = (edit.scope.key().into(), json!(edit.at()));
+    value["before"] = edit.before.as_ref().map(voxel_value).into();
+    value["after"] = edit.after.as_ref().map(voxel_value).into();
+    if let Some(channel) = &edit.channel {
+        value["channel"] =
+            json!({ "name": *channel.name, "before": channel.before, "after": channel.after });
+    }
+    value
+}
+
+fn edit_text(edit: &Edit, commit: &SignedCommit<'_>, names: &TypeNames) -> String {
+    let [before, after] = [&edit.before, &edit.after]
+        .map(|voxel| voxel.as_ref().map_or("nothing".into(), |voxel| names.describe(voxel)));
+    let change = match &edit.channel {
+        Some(channel) => {
+            format!("channel {} {} -> {}", quoted(&channel.name), channel.before, channel.after)
+        }
+        None => format!("{before} -> {after}"),
+    };
+    format!("{}: {} in {}: {change}", commit.text(), show_triple(edit.at()), edit.scope)
 }
 
 #[derive(Args)]
@@ -213,7 +117,7 @@ pub struct Purge {
     #[command(flatten)]
     filter: CommitFilter,
     /// Purge the markers of deleted records instead, by age
-    #[arg(long,  conflicts_with_all = ["actor", "cause", "from"])]
+    #[arg(long,  conflicts_with_all = ["actor", "except_actor", "cause", "from"])]
     markers: bool,
     /// Do it
     #[arg(long)]
@@ -234,7 +138,8 @@ impl Purge {
                 )
             }
             None => {
-                let done = store.purge(&self.filter.build()?, run, &console.job)?;
+                let filter = self.filter.build(&store.snapshot()?)?;
+                let done = store.purge(&filter, run, &console.job)?;
                 let value =
                     json!({ "applied": self.apply, "commits": done.commits, "bytes": done.bytes });
                 (
@@ -329,9 +234,10 @@ impl Changes {
             || snapshot.changes_since(self.since),
             |cursor| snapshot.changes(&cursor),
         )?;
-        let mut last_scope = None;
+        let (mut actors, mut last_scope) = (ActorNames::of(&snapshot), None);
         page(console, "changes", feed, None, self.limit, |list, change| {
-            let mut value = commit_value(&change.commit);
+            let commit = actors.sign(&change.commit)?;
+            let mut value = commit.value();
             let subject = match &change.subject {
                 Subject::Chunk { scope, at, derived_only, .. } => {
                     (value["kind"], value["scopeKey"], value["coordinates"]) =
@@ -358,16 +264,8 @@ impl Changes {
                 other => format!("{other:?}"),
             };
             value["deleted"] = change.deleted.into();
-            list.push(
-                || value,
-                || {
-                    format!(
-                        "{}: {} {subject}",
-                        commit_text(&change.commit),
-                        if change.deleted { "deleted" } else { "wrote" }
-                    )
-                },
-            )
+            let verb = if change.deleted { "deleted" } else { "wrote" };
+            Ok(list.push(|| value, || format!("{}: {verb} {subject}", commit.text()))?)
         })
     }
 }

@@ -167,7 +167,7 @@ impl Overrides {
                         entry.voxel.voxel_type()
                     )
                 };
-                list.push(value, line)
+                Ok(list.push(value, line)?)
             },
         )
     }

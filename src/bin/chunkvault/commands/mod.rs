@@ -5,6 +5,7 @@ pub mod copy;
 pub mod demo;
 pub mod edit;
 pub mod export;
+mod filters;
 pub mod history;
 pub mod import;
 pub mod inspect;

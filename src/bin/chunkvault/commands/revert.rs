@@ -2,17 +2,55 @@
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Conflict, ErrorKind, HistoryFilter, Intent, Reversal, Revert};
-use clap::Args;
+use chunkvault::{Conflict, ErrorKind, HistoryFilter, Intent, OnConflict, Reversal, Revert};
+use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::history::EditFilter;
+use super::filters::EditFilter;
 use super::undo_notice;
 use crate::console::{Console, Failure, Outcome};
-use crate::open;
 use crate::values::{coordinates, quoted, show_triple};
+use crate::{actors, open};
 
 const CONFLICTS_SHOWN: usize = 20;
+const RECORDS_SHOWN: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Conflicts {
+    /// Change nothing at all
+    Refuse,
+    /// Leave those things, and put back the rest
+    Skip,
+    /// Put them back too
+    Force,
+}
+
+impl Conflicts {
+    fn applied_to(self, request: Revert) -> Revert {
+        request.on_conflict(match self {
+            Self::Refuse => OnConflict::Refuse,
+            Self::Skip => OnConflict::Skip,
+            Self::Force => OnConflict::Force,
+        })
+    }
+
+    fn have_stopped(self, done: &Reversal) -> bool {
+        self == Self::Refuse && done.conflict_count > 0
+    }
+}
+
+fn records_left_notice(done: &Reversal) -> Option<String> {
+    let mut keys: Vec<_> =
+        done.records_left.iter().take(RECORDS_SHOWN).map(|key| quoted(key)).collect();
+    keys.extend((done.records_left_count > keys.len() as u64).then(|| "...".into()));
+    (done.records_left_count > 0).then(|| {
+        format!(
+            "{} records that these commits changed stay as they are: {}",
+            done.records_left_count,
+            keys.join(", ")
+        )
+    })
+}
 
 fn describe_conflict(conflict: &Conflict) -> (Value, String) {
     let (revision, mut value, text) = match conflict {
@@ -68,6 +106,11 @@ fn report_reversal(
         (done.conflicts.len() > CONFLICTS_SHOWN).then(|| "... and more, which --json lists".into()),
     );
     lines.push(verdict);
+    lines.extend(
+        (done.forced > 0)
+            .then(|| format!("{} of them had changed since, and are forced.", done.forced)),
+    );
+    lines.extend(records_left_notice(done));
     lines.extend((done.purged_commits > 0).then(|| {
         format!("{} matching commits were purged, and cannot be reverted.", done.purged_commits)
     }));
@@ -80,6 +123,7 @@ fn report_reversal(
         "applied": applied && answer, "revision": revision, "revisions": done.revisions,
         "reverted": done.reverted, "conflictCount": done.conflict_count,
         "conflicts": conflicts, "purgedCommits": done.purged_commits, "reachesPastJournal": done.reaches_past_journal,
+        "forced": done.forced, "recordsLeftCount": done.records_left_count, "recordsLeft": done.records_left,
     });
     console.report(answer, value, lines.into_iter().chain(undo_notice(store, &done.revisions)))
 }
@@ -99,9 +143,15 @@ pub struct Rollback {
     store: PathBuf,
     #[command(flatten)]
     filter: EditFilter,
+    /// What to do where something has changed since
+    #[arg(long, value_name = "CHOICE", default_value = "skip", ignore_case = true)]
+    on_conflict: Conflicts,
+    /// Also put back the records that those commits changed, such as a chest's inventory
+    #[arg(long)]
+    with_records: bool,
     /// The actor to record for the rollback itself
-    #[arg(long = "as", value_name = "ID")]
-    by: Option<u64>,
+    #[arg(long = "as", value_name = "ACTOR")]
+    by: Option<String>,
     /// Do it
     #[arg(long)]
     apply: bool,
@@ -112,10 +162,18 @@ impl Rollback {
         let (store, run) = open::to_run(console, &self.store, self.apply)?;
         self.filter.hint_at_units(console, &store.snapshot()?)?;
         let filter = self.filter.build(&store.snapshot()?)?;
-        let request = Revert::rollback(&filter, &Intent::edit().actor(self.by).cause("rollback"));
+        let by = actors::find_if_given(&store.snapshot()?, self.by.as_deref())?;
+        let request = Revert::rollback(&filter, &Intent::edit().actor(by).cause("rollback"));
+        let request = if self.with_records { request.with_records() } else { request };
+        let request = self.on_conflict.applied_to(request);
         let done = store.revert(&request, run, &console.job).map_err(resumable)?;
         store.close()?;
+        let is_refused = self.on_conflict.have_stopped(&done);
         let verdict = match self.apply {
+            _ if is_refused => format!(
+                "Nothing was reverted, because {} things have changed since.",
+                done.conflict_count
+            ),
             true => format!(
                 "Reverted {} edits, and left {} that have changed since.",
                 done.reverted, done.conflict_count
@@ -125,7 +183,7 @@ impl Rollback {
                 done.reverted, done.conflict_count
             ),
         };
-        report_reversal(console, &self.store, &done, self.apply, true, verdict)
+        report_reversal(console, &self.store, &done, self.apply, !is_refused, verdict)
     }
 }
 
@@ -139,9 +197,15 @@ pub struct Undo {
     /// Also every recorded commit after the last of those, through this one
     #[arg(long, value_name = "REVISION")]
     through: Option<u64>,
+    /// What to do where something has changed since
+    #[arg(long, value_name = "CHOICE", default_value = "refuse", ignore_case = true)]
+    on_conflict: Conflicts,
+    /// Leave records and settings as they are now
+    #[arg(long)]
+    voxels_only: bool,
     /// The actor to record for the undo itself
-    #[arg(long = "as", value_name = "ID")]
-    by: Option<u64>,
+    #[arg(long = "as", value_name = "ACTOR")]
+    by: Option<String>,
     /// Only say what would happen
     #[arg(long)]
     dry_run: bool,
@@ -161,23 +225,24 @@ impl Undo {
                 }
             }
         }
-        let request = Revert::undo(&self.revisions, &Intent::edit().actor(self.by).cause("undo"));
+        let by = actors::find_if_given(&store.snapshot()?, self.by.as_deref())?;
+        let request = Revert::undo(&self.revisions, &Intent::edit().actor(by).cause("undo"));
+        let request = if self.voxels_only { request.voxels_only() } else { request };
+        let request = self.on_conflict.applied_to(request);
         let done = store.revert(&request, run, &console.job).map_err(resumable)?;
         store.close()?;
-        let verdict = match (done.conflict_count, self.dry_run) {
-            (0, false) => format!("Undid {} changes.", done.reverted),
-            (0, true) => format!("Would undo {} changes.", done.reverted),
-            (count, _) => format!(
-                "Nothing was undone, because {count} things have changed since. `rollback` reverts the rest."
+        let is_refused = self.on_conflict.have_stopped(&done);
+        let (undid, left) = if self.dry_run { ("Would undo", "leave") } else { ("Undid", "left") };
+        let verdict = match done.conflict_count {
+            0 => format!("{undid} {} changes.", done.reverted),
+            count if is_refused => format!(
+                "Nothing was undone, because {count} things have changed since. `--on-conflict skip` undoes the rest."
+            ),
+            count => format!(
+                "{undid} {} changes, and {left} {count} that have changed since.",
+                done.reverted
             ),
         };
-        report_reversal(
-            console,
-            &self.store,
-            &done,
-            !self.dry_run,
-            done.conflict_count == 0,
-            verdict,
-        )
+        report_reversal(console, &self.store, &done, !self.dry_run, !is_refused, verdict)
     }
 }
