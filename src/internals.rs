@@ -117,12 +117,12 @@ pub fn table_number(name: &str) -> Option<u8> {
 
 /// Every row of a closed store.
 pub fn read_rows(path: &Path) -> Result<Vec<Row>> {
-    let (view, mut rows) = (
-        FileReader::open(&Medium::for_reading(&Source::Path(path.into()))?, 1 << 20)?.view()?,
+    let (tables, mut rows) = (
+        FileReader::open(&Medium::for_reading(&Source::Path(path.into()))?, 1 << 20)?.tables()?,
         Vec::new(),
     );
     for table in Table::ALL {
-        view.scan_whole(table, |key, value| {
+        tables.scan_whole(table, |key, value| {
             value.map(|value| rows.push((table.name(), key.into(), value.into())))
         })?;
     }

@@ -10,7 +10,7 @@ use crate::format::meta::{self, BackupSeal, Ids, Revisions};
 use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, pyramid, row};
 use crate::job::Job;
 use crate::page::{Effort, Page, Samples};
-use crate::storage::{Access, FileReader, Medium, NewFile, Replay, Source, Step, View};
+use crate::storage::{Access, FileReader, Medium, NewFile, Replay, Source, Step, Tables};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 8 << 20;
@@ -69,7 +69,7 @@ pub fn backup(
     refuse_existing(to)?;
     let ids = snapshot.core.ids.renewed()?;
     let copy = RowCopy {
-        from: &snapshot.view,
+        from: &snapshot.tables,
         access: snapshot.access(),
         flags: &snapshot.core.options.flags,
         packing,
@@ -111,11 +111,11 @@ pub fn restore(
         .job(job)
         .open(backup)
         .map(|store| (store.snapshot(), store))?;
-    let (view, ids) = snapshot.0.map(|snapshot| (snapshot.view, snapshot.core.ids))?;
-    let revision = view.revision();
-    let seal = view.get(Table::Meta, meta::BACKUP, BackupSeal::read)?;
+    let (tables, ids) = snapshot.0.map(|snapshot| (snapshot.tables, snapshot.core.ids))?;
+    let revision = tables.revision();
+    let seal = tables.get(Table::Meta, meta::BACKUP, BackupSeal::read)?;
     if let Some(seal) = seal.filter(|seal| seal.revision == revision)
-        && digest_rows(&view, job)?.0 != seal.digest
+        && digest_rows(&tables, job)?.0 != seal.digest
     {
         return Err(Error::damaged(format_args!(
             "{}: the backup does not match its digest",
@@ -140,7 +140,7 @@ pub fn restore(
         refuse_existing(&to)?;
     }
     let copy =
-        RowCopy { from: &view, access, flags: &options.flags, packing: Packing::Unchanged, job };
+        RowCopy { from: &tables, access, flags: &options.flags, packing: Packing::Unchanged, job };
     let (file, copied) =
         copy.write(&to, ids.renewed()?, Revisions { saved: revision, reserved: revision })?;
     let published = match ownership {
@@ -185,11 +185,16 @@ pub fn compact(
         };
         let latest =
             if options.abandons_log { replay.latest(None)?.0 } else { replay.whole(None)? };
-        let (view, revisions) = (latest.view(), latest.revisions);
+        let (tables, revisions) = (latest.tables(), latest.revisions);
         medium.check_every_page(true, job)?;
-        let ids = view.required(meta::IDS, Ids::read)?;
-        let copy =
-            RowCopy { from: &view, access: Access::of(path), flags: &options.flags, packing, job };
+        let ids = tables.required(meta::IDS, Ids::read)?;
+        let copy = RowCopy {
+            from: &tables,
+            access: Access::of(path),
+            flags: &options.flags,
+            packing,
+            job,
+        };
         let (file, copied) = copy.write(&path.canonicalize()?, ids, revisions)?;
         Ok((file, copied, ownership))
     };
@@ -209,7 +214,7 @@ pub(super) fn refuse_existing(path: &Path) -> Result<()> {
 }
 
 struct RowCopy<'a> {
-    from: &'a View,
+    from: &'a Tables,
     access: Access,
     flags: &'a FlagPolicy,
     packing: Packing,
@@ -275,7 +280,8 @@ impl RowCopy<'_> {
             &BackupSeal { revision: revisions.saved, digest }.to_row(),
         )?;
         let medium = file.finish(revisions, true)?;
-        if digest_rows(&FileReader::open(medium, READ_CACHE_BYTES)?.view()?, self.job)?.0 != digest
+        if digest_rows(&FileReader::open(medium, READ_CACHE_BYTES)?.tables()?, self.job)?.0
+            != digest
         {
             return Err(Error::damaged("the copy does not read back as it was written"));
         }
@@ -314,14 +320,14 @@ fn not_surviving() -> Error {
     Error::damaged("a page does not survive the dense codec")
 }
 
-fn digest_rows(view: &View, job: &Job) -> Result<([u8; 32], u64)> {
+fn digest_rows(tables: &Tables, job: &Job) -> Result<([u8; 32], u64)> {
     let mut digest = Digest::default();
     for table in Table::ALL {
-        view.scan_whole(table, |key, value| {
+        tables.scan_whole(table, |key, value| {
             match table == Table::Meta && NOT_COPIED.contains(&key) {
                 true => value.map(drop),
                 false => digest.add(table, key, value?, |rows| {
-                    job.step("verifying the copy", rows, view.stored_rows())
+                    job.step("verifying the copy", rows, tables.stored_rows())
                 }),
             }
         })?;

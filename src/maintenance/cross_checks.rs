@@ -12,7 +12,7 @@ use crate::format::{Key, Reader, Span, Table, journal, key, meta, row};
 use crate::keys::{Coord, RuntimeId};
 use crate::model::{Contents, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
 use crate::page::Samples;
-use crate::storage::{Step, View};
+use crate::storage::{Step, Tables};
 use crate::store::{Snapshot, row_cost};
 
 /// What a grid's row and its heads say, or what was found.
@@ -57,7 +57,7 @@ impl<'a> CrossChecks<'a> {
     }
 
     pub fn row(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
-        let view = &self.snapshot.view;
+        let tables = &self.snapshot.tables;
         let expect = |holds: bool, what: &str| if holds { Ok(()) } else { Err(table.damage(what)) };
         let owner = row::owner(table, key, value)?;
         if let Some(grid) = owner.filter(|grid| !self.grids.contains_key(grid)) {
@@ -112,9 +112,9 @@ impl<'a> CrossChecks<'a> {
             Table::Directory => {
                 let (id, (grid, part)) =
                     (RuntimeId(Reader::row(table, key, Reader::be_u64)?), read_directory(value)?);
-                let mut stored = view.get(Table::Places, &key::place(grid, &part), read_place)?;
+                let mut stored = tables.get(Table::Places, &key::place(grid, &part), read_place)?;
                 if let (None, Part::Chunk(at)) = (stored, part) {
-                    stored = view
+                    stored = tables
                         .get(Table::Parts, &key::chunk(grid, at), |row| {
                             Ok(read_part(at, row)?.map(|part| part.head.id))
                         })?
@@ -127,7 +127,7 @@ impl<'a> CrossChecks<'a> {
             Table::Records => {
                 if let RecordRow::Live(record, spot) = read_record(row::record_key(key)?, value)? {
                     self.found.entry(number).or_default().records += 1;
-                    require_rows(view, record::index_keys(&record, spot))?;
+                    require_rows(tables, record::index_keys(&record, spot))?;
                 }
             }
             Table::RecordsByPlace | Table::RecordsByHolder => {
@@ -144,7 +144,7 @@ impl<'a> CrossChecks<'a> {
                 self.snapshot.scan_journal(key.into(), key::parse_journal(key)?.0, |row| {
                     let index_keys =
                         journal::index_keys(row.revision, row.number, row.header, &row.entries);
-                    require_rows(view, index_keys.inspect(|_| self.journal_index_rows += 1))
+                    require_rows(tables, index_keys.inspect(|_| self.journal_index_rows += 1))
                         .map(|()| Step::Stop)
                 })?;
             }
@@ -157,7 +157,7 @@ impl<'a> CrossChecks<'a> {
     }
 
     fn grid(&mut self, grid: Grid) -> Result<()> {
-        let (identity, view) = (grid.identity.clone(), &self.snapshot.view);
+        let (identity, tables) = (grid.identity.clone(), &self.snapshot.tables);
         let inherited = identity
             .template
             .and_then(|template| self.grids.get(&template))
@@ -180,7 +180,7 @@ impl<'a> CrossChecks<'a> {
         }
         let hosted = identity.host.map(|host| key::hosted(host, identity.number));
         require_rows(
-            view,
+            tables,
             hosted
                 .into_iter()
                 .chain([key::grid_by_key(&identity.key)])
@@ -189,10 +189,11 @@ impl<'a> CrossChecks<'a> {
     }
 
     fn chunk(&mut self, grid: u32, at: Coord, value: &[u8]) -> Result<()> {
-        let (view, part) = (&self.snapshot.view, read_part(at, value)?);
+        let (tables, part) = (&self.snapshot.tables, read_part(at, value)?);
         let template = self.grids.get(&grid).and_then(|grid| grid.identity.template);
-        let hides = template
-            .map_or(Ok(false), |template| view.contains(Table::Parts, &key::chunk(template, at)))?;
+        let hides = template.map_or(Ok(false), |template| {
+            tables.contains(Table::Parts, &key::chunk(template, at))
+        })?;
         self.found.entry(grid).or_default().chunks += i64::from(part.is_some()) - i64::from(hides);
         let Some(head) = part.map(|part| part.head) else {
             return if hides {
@@ -207,10 +208,10 @@ impl<'a> CrossChecks<'a> {
         let channels = head.contents.channels;
         claimed.channel_pages += u64::from(channels.count_ones());
         let page_key = |number| (Table::Channels, key::channel_page(grid, number, at));
-        require_rows(view, channel_numbers(channels).map(page_key))?;
+        require_rows(tables, channel_numbers(channels).map(page_key))?;
         let others = Contents { channels: 0, ..head.contents };
         if others != Contents::default()
-            && others != count_contents(view, Home { grid, id: head.id })?
+            && others != count_contents(tables, Home { grid, id: head.id })?
         {
             return Err(Table::Parts.damage(
                 "the chunk's overrides, state or LODs are not those that its head counts",
@@ -250,23 +251,23 @@ impl<'a> CrossChecks<'a> {
     }
 }
 
-fn require_rows(view: &View, mut rows: impl Iterator<Item = (Table, Key)>) -> Result<()> {
+fn require_rows(tables: &Tables, mut rows: impl Iterator<Item = (Table, Key)>) -> Result<()> {
     rows.try_for_each(|(table, key)| {
-        if view.contains(table, &key)? { Ok(()) } else { Err(table.damage("a row is missing")) }
+        if tables.contains(table, &key)? { Ok(()) } else { Err(table.damage("a row is missing")) }
     })
 }
 
 /// What a head should say, from the chunk's sound rows, but for its channels.
-pub(super) fn count_contents(view: &View, home: Home) -> Result<Contents> {
+pub(super) fn count_contents(tables: &Tables, home: Home) -> Result<Contents> {
     let (mut contents, span) = (Contents::default(), Span::prefix(&key::home(home)));
-    view.scan_past_damage(Table::Overrides, &span, |_, row| {
+    tables.scan_past_damage(Table::Overrides, &span, |_, row| {
         if let Ok(row) = row {
             contents.overrides += 1;
             contents.order_sum = contents.order_sum.wrapping_add(read_override(row)?.order);
         }
         Ok(Step::Next)
     })?;
-    view.scan_past_damage(Table::Blobs, &span, |key, row| {
+    tables.scan_past_damage(Table::Blobs, &span, |key, row| {
         let Ok(row) = row else { return Ok(Step::Next) };
         let level = key::parse_blob(key)?.1;
         let length = level

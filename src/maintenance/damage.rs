@@ -5,7 +5,7 @@ use std::fmt;
 use crate::format::{Reader, Table, key};
 use crate::keys::Coord;
 use crate::model::{PUBLIC_GRID, Part};
-use crate::storage::View;
+use crate::storage::Tables;
 
 /// More than this would help nobody, and could fill the memory.
 pub(super) const MAX_LISTED: usize = 10_000;
@@ -34,7 +34,7 @@ impl Damage {
 
     /// As much of the place as the key and the rest of the store give away.
     pub(super) fn of_row(
-        view: &View,
+        tables: &Tables,
         table: Table,
         row_key: &[u8],
         message: impl fmt::Display,
@@ -58,7 +58,7 @@ impl Damage {
             }
             Table::Overrides | Table::Blobs => {
                 if let Ok(home) = key.home() {
-                    let listed = view.get(
+                    let listed = tables.get(
                         Table::Directory,
                         &key::directory(home.id),
                         crate::format::grid::read_directory,
@@ -80,7 +80,7 @@ impl Damage {
             Table::Meta | Table::GridIndex | Table::Directory | Table::JournalByActor => {}
         }
         let grid = grid.and_then(|grid| {
-            view.get(Table::Grids, &key::grid(grid), crate::format::grid::read_grid).ok()?
+            tables.get(Table::Grids, &key::grid(grid), crate::format::grid::read_grid).ok()?
         });
         damage.scope_key = grid.map(|grid| grid.identity.key);
         damage

@@ -87,10 +87,10 @@ pub fn verify_file(path: impl AsRef<Path>, options: &Options, job: &Job) -> Resu
 }
 
 fn check_rows(snapshot: &Snapshot, job: &Job, report: &mut Verified) -> Result<()> {
-    let (view, total) = (&snapshot.view, snapshot.view.stored_rows());
+    let (tables, total) = (&snapshot.tables, snapshot.tables.stored_rows());
     let mut checks = CrossChecks::new(snapshot);
     for table in Table::ALL {
-        let scanned = view.scan_whole(table, |key, value| {
+        let scanned = tables.scan_whole(table, |key, value| {
             if report.rows.is_multiple_of(ROWS_PER_STEP) {
                 job.step("checking rows", report.rows, total)?;
             }
@@ -98,14 +98,14 @@ fn check_rows(snapshot: &Snapshot, job: &Job, report: &mut Verified) -> Result<(
             let outcome = value.and_then(|value| {
                 row::check(table, key, value).and_then(|()| checks.row(table, key, value))
             });
-            report.note(outcome, |error| Damage::of_row(view, table, key, error))
+            report.note(outcome, |error| Damage::of_row(tables, table, key, error))
         });
         report.note(scanned, |error| Damage::general(Some(table), error))?;
     }
     // A row that could not be read throws the counts off, and has been reported already.
     if report.damage_count == 0 {
         for (table, key, error) in checks.miscounts()? {
-            report.note(Err(error), |error| Damage::of_row(view, table, &key, error))?;
+            report.note(Err(error), |error| Damage::of_row(tables, table, &key, error))?;
         }
     }
     Ok(())

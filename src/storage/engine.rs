@@ -14,7 +14,7 @@ use super::reader::FileReader;
 use super::saving::schedule::{SharedWriter, WriterThread, lend_a_hand};
 use super::saving::writer::Writer;
 use super::shared::{Mode, Queue, Receipt, Settings, Shared};
-use super::view::{Published, View};
+use super::tables::{Published, Tables};
 use crate::background::{Incidents, contain};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -136,8 +136,8 @@ impl Engine {
         self.medium.lock().clone().ok_or_else(Error::closed)
     }
 
-    pub fn view(&self) -> Result<View> {
-        self.shared.current().map(View::new)
+    pub fn tables(&self) -> Result<Tables> {
+        self.shared.current().map(Tables::new)
     }
 
     /// Whether a transaction may start now. With `wait`, waits for that while saving works.

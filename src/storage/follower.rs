@@ -9,14 +9,15 @@ use super::log::replay::Latest;
 use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::shared::Shared;
-use super::view::View;
+use super::tables::Tables;
 use crate::background::contain;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::{self, Ids};
 
 /// Is given a new revision, the number of the one before it, and the step that makes the new one
 /// visible, which it must take or fail.
-pub(crate) type RefreshHook = Box<dyn Fn(&View, u64, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
+pub(crate) type RefreshHook =
+    Box<dyn Fn(&Tables, u64, &mut dyn FnMut()) -> Result<()> + Send + Sync>;
 
 pub(super) struct Followed {
     pub medium: Medium,
@@ -80,7 +81,7 @@ impl Follower {
     }
 
     fn advance(&self, file: &mut Followed) -> Result<()> {
-        let (settings, current) = (&self.shared.settings, View::new(self.shared.current()?));
+        let (settings, current) = (&self.shared.settings, Tables::new(self.shared.current()?));
         let mut reopened = None;
         if file.medium.is_replaced() || file.reader.is_spent() {
             let medium = Medium::for_reading(&self.shared.source)?;
@@ -92,9 +93,9 @@ impl Follower {
             None => settings.replay(&file.reader, &file.medium.log),
         };
         let latest = settings.latest(replay, Some(&file.latest))?;
-        let (view, revisions) = (latest.view(), latest.revisions);
+        let (tables, revisions) = (latest.tables(), latest.revisions);
         if revisions.saved < current.revision()
-            || view.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
+            || tables.required(meta::IDS, Ids::read)? != current.required(meta::IDS, Ids::read)?
         {
             return Err(Error::new(
                 ErrorKind::StartAgain,
@@ -110,7 +111,7 @@ impl Follower {
             )
         };
         match self.hook.get().filter(|_| revisions.saved != current.revision()) {
-            Some(hook) => hook(&view, current.revision(), &mut publish)?,
+            Some(hook) => hook(&tables, current.revision(), &mut publish)?,
             None => publish(),
         }
         file.latest = latest;

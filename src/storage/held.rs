@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use parking_lot::RwLock;
 
 use super::pending::stack::Stack;
-use super::view::{Step, View};
+use super::tables::{Step, Tables};
 use crate::error::Result;
 use crate::format::{Key, Span, Table};
 
@@ -129,10 +129,10 @@ pub(crate) struct Holding {
 }
 
 impl Holding {
-    /// Returns false if the file has changed since `view` was taken: try again with a new one. A
+    /// Returns false if the file has changed since `tables` were taken: try again with new ones. A
     /// store that follows another process holds nothing.
-    pub fn add(&mut self, view: &View, table: Table, span: Span) -> Result<bool> {
-        let base = &view.published.base;
+    pub fn add(&mut self, tables: &Tables, table: Table, span: Span) -> Result<bool> {
+        let base = &tables.published.base;
         let Some((held, revision)) = base.held.get() else { return Ok(true) };
         let is_held = |state: &mut State| {
             state.stretches[table as usize]
@@ -142,7 +142,7 @@ impl Holding {
         };
         if !is_held(&mut held.state.write()) {
             let mut rows = Vec::new();
-            View::of(base.clone(), *revision).scan(table, &span, |key, row| {
+            Tables::of(base.clone(), *revision).scan(table, &span, |key, row| {
                 rows.push((key.into(), row.into()));
                 Ok(Step::Next)
             })?;

@@ -16,7 +16,7 @@ mod rescue;
 mod saver;
 mod saving;
 mod shared;
-mod view;
+mod tables;
 
 pub(crate) use engine::Engine;
 pub(crate) use file::access::Access;
@@ -32,4 +32,4 @@ pub(crate) use pending::layer::Layer;
 pub(crate) use reader::FileReader;
 pub(crate) use rescue::Rescued;
 pub(crate) use shared::{Mode, Settings, StatusObserver};
-pub(crate) use view::{Step, View};
+pub(crate) use tables::{Step, Tables};

@@ -16,7 +16,7 @@ use super::file::ownership::Ownership;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
-use super::view::View;
+use super::tables::Tables;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Table;
 use crate::format::meta::Revisions;
@@ -84,9 +84,9 @@ impl NewFile {
     }
 
     /// All that was put so far.
-    pub fn view(&mut self) -> Result<View> {
+    pub fn tables(&mut self) -> Result<Tables> {
         self.save(Revisions::default())?;
-        FileReader::open(&self.medium, CACHE_BYTES)?.view()
+        FileReader::open(&self.medium, CACHE_BYTES)?.tables()
     }
 
     /// Saves the last rows and closes the file, which is then ready to be read back and named.

@@ -11,7 +11,7 @@ use super::file::backend::builder;
 use super::file::disk::Meter;
 use super::file::medium::Medium;
 use super::file::overlay::Overlay;
-use super::view::View;
+use super::tables::Tables;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 
@@ -75,8 +75,8 @@ impl FileReader {
     }
 
     /// The latest commit.
-    pub fn view(&self) -> Result<View> {
-        Ok(View::of(self.base()?, 0))
+    pub fn tables(&self) -> Result<Tables> {
+        Ok(Tables::of(self.base()?, 0))
     }
 
     pub(super) fn base(&self) -> Result<Arc<Base>> {

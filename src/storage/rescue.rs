@@ -6,7 +6,7 @@ use redb::ReadableTable;
 
 use super::base::StoredTable;
 use super::failure::{Ours, unguarded};
-use super::view::{View, in_table};
+use super::tables::{Tables, in_table};
 use crate::error::{ErrorKind, Result};
 use crate::format::{Key, Table};
 
@@ -24,7 +24,7 @@ pub(crate) enum Rescued<'a> {
     Unsound(&'a [u8]),
 }
 
-impl View {
+impl Tables {
     /// Visits the rows of a table that are in the log and not in the file.
     pub fn rescue_logged(
         &self,

@@ -14,7 +14,7 @@ use super::log::replay::{Latest, Replay};
 use super::notifier::Notifier;
 use super::pending::stack::Stack;
 use super::reader::FileReader;
-use super::view::Published;
+use super::tables::Published;
 use crate::background::Incidents;
 use crate::error::{Error, Result};
 use crate::format::FlagPolicy;

@@ -45,7 +45,7 @@ impl Published {
 
 /// A revision, and above it the changes of a transaction that is under way.
 #[derive(Clone)]
-pub(crate) struct View {
+pub(crate) struct Tables {
     pub(super) published: Arc<Published>,
     staged: Option<Box<Layer>>,
 }
@@ -58,7 +58,7 @@ pub(crate) enum Step {
     Stop,
 }
 
-impl View {
+impl Tables {
     pub(super) fn new(published: Arc<Published>) -> Self {
         Self { published, staged: None }
     }

@@ -44,14 +44,14 @@ pub(crate) struct Core {
 impl Core {
     pub(super) fn open(source: &Source, options: &Options) -> Result<Arc<Self>> {
         let engine = Engine::open(source, options.storage_settings())?;
-        let view = engine.view()?;
-        let ids = view.required(meta::IDS, Ids::read)?;
+        let tables = engine.tables()?;
+        let ids = tables.required(meta::IDS, Ids::read)?;
         let core = Arc::new(Self {
             cache: Cache::new(options.chunk_cache_bytes()),
             options: options.clone(),
             scopes: Registry::new(options.geometries.clone()),
             ledger: ReentrantMutex::default(),
-            next_grid: view.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
+            next_grid: tables.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
             workers: Workers::new(options.worker_count(), engine.incidents().clone()),
             prefetches: Mutex::default(),
             trimmer: Mutex::default(),
@@ -64,14 +64,14 @@ impl Core {
             engine,
         });
         let weak = Arc::downgrade(&core);
-        core.engine.follow(Box::new(move |view, from, publish| {
-            weak.upgrade().map_or(Ok(()), |core| core.catch_up(view, from, publish))
+        core.engine.follow(Box::new(move |tables, from, publish| {
+            weak.upgrade().map_or(Ok(()), |core| core.catch_up(tables, from, publish))
         }))?;
         Ok(core)
     }
 
     pub fn snapshot(self: &Arc<Self>) -> Result<Snapshot> {
-        Ok(Snapshot { core: self.clone(), view: self.engine.view()?, cached: true })
+        Ok(Snapshot { core: self.clone(), tables: self.engine.tables()?, cached: true })
     }
 
     pub fn now(&self) -> i64 {

@@ -89,7 +89,7 @@ impl Snapshot {
     /// The size of each table, without commits that are not saved yet. It reads the whole file.
     pub fn table_usage(&self) -> Result<Vec<TableUsage>> {
         let usage = |table: Table| {
-            let size = self.view.table_size(table)?;
+            let size = self.tables.table_size(table)?;
             Ok(TableUsage {
                 name: table.name(),
                 rows: size.rows,
@@ -97,17 +97,17 @@ impl Snapshot {
                 file_bytes: size.file_bytes,
             })
         };
-        let format = self.view.required(meta::FORMAT, Format::read)?;
+        let format = self.tables.required(meta::FORMAT, Format::read)?;
         Table::ALL.into_iter().filter(|&table| format.has_table(table)).map(usage).collect()
     }
 
     pub(crate) fn has_flag(&self, flag: Flag) -> Result<bool> {
-        Ok(self.view.required(meta::FORMAT, Format::read)?.has(flag))
+        Ok(self.tables.required(meta::FORMAT, Format::read)?.has(flag))
     }
 
     /// The format flags that are set. The host's own begin with `host:`.
     pub fn format_flags(&self) -> Result<Vec<(String, FlagGuards)>> {
-        let Format { to_read, to_write, .. } = self.view.required(meta::FORMAT, Format::read)?;
+        let Format { to_read, to_write, .. } = self.tables.required(meta::FORMAT, Format::read)?;
         let to_read = to_read.into_iter().map(|flag| (flag, FlagGuards::Reading));
         Ok(to_read.chain(to_write.into_iter().map(|flag| (flag, FlagGuards::Writing))).collect())
     }

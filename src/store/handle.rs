@@ -80,7 +80,7 @@ impl Store {
         let store = Self { _closer: Closer(core.clone()).into(), core };
         if store.core.engine.mode() == Mode::Write {
             // Read now, so that the first tick does not have to.
-            let ledger = Ledger::read(&store.core.engine.view()?)?;
+            let ledger = Ledger::read(&store.core.engine.tables()?)?;
             store.core.ledger.lock().replace(Some(ledger));
             let core = store.core.clone();
             store.core.janitor.start_or_nudge("chunkvault-janitor", JANITORS_REST, move || {
@@ -307,7 +307,7 @@ impl Core {
         let (snapshot, mut ledger) = (self.snapshot()?, lock.borrow_mut());
         let ledger = match &mut *ledger {
             Some(ledger) => ledger,
-            unread => unread.insert(Ledger::read(&snapshot.view)?),
+            unread => unread.insert(Ledger::read(&snapshot.tables)?),
         };
         let mut tx = Transaction::begin(snapshot, ledger, intent)?;
         let (value, own_revision) = (work(&mut tx)?, tx.revision());
@@ -324,10 +324,10 @@ impl Core {
         let snapshot = self.snapshot()?;
         // Another process may have used grid numbers since this one opened the store.
         self.next_grid.fetch_max(
-            snapshot.view.required(meta::NEXT_GRID, meta::read_number)?,
+            snapshot.tables.required(meta::NEXT_GRID, meta::read_number)?,
             Ordering::Relaxed,
         );
-        let mut ledger = Ledger::read(&snapshot.view)?;
+        let mut ledger = Ledger::read(&snapshot.tables)?;
         work(&mut Transaction::begin(snapshot, &mut ledger, intent)?)
     }
 

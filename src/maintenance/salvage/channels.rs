@@ -10,14 +10,14 @@ use crate::keys::Coord;
 use crate::maintenance::damage::Damage;
 use crate::model::{ChannelInfo, ChannelKind, Grid};
 use crate::page::Samples;
-use crate::storage::{Step, View};
+use crate::storage::{Step, Tables};
 
 /// The bytes of a value, for each grid and channel that is in use.
 #[derive(Default)]
 pub(super) struct UsedChannels(BTreeMap<(u32, u8), usize>);
 
 impl UsedChannels {
-    pub fn find(saved: &View) -> Result<Self> {
+    pub fn find(saved: &Tables) -> Result<Self> {
         let mut used = Self::default();
         saved.scan(Table::Channels, &Span::all(), |key, row| {
             let (grid, number, _) = key::parse_channel_page(key)?;
@@ -32,7 +32,7 @@ impl UsedChannels {
     }
 
     /// The set of channels of which a chunk has a page.
-    pub fn of_chunk(&self, saved: &View, grid: u32, at: Coord) -> Result<u32> {
+    pub fn of_chunk(&self, saved: &Tables, grid: u32, at: Coord) -> Result<u32> {
         let mut set = 0;
         for (&(_, number), _) in self.0.range((grid, 0)..=(grid, u8::MAX)) {
             let is_there = saved.contains(Table::Channels, &key::channel_page(grid, number, at))?;
@@ -45,7 +45,7 @@ impl UsedChannels {
     pub fn declare_lost(
         &self,
         salvage: &mut Salvage<'_>,
-        saved: &View,
+        saved: &Tables,
         grids: &BTreeMap<u32, Grid>,
     ) -> Result<()> {
         for (&(grid, number), &width) in &self.0 {

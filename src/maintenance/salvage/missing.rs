@@ -7,12 +7,12 @@ use crate::error::Result;
 use crate::format::{Key, Reader, Span, Table, journal, key};
 use crate::maintenance::damage::{Damage, MAX_LISTED};
 use crate::model::{Entry, Grid};
-use crate::storage::{Rescued, Step, View};
+use crate::storage::{Rescued, Step, Tables};
 
 /// The journal and the damaged store's index of records still know what lay in the holes.
 pub(super) fn name_missing(
     salvage: &mut Salvage<'_>,
-    saved: &View,
+    saved: &Tables,
     grids: &BTreeMap<u32, Grid>,
     journal_floor: u64,
 ) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::format::grid::read_identity;
 use crate::format::meta::{self, Ids};
 use crate::format::{Format, Role, Span, Table, key};
 use crate::job::Job;
-use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, View, salvaged};
+use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, Tables, salvaged};
 use crate::store::{Options, Snapshot};
 
 const READ_CACHE_BYTES: usize = 32 << 20;
@@ -51,29 +51,30 @@ pub fn salvage(
     refuse_existing(to)?;
     let open = || {
         let medium = Medium::for_reading(&Source::Path(path.into()))?;
-        let (view, log_losses) =
+        let (tables, log_losses) =
             salvaged(&FileReader::open(&medium, READ_CACHE_BYTES)?, &medium.log)?;
         for key in [meta::FORMAT, meta::FORMAT_COPY] {
             unless_damaged(
-                view.get(Table::Meta, key, |row| options.flags.admit(&Format::read(row)?, true)),
+                tables.get(Table::Meta, key, |row| options.flags.admit(&Format::read(row)?, true)),
             )?;
         }
-        Ok((medium, view, log_losses))
+        Ok((medium, tables, log_losses))
     };
-    let (medium, view, log_losses) = open().map_err(|error: Error| error.within(path.display()))?;
+    let (medium, tables, log_losses) =
+        open().map_err(|error: Error| error.within(path.display()))?;
     if let Some(backup) = fill_from {
-        backup.view.admitted_format(&options.flags, true)?;
-        check_kinship(&view, backup)?;
+        backup.tables.admitted_format(&options.flags, true)?;
+        check_kinship(&tables, backup)?;
     }
     let access = Access::of(path).and(fill_from.map_or(Access::ANY, Snapshot::access));
-    let mut salvage = Salvage::new(&view, NewFile::copy_beside(to, access)?, job);
+    let mut salvage = Salvage::new(&tables, NewFile::copy_beside(to, access)?, job);
     salvage.lacks_commits = !log_losses.is_empty();
     log_losses.into_iter().for_each(|loss| salvage.lose(Damage::general(None, loss)));
     for table in Table::ALL.into_iter().filter(|table| table.role() != Role::Index) {
         salvage.rescue(table)?;
     }
     if let Some(backup) = fill_from {
-        salvage.fill(&backup.view)?;
+        salvage.fill(&backup.tables)?;
     }
     let revisions = rebuild::rebuild(&mut salvage)?;
     if salvage.holes.is_empty() && salvage.report.lost.is_empty() && !tables_pass(&medium, job)? {
@@ -90,10 +91,10 @@ fn tables_pass(medium: &Medium, job: &Job) -> Result<bool> {
 }
 
 /// Rows can be mixed only if the two stores mean the same grid by each number.
-fn check_kinship(damaged: &View, backup: &Snapshot) -> Result<()> {
+fn check_kinship(damaged: &Tables, backup: &Snapshot) -> Result<()> {
     let ids = unless_damaged(damaged.get(Table::Meta, meta::IDS, Ids::read))?.flatten();
     let mut is_kin = ids.is_none_or(|ids| ids.lineage == backup.core.ids.lineage);
-    backup.view.scan(Table::GridIndex, &Span::prefix(&key::grid_by_key("")), |_, row| {
+    backup.tables.scan(Table::GridIndex, &Span::prefix(&key::grid_by_key("")), |_, row| {
         let theirs = read_identity(row)?;
         let ours =
             damaged.get(Table::Grids, &key::grid(theirs.number), crate::format::grid::read_grid);

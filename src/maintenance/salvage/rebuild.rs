@@ -20,13 +20,13 @@ use crate::maintenance::damage::Damage;
 use crate::model::{
     CommitHeader, Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part,
 };
-use crate::storage::{Step, View};
+use crate::storage::{Step, Tables};
 use crate::store::row_cost;
 
 struct Rebuild<'a, 'b> {
     salvage: &'a mut Salvage<'b>,
     /// The rows that were saved, before any of this.
-    saved: &'a View,
+    saved: &'a Tables,
     grids: BTreeMap<u32, Grid>,
     channels: UsedChannels,
     /// The chunks that were given a new head.
@@ -38,7 +38,7 @@ struct Rebuild<'a, 'b> {
 
 /// Returns the revisions of the new store.
 pub(super) fn rebuild(salvage: &mut Salvage<'_>) -> Result<Revisions> {
-    let saved = salvage.file.view()?;
+    let saved = salvage.file.tables()?;
     let stored =
         unless_damaged(salvage.damaged.get(Table::Meta, meta::REVISIONS, Revisions::read))?
             .flatten();

@@ -6,7 +6,7 @@ use super::state::{Salvage, saved_format, unless_damaged};
 use crate::error::Result;
 use crate::format::{Format, Key, Role, Span, Table, key, meta, row};
 use crate::maintenance::damage::{Damage, MAX_LISTED};
-use crate::storage::{Rescued, Step, View};
+use crate::storage::{Rescued, Step, Tables};
 
 impl Salvage<'_> {
     pub fn rescue(&mut self, table: Table) -> Result<()> {
@@ -76,7 +76,7 @@ impl Salvage<'_> {
         mut before: BTreeSet<Key>,
     ) -> Result<()> {
         let mut start = Key::new();
-        self.file.view()?.scan(table, &Span::all(), |key, _| {
+        self.file.tables()?.scan(table, &Span::all(), |key, _| {
             let mut is_hole = false;
             while after.first().is_some_and(|first| **first < *key) {
                 is_hole = after.pop_first().is_some();
@@ -94,8 +94,8 @@ impl Salvage<'_> {
         Ok(())
     }
 
-    pub fn fill(&mut self, backup: &View) -> Result<()> {
-        let saved = self.file.view()?;
+    pub fn fill(&mut self, backup: &Tables) -> Result<()> {
+        let saved = self.file.tables()?;
         // An old row of these would bring back a dropped scope, or an outdated count.
         let is_fillable = |table: Table| match table {
             Table::Meta | Table::GridIndex => false,

@@ -5,7 +5,7 @@ use crate::format::{Format, Span, Table, meta};
 use crate::job::Job;
 use crate::maintenance::ROWS_PER_STEP;
 use crate::maintenance::damage::{Damage, MAX_LISTED};
-use crate::storage::{NewFile, View};
+use crate::storage::{NewFile, Tables};
 
 /// What a salvage saved and lost.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ pub struct Salvaged {
 
 /// A salvage under way.
 pub(super) struct Salvage<'a> {
-    pub damaged: &'a View,
+    pub damaged: &'a Tables,
     pub file: NewFile,
     pub job: &'a Job,
     pub report: Salvaged,
@@ -35,7 +35,7 @@ pub(super) struct Salvage<'a> {
 }
 
 impl<'a> Salvage<'a> {
-    pub fn new(damaged: &'a View, file: NewFile, job: &'a Job) -> Self {
+    pub fn new(damaged: &'a Tables, file: NewFile, job: &'a Job) -> Self {
         Self {
             damaged,
             file,
@@ -79,7 +79,7 @@ pub(super) fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
 }
 
 /// Without either copy, any flag may have been set.
-pub(super) fn saved_format(saved: &View) -> Result<Format> {
+pub(super) fn saved_format(saved: &Tables) -> Result<Format> {
     let found = saved.get(Table::Meta, meta::FORMAT, Format::read)?.or(saved.get(
         Table::Meta,
         meta::FORMAT_COPY,

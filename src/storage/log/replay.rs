@@ -13,7 +13,7 @@ use crate::storage::file::log_file::LogPlace;
 use crate::storage::pending::run::Run;
 use crate::storage::pending::stack::Stack;
 use crate::storage::reader::FileReader;
-use crate::storage::view::View;
+use crate::storage::tables::Tables;
 
 /// A live writer's checkpoint spoils an attempt, and they come seldom.
 const ATTEMPTS: usize = 16;
@@ -40,8 +40,8 @@ pub(crate) struct Replay<'a> {
 }
 
 impl Latest {
-    pub fn view(&self) -> View {
-        View::above(self.base.clone(), self.logged.clone(), self.revisions.saved)
+    pub fn tables(&self) -> Tables {
+        Tables::above(self.base.clone(), self.logged.clone(), self.revisions.saved)
     }
 
     pub(super) fn take(&mut self, frame: Frame, rows: Run) {
@@ -84,7 +84,7 @@ impl Replay<'_> {
             // Only after a checkpoint may a writer have used the frames again, or removed the log.
             file = self.file_alone()?;
             if file.has_same_file_as(&latest) {
-                latest.view().admitted_format(self.flags, self.for_writing)?;
+                latest.tables().admitted_format(self.flags, self.for_writing)?;
                 return Ok((latest, fault));
             }
         }
@@ -102,9 +102,9 @@ impl Replay<'_> {
 
     fn file_alone(&self) -> Result<Latest> {
         let base = self.reader.base()?;
-        let view = View::of(base.clone(), 0);
-        view.admitted_format(self.flags, self.for_writing)?;
-        let revisions = view.required(meta::REVISIONS, Revisions::read)?;
+        let tables = Tables::of(base.clone(), 0);
+        tables.admitted_format(self.flags, self.for_writing)?;
+        let revisions = tables.required(meta::REVISIONS, Revisions::read)?;
         Ok(Latest {
             base,
             logged: Stack::default(),
@@ -121,7 +121,7 @@ impl Replay<'_> {
         let Some(file) = self.place.open()? else { return fault(latest, "is missing") };
         let frames = Frames(&*file.disk);
         let Some(first) = frames.at(mark)? else {
-            let own = latest.view().required(meta::IDS, Ids::read)?.store;
+            let own = latest.tables().required(meta::IDS, Ids::read)?.store;
             return match frames.store_id()? {
                 Some(id) if id != own => fault(latest, "belongs to another store"),
                 _ => fault(latest, "is from another moment than the file, or is damaged"),

@@ -9,13 +9,13 @@ use crate::storage::file::log_file::LogPlace;
 use crate::storage::pending::layer::Layer;
 use crate::storage::pending::stack::Stack;
 use crate::storage::reader::FileReader;
-use crate::storage::view::View;
+use crate::storage::tables::Tables;
 
 /// The file with every sound frame, also those behind a damaged one, and a
 /// sentence for each stretch of commits that is lost.
-pub(crate) fn salvaged(reader: &FileReader, place: &LogPlace) -> Result<(View, Vec<String>)> {
+pub(crate) fn salvaged(reader: &FileReader, place: &LogPlace) -> Result<(Tables, Vec<String>)> {
     let (base, mut losses) = (reader.base()?, Vec::new());
-    let file = View::of(base.clone(), 0);
+    let file = Tables::of(base.clone(), 0);
     let mark = match base.log.clone() {
         Ok(None) => return Ok((file, losses)),
         mark => mark.ok().flatten(),
@@ -63,5 +63,5 @@ pub(crate) fn salvaged(reader: &FileReader, place: &LogPlace) -> Result<(View, V
     }
     gaps.put(Table::Meta, meta::REVISIONS, &latest.revisions.to_row());
     latest.logged.append(&gaps.into_stack());
-    Ok((latest.view(), losses))
+    Ok((latest.tables(), losses))
 }

@@ -56,7 +56,7 @@ impl Writer {
         found: Latest,
     ) -> Result<Self> {
         let (source, store_id) =
-            (&shared.source, found.view().required(meta::IDS, Ids::read)?.store);
+            (&shared.source, found.tables().required(meta::IDS, Ids::read)?.store);
         let Latest { logged: mut rows, revisions, in_file, base, .. } = found;
         drop(base);
         let mut revision = revisions.saved;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::format::{Table, key};
-use crate::storage::View;
+use crate::storage::Tables;
 use crate::store::Scope;
 use crate::store::core::Core;
 
@@ -17,8 +17,8 @@ use crate::store::core::Core;
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) core: Arc<Core>,
-    pub(crate) view: View,
-    /// False where a transaction's own changes make the cache wrong for this view.
+    pub(crate) tables: Tables,
+    /// False where a transaction's own changes make the cache wrong for it.
     pub(crate) cached: bool,
 }
 
@@ -42,7 +42,7 @@ impl Snapshot {
 
     /// The revision of the last commit that it shows.
     pub fn revision(&self) -> u64 {
-        self.view.revision()
+        self.tables.revision()
     }
 
     pub(crate) fn reader<'a>(&'a self, scope: &'a Scope) -> Result<GridReader<'a>> {
@@ -65,7 +65,7 @@ impl Snapshot {
     }
 
     pub(crate) fn has_grid(&self, number: u32) -> Result<bool> {
-        self.view.contains(Table::Grids, &key::grid(number))
+        self.tables.contains(Table::Grids, &key::grid(number))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::format::journal::{CommitRows, index_keys, read_entries, read_header};
 use crate::format::{Flag, FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Grid, Intent, JournalState, Origin};
-use crate::storage::View;
+use crate::storage::Tables;
 use crate::store::chunks::draft::Draft;
 use crate::store::history::journal::row_cost;
 use crate::store::runtime::cache::Address;
@@ -36,10 +36,10 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub fn read(view: &View) -> Result<Self> {
+    pub fn read(tables: &Tables) -> Result<Self> {
         Ok(Self {
-            journal: view.required(meta::JOURNAL, meta::read_journal_state)?,
-            format: view.required(meta::FORMAT, Format::read)?,
+            journal: tables.required(meta::JOURNAL, meta::read_journal_state)?,
+            format: tables.required(meta::FORMAT, Format::read)?,
             grids: HashMap::default(),
             scopes: HashMap::default(),
         })
@@ -142,7 +142,7 @@ impl<'a> Transaction<'a> {
     pub fn snapshot(&mut self) -> Snapshot {
         self.flush();
         Snapshot {
-            cached: self.snapshot.cached && !self.snapshot.view.has_staged(),
+            cached: self.snapshot.cached && !self.snapshot.tables.has_staged(),
             ..self.snapshot.clone()
         }
     }
@@ -176,7 +176,7 @@ impl<'a> Transaction<'a> {
         let format = self.format.get_or_insert_with(|| self.ledger.format.clone());
         format.flags_mut(guards).insert(flag.into());
         for key in [meta::FORMAT, meta::FORMAT_COPY] {
-            self.snapshot.view.staged().put(Table::Meta, key, &format.to_row());
+            self.snapshot.tables.staged().put(Table::Meta, key, &format.to_row());
         }
         Ok(())
     }
@@ -206,7 +206,7 @@ impl<'a> Transaction<'a> {
             self.park_drafts();
             self.parked_bytes = self.draft_bytes;
         }
-        let rows = self.snapshot.view.staged();
+        let rows = self.snapshot.tables.staged();
         let drafts = self.draft_bytes + self.drafts.len() * DRAFT_BYTES;
         let held = rows.bytes() + drafts + self.journal.bytes();
         check_limit!(MAX_TRANSACTION_MEMORY_BYTES, "the transaction's memory", held)?;
@@ -215,7 +215,7 @@ impl<'a> Transaction<'a> {
 
     #[inline]
     pub(crate) fn check_row_bytes(&mut self) -> Result<()> {
-        let rows = self.snapshot.view.staged().row_bytes() + self.journal.bytes();
+        let rows = self.snapshot.tables.staged().row_bytes() + self.journal.bytes();
         check_limit!(MAX_TRANSACTION_BYTES, "the transaction", rows.max(self.written_bytes))
     }
 
@@ -223,11 +223,11 @@ impl<'a> Transaction<'a> {
     pub(crate) fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
         self.row.0.clear();
         write(&mut self.row);
-        self.snapshot.view.staged().put(table, &key, &self.row.0);
+        self.snapshot.tables.staged().put(table, &key, &self.row.0);
     }
 
     pub(crate) fn delete(&mut self, table: Table, key: Key) {
-        self.snapshot.view.staged().delete(table, &key);
+        self.snapshot.tables.staged().delete(table, &key);
     }
 
     /// The values of a journal entry: none unless the transaction is recorded.
@@ -282,7 +282,7 @@ impl<'a> Transaction<'a> {
 
     /// Writes the rows that were put off because they change again and again.
     pub(crate) fn flush(&mut self) {
-        let rows = self.snapshot.view.staged();
+        let rows = self.snapshot.tables.staged();
         let deferred: Vec<_> = self
             .stale_drafts
             .drain(..)
@@ -318,7 +318,7 @@ impl<'a> Transaction<'a> {
         self.flush();
         self.write_journal()?;
         self.check_row_bytes()?;
-        Ok(self.snapshot.view.has_staged())
+        Ok(self.snapshot.tables.has_staged())
     }
 
     /// Returns the revision at which the transaction's effects are visible.
@@ -343,7 +343,7 @@ impl<'a> Transaction<'a> {
             .collect();
         let mut evicted = Vec::new();
         let is_bulk = self.intent.origin != Origin::Edited;
-        core.engine.commit(std::mem::take(self.snapshot.view.staged()), is_bulk, |publish| {
+        core.engine.commit(std::mem::take(self.snapshot.tables.staged()), is_bulk, |publish| {
             evicted = core.cache.commit(updates, revision, || {
                 dropped
                     .iter()
@@ -374,7 +374,7 @@ impl<'a> Transaction<'a> {
         self.header.recorded &= self.journal.has_authored();
         let rows = std::mem::take(&mut self.journal).finish();
         let (revision, state, staged) =
-            (self.revision(), &mut self.journal_state, self.snapshot.view.staged());
+            (self.revision(), &mut self.journal_state, self.snapshot.tables.staged());
         let has_rows = !rows.is_empty();
         for (number, row) in (0..).zip(rows) {
             let mut put = |table: Table, key: Key, value: &[u8]| {

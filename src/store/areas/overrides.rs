@@ -55,7 +55,7 @@ impl Snapshot {
             let (of_chunk, prefix) = (nearest::position(centre, chunk), key::home(home));
             let start =
                 key::join(&[&prefix, batch.from().strip_prefix(&*of_chunk).unwrap_or_default()]);
-            snapshot.view.scan_past_damage(
+            snapshot.tables.scan_past_damage(
                 Table::Overrides,
                 &Span::prefix(&prefix).from(&start),
                 |key, row| {

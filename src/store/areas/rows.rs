@@ -7,14 +7,14 @@ use crate::error::{Error, Result};
 use crate::format::chunk::DELETED;
 use crate::format::{Reader, Span, Table, key};
 use crate::keys::{Area, Coord, morton};
-use crate::storage::{Step, View};
+use crate::storage::{Step, Tables};
 use crate::store::access::snapshot::GridReader;
 
 /// A seek costs about as much as stepping over this many rows.
 const ROWS_PER_SEEK: u128 = 8;
 const USUAL_ROW_BYTES: usize = 640;
 
-impl View {
+impl Tables {
     /// Visits the rows whose keys are `prefix`, a cell in `area`, and anything more, from the key
     /// `from` on. It skips the stretches of the spatial order that lie outside the area. A damaged
     /// row comes as an error, at a coordinate that cannot be trusted.
@@ -93,7 +93,7 @@ impl GridReader<'_> {
             let (mut found, mut resume) = (Vec::with_capacity(limit), None);
             let start = key::join(&[&key::grid(grid), &key::code_bytes(from)]);
             self.snapshot
-                .view
+                .tables
                 .scan_area(Table::Parts, &key::grid(grid), area, &start, |at, _, row| {
                     let row = match row {
                         Ok(row) => row,
@@ -161,7 +161,7 @@ impl GridReader<'_> {
             Row::Copied(batch, range) => decode(&rows[*batch][range.clone()]),
             Row::NotKept => self
                 .snapshot
-                .view
+                .tables
                 .get(Table::Parts, &key::chunk(found.grid, found.at), decode)
                 .map(Option::flatten),
         };

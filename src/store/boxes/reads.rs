@@ -92,7 +92,7 @@ impl Store {
         let source = field.source();
         let (area, resident) = self.resident(source, voxels, out.len())?;
         if resident.iter().any(Option::is_none) {
-            self.core.engine.view()?;
+            self.core.engine.tables()?;
         }
         copy_resident(source, voxels, area, &resident, out)
     }

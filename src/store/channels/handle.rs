@@ -132,7 +132,7 @@ impl Snapshot {
     }
 
     pub(crate) fn any_channels(&self, scope: &Scope) -> Result<Vec<AnyChannel>> {
-        let handle = |info| AnyChannel::new(scope, info, !self.view.has_staged());
+        let handle = |info| AnyChannel::new(scope, info, !self.tables.has_staged());
         Ok(self.channels(scope)?.into_iter().map(handle).collect())
     }
 

@@ -172,7 +172,8 @@ impl Snapshot {
                 .decode_samples(row)
                 .map_err(|error| Table::Channels.damage(error))
         };
-        let page = self.view.get(Table::Channels, &key::channel_page(grid, number, at), decode)?;
+        let page =
+            self.tables.get(Table::Channels, &key::channel_page(grid, number, at), decode)?;
         page.ok_or_else(|| Table::Channels.damage("the chunk's page of a channel is missing"))
     }
 }

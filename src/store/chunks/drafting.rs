@@ -60,7 +60,7 @@ impl Transaction<'_> {
         if let Some([existed, exists]) = draft.parked {
             let found = Snapshot {
                 core: self.snapshot.core.clone(),
-                view: self.snapshot.view.without_staged(),
+                tables: self.snapshot.tables.without_staged(),
                 cached: true,
             };
             let load = |is_there: bool, from: &Snapshot| match is_there {
@@ -206,7 +206,7 @@ impl Transaction<'_> {
         })?;
         self.release(scope, at, id)?;
         let in_template =
-            |template| self.snapshot.view.contains(Table::Parts, &key::chunk(template, at));
+            |template| self.snapshot.tables.contains(Table::Parts, &key::chunk(template, at));
         let hides_template = scope.identity().template.map_or(Ok(false), in_template)?;
         let draft = &mut self.drafts[index];
         (draft.now, draft.authored[1], draft.hides_template) = (None, false, hides_template);

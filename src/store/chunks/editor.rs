@@ -77,7 +77,7 @@ impl Editor<'_> {
     pub fn remove_override(&mut self, position: Position) {
         if self.chunk.remove(position) {
             self.snapshot
-                .view
+                .tables
                 .staged()
                 .delete(Table::Overrides, &key::override_at(self.chunk.home, position));
             self.touch(position);
@@ -156,7 +156,7 @@ impl Editor<'_> {
 
     fn write_channel(&mut self, number: u8, page: Option<Samples>) {
         let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
-        let rows = self.snapshot.view.staged();
+        let rows = self.snapshot.tables.staged();
         match page.clone() {
             None => rows.delete(Table::Channels, &key),
             Some(page) if page.memory_bytes() == 0 || self.intent.origin == Origin::Imported => {
@@ -194,7 +194,7 @@ impl Editor<'_> {
         let (old, key) = (self.state()?, key::home(self.chunk.home));
         match &state {
             Some(state) => self.put(Table::Blobs, key, |out| write_state(out, state)),
-            None if old.is_some() => self.snapshot.view.staged().delete(Table::Blobs, &key),
+            None if old.is_some() => self.snapshot.tables.staged().delete(Table::Blobs, &key),
             None => return Ok(()),
         }
         self.resize_blobs(length(&old), length(&state));
@@ -211,11 +211,11 @@ impl Editor<'_> {
         let key = key::lod(self.chunk.home, level);
         let old = match self.chunk.head.lod_count() {
             0 => None,
-            _ => self.snapshot.view.get(Table::Blobs, &key, |row| read_lod(level, row))?,
+            _ => self.snapshot.tables.get(Table::Blobs, &key, |row| read_lod(level, row))?,
         };
         match lod {
             Some(lod) => self.put(Table::Blobs, key, |out| write_lod(out, lod)),
-            None => self.snapshot.view.staged().delete(Table::Blobs, &key),
+            None => self.snapshot.tables.staged().delete(Table::Blobs, &key),
         }
         self.resize_blobs(length(old.as_ref()), length(lod));
         self.changed.lods = true;
@@ -250,7 +250,7 @@ impl Editor<'_> {
     fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
         self.row.0.clear();
         write(self.row);
-        self.snapshot.view.staged().put(table, &key, &self.row.0);
+        self.snapshot.tables.staged().put(table, &key, &self.row.0);
     }
 }
 

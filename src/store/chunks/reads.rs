@@ -85,7 +85,7 @@ impl Store {
             Some(Some(chunk)) => Residence::Resident(chunk),
             Some(None) => Residence::Absent,
             None => {
-                self.core.engine.view()?;
+                self.core.engine.tables()?;
                 check_range(scope, at).map(|()| Residence::NotLoaded)?
             }
         })
@@ -169,7 +169,7 @@ impl Snapshot {
     }
 
     pub(crate) fn state_at(&self, home: Home) -> Result<Arc<[u8]>> {
-        let state = self.view.get(Table::Blobs, &key::home(home), read_state)?;
+        let state = self.tables.get(Table::Blobs, &key::home(home), read_state)?;
         state.ok_or_else(|| Table::Blobs.damage("the chunk's state is missing"))
     }
 
@@ -188,7 +188,7 @@ impl Snapshot {
             Bound::Unbounded => unbounded,
         };
         let (first, last) = (bound(levels.start_bound(), 0), bound(levels.end_bound(), u32::MAX));
-        self.view.scan(
+        self.tables.scan(
             Table::Blobs,
             &Span::through(key::lod(home, first), &key::lod(home, last)),
             |key, row| {
@@ -245,7 +245,7 @@ impl GridReader<'_> {
     fn stored(&self, grid: u32, at: Coord) -> Result<Option<Option<Chunk>>> {
         let shell = self
             .snapshot
-            .view
+            .tables
             .get(Table::Parts, &key::chunk(grid, at), |row| self.shell(grid, at, row))?;
         shell.map(|shell| shell.map(|shell| self.complete(shell)).transpose()).transpose()
     }
@@ -253,10 +253,10 @@ impl GridReader<'_> {
     /// The head as it is stored, and where the chunk's other rows are.
     pub fn head(&self, at: Coord) -> Result<Option<(Head, Home)>> {
         check_range(self.scope, at)?;
-        let Snapshot { core, view, .. } = self.snapshot;
+        let Snapshot { core, tables, .. } = self.snapshot;
         if self.cached
-            && !view.has_staged()
-            && let Some(resident) = core.cache.peek((self.scope.number(), at), view.revision())
+            && !tables.has_staged()
+            && let Some(resident) = core.cache.peek((self.scope.number(), at), tables.revision())
         {
             return Ok(
                 resident.map(|chunk| (Head { id: chunk.0.home.id, ..chunk.0.head }, chunk.0.home))
@@ -266,7 +266,7 @@ impl GridReader<'_> {
             let read = |row: &[u8]| {
                 Ok(read_part(at, row)?.map(|part| (part.head, Home { grid, id: part.head.id })))
             };
-            let found = self.snapshot.view.get(Table::Parts, &key::chunk(grid, at), read);
+            let found = self.snapshot.tables.get(Table::Parts, &key::chunk(grid, at), read);
             if let Some(head) = found.map_err(|error| error.at_damage(self.scope.chunk_name(at)))? {
                 return Ok(head);
             }
@@ -295,7 +295,7 @@ impl GridReader<'_> {
             // A damaged row may be a neighbour's. The head says whether all of ours were found.
             let mut damage = None;
             let span = Span::prefix(&key::home(chunk.home));
-            self.snapshot.view.scan_past_damage(Table::Overrides, &span, |key, row| {
+            self.snapshot.tables.scan_past_damage(Table::Overrides, &span, |key, row| {
                 match row {
                     Ok(row) => chunk.insert(key::parse_override(key)?.1, read_override(row)?),
                     Err(error) => damage = Some(error),

@@ -94,7 +94,7 @@ impl Snapshot {
                 batch.resume_after_items();
                 return Ok(());
             }
-            snapshot.view.scan(
+            snapshot.tables.scan(
                 Table::Remote,
                 &Span::prefix(&key::grid(scope.number())).from(from),
                 |key, row| {
@@ -132,7 +132,7 @@ impl Snapshot {
     }
 
     fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
-        let mark = self.view.get(Table::Remote, &key::chunk(scope.number(), at), read_sync_mark);
+        let mark = self.tables.get(Table::Remote, &key::chunk(scope.number(), at), read_sync_mark);
         mark.map_err(|error| error.at_damage(scope.chunk_name(at)))
     }
 
@@ -142,7 +142,7 @@ impl Snapshot {
         scope: &Scope,
         mut visit: impl FnMut(Coord, u64, bool) -> Result<()>,
     ) -> Result<()> {
-        self.view.scan(Table::Parts, &Span::prefix(&key::grid(scope.number())), |key, row| {
+        self.tables.scan(Table::Parts, &Span::prefix(&key::grid(scope.number())), |key, row| {
             let at = key::parse_chunk(Table::Parts, key)?.1;
             if let Some(part) = read_part(at, row)? {
                 let contents = part.head.contents;
@@ -153,7 +153,7 @@ impl Snapshot {
                 for number in channel_numbers(contents.channels) {
                     let key = key::channel_page(scope.number(), number, at);
                     let length =
-                        self.view.get(Table::Channels, &key, |row| Ok(row.len() as u64))?;
+                        self.tables.get(Table::Channels, &key, |row| Ok(row.len() as u64))?;
                     bytes += ROW_BYTES + length.unwrap_or(0);
                 }
                 visit(

@@ -102,7 +102,7 @@ impl Snapshot {
             {
                 let page = match chunk.0.channel(info.number) {
                     Some(loaded) => Some(loaded.encode(Effort::Fast)),
-                    None => self.view.get(
+                    None => self.tables.get(
                         Table::Channels,
                         &key::channel_page(home.grid, info.number, at),
                         |row| Ok(row.to_vec()),
@@ -135,7 +135,7 @@ impl Snapshot {
             let read = |row: &[u8]| {
                 Ok(read_part(at, row)?.map(|part| (part.head, part.page.map(<[u8]>::to_vec))))
             };
-            if let Some(found) = self.view.get(Table::Parts, &key::chunk(grid, at), read)? {
+            if let Some(found) = self.tables.get(Table::Parts, &key::chunk(grid, at), read)? {
                 return found
                     .map(|(head, page)| {
                         Ok((reader.complete(Shell { at, grid, head, page: None })?, page))

@@ -108,7 +108,7 @@ impl Snapshot {
     /// As [`changes`](Self::changes), from just after a revision of this store; 0 is its beginning.
     /// Prefer a cursor, which also knows its store.
     pub fn changes_since(&self, revision: u64) -> Result<Listing<Change>> {
-        // Only a cursor, which knows its store, may be ahead of a read-only store's view.
+        // Only a cursor, which knows its store, may be ahead of what a read-only store has seen.
         if revision > self.revision() {
             return Err(start_again(format_args!("the store does not have revision {revision}")));
         }
@@ -117,7 +117,7 @@ impl Snapshot {
 
     pub(super) fn was_lost(&self, revision: u64) -> Result<bool> {
         let mut lost = false;
-        self.view.scan(
+        self.tables.scan(
             Table::Meta,
             &Span::prefix(meta::LOST).from(&meta::lost(revision)),
             |_, first| {

@@ -23,11 +23,11 @@ pub(crate) struct JournalRow<'a> {
 
 impl Snapshot {
     pub(crate) fn journal_state(&self) -> Result<JournalState> {
-        self.view.required(meta::JOURNAL, meta::read_journal_state)
+        self.tables.required(meta::JOURNAL, meta::read_journal_state)
     }
 
     pub(crate) fn commit_header(&self, revision: u64) -> Result<Option<CommitHeader>> {
-        self.view.get(Table::Journal, &key::journal(revision, 0), |row| Ok(read_header(row)?.0))
+        self.tables.get(Table::Journal, &key::journal(revision, 0), |row| Ok(read_header(row)?.0))
     }
 
     /// Visits the rows from the key `from` on, through those of the revision `last`.
@@ -38,7 +38,7 @@ impl Snapshot {
         mut visit: impl FnMut(JournalRow<'_>) -> Result<Step>,
     ) -> Result<()> {
         let mut current: Option<(u64, CommitHeader)> = None;
-        self.view.scan(Table::Journal, &Span::through(from, &last.to_be_bytes()), |key, bytes| {
+        self.tables.scan(Table::Journal, &Span::through(from, &last.to_be_bytes()), |key, bytes| {
             let ((revision, number), mut entries) = (key::parse_journal(key)?, bytes);
             if number == 0 {
                 let header;
@@ -64,7 +64,7 @@ impl Snapshot {
     /// The first commit at or after a revision.
     pub(super) fn commit_from(&self, revision: u64) -> Result<Option<(u64, CommitHeader)>> {
         let mut found = None;
-        self.view.scan(
+        self.tables.scan(
             Table::Journal,
             &Span::all().from(&key::journal(revision, 0)),
             |key, row| {

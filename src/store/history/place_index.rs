@@ -41,7 +41,7 @@ impl PlaceIndex {
         let (table, mut spent) = (Table::JournalByChunk, 0);
         while let Some(&grid) = self.grids.last() {
             let (from, mut unwanted_run) = (std::mem::take(&mut self.from), 0);
-            snapshot.view.scan_area(
+            snapshot.tables.scan_area(
                 table,
                 &key::grid(grid),
                 self.area,

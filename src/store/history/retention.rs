@@ -92,7 +92,7 @@ impl Transaction<'_> {
                 }
                 let stripped = stripped.finish();
                 purged.bytes += row.bytes.len().saturating_sub(stripped.len()) as u64;
-                self.snapshot.view.staged().put(Table::Journal, row.key, &stripped);
+                self.snapshot.tables.staged().put(Table::Journal, row.key, &stripped);
                 Ok(Step::Next)
             })?;
         }

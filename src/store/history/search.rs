@@ -133,7 +133,7 @@ impl Search {
         let [newest, oldest] = [self.left.end - 1, self.left.start]
             .map(|revision| key::newest_first(prefix, revision));
         let mut found = Vec::new();
-        snapshot.view.scan(index, &Span::through(newest, &oldest), |key, _| {
+        snapshot.tables.scan(index, &Span::through(newest, &oldest), |key, _| {
             found.push(key::parse_newest_first(index, key)?);
             Ok(if found.len() < BATCH_REVISIONS { Step::Next } else { Step::Stop })
         })?;
@@ -149,7 +149,7 @@ impl Search {
         while found.is_empty() && end > self.left.start {
             let start = end.saturating_sub(width).max(self.left.start);
             let span = Span { start: key::journal(start, 0), end: Some(key::journal(end, 0)) };
-            snapshot.view.scan(Table::Journal, &span, |key, row| {
+            snapshot.tables.scan(Table::Journal, &span, |key, row| {
                 let (revision, number) = key::parse_journal(key)?;
                 if number > 0 {
                     return Ok(Step::SkipTo(key::journal(revision + 1, 0)));

@@ -114,7 +114,7 @@ impl Snapshot {
     /// The oldest revision that a pin keeps.
     fn oldest_pin(&self) -> Result<u64> {
         let mut oldest = u64::MAX;
-        self.view.scan(Table::Meta, &Span::prefix(meta::PIN), |_, row| {
+        self.tables.scan(Table::Meta, &Span::prefix(meta::PIN), |_, row| {
             oldest = oldest.min(meta::read_number(row)?);
             Ok(Step::Next)
         })?;
@@ -142,7 +142,7 @@ impl Transaction<'_> {
             return Ok(trimmed);
         }
 
-        let (rows, last) = (self.snapshot.view.staged(), past.oldest_pin()?.saturating_sub(1));
+        let (rows, last) = (self.snapshot.tables.staged(), past.oldest_pin()?.saturating_sub(1));
         let (mut passed, mut dated, mut leaves_history) = (0, (0, 0), false);
         past.scan_journal(key::journal(trim.from, 0), last, |row| {
             if oldest_time.is_some() && row.revision > dated.0 {

@@ -66,7 +66,7 @@ impl Snapshot {
             let [low, high] = [first, last]
                 .map(|code| key::join(&[&pyramid::level(*grid, 0), &key::code_bytes(code)]));
             is_behind |= !plan.stage.has_taken_in(last);
-            self.view.scan(Table::Pyramid, &Span::through(low, &high), |_, _| {
+            self.tables.scan(Table::Pyramid, &Span::through(low, &high), |_, _| {
                 is_behind = true;
                 Ok(Step::Stop)
             })?;
@@ -143,7 +143,7 @@ impl Snapshot {
     }
 
     pub(crate) fn pyramid_plan(&self, grid: u32) -> Result<Option<Plan>> {
-        self.view.get(Table::Pyramid, &pyramid::plan_key(grid), read_plan)
+        self.tables.get(Table::Pyramid, &pyramid::plan_key(grid), read_plan)
     }
 
     /// From the first of the grids that has a row.
@@ -155,7 +155,7 @@ impl Snapshot {
     ) -> Result<Option<Page>> {
         for grid in grids {
             if let Some(page) =
-                self.view.get(Table::Pyramid, &pyramid::cell(grid, level, at), read_page)?
+                self.tables.get(Table::Pyramid, &pyramid::cell(grid, level, at), read_page)?
             {
                 return Ok(page);
             }
@@ -218,7 +218,7 @@ impl Found {
     fn take_pages(&mut self, snapshot: &Snapshot, grid: u32, level: u8, area: Area) -> Result<()> {
         let (prefix, mut count) = (pyramid::level(grid, level), 0);
         let from = key::join(&[&prefix, &key::code_bytes(self.from)]);
-        snapshot.view.scan_area(Table::Pyramid, &prefix, area, &from, |at, _, row| {
+        snapshot.tables.scan_area(Table::Pyramid, &prefix, area, &from, |at, _, row| {
             let row = row?;
             let Some(entry) = self.entry(at, &mut count) else { return Ok(Step::Stop) };
             entry.page = read_page(row)?;
@@ -238,7 +238,7 @@ impl Found {
         if start.iter().all(|&axis| axis << level >> level == axis) {
             from = pyramid::cell(grid, 0, start.map(|axis| axis << level));
         }
-        snapshot.view.scan_area(Table::Pyramid, &prefix, chunks, &from, |chunk, key, row| {
+        snapshot.tables.scan_area(Table::Pyramid, &prefix, chunks, &from, |chunk, key, row| {
             row?;
             let at = chunk.map(|axis| axis >> level);
             if morton::encode(at) >= first {

@@ -127,7 +127,7 @@ impl Core {
     /// After a crash or a close, any pyramid may have work left.
     pub(crate) fn find_pyramids(self: &Arc<Self>) -> Result<Vec<u32>> {
         let mut grids = Vec::new();
-        self.engine.view()?.scan(Table::Pyramid, &Span::all(), |key, _| {
+        self.engine.tables()?.scan(Table::Pyramid, &Span::all(), |key, _| {
             let grid = pyramid::parse_key(key)?.0;
             grids.push(grid);
             Ok(key::past(&key::grid(grid)).map_or(Step::Stop, Step::SkipTo))
@@ -214,7 +214,7 @@ impl Snapshot {
     fn is_current(&self, grid: u32) -> Result<bool> {
         let mut is_current =
             self.pyramid_plan(grid)?.is_some_and(|plan| plan.stage == Stage::Built);
-        self.view.scan(Table::Pyramid, &Span::prefix(&pyramid::level(grid, 0)), |_, _| {
+        self.tables.scan(Table::Pyramid, &Span::prefix(&pyramid::level(grid, 0)), |_, _| {
             is_current = false;
             Ok(Step::Stop)
         })?;
@@ -240,7 +240,7 @@ impl Round<'_> {
     fn clear(&mut self) -> Result<()> {
         let grid = self.scope.number();
         let rows = Span::prefix(&key::grid(grid)).from(&pyramid::level(grid, 0));
-        self.snapshot.view.scan(Table::Pyramid, &rows, |key, _| {
+        self.snapshot.tables.scan(Table::Pyramid, &rows, |key, _| {
             self.rows.push((key.into(), None));
             Ok(if self.rows.len() < STEP_ROWS { Step::Next } else { Step::Stop })
         })?;
@@ -270,7 +270,7 @@ impl Round<'_> {
     fn take_marks(&mut self, from: &[u8]) -> Result<Option<Key>> {
         let (snapshot, marks) =
             (self.snapshot, Span::prefix(&pyramid::level(self.scope.number(), 0)));
-        snapshot.view.scan(Table::Pyramid, &marks.from(from), |key, row| {
+        snapshot.tables.scan(Table::Pyramid, &marks.from(from), |key, row| {
             self.marks.push((key.into(), read_mark(row)?));
             Ok(if self.marks.len() < STEP_MARKS { Step::Next } else { Step::Stop })
         })?;
@@ -358,7 +358,7 @@ impl Round<'_> {
             }
             for (key, revision) in marks {
                 // A chunk that has changed again since keeps its mark.
-                if tx.snapshot.view.get(Table::Pyramid, &key, read_mark)? == Some(revision) {
+                if tx.snapshot.tables.get(Table::Pyramid, &key, read_mark)? == Some(revision) {
                     tx.delete(Table::Pyramid, key);
                 }
             }

@@ -154,7 +154,7 @@ impl Transaction<'_> {
     /// The keys of the records under a prefix of `records_by_holder`.
     pub(super) fn keys_under(&self, prefix: &[u8]) -> Result<Vec<String>> {
         let mut keys = Vec::new();
-        self.snapshot.view.scan(Table::RecordsByHolder, &Span::prefix(prefix), |key, _| {
+        self.snapshot.tables.scan(Table::RecordsByHolder, &Span::prefix(prefix), |key, _| {
             keys.push(key::parse_record_index(Table::RecordsByHolder, key)?.into());
             Ok(Step::Next)
         })?;

@@ -53,7 +53,7 @@ impl Snapshot {
                 None => key::grid(scope.number()),
             };
             let (span, mut bytes) = (Span::prefix(&prefix).from(batch.from()), 0);
-            snapshot.view.scan_past_damage(Table::RecordsByPlace, &span, |key, row| {
+            snapshot.tables.scan_past_damage(Table::RecordsByPlace, &span, |key, row| {
                 Ok(snapshot.list_indexed(Table::RecordsByPlace, key, row, batch, &mut bytes))
             })
         })
@@ -81,7 +81,7 @@ impl Snapshot {
     ) -> Listing<T> {
         self.listing(Kind::RecordKeys, move |snapshot, batch| {
             let mut bytes = 0;
-            snapshot.view.scan_past_damage(
+            snapshot.tables.scan_past_damage(
                 Table::Records,
                 &Span::all().from(batch.from()),
                 |key, row| {
@@ -116,7 +116,7 @@ impl Snapshot {
             snapshot.reader(&scope)?;
             let prefix = key::records_of_grid(scope.root().number(), scope.number());
             let (from, mut bytes) = (batch.from().clone(), 0);
-            snapshot.view.scan_area(Table::RecordsByPlace, &prefix, area, &from, |_, key, row| {
+            snapshot.tables.scan_area(Table::RecordsByPlace, &prefix, area, &from, |_, key, row| {
                 Ok(snapshot.list_indexed(Table::RecordsByPlace, key, row, batch, &mut bytes))
             })
         })
@@ -142,7 +142,7 @@ impl Snapshot {
                 (prefixes.as_ref().map_err(Error::clone)?, batch.from().clone(), 0);
             let done = prefixes.partition_point(|prefix| Span::prefix(prefix).ends_before(&from));
             for prefix in &prefixes[done..] {
-                snapshot.view.scan_past_damage(
+                snapshot.tables.scan_past_damage(
                     Table::RecordsByHolder,
                     &Span::prefix(prefix).from(&from),
                     |key, row| {
@@ -221,7 +221,7 @@ impl Snapshot {
 
     /// It may be that of a scope which was dropped and is not swept yet.
     pub(crate) fn record_row(&self, key: &str) -> Result<Option<RecordRow>> {
-        let row = self.view.get(Table::Records, key.as_bytes(), |row| read_record(key, row));
+        let row = self.tables.get(Table::Records, key.as_bytes(), |row| read_record(key, row));
         row.map_err(|error| error.at_damage(record_name(key)))
     }
 

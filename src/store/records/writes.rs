@@ -326,13 +326,17 @@ impl Store {
         while let Some(start) = from.take() {
             job.step("purging delete markers", purged, 0)?;
             let (mut old, mut seen) = (Vec::new(), 0);
-            self.snapshot()?.view.scan(Table::Records, &Span::all().from(&start), |key, row| {
-                let name = String::from_utf8_lossy(key);
-                old.extend(is_old(Some(read_record(&name, row)?)).then(|| name.into_owned()));
-                seen += 1;
-                from = (seen == PURGE_STEP_ROWS).then(|| key::after(key));
-                Ok(if from.is_some() { Step::Stop } else { Step::Next })
-            })?;
+            self.snapshot()?.tables.scan(
+                Table::Records,
+                &Span::all().from(&start),
+                |key, row| {
+                    let name = String::from_utf8_lossy(key);
+                    old.extend(is_old(Some(read_record(&name, row)?)).then(|| name.into_owned()));
+                    seen += 1;
+                    from = (seen == PURGE_STEP_ROWS).then(|| key::after(key));
+                    Ok(if from.is_some() { Step::Stop } else { Step::Next })
+                },
+            )?;
             let purge = |tx: &mut Transaction<'_>| {
                 let mut count = 0;
                 for key in &old {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
 use crate::model::{ChangedParts, Chunk, Entry};
-use crate::storage::{Step, View};
+use crate::storage::{Step, Tables};
 use crate::store::Snapshot;
 use crate::store::core::Core;
 use crate::store::views::registry::News;
@@ -21,30 +21,30 @@ impl Core {
     /// Takes out of the cache what changed after the revision `from`, in one step with `publish`.
     pub fn catch_up(
         self: &Arc<Self>,
-        view: &View,
+        tables: &Tables,
         from: u64,
         publish: &mut dyn FnMut(),
     ) -> Result<()> {
-        let seen = self.scopes.note_drops(view, &HashSet::default())?;
-        let mut publish = || self.scopes.note_drops(view, &seen).map(|_| publish());
-        let latest = Snapshot { core: self.clone(), view: view.clone(), cached: false };
+        let seen = self.scopes.note_drops(tables, &HashSet::default())?;
+        let mut publish = || self.scopes.note_drops(tables, &seen).map(|_| publish());
+        let latest = Snapshot { core: self.clone(), tables: tables.clone(), cached: false };
         // Damage in the journal is for its readers to report. It must not stop all other reads.
         if let Ok(Some(changes)) = latest.changes_to_cache(from) {
             let mut outcome = Ok(());
             let news = Vec::from_iter(
                 changes.iter().map(|change| (change.address, News::Chunk(ChangedParts::ANY))),
             );
-            self.cache.commit(changes, view.revision(), || outcome = publish());
+            self.cache.commit(changes, tables.revision(), || outcome = publish());
             self.views.tell(self, &news);
             return outcome;
         }
         let mut sound = HashSet::default();
         for (address, chunk) in self.cache.entries() {
-            if is_unchanged(view, address, chunk.as_ref()).unwrap_or(false) {
+            if is_unchanged(tables, address, chunk.as_ref()).unwrap_or(false) {
                 sound.insert(address);
             }
         }
-        let outcome = self.cache.reset(view.revision(), &sound, publish);
+        let outcome = self.cache.reset(tables.revision(), &sound, publish);
         self.views.tell_all_but(self, |address| sound.contains(address));
         outcome
     }
@@ -72,13 +72,13 @@ impl Snapshot {
 
 /// Every change to a chunk shows in its head, but for one to a derived channel.
 /// A template cannot change while it has instances.
-fn is_unchanged(view: &View, (grid, at): Address, resident: Option<&Chunk>) -> Result<bool> {
+fn is_unchanged(tables: &Tables, (grid, at): Address, resident: Option<&Chunk>) -> Result<bool> {
     let read_head = |row: &[u8]| Ok(read_part(at, row)?.map(|part| part.head));
     if resident.is_some_and(|chunk| !chunk.0.loaded_channels().is_empty()) {
         return Ok(false);
     }
     let is_own = resident.is_some_and(|chunk| chunk.0.home.grid == grid);
-    Ok(match view.get(Table::Parts, &key::chunk(grid, at), read_head)? {
+    Ok(match tables.get(Table::Parts, &key::chunk(grid, at), read_head)? {
         Some(Some(head)) => is_own && resident.is_some_and(|chunk| *chunk.head() == head),
         Some(None) => resident.is_none(),
         None => !is_own,

@@ -69,7 +69,7 @@ impl Snapshot {
                 return Ok(Some(Location::new(scope, part, id)));
             }
             match public_chunk(id) {
-                Some(at) if self.view.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))? => {
+                Some(at) if self.tables.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))? => {
                     Ok(self
                         .scope_by_number(PUBLIC_GRID)?
                         .map(|public| Location::new(public, Part::Chunk(at), id)))
@@ -104,7 +104,7 @@ impl Snapshot {
                 return Ok(());
             }
             let span = Span::prefix(&key::grid(scope.number())).from(from);
-            snapshot.view.scan(Table::Places, &span, |key, row| {
+            snapshot.tables.scan(Table::Places, &span, |key, row| {
                 match Reader::row(Table::Places, key, Reader::place)?.1 {
                     Part::Chunk(at) if reader.head(at)?.is_some() => {}
                     part => batch.push(
@@ -119,7 +119,7 @@ impl Snapshot {
 
     /// It may be that of a grid which was dropped and is not swept yet.
     pub(crate) fn directory_row(&self, id: RuntimeId) -> Result<Option<(u32, Part)>> {
-        self.view.get(Table::Directory, &key::directory(id), read_directory)
+        self.tables.get(Table::Directory, &key::directory(id), read_directory)
     }
 }
 
@@ -155,7 +155,7 @@ impl Transaction<'_> {
         id: RuntimeId,
     ) -> Result<()> {
         let key = key::place(scope.number(), part);
-        if self.snapshot.view.contains(Table::Places, &key)? {
+        if self.snapshot.tables.contains(Table::Places, &key)? {
             return Ok(());
         }
         self.put(Table::Places, key, |out| write_place(out, id));
@@ -211,13 +211,13 @@ impl Transaction<'_> {
             return Ok(draft.presence()[1]);
         }
         let has_any = self.grid_by_number(PUBLIC_GRID)?.is_some_and(|public| public.chunks > 0);
-        Ok(has_any && self.snapshot.view.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))?)
+        Ok(has_any && self.snapshot.tables.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))?)
     }
 
     /// Gives a deleted chunk's id back, unless its place is registered.
     pub(crate) fn release(&mut self, scope: &Scope, at: Coord, id: RuntimeId) -> Result<()> {
         let place = key::place(scope.number(), &Part::Chunk(at));
-        if scope.number() != PUBLIC_GRID && !self.snapshot.view.contains(Table::Places, &place)? {
+        if scope.number() != PUBLIC_GRID && !self.snapshot.tables.contains(Table::Places, &place)? {
             self.delete(Table::Directory, key::directory(id));
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::format::{Table, key};
 use crate::keys::{Coord, Geometry, PartId, RuntimeId, parse_part_id};
 use crate::limits::check_limit;
 use crate::model::{Identity, Place};
-use crate::storage::View;
+use crate::storage::Tables;
 
 /// A handle to a scope, or to a grid that a scope hosts: a space of chunk coordinates with its own
 /// palette and settings. Cheap to clone. It is good for the open store that gave it out.
@@ -238,12 +238,12 @@ impl Registry {
 
     /// Marks the handles whose grids another process has dropped, other than those `seen` already.
     /// Returns all that it knows of.
-    pub fn note_drops(&self, view: &View, seen: &HashSet<u32>) -> Result<HashSet<u32>> {
+    pub fn note_drops(&self, tables: &Tables, seen: &HashSet<u32>) -> Result<HashSet<u32>> {
         let handles: Vec<Scope> =
             self.handles.lock().values().filter_map(Weak::upgrade).map(Scope).collect();
         for scope in handles.iter().filter(|scope| !seen.contains(&scope.number())) {
-            if !view.contains(Table::Grids, &key::grid(scope.number()))? {
-                scope.mark_dropped(view.revision());
+            if !tables.contains(Table::Grids, &key::grid(scope.number()))? {
+                scope.mark_dropped(tables.revision());
             }
         }
         Ok(handles.iter().map(Scope::number).collect())

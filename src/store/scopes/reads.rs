@@ -58,7 +58,7 @@ impl Store {
 impl Snapshot {
     /// The scope or hosted grid with this key, if there is one.
     pub fn find_scope(&self, key: &str) -> Result<Option<Scope>> {
-        let identity = self.view.get(Table::GridIndex, &key::grid_by_key(key), read_identity);
+        let identity = self.tables.get(Table::GridIndex, &key::grid_by_key(key), read_identity);
         let identity = identity.map_err(|error| error.at_damage(format_args!("scope {key:?}")))?;
         identity.map(|identity| self.handle(identity)).transpose()
     }
@@ -78,7 +78,7 @@ impl Snapshot {
     pub fn scopes(&self) -> Listing<Scope> {
         self.listing(Kind::Scopes, |snapshot, batch| {
             let span = Span::prefix(&key::grid_by_key("")).from(batch.from());
-            snapshot.view.scan_past_damage(Table::GridIndex, &span, |key, row| {
+            snapshot.tables.scan_past_damage(Table::GridIndex, &span, |key, row| {
                 batch.push_row(
                     key,
                     row.and_then(read_identity).and_then(|found| snapshot.handle(found)),
@@ -92,7 +92,7 @@ impl Snapshot {
     pub fn hosted_grids(&self, scope: &Scope) -> Result<Vec<Scope>> {
         self.reader(scope)?;
         let (prefix, mut grids) = (key::hosted_by(scope.number()), Vec::new());
-        self.view.scan(Table::GridIndex, &Span::prefix(&prefix), |key, _| {
+        self.tables.scan(Table::GridIndex, &Span::prefix(&prefix), |key, _| {
             let number = Reader::row(Table::GridIndex, &key[prefix.len()..], Reader::be_u32)?;
             grids.push(self.existing_scope(number)?);
             Ok(Step::Next)
@@ -128,7 +128,7 @@ impl Snapshot {
     }
 
     pub(crate) fn grid(&self, number: u32) -> Result<Option<Grid>> {
-        self.view.get(Table::Grids, &key::grid(number), read_grid)
+        self.tables.get(Table::Grids, &key::grid(number), read_grid)
     }
 
     /// `None` if the grid was dropped.

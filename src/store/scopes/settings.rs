@@ -30,7 +30,7 @@ impl Snapshot {
 
     pub(crate) fn raw_setting(&self, scope: &Scope, name: &[u8]) -> Result<Option<Blob>> {
         for grid in [Some(scope.number()), self.reader(scope)?.template].into_iter().flatten() {
-            let found = self.view.get(Table::Settings, &key::setting(grid, name), read_setting);
+            let found = self.tables.get(Table::Settings, &key::setting(grid, name), read_setting);
             if let Some(value) = found.map_err(|error| error.at_damage(scope))? {
                 return Ok(value);
             }
@@ -48,7 +48,7 @@ impl Snapshot {
         let mut found = BTreeMap::new();
         for grid in [self.reader(scope)?.template, Some(scope.number())].into_iter().flatten() {
             let prefix = key::setting(grid, &[tag]);
-            let scanned = self.view.scan(Table::Settings, &Span::prefix(&prefix), |key, row| {
+            let scanned = self.tables.scan(Table::Settings, &Span::prefix(&prefix), |key, row| {
                 let name = Reader::row(Table::Settings, &key[prefix.len()..], &read_name)?;
                 match read_setting(row)? {
                     Some(value) => found.insert(name, read_value(value)?),

@@ -20,7 +20,7 @@ impl Transaction<'_> {
     /// and added to `damaged`: the row's key may be wrong, so it may not be that grid's at all.
     pub(crate) fn sweep(&mut self, damaged: &mut BTreeMap<u32, Error>) -> Result<bool> {
         let (past, mut budget, mut found) = (self.snapshot(), STEP_ROWS, false);
-        past.view.scan(Table::Meta, &Span::prefix(meta::DROPPED), |note, progress| {
+        past.tables.scan(Table::Meta, &Span::prefix(meta::DROPPED), |note, progress| {
             let grid = meta::parse_dropped(note)?;
             if damaged.contains_key(&grid) {
                 return Ok(Step::Next);
@@ -45,7 +45,7 @@ impl Transaction<'_> {
         let (&first_turn, reached) = progress.split_first().unwrap_or((&0, &[]));
         for (turn, table) in Table::swept_from(first_turn) {
             let from = if turn == first_turn { reached } else { &[] };
-            past.view.scan(table, &Span::prefix(&key::grid(grid)).from(from), |key, row| {
+            past.tables.scan(table, &Span::prefix(&key::grid(grid)).from(from), |key, row| {
                 self.sweep_row(grid, table, key, row)?;
                 self.delete(table, key.into());
                 *budget -= 1;

@@ -219,11 +219,15 @@ impl Transaction<'_> {
             if let Some(host) = scope.host() {
                 tx.writable(host)?;
                 let records = Span::prefix(&key::records_of_grid(host.number(), scope.number()));
-                tx.snapshot.view.scan(Table::RecordsByPlace, &records, |_, _| -> Result<Step> {
-                    Err(Error::conflict(format_args!(
-                        "{scope} holds records; move or delete them first"
-                    )))
-                })?;
+                tx.snapshot.tables.scan(
+                    Table::RecordsByPlace,
+                    &records,
+                    |_, _| -> Result<Step> {
+                        Err(Error::conflict(format_args!(
+                            "{scope} holds records; move or delete them first"
+                        )))
+                    },
+                )?;
             } else if let Some(template) = scope.identity().template {
                 let template = tx.grid_mut_by_number(template)?;
                 template.instances = template.instances.saturating_sub(1);

@@ -165,7 +165,7 @@ impl View {
     /// scope that was dropped, it does not.
     pub fn poll(&mut self) -> Result<Option<ViewEvent>> {
         let Shared { core, plan, .. } = &*self.shared;
-        core.engine.view()?;
+        core.engine.tables()?;
         plan.scope.admit(&core.scopes, LATEST)?;
         let mut state = self.shared.state.lock();
         if let Some(at) = state.left.pop_front() {

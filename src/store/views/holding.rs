@@ -41,7 +41,7 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn hold(&mut self, table: Table, span: Span) -> Result<()> {
-        while !self.holding.add(&self.core.engine.view()?, table, span.clone())? {
+        while !self.holding.add(&self.core.engine.tables()?, table, span.clone())? {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         Ok(())
@@ -57,7 +57,7 @@ impl Rows<'_> {
         while let Some(span) = prefixes.pop() {
             self.hold(Table::RecordsByHolder, span.clone())?;
             let mut keys = Vec::new();
-            self.core.engine.view()?.scan(Table::RecordsByHolder, &span, |key, _| {
+            self.core.engine.tables()?.scan(Table::RecordsByHolder, &span, |key, _| {
                 keys.push(key::parse_record_index(Table::RecordsByHolder, key)?.to_owned());
                 Ok(Step::Next)
             })?;

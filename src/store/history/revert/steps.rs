@@ -33,7 +33,7 @@ fn bookmark_key() -> Key {
 
 impl Bookmark {
     pub fn find(snapshot: &Snapshot, request: [u8; 32]) -> Result<Option<Self>> {
-        let value = snapshot.view.get(Table::Settings, &bookmark_key(), read_setting)?.flatten();
+        let value = snapshot.tables.get(Table::Settings, &bookmark_key(), read_setting)?.flatten();
         let read = |row: &mut Reader<'_>| {
             Ok(Self {
                 request: row.array()?,
