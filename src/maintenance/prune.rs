@@ -80,6 +80,19 @@ pub struct Pruned {
 /// Deletes the chunks that a plan selects, in steps that let other transactions through. A chunk
 /// that is written meanwhile stays.
 ///
+/// ```
+/// use chunkvault::maintenance::{PrunePlan, prune};
+/// use chunkvault::{Area, Intent, Job, Run, Store};
+///
+/// let store = Store::in_memory()?;
+/// let world = store.scope("")?;
+/// store.write_as(&Intent::generated(), |tx| tx.put_page(&world, [900, 3, 0], &[1; 4096]))?;
+/// let mut plan = PrunePlan::new(&world);
+/// plan.except = Some(Area::around([0, 0, 0], 500));
+/// assert_eq!(prune(&store, &plan, Run::Apply, &Job::new())?.chunks, 1);
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
 /// # Errors
 /// `OverLimit` for a margin past [`MAX_SEARCH_RADIUS_CHUNKS`](crate::limits::MAX_SEARCH_RADIUS_CHUNKS).
 /// `Cancelled`, and those of [`Store::write`].

@@ -187,13 +187,13 @@ impl Store {
 
     /// Puts back all that some commits changed. By default, if anything has changed since, it reports that
     /// and changes nothing.
-    #[pyo3(signature = (revisions, *, on_conflict = "refuse", with_records = true, intent = None, dry_run = false, progress = None))]
+    #[pyo3(signature = (revisions, *, on_conflict = "refuse", voxels_only = false, intent = None, dry_run = false, progress = None))]
     fn undo(
         &self,
         py: Python<'_>,
         revisions: Vec<u64>,
         on_conflict: &str,
-        with_records: bool,
+        voxels_only: bool,
         intent: Option<Intent>,
         dry_run: bool,
         progress: Option<Value>,
@@ -202,7 +202,7 @@ impl Store {
             py,
             Revert::undo(&revisions, &intent_of(intent)?),
             on_conflict,
-            with_records,
+            !voxels_only,
             dry_run,
             progress,
         )

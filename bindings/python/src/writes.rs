@@ -84,7 +84,7 @@ impl Transaction {
     }
 
     /// Replaces a chunk's page with a 16 x 16 x 16 array of uint16, and removes its overrides.
-    fn put_types(
+    fn put_page(
         &self,
         py: Python<'_>,
         scope: Scope,

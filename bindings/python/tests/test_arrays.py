@@ -47,7 +47,7 @@ def test_a_page_is_a_read_only_view_that_outlives_its_store(kinds):
     values = kinds.astype(np.uint16)[noise((16, 16, 16), len(kinds))]
     with cv.Store.in_memory() as store:
         with store.write() as tx:
-            tx.put_types(store.scope(), (1, 2, 3), values)
+            tx.put_page(store.scope(), (1, 2, 3), values)
             tx.set_voxel(store.scope(), (17, 32, 48), 54, b"gold")
         chunk = store.chunk(store.scope(), (1, 2, 3))
     page = chunk.types

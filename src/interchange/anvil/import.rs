@@ -106,7 +106,16 @@ impl fmt::Display for Unreadable {
 /// A column replaces the earlier import of it, sections and entities alike. A commit that replaces
 /// anything is recorded, with the cause `import`; the others are not.
 ///
-/// `threads` parse at once, and at least one does.
+/// `threads` parse at once, and at least one does. [`import_whole`](super::import_whole) keeps far more.
+///
+/// ```no_run
+/// use chunkvault::{Job, Store, anvil};
+///
+/// let store = Store::open("world.vault")?;
+/// let done = anvil::import(&store, "saves/MyWorld", "survival", 4, &Job::new())?;
+/// println!("{} blocks came in, and {} columns could not be read", done.blocks, done.unreadable.len());
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
 ///
 /// # Errors
 /// `InvalidInput` if there is no Anvil world there. `Cancelled`, and those of [`Store::write`].
@@ -121,6 +130,14 @@ pub fn import(
 }
 
 /// Says what [`import`] would do, and changes nothing.
+///
+/// ```no_run
+/// # use chunkvault::{Job, Store, anvil};
+/// # let store = Store::open("world.vault")?;
+/// let would = anvil::rehearse(&store, "saves/MyWorld", "survival", 4, &Job::new())?;
+/// println!("it would replace {} chunks", would.replaced.chunks);
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
 ///
 /// # Errors
 /// As [`import`].

@@ -23,6 +23,17 @@ pub struct EditLine {
 /// Reads lines such as `{"actor": "7", "edits": [{"at": [1, 2, 3], "voxelType": 3}]}`, and calls
 /// `take` with each as soon as it has arrived.
 ///
+/// ```
+/// let store = chunkvault::Store::in_memory()?;
+/// let world = store.scope("")?;
+/// let lines = r#"{"actor": "7", "edits": [{"at": [1, 2, 3], "voxelType": 3}]}"#;
+/// chunkvault::json::read_edits(lines.as_bytes(), |line| {
+///     store.write_as(&line.intent, |tx| tx.set_voxels(&world, line.edits)).map(drop)
+/// })?;
+/// assert_eq!(store.voxel(&world, [1, 2, 3])?, Some(3.into()));
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
 /// # Errors
 /// `InvalidInput` or `OverLimit` with the line and the field, and any that `take` returns.
 pub fn read_edits(input: impl Read, take: impl FnMut(EditLine) -> Result<()>) -> Result<()> {

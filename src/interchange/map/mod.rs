@@ -94,6 +94,16 @@ impl Style {
 /// blocks, such as barriers, are looked through, and so is shallow water. A picture that is scaled down
 /// comes from the scope's [pyramid](crate::Store::build_pyramid) if it has one and the box has every height.
 ///
+/// ```no_run
+/// use chunkvault::{Area, Job, Options, map};
+///
+/// let store = Options::new().read_only().open("world.vault")?;
+/// let (png, world) = (std::fs::File::create("world.png")?, store.scope("")?);
+/// let drawn = map::draw(png, &store.snapshot()?, &world, Area::ALL, 2048, &Job::new())?;
+/// println!("a pixel is {} voxels wide", drawn.voxels_per_pixel);
+/// # Ok::<(), chunkvault::Error>(())
+/// ```
+///
 /// # Errors
 /// `NotFound` if the box holds no chunk. `OverLimit` for a side past
 /// [`MAX_MAP_PIXELS`](crate::limits::MAX_MAP_PIXELS). `Cancelled`, `Damaged`, and those of `out`.
@@ -105,22 +115,10 @@ pub fn draw(
     max_side: u32,
     job: &Job,
 ) -> Result<Drawn> {
-    draw_voxels(out, snapshot, scope, area.into(), max_side, job)
+    draw_styled(out, snapshot, scope, area.into(), &Style::new().max_side(max_side), job)
 }
 
-/// As [`draw`], for a box that is exact to a voxel.
-pub fn draw_voxels(
-    out: impl Write,
-    snapshot: &Snapshot,
-    scope: &Scope,
-    voxels: VoxelBox,
-    max_side: u32,
-    job: &Job,
-) -> Result<Drawn> {
-    draw_styled(out, snapshot, scope, voxels, &Style::new().max_side(max_side), job)
-}
-
-/// As [`draw_voxels`], with a ceiling, a grid or marks.
+/// As [`draw`], for a box that is exact to a voxel, and with a ceiling, a grid or marks.
 ///
 /// ```
 /// use chunkvault::{Area, Job, map};
