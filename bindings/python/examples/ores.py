@@ -3,8 +3,9 @@
 import sys
 from collections import Counter
 
-import chunkvault as cv
 import numpy as np
+
+import chunkvault as cv
 
 with cv.Store.in_memory() as store:  # for a large world: cv.Store.open("world.vault")
     cv.import_anvil(store, sys.argv[1], whole=True)

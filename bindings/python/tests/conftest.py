@@ -1,8 +1,9 @@
 import os
 from pathlib import Path
 
-import chunkvault as cv
 import pytest
+
+import chunkvault as cv
 
 
 @pytest.fixture

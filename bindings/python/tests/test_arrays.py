@@ -1,8 +1,9 @@
 import gc
 
-import chunkvault as cv
 import numpy as np
 import pytest
+
+import chunkvault as cv
 
 BOX = cv.VoxelBox((-3, 14, 5), (20, 17, 6))
 

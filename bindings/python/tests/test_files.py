@@ -2,9 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import chunkvault as cv
 import numpy as np
 import pytest
+
+import chunkvault as cv
 
 WALL = cv.VoxelBox((0, 0, 0), (9, 3, 1))
 

@@ -1,8 +1,9 @@
 import signal
 import threading
 
-import chunkvault as cv
 import pytest
+
+import chunkvault as cv
 
 CUBE = cv.VoxelBox((0, 0, 0), (1, 1, 1))
 HUGE = cv.VoxelBox((0, 0, 0), (8191, 1023, 8191))
