@@ -59,23 +59,20 @@ pub fn import_vox(
     value!(py, Imported, done { chunks, notes })
 }
 
-/// Writes a box, or the whole scope, to a new MagicaVoxel file. Returns how many voxels it has.
+/// Writes a box to a new MagicaVoxel file. Returns how many voxels it has.
 #[pyfunction]
-#[pyo3(signature = (source, scope, to, voxels = None, *, progress = None))]
+#[pyo3(signature = (source, scope, to, voxels, *, progress = None))]
 pub fn export_vox(
     py: Python<'_>,
     source: &Reader,
     scope: Scope,
     to: PathBuf,
-    voxels: Option<&VoxelBox>,
+    voxels: &VoxelBox,
     progress: Option<Value>,
 ) -> Outcome<u64> {
     let now = source.snapshot()?;
     let done = watch(py, progress, |job| {
-        into_new_file(&to, |out| match voxels {
-            Some(voxels) => vox::export_voxels(out, &now, &scope.0, voxels.0, job),
-            None => vox::export(out, &now, &scope.0, Area::ALL, job),
-        })
+        into_new_file(&to, |out| vox::export_voxels(out, &now, &scope.0, voxels.0, job))
     });
     Ok(done?.voxels)
 }

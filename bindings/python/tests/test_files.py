@@ -27,7 +27,7 @@ def build_wall(store, world, name="minecraft:bricks"):
 def test_a_wall_goes_out_and_comes_back(store, world, tmp_path, kind):
     build_wall(store, world, "default:brick" if kind == "luanti" else "minecraft:bricks")
     path = tmp_path / "out"
-    arguments = {"schematic": (world, path, WALL), "json": (path,)}.get(kind, (world, path))
+    arguments = {"schematic": (world, path, WALL), "vox": (world, path, WALL), "json": (path,)}.get(kind, (world, path))
     getattr(cv, f"export_{kind}")(store, *arguments)
     with pytest.raises(cv.Error):
         getattr(cv, f"export_{kind}")(store, *arguments)
