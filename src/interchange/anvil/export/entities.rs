@@ -99,14 +99,22 @@ impl Move<'_> {
         for (name, tag) in fields {
             let renewed = self.copy_key.map(|key| xxh3_128(&[key.as_bytes(), tag.body].concat()));
             match (name, tag.kind, renewed) {
-                (b"Pos", ..) if let Some(old) = numbers::<3>(Some(tag)) => {
-                    write_doubles(out, "Pos", [0, 1, 2].map(|axis| old[axis] + self.by[axis]));
-                }
+                (b"Pos", ..) => match numbers::<3>(Some(tag)) {
+                    Some(old) => {
+                        write_doubles(out, "Pos", [0, 1, 2].map(|axis| old[axis] + self.by[axis]))
+                    }
+                    None => _ = out.tag(name, tag),
+                },
                 (&[b'T', b'i', b'l', b'e', letter @ b'X'..=b'Z'], nbt::INT, _) => {
                     out.int(name, shifted(tag.integer().unwrap_or(0), usize::from(letter - b'X')));
                 }
-                (b"block_pos", ..) if let Some(old) = tag.ints().filter(|old| old.len() == 3) => {
-                    let new = old.enumerate().map(|(axis, block)| shifted(block.into(), axis));
+                (b"block_pos", ..) if tag.ints().is_some_and(|old| old.len() == 3) => {
+                    let new = tag
+                        .ints()
+                        .into_iter()
+                        .flatten()
+                        .enumerate()
+                        .map(|(axis, block)| shifted(block.into(), axis));
                     out.ints(name, &new.collect::<Vec<_>>());
                 }
                 (b"UUID", nbt::INTS, Some(new)) => {

@@ -129,10 +129,10 @@ impl Terrain<'_> {
                     has_sections = true;
                     self.write_sections(name, Some(tag), &mut out, tally);
                 }
-                _ if let Some(items) = list.and_then(|(_, items)| items.take()) => {
-                    write_list(name, Some(tag), items, &mut out);
-                }
-                _ => _ = out.tag(name, tag),
+                _ => match list.and_then(|(_, items)| items.take()) {
+                    Some(items) => write_list(name, Some(tag), items, &mut out),
+                    None => _ = out.tag(name, tag),
+                },
             }
         }
         let spelling = usize::from(self.kept.outer.is_some());
