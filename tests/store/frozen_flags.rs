@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use chunkvault::maintenance::{Packing, compact};
+#[cfg(feature = "object-storage")]
 use chunkvault::object_storage::{self, Remote};
 use chunkvault::{
     Area, Brush, ChannelKind, HistoryFilter, Intent, Job, Lod, Options, Page, Result, Retention,
@@ -28,6 +29,7 @@ fn thawed() -> Folder {
     folder
 }
 
+#[cfg(feature = "object-storage")]
 fn bucket(folder: &Path) -> Result<Remote> {
     Remote::new(&format!("file://{}/bucket", folder.display()), [])
 }
@@ -113,6 +115,7 @@ fn the_frozen_store_and_its_log_open_whole_and_take_writes() -> Result<()> {
     Ok(())
 }
 
+#[cfg(feature = "object-storage")]
 #[test]
 fn the_frozen_push_and_the_frozen_chunk_on_the_wire_agree_with_the_store() -> Result<()> {
     let (folder, pulled) = (thawed(), options().open_in_memory()?);
@@ -223,6 +226,7 @@ fn the_recipe_for_the_frozen_files_still_gives_their_content() -> Result<()> {
         std::fs::copy(folder.file("w-log"), out.join("world.frozen-log"))?;
         std::fs::write(out.join("summary.txt"), summary_of(&store)?)?;
         std::fs::write(out.join("chunk.wire"), wire_bytes(&store)?)?;
+        #[cfg(feature = "object-storage")]
         object_storage::push(&store, &world, &bucket(&out)?, &Default::default(), &job)?;
     }
     assert_same(&store, &options().scratch().open(thawed().file("w"))?);
