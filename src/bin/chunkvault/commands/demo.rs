@@ -115,7 +115,9 @@ impl Demo {
             },
             format!("Next: chunkvault map {} -o map.png", self.store.display()),
         ];
-        console.report(wrong == 0, value, lines)
+        let caveat = cfg!(debug_assertions)
+            .then(|| "This is a debug build. One with --release is several times as fast.".into());
+        console.report(wrong == 0, value, lines.into_iter().chain(caveat))
     }
 }
 
