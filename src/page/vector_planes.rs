@@ -14,22 +14,7 @@ const MAX_GROUPS: usize = 8;
 impl<L: Lanes> Planes for L {
     #[inline(always)]
     fn index(self, types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
-        let mut finder = Finder { palette: Palette::new(), groups: [Group::EMPTY; MAX_GROUPS] };
-        let rows: &[[u16; 16]; ROWS] = bytemuck::must_cast_ref(types);
-        for (row, out) in rows.iter().zip(indices.as_chunks_mut::<16>().0) {
-            loop {
-                let places = finder.find(self, row);
-                let known = self.differing(places, must_cast([0_u8; 16]));
-                if known == u16::MAX {
-                    *out = must_cast(self.add(places, must_cast([u8::MAX; 16])));
-                    break;
-                } else if finder.palette.len() == 8 * MAX_GROUPS {
-                    return Scalar.index(types, indices);
-                }
-                finder.add(row[known.trailing_ones() as usize]);
-            }
-        }
-        Some(finder.palette)
+        index(self, types, indices, |_, _| None)
     }
 
     #[inline(always)]
@@ -61,6 +46,38 @@ impl<L: Lanes> Planes for L {
         }
         must_cast(bytes)
     }
+}
+
+/// `find_pair` is a shortcut for wider vectors: the indices of two rows, if the groups have all their types.
+#[inline(always)]
+pub(super) fn index<L: Lanes>(
+    lanes: L,
+    types: &WideVoxels,
+    indices: &mut Voxels,
+    find_pair: impl Fn(&[Group], &[u16; 32]) -> Option<[u8; 32]>,
+) -> Option<Palette> {
+    let mut finder =
+        Finder { palette: Palette::new(), groups: [Group::EMPTY; MAX_GROUPS], used: 0 };
+    for (pair, out) in types.as_chunks::<32>().0.iter().zip(indices.as_chunks_mut::<32>().0) {
+        if let Some(found) = find_pair(&finder.groups[..finder.used], pair) {
+            *out = found;
+            continue;
+        }
+        for (row, out) in pair.as_chunks::<16>().0.iter().zip(out.as_chunks_mut::<16>().0) {
+            loop {
+                let places = finder.find(lanes, row);
+                let known = lanes.differing(places, must_cast([0_u8; 16]));
+                if known == u16::MAX {
+                    *out = must_cast(lanes.add(places, must_cast([u8::MAX; 16])));
+                    break;
+                } else if finder.palette.len() == 8 * MAX_GROUPS {
+                    return Scalar.index(types, indices);
+                }
+                finder.add(row[known.trailing_ones() as usize]);
+            }
+        }
+    }
+    Some(finder.palette)
 }
 
 /// A shuffle looks up 16 entries, so the palette becomes `TABLES` tables for each half of a type.
@@ -101,15 +118,17 @@ fn look_up<L: Lanes, const TABLES: usize>(
 struct Finder {
     palette: Palette,
     groups: [Group; MAX_GROUPS],
+    /// How many of the groups have entries.
+    used: usize,
 }
 
 /// Eight entries of a palette, each of which has a bit.
 #[derive(Clone, Copy)]
-struct Group {
+pub(super) struct Group {
     /// For each of a type's four nibbles and each of its values, the entries that have it.
-    having: [Row; 4],
+    pub having: [Row; 4],
     /// For each half of an entry's bit, its place in the palette, counted from 1.
-    places: [Row; 2],
+    pub places: [Row; 2],
 }
 
 impl Group {
@@ -124,6 +143,7 @@ impl Finder {
         }
         self.palette.push(kind);
         group.places[entry / 4][1 << (entry % 4)] = self.palette.len() as u8;
+        self.used = self.palette.len().div_ceil(8);
     }
 
     /// Each type's place counted from 1, or 0 if the palette lacks it.
@@ -132,9 +152,7 @@ impl Finder {
         let [low, high] = lanes.unzip(must_cast(*row));
         let ([a, b], [c, d]) = (lanes.halves(low), lanes.halves(high));
         let mut places: L::Vector = must_cast([0_u8; 16]);
-        for Group { having, places: [lower, upper] } in
-            &self.groups[..self.palette.len().div_ceil(8)]
-        {
+        for Group { having, places: [lower, upper] } in &self.groups[..self.used] {
             let by_low = lanes.and(
                 lanes.shuffle(must_cast(having[0]), a),
                 lanes.shuffle(must_cast(having[1]), b),

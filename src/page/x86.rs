@@ -3,9 +3,12 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::must_cast;
+
 use super::kernels::{self, Kernels, Palette, Planes};
 use super::row_delta::{self, Deltas, Encoded};
 use super::vector::Lanes;
+use super::vector_planes::{self, Group};
 use super::{Types, Voxels, WideVoxels, Window, smooth};
 
 /// Made only inside the functions below, which run only once the features are detected.
@@ -76,7 +79,42 @@ pub(super) fn sse4() -> Option<Kernels> {
 
 /// The same 16-byte operations, in encodings that need fewer instructions.
 pub(super) fn avx2() -> Option<Kernels> {
-    kernels!("AVX2", "avx2", "bmi1", "bmi2", "popcnt")
+    let kernels = kernels!("AVX2", "avx2", "bmi1", "bmi2", "popcnt")?;
+    // SAFETY: there are kernels only if AVX2 was detected.
+    Some(Kernels { index: |types, indices| unsafe { index_by_pairs(types, indices) }, ..kernels })
+}
+
+/// Every wide page is indexed on the game's thread, so this one search is worth 32-byte vectors.
+#[target_feature(enable = "avx2")]
+fn index_by_pairs(types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
+    let halves = |bytes: __m256i| {
+        let low = _mm256_set1_epi8(15);
+        (_mm256_and_si256(bytes, low), _mm256_and_si256(_mm256_srli_epi16(bytes, 4), low))
+    };
+    let look_up = |table: [u8; 16], nibbles: __m256i| {
+        _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(must_cast(table)), nibbles)
+    };
+    vector_planes::index(Sse4, types, indices, |groups, pair| {
+        let ([first, second], low): ([__m256i; 2], _) = (must_cast(*pair), _mm256_set1_epi16(255));
+        let (a, b) = halves(_mm256_packus_epi16(
+            _mm256_and_si256(first, low),
+            _mm256_and_si256(second, low),
+        ));
+        let (c, d) =
+            halves(_mm256_packus_epi16(_mm256_srli_epi16(first, 8), _mm256_srli_epi16(second, 8)));
+        let mut found = _mm256_setzero_si256();
+        for Group { having, places } in groups {
+            let by_low = _mm256_and_si256(look_up(having[0], a), look_up(having[1], b));
+            let by_high = _mm256_and_si256(look_up(having[2], c), look_up(having[3], d));
+            let (lower, upper) = halves(_mm256_and_si256(by_low, by_high));
+            let place = _mm256_add_epi8(look_up(places[0], lower), look_up(places[1], upper));
+            found = _mm256_add_epi8(found, place);
+        }
+        let unknown = _mm256_movemask_epi8(_mm256_cmpeq_epi8(found, _mm256_setzero_si256()));
+        // Packing has interleaved the halves of the two rows.
+        let found = _mm256_permute4x64_epi64(found, 0b11_01_10_00);
+        (unknown == 0).then_some(must_cast(_mm256_sub_epi8(found, _mm256_set1_epi8(1))))
+    })
 }
 
 impl Lanes for Sse4 {
