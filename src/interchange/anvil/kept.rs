@@ -2,6 +2,7 @@
 //! `docs/minecraft.md` has the bytes.
 #![deny(clippy::indexing_slicing, clippy::unwrap_used)]
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::Read;
 use std::time::Duration;
@@ -143,8 +144,11 @@ pub(super) fn blocks_digest<'a>(
     states: impl IntoIterator<Item = &'a str>,
     indices: Option<&Grid>,
 ) -> u64 {
-    let indices = indices.map(|indices| indices.map(u16::to_le));
-    let indices: &[u8] = indices.as_ref().map_or(&[], |indices| bytemuck::cast_slice(indices));
+    let mut indices = Cow::from(indices.map_or(&[][..], |indices| indices));
+    if cfg!(target_endian = "big") {
+        indices.to_mut().iter_mut().for_each(|index| *index = index.to_le());
+    }
+    let indices: &[u8] = bytemuck::cast_slice(&indices);
     let start = xxh3_64_with_seed(&y.to_le_bytes(), xxh3_64(indices));
     states.into_iter().fold(start, |digest, state| xxh3_64_with_seed(state.as_bytes(), digest))
 }

@@ -53,6 +53,7 @@ impl Packing {
         match self.bits {
             4 => pack_padded(indices, 4, out),
             5 if self.is_padded => pack_padded(indices, 5, out),
+            6 if self.is_padded => pack_padded(indices, 6, out),
             bits if self.is_padded => pack_padded(indices, bits, out),
             bits => {
                 let (mut held, mut count) = (0_u128, 0);
@@ -94,7 +95,14 @@ fn pack_padded(indices: &[u16], bits: usize, out: &mut Vec<u8>) {
     };
     let groups = indices.chunks_exact(64 / bits);
     let rest = groups.remainder();
-    out.extend(groups.flat_map(long));
+    let start = out.len();
+    out.resize(start + 8 * groups.len(), 0);
+    out[start..]
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(groups)
+        .for_each(|(out, group)| *out = long(group));
     out.extend((!rest.is_empty()).then(|| long(rest)).into_iter().flatten());
 }
 
@@ -107,7 +115,8 @@ pub(super) fn transpose<A: Copy, B>(
 ) {
     let from = from.as_chunks::<16>().0;
     for (row, into) in into.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-        *into = from[row >> 4 | (row & 15) << 4].map(&convert);
+        let from = &from[row >> 4 | (row & 15) << 4];
+        into.iter_mut().zip(from).for_each(|(into, &from)| *into = convert(from));
     }
 }
 

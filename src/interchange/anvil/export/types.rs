@@ -93,8 +93,12 @@ impl Types {
             (vec![types[0]], None)
         } else {
             let mut indices = Box::new([0; PAGE_BYTES]);
-            transpose(&types, &mut indices, |kind| self.first_of[usize::from(kind)]);
-            let palette = index_in_first_order(&mut *indices);
+            transpose(&types, &mut indices, |kind| kind);
+            let mut palette = index_in_first_order(&mut *indices);
+            if palette.iter().any(|&kind| self.first_of[usize::from(kind)] != kind) {
+                transpose(&types, &mut indices, |kind| self.first_of[usize::from(kind)]);
+                palette = index_in_first_order(&mut *indices);
+            }
             let indices = (palette.len() > 1).then_some(indices);
             (palette, indices)
         };
