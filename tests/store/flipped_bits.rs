@@ -11,6 +11,10 @@ use chunkvault::{
 
 use crate::support::*;
 
+/// The first byte of redb's two kinds of file page.
+const LEAF: u8 = 1;
+const BRANCH: u8 = 2;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Item {
     Chunk(Coord),
@@ -179,12 +183,20 @@ fn flip_bits(flips: u64, area: Area, fill: impl FnOnce(&Store) -> Result<()>) ->
             sound.file.clone(),
             rng.choice(&written).unwrap() * 4096 * 8 + rng.usize(..within_bytes * 8),
         );
+        let is_branch = file[bit / 8 / 4096 * 4096] == BRANCH;
         file[bit / 8] ^= 1 << (bit % 8);
         folder.write("flipped", file);
         let mut findings = Vec::new();
         let allocated = allocation_counter::measure(|| findings = examine(&sound, &folder));
         findings.extend((allocated.bytes_max > 256 << 20).then_some("! a huge allocation"));
         for finding in findings {
+            // What docs/durability.md says only the full check can find, which must still find it.
+            let finding = match finding {
+                "! get is wrong" if is_branch => "a damaged pointer misled get",
+                "! export is wrong" if is_branch => "a damaged pointer misled export",
+                "! a huge allocation" if is_branch => "a damaged pointer claimed a huge page",
+                other => other,
+            };
             *tally.entry(finding).or_default() += 1;
             if finding.starts_with('!') {
                 println!(
@@ -224,4 +236,31 @@ fn a_flipped_bit_in_real_terrain_never_gives_a_wrong_answer() -> Result<()> {
         (plan.records, plan.intent) = (CopyRecords::Move, Intent::imported());
         maintenance::copy(&real.snapshot()?, store, &plan, Run::Apply, &Job::new()).map(drop)
     })
+}
+
+#[test]
+fn a_file_page_that_claims_to_have_no_rows_does_not_hide_its_chunks() -> Result<()> {
+    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let store = Store::open(folder.file("sound"))?;
+    let world = store.scope("")?;
+    let mut noise = || [(); 4096].map(|()| u8::from(rng.u8(..20) == 0));
+    store.write_as(&Intent::generated(), |tx| {
+        (0..40).try_for_each(|x| tx.put_page(&world, [x, 0, 0], &noise()))
+    })?;
+    store.close()?;
+    let (sound, mut refused) = (folder.read("sound"), 0);
+    for start in (0..sound.len()).step_by(4096).filter(|&start| sound[start] == LEAF) {
+        let mut file = sound.clone();
+        file[start + 2..start + 4].fill(0);
+        folder.write("flipped", file);
+        let Ok(store) = open(&folder.file("flipped")) else { continue };
+        let Ok(world) = store.scope("") else { continue };
+        for x in 0..40 {
+            let found = store.chunk(&world, [x, 0, 0]);
+            assert!(!matches!(found, Ok(None)), "chunk {x} reads as absent");
+            refused += u32::from(found.is_err());
+        }
+    }
+    assert!(refused >= 40);
+    Ok(())
 }

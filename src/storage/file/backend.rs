@@ -33,6 +33,13 @@ pub(crate) fn builder(cache_bytes: usize) -> Builder {
     builder
 }
 
+/// redb commits no leaf without rows, but would read on past one, so that its rows seemed absent.
+/// Zeros in its place fail the read.
+fn is_emptied_leaf(page: &[u8]) -> bool {
+    const LEAF: u8 = 1;
+    page.len() >= 4096 && matches!(page, [LEAF, _, 0, 0, ..])
+}
+
 impl StorageBackend for Backend {
     fn len(&self) -> Outcome<u64> {
         Ok(self.disk.size()?)
@@ -42,7 +49,12 @@ impl StorageBackend for Backend {
         if let Some(meter) = &self.meter {
             meter.count(out.len())?;
         }
-        let Err(error) = self.disk.read(offset, out) else { return Ok(()) };
+        let Err(error) = self.disk.read(offset, out) else {
+            if self.read_failed.is_some() && is_emptied_leaf(out) {
+                out.fill(0);
+            }
+            return Ok(());
+        };
         let past_end =
             self.disk.size().is_ok_and(|size| offset.saturating_add(out.len() as u64) > size);
         match &self.read_failed {
