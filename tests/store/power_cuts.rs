@@ -50,8 +50,9 @@ fn recover(crash: &Crash, worlds: &[(u64, World)]) -> std::result::Result<World,
         .iter()
         .position(|(revision, _)| *revision > crash.issued)
         .map_or(worlds.len(), |index| index + 2);
-    let mut allowed = worlds.iter().take(last).filter(|(revision, _)| *revision >= crash.durable);
-    match allowed.any(|(_, allowed)| *allowed == world) {
+    // The durable revision may be one of the store's own, which leaves the world as it was before.
+    let first = worlds.iter().rposition(|(revision, _)| *revision <= crash.durable).unwrap_or(0);
+    match worlds.iter().take(last).skip(first).any(|(_, allowed)| *allowed == world) {
         false => Err(format!("a commit is torn, or revision {} is lost", crash.durable)),
         true if next <= crash.issued => Err(format!("revision {next} is handed out twice")),
         true => Ok(world),
