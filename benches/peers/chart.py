@@ -41,5 +41,5 @@ for index, row in enumerate(rows):
     start, end = sorted([x_of(1), x_of(ratio)])
     print(text(LEFT - 8, y + 12, row["work"].replace(", over", ", against").removesuffix("'s"), "end"))
     print(f'<rect x="{start}" y="{y}" width="{end - start:.1f}" height="16" fill="{FASTER if ratio >= 1 else SLOWER}"/>')
-    print(text(end + 4, y + 12, f"{ratio:.2f}×", "start"))
+    print(text(end + 4, y + 12, f"{ratio:.2f}×" if ratio >= 0.1 else f"{ratio:.1g}×", "start"))
 print("</svg>")
