@@ -65,7 +65,15 @@ def test_threads_take_turns(store, world):
     assert store.voxel(world, (0, 0, 0)) == cv.Voxel(200)
 
 
-def test_ctrl_c_cancels_long_work_during_which_other_threads_run(store, world):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_cancels_long_work_during_which_other_threads_run(store, world, ctrl_c):
     def interrupt():
         while store.revision == 0:
             pass
