@@ -17,7 +17,6 @@ from ._values import (
     HistoryFilter,
     Imported,
     Intent,
-    Origin,
     Painted,
     Point,
     Progress,
@@ -29,6 +28,7 @@ from ._values import (
     Types,
     Verified,
     Voxel,
+    _Origin,
 )
 
 __all__ = [
@@ -268,7 +268,7 @@ def prune(
     area: _Area | None = None,
     except_area: _Area | None = None,
     updated_before: int | None = None,
-    origins: Sequence[Origin] | None = None,
+    origins: Sequence[_Origin] | None = None,
     margin: int | None = None,
     with_records: bool = False,
     dry_run: bool = False,

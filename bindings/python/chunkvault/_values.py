@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
     from ._native import Scope, VoxelBox
 
+    _Origin = Literal["edited", "generated", "imported"]
+
 Point = tuple[int, int, int]
-Origin = Literal["edited", "generated", "imported"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Intent:
 
     actor: int | None = None
     cause: str | None = None
-    origin: Origin = "edited"
+    origin: _Origin = "edited"
     recorded: bool | None = None
 
 
@@ -49,7 +50,7 @@ class Head:
     id: int
     revision: int
     voxel_revision: int
-    origin: Origin
+    origin: _Origin
     owner: int | None
     created_at: int
     updated_at: int
