@@ -83,19 +83,14 @@ impl TypeAssigner {
 
     /// Writes the names that are new since the last call.
     pub fn save(&mut self, tx: &mut Transaction<'_>) -> Result<()> {
-        let now = if self.unsaved.is_empty() {
-            BTreeMap::new()
-        } else {
-            tx.snapshot().palette(&self.scope)?
-        };
-        let is_taken = |number: &&i16| {
-            now.get(number).is_some_and(|other| Some(other) != self.palette.get(number))
-        };
-        if let Some(number) = self.unsaved.iter().find(is_taken) {
-            return Err(Error::conflict(format_args!(
-                "type {number} of {} was named meanwhile; try again",
-                self.scope
-            )));
+        for &number in &self.unsaved {
+            let now = tx.snapshot.type_info(&self.scope, number)?;
+            if now.is_some_and(|other| Some(&other) != self.palette.get(&number)) {
+                return Err(Error::conflict(format_args!(
+                    "type {number} of {} was named meanwhile; try again",
+                    self.scope
+                )));
+            }
         }
         self.unsaved
             .drain(..)

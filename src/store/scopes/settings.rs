@@ -18,6 +18,11 @@ impl Snapshot {
         self.tagged(scope, TYPE_TAG, |name| name.be_i16(), |value| read_type_info(&value))
     }
 
+    pub(crate) fn type_info(&self, scope: &Scope, voxel_type: i16) -> Result<Option<TypeInfo>> {
+        let value = self.raw_setting(scope, &key::type_name(voxel_type))?;
+        value.map(|value| read_type_info(&value)).transpose()
+    }
+
     /// All of the app's settings for a scope.
     pub fn settings(&self, scope: &Scope) -> Result<BTreeMap<String, Arc<[u8]>>> {
         self.tagged(scope, SETTING_TAG, |name| name.rest_as_text().map(String::from), Ok)
