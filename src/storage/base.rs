@@ -1,5 +1,6 @@
 //! The tables of one redb snapshot.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use redb::{
@@ -32,6 +33,8 @@ pub(super) struct Base {
     pub mask: Stack,
     /// The rows that views hold, and the revision that the file has in this state.
     pub held: OnceLock<(Arc<Held>, u64)>,
+    /// A bit for each table that a read has found to be empty.
+    pub found_empty: AtomicU32,
     /// Keeps the handle open. It is dropped after the tables.
     _handle: Arc<dyn Send + Sync>,
 }
@@ -86,7 +89,8 @@ impl Base {
             log = meta_row(&tables, meta::LOG, Mark::read)
                 .and_then(|mark| mark.ok_or_else(missing).map(Some));
         }
-        Ok(Self { tables, log, mask: mask.into_stack(), held: OnceLock::new(), _handle: handle })
+        let (mask, held, found_empty) = (mask.into_stack(), OnceLock::new(), AtomicU32::new(0));
+        Ok(Self { tables, log, mask, held, found_empty, _handle: handle })
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::ops::Bound;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use redb::ReadableTable;
 
@@ -135,7 +136,9 @@ impl Tables {
             let place = rows.binary_search_by(|(other, _)| (**other).cmp(key)).ok();
             return place.map(|place| decode(&rows[place].1)).transpose();
         }
-        let Some(rows) = self.published.base.table(table)? else { return Ok(None) };
+        let (base, bit) = (&self.published.base, 1 << table as u8);
+        let may_have_rows = base.found_empty.load(Ordering::Relaxed) & bit == 0;
+        let Some(rows) = base.table(table)?.filter(|_| may_have_rows) else { return Ok(None) };
         in_table(table, || {
             let mut cursor = rows.lower_bound(Bound::Included(key)).ours()?;
             let mut has_neighbour = false;
@@ -155,6 +158,7 @@ impl Tables {
                 }
             } else if !has_neighbour {
                 self.expect_empty(table)?;
+                base.found_empty.fetch_or(bit, Ordering::Relaxed);
             }
             Ok(None)
         })
