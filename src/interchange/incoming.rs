@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::replacing::{Commits, Tally};
 use crate::error::Result;
-use crate::page::Samples;
+use crate::page::PackedSamples;
 use crate::store::AnyChannel;
 use crate::{
     ChannelKind, Chunk, ChunkUpdate, Coord, Override, Page, Position, Record, Sample, Scope,
@@ -12,8 +14,8 @@ use crate::{
 };
 
 /// A chunk as an import wants it.
-#[derive(Default)]
-pub(super) struct Incoming {
+#[derive(Clone, Default)]
+pub(super) struct Incoming<'a> {
     /// `None` leaves the voxels alone.
     pub page: Option<Page>,
     /// Where a position comes twice, the later one wins.
@@ -21,10 +23,38 @@ pub(super) struct Incoming {
     /// `None` leaves the state alone.
     pub state: Option<Vec<u8>>,
     /// A page of `None` is the channel's default.
-    pub channels: Vec<(AnyChannel, Option<Samples>)>,
+    pub channels: SmallVec<[(&'a AnyChannel, Option<PackedSamples>); 2]>,
 }
 
-impl Incoming {
+impl Incoming<'_> {
+    /// As [`write`](Self::write), where the caller knows that there is no chunk.
+    pub fn create(
+        &self,
+        tx: &mut Transaction<'_>,
+        scope: &Scope,
+        at: Coord,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        if !tx.takes_packed_channels() {
+            return self.write(tx, scope, at, None, tally);
+        }
+        tx.create_chunk(scope, at, self.content(ChunkUpdate::new()), self.stored_channels())
+    }
+
+    /// The pages that are not all default.
+    fn stored_channels(&self) -> impl Iterator<Item = (&AnyChannel, &PackedSamples)> + Clone {
+        let pages =
+            self.channels.iter().filter_map(|(channel, page)| Some((*channel, page.as_ref()?)));
+        pages.filter(|(channel, page)| page.only_value() != Some(channel.info().default))
+    }
+
+    fn content(&self, mut update: ChunkUpdate) -> ChunkUpdate {
+        if let Some(page) = &self.page {
+            update = update.page(page).overrides(self.overrides.iter().cloned());
+        }
+        if self.state.is_some() { update.state(self.state.as_deref()) } else { update }
+    }
+
     /// Writes what differs from `old`, and counts the chunk if that replaces anything.
     pub fn write(
         &self,
@@ -42,9 +72,11 @@ impl Incoming {
         };
         for (channel, page) in &self.channels {
             let stored = loaded.as_ref().map(|old| channel.page_in(old)).transpose()?.flatten();
+            let page = page.as_ref().map(PackedSamples::unpack).transpose()?;
+            let page = page.filter(|page| !channel.info().is_default(page));
             if stored != page.as_ref() {
                 is_replaced |= !channel.info().is_derived();
-                update.channels.push((channel.clone(), page.clone()));
+                update.channels.push(((*channel).clone(), page));
             }
         }
         is_replaced |= authored.is_none_or(|old| !self.has_voxels_of(old));
@@ -54,12 +86,7 @@ impl Incoming {
         let has_content = self.page.is_some() || self.state.is_some();
         if is_replaced && has_content {
             tally.replaced.chunks += u64::from(authored.is_some());
-            if let Some(page) = &self.page {
-                update = update.page(page).overrides(self.overrides.iter().cloned());
-            }
-            if self.state.is_some() {
-                update = update.state(self.state.as_deref());
-            }
+            update = self.content(update);
         } else if update.channels.is_empty() {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use super::row_delta::Deltas;
 use super::{Effort, PAGE_BYTES, Voxels, dense, row_delta, scalar};
 use crate::error::{Error, Result};
 
-const UNIFORM: u8 = 0;
+pub(super) const UNIFORM: u8 = 0;
 const ROW_DELTA: u8 = 1;
 const LZ4: u8 = 2;
 const RAW: u8 = 3;
@@ -86,9 +86,10 @@ pub(super) fn append(page: &Voxels, effort: Effort, out: &mut Vec<u8>) {
 /// For a page that more bytes follow.
 pub(super) fn append_with_length(page: &Voxels, effort: Effort, out: &mut Vec<u8>) {
     let start = out.len();
+    out.extend([0; 2]);
     append(page, effort, out);
-    let length = (out.len() - start) as u16;
-    out.splice(start..start, length.to_le_bytes());
+    let length = (out.len() - start - 2) as u16;
+    out.iter_mut().skip(start).zip(length.to_le_bytes()).for_each(|(room, byte)| *room = byte);
 }
 
 pub(super) fn split_by_length(bytes: &[u8]) -> Option<(&[u8], &[u8])> {

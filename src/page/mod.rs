@@ -6,6 +6,8 @@ mod halve;
 mod kernels;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+mod packed;
 mod range_coder;
 mod row_delta;
 mod samples;
@@ -26,6 +28,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use halve::{halve_into, seen_from_above};
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub(crate) use packed::{PackedSamples, index_values};
 pub use samples::Sample;
 pub(crate) use samples::{Samples, by_width};
 pub use types::Types;

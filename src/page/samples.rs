@@ -148,11 +148,12 @@ impl Samples {
 
     fn encode_using(&self, kernels: &Kernels, effort: Effort) -> Vec<u8> {
         let width = self.width();
-        let start = |method: u8| vec![(width as u8) << 4 | method];
+        let tag = |method: u8| (width as u8) << 4 | method;
         if let Some(value) = self.only_value() {
-            return [&start(UNIFORM), &value.to_le_bytes()[..width]].concat();
+            return Self::encode_uniform(width, value).collect();
         }
-        let (mut by_planes, mut smoothly) = (start(PLANES), start(SMOOTH));
+        let (mut by_planes, mut smoothly) = (Vec::with_capacity(PAGE_BYTES / 4), Vec::new());
+        by_planes.push(tag(PLANES));
         by_width!(width, T => if let Some(values) = self.values::<T>() {
             for byte in 0..width {
                 codec::append_with_length(&plane(values, byte), effort, &mut by_planes);
@@ -160,9 +161,16 @@ impl Samples {
             if by_planes.len() < TRY_SMOOTH_FROM_BYTES {
                 return by_planes;
             }
+            smoothly.push(tag(SMOOTH));
             smooth::encode(kernels, values, &mut smoothly);
         });
         if smoothly.len() < by_planes.len() { smoothly } else { by_planes }
+    }
+
+    pub(super) fn encode_uniform(width: usize, value: u32) -> impl Iterator<Item = u8> {
+        [(width as u8) << 4 | UNIFORM]
+            .into_iter()
+            .chain(value.to_le_bytes().into_iter().take(width))
     }
 
     pub fn width_of(encoded: &[u8]) -> Option<usize> {

@@ -6,6 +6,7 @@ use super::packing::Packing;
 use crate::PAGE_BYTES;
 use crate::interchange::nbt::{self, Out, Tag};
 use crate::interchange::palettes::index_in_first_order;
+use crate::page::{PackedSamples, Samples};
 
 pub(super) const DEFAULT_BIOME: &str = "minecraft:plains";
 /// From 1.15 on, a section has cells of 4 × 4 × 4 blocks.
@@ -46,6 +47,18 @@ impl Cells {
         is_sound.then_some(Self { names, indices })
     }
 
+    /// From a section's part of a [`BiomeArray`].
+    pub fn of_numbers(numbers: &[i32]) -> Self {
+        let mut seen = Vec::new();
+        let mut index = |number: &i32| {
+            let known = seen.iter().position(|known| known == number).unwrap_or(seen.len());
+            seen.extend((known == seen.len()).then_some(*number));
+            known as u16
+        };
+        let indices = numbers.iter().map(&mut index).collect();
+        Self { names: seen.iter().map(i32::to_string).collect(), indices }
+    }
+
     pub fn write_container(&self, out: &mut Out) {
         out.begin("biomes").list("palette", nbt::STRING, self.names.len());
         self.names.iter().for_each(|name| _ = out.string(name));
@@ -57,12 +70,12 @@ impl Cells {
         out.end();
     }
 
-    pub fn to_page(&self, number_of: impl Fn(&str) -> u16) -> [u16; PAGE_BYTES] {
+    pub fn to_page(&self, number_of: impl Fn(&str) -> u16) -> PackedSamples {
         let numbers: Vec<u16> = self.names.iter().map(|name| number_of(name)).collect();
-        let mut page = [numbers[0]; PAGE_BYTES];
-        if numbers.len() == 1 {
-            return page;
+        if let [only] = numbers[..] {
+            return PackedSamples::filled(size_of::<u16>(), only.into());
         }
+        let mut page = [0; PAGE_BYTES];
         let number = |cell: usize| numbers[usize::from(self.indices[cell])];
         let rows = page.as_chunks_mut::<16>().0;
         for row in 0..rows.len() {
@@ -75,7 +88,7 @@ impl Cells {
                 _ => rows[row - 1],
             };
         }
-        page
+        PackedSamples::of(&Samples::new(&page))
     }
 
     /// These cells as a page has them, if that is any different. A cell goes by its lowest corner,
@@ -137,15 +150,8 @@ impl BiomeArray {
         Some(start..start + CUBES).filter(|part| part.end <= self.numbers.len())
     }
 
-    pub fn cells(&self, y: i32) -> Option<Cells> {
-        let mut seen = Vec::new();
-        let mut index = |number: &i32| {
-            let known = seen.iter().position(|known| known == number).unwrap_or(seen.len());
-            seen.extend((known == seen.len()).then_some(*number));
-            known as u16
-        };
-        let indices = self.numbers[self.part_for(y)?].iter().map(&mut index).collect();
-        Some(Cells { names: seen.iter().map(i32::to_string).collect(), indices })
+    pub fn numbers_for(&self, y: i32) -> Option<&[i32]> {
+        Some(&self.numbers[self.part_for(y)?])
     }
 
     /// Takes the cells that differ from `before`, and whose names are numbers.

@@ -1,19 +1,19 @@
 //! The blocks of one section, in each of the ways that Minecraft has stored them.
 
-use smallvec::SmallVec;
-use xxhash_rust::xxh3::xxh3_64;
+use std::sync::Arc;
 
-use super::packing::{Grid, Packing, is_in_first_order};
+use smallvec::{SmallVec, smallvec};
+
+use super::own_palette::OwnPalette;
+use super::packing::Packing;
 use super::remarks::Remarks;
-use super::versions::{Era, LOWERCASE_KEYS_FROM, PADDED_FROM};
+use super::states::State;
+use super::versions::{Era, PADDED_FROM};
 use crate::PAGE_BYTES;
 use crate::error::{Error, Result};
-use crate::interchange::block_names::{self, AIR, is_air, is_word};
+use crate::interchange::block_names::AIR;
 use crate::interchange::nbt::{self, Compound, Tag};
-use crate::interchange::palettes::index_in_first_order;
-
-const BARE_NAMES: &str = "From Minecraft 26.3 a bare name means the block's default state. It is kept \
-    as it is, so oak_log and oak_log[axis=y] are two types. Palette entries with a bare name";
+use crate::interchange::palettes::{Grid, Indices, Palette};
 
 /// Before 1.13: a byte of id and a nibble of data, which mods widen in several ways. The mod
 /// NotEnoughIDs has whole ids and data, big-endian, which outrank the narrow arrays.
@@ -43,18 +43,26 @@ pub(super) enum Form {
     Odd,
 }
 
+type States = SmallVec<[Arc<State>; 2]>;
+
 pub(super) struct Blocks {
     /// In the order in which they first appear, each once.
-    pub states: Vec<String>,
-    /// Into `states`, in Minecraft's order. `None` if there is one state.
-    pub indices: Option<Box<Grid>>,
+    pub states: States,
+    /// Into `states`, in Minecraft's order.
+    pub indices: Indices,
     pub era: Era,
     pub form: Form,
+    /// Empty unless the form is [`Form::OwnPalette`].
+    pub own_palette: OwnPalette,
 }
 
 impl Blocks {
+    fn new(states: States, indices: Indices, era: Era, form: Form) -> Self {
+        Self { states, indices, era, form, own_palette: OwnPalette::default() }
+    }
+
     pub fn air() -> Self {
-        Self { states: vec![AIR.into()], indices: None, era: Era::Containers, form: Form::Usual }
+        Self::new(smallvec![State::air()], Indices::Zero, Era::Containers, Form::Usual)
     }
 
     /// `None` for a section that holds only light.
@@ -111,17 +119,27 @@ impl Blocks {
             has_ids.into(),
         );
         let form = if other_fields == 0 { Form::Usual } else { Form::Odd };
-        let mut blocks = Self { states: Vec::new(), indices: None, era, form };
-        for entry in palette.items().take(usize::from(u16::MAX) + 1) {
-            let (name, is_usual) = state_name(entry, data_version, remarks)?;
-            blocks.states.push(name);
-            blocks.needs(!is_usual, Form::OwnPalette);
+        let (mut blocks, mut unusual) =
+            (Self::new(States::new(), Indices::Zero, era, form), Vec::new());
+        blocks.states.reserve_exact(palette.item_count().min(PAGE_BYTES));
+        for (place, entry) in (0..=u16::MAX).zip(palette.items()) {
+            let (state, is_usual) = State::of_entry(entry, data_version, remarks)?;
+            blocks.states.push(state);
+            unusual.extend((!is_usual).then_some(place));
         }
-        if blocks.states.is_empty() || blocks.states.len() > usize::from(u16::MAX) {
-            let entries = palette.items().count();
+        let entries = palette.item_count();
+        if entries == 0 || entries > usize::from(u16::MAX) {
             return Err(Error::invalid(format_args!("its palette has {entries} entries")));
         }
-        blocks.unpack(longs, data_version >= PADDED_FROM)?;
+        let used = blocks.unpack(longs, data_version >= PADDED_FROM)?;
+        if !unusual.is_empty() || !used.iter().copied().eq(0..entries as u16) {
+            blocks.needs(true, Form::OwnPalette);
+            blocks.keep_only(&used)?;
+        }
+        if blocks.form == Form::OwnPalette {
+            blocks.own_palette = OwnPalette::new(palette, &used, &unusual);
+        }
+        blocks.merge_twins();
         Ok(Some(blocks))
     }
 
@@ -131,7 +149,8 @@ impl Blocks {
         }
     }
 
-    fn unpack(&mut self, longs: Option<Tag<'_>>, is_padded: bool) -> Result<()> {
+    /// Returns the entries that are in use, in the order in which they first appear.
+    fn unpack(&mut self, longs: Option<Tag<'_>>, is_padded: bool) -> Result<Palette> {
         let (states, has_longs) = (self.states.len(), longs.is_some());
         let longs = longs.and_then(Tag::longs).unwrap_or_default();
         if states == 1 {
@@ -140,7 +159,7 @@ impl Blocks {
                 _ => longs == [[0; 8]; PAGE_BYTES / 16],
             };
             self.needs(!is_usual, Form::Odd);
-            return Ok(());
+            return Ok(smallvec![0]);
         }
         let usual = Packing::for_palette(states, 4, is_padded);
         // Some servers use more bits than the palette needs, which shows in the length.
@@ -152,37 +171,41 @@ impl Blocks {
                 longs.len()
             )));
         };
-        let mut indices = Box::new([0; PAGE_BYTES]);
-        let is_clean = packing.unpack(longs, &mut *indices);
+        let mut indices = [0; PAGE_BYTES];
+        let is_clean = packing.unpack(longs, &mut indices);
         self.needs(!is_clean || packing.bits != usual.bits, Form::Odd);
+        let (used, indices) = Indices::of(&indices);
+        self.indices = indices;
+        Ok(used)
+    }
 
-        let mut hashes: SmallVec<[u64; 64]> =
-            self.states.iter().map(|state| xxh3_64(state.as_bytes())).collect();
-        hashes.sort_unstable();
-        let has_twins = hashes.windows(2).any(|pair| pair[0] == pair[1]);
-        if has_twins || !is_in_first_order(&indices, states) {
-            self.put_in_first_order(&mut indices)?;
-            self.needs(true, if has_twins { Form::Odd } else { Form::OwnPalette });
-        }
-        self.indices = (self.states.len() > 1).then_some(indices);
+    fn keep_only(&mut self, used: &[u16]) -> Result<()> {
+        let state = |&entry: &u16| {
+            self.states.get(usize::from(entry)).cloned().ok_or_else(|| {
+                let states = self.states.len();
+                Error::invalid(format_args!("a block has state {entry} of only {states}"))
+            })
+        };
+        self.states = used.iter().map(state).collect::<Result<_>>()?;
         Ok(())
     }
 
-    fn put_in_first_order(&mut self, indices: &mut Grid) -> Result<()> {
-        let (used, mut names) = (index_in_first_order(indices), Seen::<String>::default());
-        let mut merged: Vec<u16> = Vec::with_capacity(used.len());
-        for index in used {
-            let states = self.states.len();
-            let name: &mut String = self.states.get_mut(usize::from(index)).ok_or_else(|| {
-                Error::invalid(format_args!("a block has state {index} of only {states}"))
-            })?;
-            merged.push(names.insert_full(std::mem::take(name)).0 as u16);
+    /// Some tools write a state twice into a palette.
+    fn merge_twins(&mut self) {
+        let mut digests: SmallVec<[u64; 64]> =
+            self.states.iter().map(|state| state.digest).collect();
+        digests.sort_unstable();
+        if digests.windows(2).all(|pair| pair[0] != pair[1]) {
+            return;
         }
-        if names.len() < merged.len() {
-            indices.iter_mut().for_each(|index| *index = merged[usize::from(*index)]);
-        }
-        self.states = names.into_iter().collect();
-        Ok(())
+        let mut first_of = foldhash::HashMap::default();
+        let entries = (0..).zip(&self.states);
+        let firsts = Vec::from_iter(
+            entries.map(|(entry, state)| *first_of.entry(&state.name).or_insert(entry)),
+        );
+        let (used, indices) = Indices::of(&self.indices.looked_up(&firsts));
+        let states = used.iter().map(|&entry| self.states[usize::from(entry)].clone()).collect();
+        *self = Self::new(states, indices, self.era, Form::Odd);
     }
 
     fn numbered(section: &Compound<'_>, palette: Option<&[i32]>) -> Result<Self> {
@@ -203,55 +226,35 @@ impl Blocks {
             [Some(ids), Some(data), add, ..] if is_usual => usual_numbers(ids, data, add),
             _ => modded_numbers(arrays, palette)?,
         };
-        let name = |pair: [u32; 2]| match pair {
-            [0, 0] => AIR.into(),
-            [id, data] => format!("{id}:{data}"),
-        };
-        Ok(Self {
-            indices: (states.len() > 1).then_some(indices),
-            states: states.into_iter().map(name).collect(),
-            era: Era::Numbers,
-            form: if is_usual { Form::Usual } else { Form::Odd },
-        })
-    }
-
-    /// How many blocks have each state.
-    pub fn counts(&self) -> Vec<u64> {
-        let Some(indices) = &self.indices else { return vec![PAGE_BYTES as u64] };
-        let mut counts = vec![0; self.states.len()];
-        indices.iter().for_each(|&index| counts[usize::from(index)] += 1);
-        counts
+        let states = states.into_iter().map(State::numbered).collect();
+        Ok(Self::new(states, indices, Era::Numbers, if is_usual { Form::Usual } else { Form::Odd }))
     }
 
     /// How many blocks are no kind of air.
     pub fn count_solid(&self) -> u64 {
-        let count = |state: u16| match &self.indices {
-            Some(indices) => indices.iter().map(|&index| u16::from(index == state)).sum::<u16>(),
-            None => PAGE_BYTES as u16,
-        };
-        let air = (0..).zip(&self.states).filter(|(_, name)| is_air(name));
-        PAGE_BYTES as u64 - air.map(|(state, _)| u64::from(count(state))).sum::<u64>()
+        let air = self.states.iter().enumerate().filter(|(_, state)| state.is_air);
+        PAGE_BYTES as u64 - air.map(|(entry, _)| self.indices.count(entry)).sum::<u64>()
     }
 
     pub fn is_plain_air(&self) -> bool {
-        self.states == [AIR]
+        matches!(&self.states[..], [only] if only.name == AIR)
     }
 }
 
 type Seen<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
 /// The id and data of each state, and indices into those.
-type Numbers = (Vec<[u32; 2]>, Box<Grid>);
+type Numbers = (Vec<[u32; 2]>, Indices);
 
 fn usual_numbers(ids: &[u8], data: &[u8], add: Option<&[u8]>) -> Numbers {
-    let mut states = Box::new([0; PAGE_BYTES]);
+    let mut states: Grid = [0; PAGE_BYTES];
     let nibbles = data.iter().zip(add.unwrap_or(&[0; PAGE_BYTES / 2]));
     let pairs = states.as_chunks_mut::<2>().0.iter_mut().zip(ids.as_chunks::<2>().0);
     for ((pair, ids), (&data, &add)) in pairs.zip(nibbles) {
         let ([first, second], data, add) = (ids.map(u16::from), u16::from(data), u16::from(add));
         *pair = [add << 12 | first << 4 | data & 15, add >> 4 << 12 | second << 4 | data >> 4];
     }
-    let palette = index_in_first_order(&mut *states);
-    (palette.into_iter().map(|state| [state >> 4, state & 15].map(u32::from)).collect(), states)
+    let (palette, indices) = Indices::of(&states);
+    (palette.into_iter().map(|state| [state >> 4, state & 15].map(u32::from)).collect(), indices)
 }
 
 fn modded_numbers(arrays: [Option<&[u8]>; 6], palette: Option<&[i32]>) -> Result<Numbers> {
@@ -260,7 +263,7 @@ fn modded_numbers(arrays: [Option<&[u8]>; 6], palette: Option<&[i32]>) -> Result
         |array: Option<&[u8]>, index: usize| array.map_or(0, |array| u32::from(array[index]));
     let nibble = |array, block: usize| byte(array, block / 2) >> (block % 2 * 4) & 0xf;
     let wide = |array, block: usize| byte(array, 2 * block) << 8 | byte(array, 2 * block + 1);
-    let (mut seen, mut indices) = (Seen::default(), Box::new([0; PAGE_BYTES]));
+    let (mut seen, mut indices) = (Seen::default(), [0; PAGE_BYTES]);
     for (block, index) in indices.iter_mut().enumerate() {
         let id = match wide_ids {
             Some(_) => wide(wide_ids, block),
@@ -282,54 +285,5 @@ fn modded_numbers(arrays: [Option<&[u8]>; 6], palette: Option<&[i32]>) -> Result
         }
         *index = seen.insert_full(pair).0 as u16;
     }
-    Ok((seen.into_iter().collect(), indices))
-}
-
-/// The keys of a palette entry's name and properties.
-pub(super) fn entry_keys(data_version: i32) -> [&'static str; 2] {
-    if data_version >= LOWERCASE_KEYS_FROM { ["id", "properties"] } else { ["Name", "Properties"] }
-}
-
-/// A palette entry's name as a type, and whether an export would spell the entry the same.
-pub(super) fn state_name(
-    entry: Tag<'_>,
-    data_version: i32,
-    remarks: &mut Remarks,
-) -> Result<(String, bool)> {
-    let unknown = || Error::invalid("a palette entry has a form that is not known");
-    let [name_key, properties_key] = entry_keys(data_version).map(str::as_bytes);
-    let mut is_bare = entry.kind == nbt::STRING;
-    let (mut block, mut given, mut is_usual) = (is_bare.then_some(entry), None, !is_bare);
-    for (field, tag) in entry.fields() {
-        let was_given = match field {
-            // A list of mixed types wraps each element that is no compound under an empty name.
-            b"Name" | b"id" | b"" => block.replace(tag).is_some(),
-            b"Properties" | b"properties" => given.replace(tag).is_some(),
-            _ => {
-                remarks.section_fields.add(&format!("palette.{}", String::from_utf8_lossy(field)));
-                false
-            }
-        };
-        is_bare |= field.is_empty();
-        is_usual &= !was_given && (field == name_key || field == properties_key);
-    }
-    let block = block.and_then(Tag::text).ok_or_else(unknown)?;
-    is_usual &= block.split_once(':').is_some_and(|(space, path)| is_word(space) && is_word(path))
-        && block_names::numbered(&block).is_none();
-    let mut properties = SmallVec::<[_; 8]>::new();
-    if let Some(given) = given {
-        for (key, value) in given.fields() {
-            let pair = nbt::decode_text(key).zip(value.text()).ok_or_else(unknown)?;
-            is_usual &= is_word(&pair.0) && is_word(&pair.1);
-            properties.push(pair);
-        }
-        is_usual &= !properties.is_empty();
-        if given.kind != nbt::COMPOUND {
-            return Err(unknown());
-        }
-    }
-    let name = block_names::join(&block, &mut properties);
-    remarks.count(BARE_NAMES, (is_bare && !is_air(&name)).into());
-    crate::limits::check_limit!(MAX_KEY_BYTES, "a block state's name", name.len())?;
-    Ok((name, is_usual))
+    Ok((seen.into_iter().collect(), Indices::of(&indices).1))
 }

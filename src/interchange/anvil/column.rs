@@ -61,14 +61,15 @@ impl<'a> ChunkTags<'a> {
         let unusual = || Error::invalid("its sections are no list of compounds");
         let mut sections = Vec::new();
         if let Some(list) = fields.any(&SECTIONS) {
-            for section in list.items().take(MAX_SECTIONS + 1) {
-                sections.push(section.compound().ok_or_else(unusual)?);
+            sections.reserve_exact(list.item_count().min(MAX_SECTIONS));
+            for section in list.compounds().take(MAX_SECTIONS + 1) {
+                sections.push(section.ok_or_else(unusual)?);
             }
             if list.kind != nbt::LIST {
                 return Err(unusual());
             }
             if sections.len() > MAX_SECTIONS {
-                let count = list.items().count();
+                let count = list.item_count();
                 return Err(Error::invalid(format_args!("it has {count} sections")));
             }
         }

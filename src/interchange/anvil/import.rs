@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::blocks::Blocks;
 use super::column::Column;
 use super::layout::WorldFiles;
 use super::prepared::{HighTypes, Prepared};
@@ -215,9 +214,11 @@ fn run_import(
 }
 
 fn state_counts(column: Column) -> Vec<(String, u64)> {
-    let of_section = |blocks: Blocks| {
-        let counts = blocks.counts();
-        blocks.states.into_iter().zip(counts)
-    };
-    column.sections.into_values().flat_map(of_section).filter(|(state, _)| !is_air(state)).collect()
+    let mut counts = Vec::new();
+    for blocks in column.sections.values() {
+        let solid = blocks.states.iter().enumerate().filter(|(_, state)| !state.is_air);
+        counts
+            .extend(solid.map(|(entry, state)| (state.name.clone(), blocks.indices.count(entry))));
+    }
+    counts
 }

@@ -2,20 +2,16 @@
 //! `docs/minecraft.md` has the bytes.
 #![deny(clippy::indexing_slicing, clippy::unwrap_used)]
 
-use std::borrow::Cow;
-use std::cell::RefCell;
-use std::io::Read;
 use std::time::Duration;
 
-use flate2::bufread::DeflateDecoder;
-use flate2::{Compress, Compression, FlushCompress, Status};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::packing::Grid;
+use super::kept_deflate::{deflate, inflate};
 use super::versions::Era;
 use crate::error::{Error, Result};
 use crate::format::{Reader, Writer};
-use crate::limits::{MAX_NBT_BYTES, check_limit};
+use crate::interchange::palettes::Indices;
+use crate::limits::check_limit;
 use crate::{PAGE_BYTES, Scope, Snapshot};
 
 pub(super) const LIGHT: &str = "light";
@@ -34,7 +30,7 @@ pub(super) const PART_FOLDERS: [&str; 3] = ["region", "entities", "poi"];
 
 /// The chunk of a column whose state is the column's.
 pub(super) const ANCHOR_Y: i32 = 0;
-const MAGIC: &[u8] = b"mca\x01";
+const MAGIC: &[u8] = b"mca\x02";
 const TICK: Duration = Duration::from_millis(50);
 
 /// Bits of the byte that is put first into each kept section, for what was taken out of it.
@@ -43,7 +39,7 @@ pub(super) mod taken {
     pub const BLOCK_LIGHT: i8 = 2;
     /// The blocks are in the store.
     pub const BLOCKS: i8 = 4;
-    /// But the section still has their palette, as `Palette`.
+    /// But the next two fields stand for their [palette](crate::anvil::own_palette).
     pub const BUT_PALETTE: i8 = 8;
     /// But the section still has all of their fields.
     pub const BUT_ALL: i8 = 16;
@@ -84,9 +80,7 @@ impl Kept {
     /// `None` for state that is not an import's.
     pub fn decode(state: &[u8]) -> Result<Option<Self>> {
         let Some((mut kept, packed)) = Self::decode_head(state)? else { return Ok(None) };
-        let mut nbt = Vec::with_capacity(8 * packed.len());
-        let mut inflater = DeflateDecoder::new(packed).take(MAX_NBT_BYTES as u64);
-        inflater.read_to_end(&mut nbt).map_err(|_| undecodable())?;
+        let nbt = inflate(packed).ok_or_else(undecodable)?;
         let mut nbt = Reader(&nbt);
         for part in kept.parts.iter_mut().flatten() {
             part.nbt = nbt.bytes().map_err(|_| undecodable())?.into();
@@ -122,35 +116,16 @@ fn undecodable() -> Error {
     Error::invalid("the state that its import kept does not decode")
 }
 
-fn deflate(bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    thread_local! {
-        /// Making one takes longer than packing a column does.
-        static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::new(2), false));
-    }
-    out.reserve(bytes.len() + bytes.len() / 8 + 64);
-    DEFLATER.with_borrow_mut(|deflater| {
-        deflater.reset();
-        match deflater.compress_vec(bytes, out, FlushCompress::Finish) {
-            Ok(Status::StreamEnd) => Ok(()),
-            _ => Err(Error::invalid("it does not deflate")),
-        }
-    })
-}
-
 /// One section's share of a column's digest, which is the wrapping sum of those that are not plain
-/// air. The states must be in the order in which they first appear.
-pub(super) fn blocks_digest<'a>(
-    y: i32,
-    states: impl IntoIterator<Item = &'a str>,
-    indices: Option<&Grid>,
-) -> u64 {
-    let mut indices = Cow::from(indices.map_or(&[][..], |indices| indices));
-    if cfg!(target_endian = "big") {
-        indices.to_mut().iter_mut().for_each(|index| *index = index.to_le());
-    }
-    let indices: &[u8] = bytemuck::cast_slice(&indices);
-    let start = xxh3_64_with_seed(&y.to_le_bytes(), xxh3_64(indices));
-    states.into_iter().fold(start, |digest, state| xxh3_64_with_seed(state.as_bytes(), digest))
+/// air. `states` are the digests of their names, in the order in which they first appear.
+pub(super) fn blocks_digest(y: i32, states: impl Iterator<Item = u64>, indices: &Indices) -> u64 {
+    let of_indices = match indices {
+        Indices::Zero => 0,
+        Indices::Bytes(indices) => xxh3_64(&**indices),
+        Indices::Wide(indices) => xxh3_64(indices.map(u16::to_le_bytes).as_flattened()),
+    };
+    let start = xxh3_64_with_seed(&y.to_le_bytes(), of_indices);
+    states.fold(start, |digest, state| xxh3_64_with_seed(&state.to_le_bytes(), digest))
 }
 
 pub(super) fn light_digest(y: i32, light: &[u8; PAGE_BYTES]) -> u64 {

@@ -1,9 +1,7 @@
 //! Arrays of small numbers, as Minecraft packs them.
 
 use crate::PAGE_BYTES;
-
-/// A value for each block of a section.
-pub(super) type Grid = [u16; PAGE_BYTES];
+use crate::interchange::palettes::Indices;
 
 /// How indices lie in big-endian longs.
 #[derive(Clone, Copy)]
@@ -30,7 +28,7 @@ impl Packing {
     pub fn unpack(self, longs: &[[u8; 8]], indices: &mut [u16]) -> bool {
         // A width that is a constant makes this several times faster.
         match self.bits {
-            4 => unpack_padded(longs, 4, indices),
+            4 if indices.len() == PAGE_BYTES => unpack_nibbles(longs, indices),
             5 if self.is_padded => unpack_padded(longs, 5, indices),
             6 if self.is_padded => unpack_padded(longs, 6, indices),
             bits if self.is_padded => unpack_padded(longs, bits, indices),
@@ -49,16 +47,16 @@ impl Packing {
         }
     }
 
-    pub fn pack(self, indices: &[u16], out: &mut Vec<u8>) {
+    pub fn pack<T: Copy + Into<u64>>(self, indices: &[T], out: &mut Vec<u8>) {
         match self.bits {
-            4 => pack_padded(indices, 4, out),
+            4 if indices.len() == PAGE_BYTES => pack_nibbles(indices, out),
             5 if self.is_padded => pack_padded(indices, 5, out),
             6 if self.is_padded => pack_padded(indices, 6, out),
             bits if self.is_padded => pack_padded(indices, bits, out),
             bits => {
                 let (mut held, mut count) = (0_u128, 0);
                 for &index in indices {
-                    (held, count) = (held | u128::from(index) << count, count + bits);
+                    (held, count) = (held | u128::from(index.into()) << count, count + bits);
                     if count >= 64 {
                         out.extend((held as u64).to_be_bytes());
                         (held, count) = (held >> 64, count - 64);
@@ -67,6 +65,28 @@ impl Packing {
             }
         }
     }
+}
+
+/// Nine sections in ten have four bits. In two plain passes the compiler takes many at a time.
+fn unpack_nibbles(longs: &[[u8; 8]], indices: &mut [u16]) -> bool {
+    let mut bytes = [[0; 8]; PAGE_BYTES / 16];
+    for (bytes, long) in bytes.iter_mut().zip(longs) {
+        *bytes = u64::from_be_bytes(*long).to_le_bytes();
+    }
+    for (pair, &byte) in indices.as_chunks_mut().0.iter_mut().zip(bytes.as_flattened()) {
+        *pair = [byte & 15, byte >> 4].map(u16::from);
+    }
+    true
+}
+
+fn pack_nibbles<T: Copy + Into<u64>>(indices: &[T], out: &mut Vec<u8>) {
+    let mut bytes = [[0; 8]; PAGE_BYTES / 16];
+    for (byte, &[low, high]) in bytes.as_flattened_mut().iter_mut().zip(indices.as_chunks().0) {
+        let pair = low.into() as u16 | (high.into() as u16) << 8;
+        *byte = (pair | pair >> 4) as u8;
+    }
+    bytes.iter_mut().for_each(|long| *long = u64::from_le_bytes(*long).to_be_bytes());
+    out.extend_from_slice(bytes.as_flattened());
 }
 
 #[inline(always)]
@@ -89,9 +109,9 @@ fn unpack_padded(longs: &[[u8; 8]], bits: usize, indices: &mut [u16]) -> bool {
 }
 
 #[inline(always)]
-fn pack_padded(indices: &[u16], bits: usize, out: &mut Vec<u8>) {
-    let long = |group: &[u16]| {
-        group.iter().rev().fold(0, |long, &index| long << bits | u64::from(index)).to_be_bytes()
+fn pack_padded<T: Copy + Into<u64>>(indices: &[T], bits: usize, out: &mut Vec<u8>) {
+    let long = |group: &[T]| {
+        group.iter().rev().fold(0_u64, |long, &index| long << bits | index.into()).to_be_bytes()
     };
     let groups = indices.chunks_exact(64 / bits);
     let rest = groups.remainder();
@@ -108,33 +128,25 @@ fn pack_padded(indices: &[u16], bits: usize, out: &mut Vec<u8>) {
 
 /// Minecraft's order is x, then z, then y. Swapping y and z leads to a page's, and back.
 #[inline]
-pub(super) fn transpose<A: Copy, B>(
-    from: &[A; PAGE_BYTES],
-    into: &mut [B; PAGE_BYTES],
-    convert: impl Fn(A) -> B,
-) {
+pub(super) fn transpose<T: Copy>(from: &[T; PAGE_BYTES], into: &mut [T; PAGE_BYTES]) {
     let from = from.as_chunks::<16>().0;
     for (row, into) in into.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-        let from = &from[row >> 4 | (row & 15) << 4];
-        into.iter_mut().zip(from).for_each(|(into, &from)| *into = convert(from));
+        *into = from[row >> 4 | (row & 15) << 4];
     }
 }
 
-/// Whether the indices count up from 0 as they first appear, and use all of the palette.
-pub(super) fn is_in_first_order(indices: &Grid, entries: usize) -> bool {
-    let mut next = 0;
-    for group in indices.as_chunks::<64>().0 {
-        if u32::from(group.iter().fold(0, |highest, &index| highest.max(index))) < next {
-            continue;
-        }
-        for &index in group {
-            if u32::from(index) > next {
-                return false;
-            }
-            next += u32::from(u32::from(index) == next);
-        }
+/// The same blocks in the other of the two orders.
+pub(super) fn transposed(indices: &Indices) -> Indices {
+    fn boxed<T: Copy + Default>(from: &[T; PAGE_BYTES]) -> Box<[T; PAGE_BYTES]> {
+        let mut into = Box::new([T::default(); PAGE_BYTES]);
+        transpose(from, &mut into);
+        into
     }
-    next as usize == entries
+    match indices {
+        Indices::Zero => Indices::Zero,
+        Indices::Bytes(indices) => Indices::Bytes(boxed(indices)),
+        Indices::Wide(indices) => Indices::Wide(boxed(indices)),
+    }
 }
 
 type Nibbles = [u8; PAGE_BYTES / 2];
@@ -146,14 +158,14 @@ pub(super) fn join_light(sky: Option<&Nibbles>, block: Option<&Nibbles>) -> [u8;
     for ((pair, sky), block) in joined.as_chunks_mut::<2>().0.iter_mut().zip(sky).zip(block) {
         *pair = [sky << 4 | block & 15, sky & 0xf0 | block >> 4];
     }
-    transpose(&joined, &mut page, |light| light);
+    transpose(&joined, &mut page);
     page
 }
 
 /// The sky's light, and that of blocks.
 pub(super) fn split_light(page: &[u8; PAGE_BYTES]) -> [Nibbles; 2] {
     let (mut joined, mut sky, mut block) = ([0; PAGE_BYTES], [0; _], [0; _]);
-    transpose(page, &mut joined, |light| light);
+    transpose(page, &mut joined);
     for ((&[first, second], sky), block) in
         joined.as_chunks().0.iter().zip(&mut sky).zip(&mut block)
     {

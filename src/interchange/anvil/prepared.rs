@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use super::blocks::Blocks;
 use super::column::Column;
 use super::entities;
-use super::packing::transpose;
+use super::packing::transposed;
 use super::remarks::Remarks;
 use crate::error::{Error, Result};
 use crate::interchange::incoming::Incoming;
 use crate::limits::check_limit;
 use crate::page::{index_of, position_of};
 use crate::store::AnyChannel;
-use crate::{Override, PAGE_BYTES, Page, Position, Record, Scope, Voxel};
+use crate::{Override, Page, Position, Record, Scope, Voxel};
 
 #[derive(Default)]
-pub(super) struct Prepared {
+pub(super) struct Prepared<'a> {
     pub position: [i32; 2],
     pub is_terrain: bool,
     pub is_finished: bool,
     /// `None` for a section of air alone.
-    pub sections: BTreeMap<i32, Option<Incoming>>,
+    pub sections: BTreeMap<i32, Option<Incoming<'a>>>,
     /// A channel to clear in the column's other chunks.
-    pub light: Option<AnyChannel>,
+    pub light: Option<&'a AnyChannel>,
     pub blocks: u64,
     pub overridden_blocks: u64,
     pub block_entities: u64,
@@ -42,7 +42,7 @@ pub(super) enum HighTypes {
 
 type States = BTreeMap<Position, Vec<u8>>;
 
-impl Prepared {
+impl<'a> Prepared<'a> {
     pub fn empty(position: [i32; 2]) -> Self {
         Self { position, ..Self::default() }
     }
@@ -62,9 +62,12 @@ impl Prepared {
         for &y in states.keys() {
             sections.entry(y).or_insert_with(Blocks::air);
         }
+        let mut types = Vec::new();
         for (y, blocks) in sections {
-            let types: Vec<u16> =
-                blocks.states.iter().map(|state| type_of(state)).collect::<Result<_>>()?;
+            types.clear();
+            for state in &blocks.states {
+                types.push(type_of(&state.name)?);
+            }
             let states = states.remove(&y).unwrap_or_default();
             prepared.blocks += blocks.count_solid();
             prepared.block_entities += states.len() as u64;
@@ -124,18 +127,21 @@ impl Prepared {
         types: &[u16],
         states: States,
         high_types: HighTypes,
-    ) -> Incoming {
-        let mut page = [types[0]; PAGE_BYTES];
-        if let Some(indices) = &blocks.indices {
-            transpose(indices, &mut page, |index| types[usize::from(index)]);
+    ) -> Incoming<'a> {
+        let indices = transposed(&blocks.indices);
+        let has_overrides =
+            high_types == HighTypes::Overrides && types.iter().any(|&kind| kind > 255);
+        if states.is_empty() && !has_overrides {
+            return Incoming { page: Some(indices.to_page(types)), ..Incoming::default() };
         }
+        let mut page = indices.looked_up(types);
         let with_state = |(position, nbt): (Position, Vec<u8>)| {
             let kind = index_of(position).map_or(0, |index| page[index]);
             (position, Override::new(Voxel::with_state(kind.cast_signed(), nbt)))
         };
         let with_state: Vec<_> = states.into_iter().map(with_state).collect();
         let mut overrides = Vec::new();
-        if high_types == HighTypes::Overrides && types.iter().any(|&kind| kind > 255) {
+        if has_overrides {
             for (index, kind) in page.iter_mut().enumerate().filter(|(_, kind)| **kind > 255) {
                 overrides.push((position_of(index), Override::new(kind.cast_signed())));
                 *kind = 0;
@@ -143,8 +149,6 @@ impl Prepared {
             self.overridden_blocks += overrides.len() as u64;
         }
         overrides.extend(with_state);
-        let mut page = Page::from_types(&page);
-        page.encoded();
-        Incoming { page: Some(page), overrides, ..Incoming::default() }
+        Incoming { page: Some(Page::from_types(&page).packed()), overrides, ..Incoming::default() }
     }
 }

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use flate2::bufread::{GzDecoder, ZlibDecoder};
+use flate2::bufread::GzDecoder;
 
+use super::inflate::{inflate_lz4_blocks, inflate_with};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_NBT_BYTES, check_limit};
 
@@ -14,8 +15,6 @@ pub(super) const SECTOR_BYTES: u64 = 4096;
 pub(super) const HEADER_SECTORS: u64 = 2;
 /// Added to the compression's number when the chunk is in a file of its own.
 pub(super) const EXTERNAL: u8 = 128;
-const LZ4_BLOCK_MAGIC: &[u8] = b"LZ4Block";
-const LZ4_CHECKSUM_SEED: u32 = 0x9747_b28c;
 
 /// A chunk's x and z within its region.
 pub(super) type Slot = [i32; 2];
@@ -121,7 +120,10 @@ impl Payload {
     pub fn inflate(self) -> Result<Vec<u8>> {
         let inflated = match self.compression {
             1 => read_limited(GzDecoder::new(&*self.bytes)),
-            2 => read_limited(ZlibDecoder::new(&*self.bytes)),
+            2 => inflate_with(&self.bytes, |inflater| {
+                inflater.reset(true);
+                Ok(())
+            }),
             3 => Ok(self.bytes),
             4 => inflate_lz4_blocks(&self.bytes),
             other => {
@@ -132,39 +134,4 @@ impl Payload {
         };
         inflated.map_err(|error| error.within("it does not inflate"))
     }
-}
-
-/// The block stream of lz4-java, which is not an LZ4 frame.
-fn inflate_lz4_blocks(mut input: &[u8]) -> Result<Vec<u8>> {
-    let broken = || Error::invalid("a broken LZ4Block stream");
-    let mut out = Vec::new();
-    while !input.is_empty() {
-        let (&[method, ref numbers @ ..], rest) = input
-            .strip_prefix(LZ4_BLOCK_MAGIC)
-            .and_then(<[u8]>::split_first_chunk::<13>)
-            .ok_or_else(broken)?;
-        let [packed, length, checksum] =
-            bytemuck::must_cast::<_, [[u8; 4]; 3]>(*numbers).map(u32::from_le_bytes);
-        if length == 0 {
-            break;
-        }
-        check_limit!(MAX_NBT_BYTES, "the chunk", out.len().saturating_add(length as usize))?;
-        let block;
-        (block, input) = rest.split_at_checked(packed as usize).ok_or_else(broken)?;
-        let block = match method >> 4 {
-            1 => block.to_vec(),
-            2 if length / 256 <= packed => {
-                lz4_flex::block::decompress(block, length as usize).map_err(|_| broken())?
-            }
-            _ => return Err(broken()),
-        };
-        // lz4-java keeps only 28 bits of the checksum.
-        if block.len() != length as usize
-            || (xxhash_rust::xxh32::xxh32(&block, LZ4_CHECKSUM_SEED) ^ checksum) & 0x0fff_ffff != 0
-        {
-            return Err(Error::invalid("an LZ4 block fails its checksum"));
-        }
-        out.extend(block);
-    }
-    Ok(out)
 }

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::interchange::pipeline::in_order;
 
 /// A thread is handed this many Minecraft chunks at a time, or fewer if they are large.
-const BATCH_COLUMNS: usize = 16;
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_COLUMNS: usize = 32;
+const BATCH_BYTES: usize = 64 << 10;
 
 /// The files that hold the parts of one region's columns, such as terrain and entities.
 pub(super) type Group<const N: usize> = [Option<PathBuf>; N];

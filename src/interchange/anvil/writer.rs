@@ -1,20 +1,23 @@
 //! Writes columns in place of their earlier import, and keeps the report.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use super::column_set::ColumnSet;
+use super::column_write::{Land, whole_column, write_column};
 use super::entities::SAVED_BY;
 use super::layout::region_position;
 use super::prepared::Prepared;
 use super::remarks::Remarks;
 use super::{Imported, Unreadable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::interchange::incoming::write_record;
-use crate::interchange::replacing::{Commits, KeySet, Tally};
-use crate::{Area, Job, Origin, Record, Scope, Transaction};
+use crate::interchange::replacing::{Commits, KeySet};
+use crate::{Job, Record, Scope};
 
 pub(super) const MAX_LISTED_UNREADABLE: usize = 10_000;
+const COLUMNS_A_COMMIT: usize = 32;
+/// A column with more entities and block entities than this gets a commit of its own.
+const MAX_SHARING_ITEMS: u64 = 256;
 
 pub(super) struct Writer<'a> {
     pub commits: Commits<'a>,
@@ -32,10 +35,17 @@ pub(super) struct Writer<'a> {
     unread_regions: BTreeSet<[i32; 2]>,
     keys: KeySet,
     repeats: HashMap<String, u64>,
+    /// The columns of which anything was written, or is waiting.
+    touched: ColumnSet,
+    /// Columns in empty land, which share a commit.
+    waiting: Vec<Waiting<'a>>,
 }
 
-fn whole_column([x, z]: [i32; 2]) -> Area {
-    Area::new([x, i32::MIN, z], [x, i32::MAX, z])
+struct Waiting<'a> {
+    file: PathBuf,
+    /// Where its file has it.
+    slot: Option<[i32; 2]>,
+    column: Prepared<'a>,
 }
 
 impl<'a> Writer<'a> {
@@ -55,23 +65,104 @@ impl<'a> Writer<'a> {
             unread_regions: BTreeSet::new(),
             keys: KeySet::default(),
             repeats: HashMap::new(),
+            touched: ColumnSet::default(),
+            waiting: Vec::new(),
         })
     }
 
+    /// The column may wait for others, until [`flush`](Self::flush).
     pub fn write(
         &mut self,
         file: &Path,
-        column: Option<[i32; 2]>,
-        prepared: Result<Prepared>,
+        slot: Option<[i32; 2]>,
+        prepared: Result<Prepared<'a>>,
     ) -> Result<()> {
-        use ErrorKind::{IdClash, InvalidInput, OverLimit};
-        let faults = match prepared.map(|prepared| self.commit(prepared)) {
-            Ok(Ok(faults)) => faults,
-            Ok(Err(error)) if !matches!(error.kind(), InvalidInput | OverLimit | IdClash) => {
-                return Err(error);
+        let column = match prepared.and_then(|column| self.with_free_keys(column)) {
+            Ok(column) => column,
+            Err(error) if is_the_columns_fault(&error) => {
+                return self.flush().map(|()| self.note_faults(file, slot, vec![error]));
             }
-            Ok(Err(error)) | Err(error) => vec![error],
+            Err(error) => return Err(error),
         };
+        let is_first = !self.touched.contains(column.position);
+        self.touched.insert(column.position);
+        let can_share = is_first
+            && !self.had_records
+            && column.block_entities + column.entities.len() as u64 <= MAX_SHARING_ITEMS;
+        if !can_share {
+            self.flush()?;
+            return self.commit_alone(file, slot, column, is_first);
+        }
+        self.waiting.push(Waiting { file: file.into(), slot, column });
+        if self.waiting.len() < COLUMNS_A_COMMIT { Ok(()) } else { self.flush() }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        let (waiting, scope) = (std::mem::take(&mut self.waiting), self.scope);
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        let shared = self.commits.write(|commits, tx, tally| {
+            if !commits.has_only_our_chunks(tx) {
+                return Ok(false);
+            }
+            for Waiting { column, .. } in &waiting {
+                write_column(tx, scope, column, Land::Empty, tally)?;
+            }
+            Ok(true)
+        });
+        let is_done = match shared {
+            Err(error) if is_the_columns_fault(&error) => false,
+            shared => shared?,
+        };
+        for Waiting { file, slot, column } in waiting {
+            match is_done {
+                true => self.note_written(&file, slot, column),
+                false => self.commit_alone(&file, slot, column, true)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn commit_alone(
+        &mut self,
+        file: &Path,
+        slot: Option<[i32; 2]>,
+        column: Prepared<'_>,
+        is_first: bool,
+    ) -> Result<()> {
+        let is_repeat = column.is_terrain && self.written.contains(column.position);
+        let (scope, was_recorded) = (self.scope, self.recorded.contains(column.position));
+        let recorded_before = self.commits.replaced.revisions.len();
+        let outcome = self.commits.write(|commits, tx, tally| {
+            let is_empty = is_first && commits.has_only_our_chunks(tx);
+            tally.continues_recorded = was_recorded;
+            write_column(
+                tx,
+                scope,
+                &column,
+                if is_empty { Land::Empty } else { Land::Unknown },
+                tally,
+            )
+        });
+        let left = match outcome {
+            Err(error) if is_the_columns_fault(&error) => {
+                self.note_faults(file, slot, vec![error]);
+                return Ok(());
+            }
+            outcome => outcome?,
+        };
+        if self.commits.replaced.revisions.len() > recorded_before {
+            self.recorded.insert(column.position);
+        }
+        self.remarks.count("Chunks that come twice, of which the later wins", is_repeat.into());
+        self.remarks
+            .count("Chunks of 16³ that the game made in imported columns, which stay", left);
+        self.note_written(file, slot, column);
+        Ok(())
+    }
+
+    fn note_faults(&mut self, file: &Path, column: Option<[i32; 2]>, faults: Vec<Error>) {
         match column {
             _ if faults.is_empty() => {}
             Some(column) => _ = self.unread_columns.insert(column),
@@ -84,12 +175,10 @@ impl<'a> Writer<'a> {
             column,
             cause,
         }));
-        Ok(())
     }
 
-    /// Writes a column, and returns the faults that it was written in spite of.
-    fn commit(&mut self, mut column: Prepared) -> Result<Vec<Error>> {
-        let position @ [x, z] = column.position;
+    fn with_free_keys(&mut self, mut column: Prepared<'a>) -> Result<Prepared<'a>> {
+        let [x, z] = column.position;
         for (index, record) in &mut column.entities {
             if record.key.is_empty() {
                 record.key = format!("entity:{x},{z}:{index}");
@@ -97,21 +186,11 @@ impl<'a> Writer<'a> {
             }
             self.find_free_key(record)?;
         }
-        let is_repeat = column.is_terrain && self.written.contains(position);
-        let (scope, was_recorded) = (self.scope, self.recorded.contains(position));
-        let recorded_before = self.commits.replaced.revisions.len();
-        let left = self.commits.write(|commits, tx, tally| {
-            let may_have_chunks = is_repeat || !commits.has_only_our_chunks(tx);
-            tally.continues_recorded = was_recorded;
-            let left = write_sections(tx, scope, &column, may_have_chunks, tally)?;
-            for (_, record) in &column.entities {
-                write_record(tx, record, tally)?;
-            }
-            Ok(left)
-        })?;
-        if self.commits.replaced.revisions.len() > recorded_before {
-            self.recorded.insert(position);
-        }
+        Ok(column)
+    }
+
+    fn note_written(&mut self, file: &Path, slot: Option<[i32; 2]>, column: Prepared<'_>) {
+        let position = column.position;
         if self.had_records {
             self.to_sweep.insert(position);
         }
@@ -132,10 +211,7 @@ impl<'a> Writer<'a> {
         self.report.block_entities += column.block_entities;
         self.report.entities += column.entities.len() as u64;
         self.remarks.absorb(column.remarks);
-        self.remarks.count("Chunks that come twice, of which the later wins", is_repeat.into());
-        self.remarks
-            .count("Chunks of 16³ that the game made in imported columns, which stay", left);
-        Ok(column.faults)
+        self.note_faults(file, slot, column.faults);
     }
 
     /// Gives the record a key that neither another scope nor another entity of this import has.
@@ -163,6 +239,7 @@ impl<'a> Writer<'a> {
 
     /// Deletes the entities of an earlier import that this one does not have.
     pub fn finish(mut self, job: &Job) -> Result<Imported> {
+        self.flush()?;
         let (scope, keys) = (self.scope, &self.keys);
         let total = self.to_sweep.iter().count() as u64;
         for (done, column) in (0..).zip(self.to_sweep.iter()) {
@@ -196,46 +273,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Returns how many chunks of the column stay although the world does not have them.
-fn write_sections(
-    tx: &mut Transaction<'_>,
-    scope: &Scope,
-    column: &Prepared,
-    may_have_chunks: bool,
-    tally: &mut Tally,
-) -> Result<u64> {
-    let ([x, z], mut stored, mut left) = (column.position, BTreeMap::new(), 0);
-    if may_have_chunks && (column.is_terrain || !column.sections.is_empty()) {
-        for old in tx.snapshot().chunks(scope, whole_column(column.position)) {
-            let old = old?;
-            // An imported chunk has a page, and keeps it when it is edited.
-            let was_imported = old.head().origin != Origin::Generated && old.types().is_some();
-            let is_authored = old.head().authored_revision().is_some();
-            match column.sections.get(&old.at()[1]) {
-                Some(Some(new)) if new.page.is_some() || !is_authored || !column.is_terrain => {}
-                _ if !is_authored => {}
-                None | Some(Some(_)) if !was_imported || !column.is_terrain => left += 1,
-                _ => {
-                    tally.replaced.chunks += u64::from(tx.delete_chunk(scope, old.at())?);
-                    continue;
-                }
-            }
-            stored.insert(old.at()[1], old);
-        }
-    }
-    for (y, section) in &column.sections {
-        let Some(section) = section else { continue };
-        let old = stored.remove(y);
-        // Entities alone do not replace what is kept of the terrain that they stand on.
-        if column.is_terrain
-            || section.page.is_some()
-            || old.as_ref().is_none_or(|old| old.types().is_none())
-        {
-            section.write(tx, scope, [x, *y, z], old.as_ref(), tally)?;
-        }
-    }
-    if let Some(light) = &column.light {
-        stored.values().try_for_each(|old| tx.put_samples(light, old.at(), None))?;
-    }
-    Ok(left)
+/// Any other error ends the import.
+fn is_the_columns_fault(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OverLimit | ErrorKind::IdClash)
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod bytes;
+mod convert;
 mod database;
 mod export;
 mod import;
@@ -19,6 +20,10 @@ const IGNORE: &str = "ignore";
 const CHANNELS: [&str; 2] = ["param1", "param2"];
 /// The start of the names of the settings that keep a world's other files.
 const FILES: &str = "luanti/file/";
+
+fn is_solid(name: &str) -> bool {
+    name != AIR && name != IGNORE
+}
 
 /// Decodes a map block. If it is sound, returns it as an export would write it.
 #[cfg(feature = "internals")]

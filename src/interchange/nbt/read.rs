@@ -8,6 +8,9 @@ use super::{
 use crate::error::{Error, Result};
 use crate::limits::{MAX_NBT_DEPTH, MAX_NBT_TAGS, check_limit};
 
+/// As many as a section has.
+const USUAL_FIELDS: usize = 6;
+
 /// A value of any type.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Tag<'a> {
@@ -66,14 +69,32 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    /// The fields up to the end of a compound that has been checked.
+    fn compound(&mut self) -> Compound<'a> {
+        let mut fields = Vec::with_capacity(USUAL_FIELDS);
+        while let Ok(Some(field)) = self.field(0) {
+            fields.push(field);
+        }
+        Compound(fields)
+    }
+
+    #[inline(always)]
     fn value(&mut self, kind: u8, depth: usize) -> Result<Tag<'a>, Fault> {
         let start = self.rest;
+        self.pass(kind, depth)?;
+        Ok(Tag { kind, body: start.split_at(start.len() - self.rest.len()).0 })
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, kind: u8, depth: usize) -> Result<(), Fault> {
         self.tags += 1;
-        if self.tags > MAX_NBT_TAGS {
-            return Err(Fault::TooMany);
-        }
         let length = match kind {
+            STRING => u16::from_be_bytes(self.array()?).into(),
+            LIST | COMPOUND => {
+                (self.rest, self.tags) =
+                    Self::pass_children(self.rest, self.tags, kind, depth + 1)?;
+                return Ok(());
+            }
             BYTE => 1,
             SHORT => 2,
             INT | FLOAT => 4,
@@ -81,24 +102,39 @@ impl<'a> Cursor<'a> {
             BYTES => self.count()?,
             INTS => self.count()?.saturating_mul(4),
             LONGS => self.count()?.saturating_mul(8),
-            STRING => u16::from_be_bytes(self.array()?).into(),
-            LIST | COMPOUND => self.pass_children(kind, depth + 1).map(|()| 0)?,
             _ => return Err(Fault::UnknownType(kind)),
         };
-        self.take(length)?;
-        Ok(Tag { kind, body: start.split_at(start.len() - self.rest.len()).0 })
+        self.take(length).map(drop)
     }
 
-    fn pass_children(&mut self, kind: u8, depth: usize) -> Result<(), Fault> {
+    /// It takes the cursor apart, so that its parts can stay in registers.
+    fn pass_children(
+        rest: &'a [u8],
+        tags: usize,
+        kind: u8,
+        depth: usize,
+    ) -> Result<(&'a [u8], usize), Fault> {
+        let mut cursor = Self { rest, tags };
         if depth > MAX_NBT_DEPTH {
             return Err(Fault::TooDeep);
         }
         if kind == COMPOUND {
-            while self.field(depth)?.is_some() {}
-            return Ok(());
+            while let [kind @ 1..=u8::MAX] = cursor.array()? {
+                cursor.text()?;
+                cursor.pass(kind, depth)?;
+            }
+        } else {
+            let ([kind], count) = (cursor.array()?, cursor.count()?);
+            for _ in 0..count {
+                cursor.pass(kind, depth)?;
+            }
         }
-        let ([kind], count) = (self.array()?, self.count()?);
-        (0..count).try_for_each(|_| self.value(kind, depth).map(drop))
+        cursor.check_tags().map(|()| (cursor.rest, cursor.tags))
+    }
+
+    #[inline]
+    fn check_tags(&self) -> Result<(), Fault> {
+        if self.tags > MAX_NBT_TAGS { Err(Fault::TooMany) } else { Ok(()) }
     }
 }
 
@@ -112,6 +148,7 @@ impl<'a> Compound<'a> {
         let mut read = || {
             cursor.text()?;
             while let Some(field) = cursor.field(1)? {
+                cursor.check_tags()?;
                 fields.push(field);
             }
             Ok(())
@@ -204,6 +241,19 @@ impl<'a> Tag<'a> {
         (0..count).map_while(move |_| cursor.value(kind, 0).ok())
     }
 
+    /// 0, unless it is a list.
+    pub fn item_count(self) -> usize {
+        let items = self.body_of(LIST).and_then(|body| body.get(1..)).unwrap_or_default();
+        Cursor::new(items).count().unwrap_or(0)
+    }
+
+    /// As [`items`](Self::items) with [`compound`](Self::compound), in one pass.
+    pub fn compounds(self) -> impl Iterator<Item = Option<Compound<'a>>> {
+        let mut cursor = Cursor::new(self.body_of(LIST).unwrap_or_default());
+        let ([kind], count) = (cursor.array().unwrap_or([END]), cursor.count().unwrap_or(0));
+        (0..count).map(move |_| (kind == COMPOUND).then(|| cursor.compound()))
+    }
+
     /// None, unless it is a compound.
     #[inline]
     pub fn fields(self) -> impl Iterator<Item = (&'a [u8], Tag<'a>)> {
@@ -212,7 +262,7 @@ impl<'a> Tag<'a> {
     }
 
     pub fn compound(self) -> Option<Compound<'a>> {
-        (self.kind == COMPOUND).then(|| Compound(self.fields().collect()))
+        (self.kind == COMPOUND).then(|| Cursor::new(self.body).compound())
     }
 
     /// A compound as a file of its own, with an empty name.

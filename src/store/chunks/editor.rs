@@ -172,6 +172,15 @@ impl Editor<'_> {
         self.changed.channels |= 1 << number;
     }
 
+    /// For a chunk that has no page of the channel, and that the journal keeps no values of.
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub fn add_packed_channel(&mut self, number: u8, page: &crate::page::PackedSamples) {
+        let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
+        self.snapshot.tables.staged().put(Table::Channels, &key, page.bytes());
+        self.chunk.head.contents.channels |= 1 << number;
+        self.changed.channels |= 1 << number;
+    }
+
     pub fn clear_channels(&mut self, scope: &Scope) -> Result<()> {
         let stored = self.chunk.head.contents.channels;
         let declared = if stored == 0 { Vec::new() } else { self.snapshot.channels(scope)? };

@@ -23,6 +23,11 @@ pub(crate) enum News {
 }
 
 impl Views {
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub fn is_empty(&self) -> bool {
+        self.0.read().is_empty()
+    }
+
     pub fn tell(&self, core: &Core, news: &[(Address, News)]) {
         let views = self.0.read();
         if views.is_empty() || news.is_empty() {

@@ -44,7 +44,7 @@ pub fn column(input: &[u8]) {
         [&[1], &(parts.len() as u16).to_le_bytes()[..], &(!(parts.len() as u16)).to_le_bytes()]
             .concat();
     let state =
-        [b"mca\x01", &[3, input.len() as u8 % 3][..], &[0; 19], &stored_block, &parts].concat();
+        [b"mca\x02", &[3, input.len() as u8 % 3][..], &[0; 19], &stored_block, &parts].concat();
     let world = store.scope("").unwrap();
     store
         .write(|tx| tx.update_chunk(&world, [0; 3], ChunkUpdate::new().state(Some(&state))))

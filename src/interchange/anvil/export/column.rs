@@ -1,11 +1,7 @@
 //! Turns one column into its chunks in the files of terrain, entities and points of interest.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
-
 use super::entities::{self, Item};
+use super::region_file::deflate;
 use super::sections::Style;
 use super::stored::StoredColumn;
 use super::terrain::{Terrain, entity_chunk, has_its_light};
@@ -86,13 +82,10 @@ pub(super) fn convert(
         let Some(nbt) = nbt else { continue };
         let kept = column.kept.as_ref().and_then(|kept| kept.parts[index].as_ref());
         let saved_at = kept.filter(|_| !is_edited).map(|part| part.saved_at);
-        let mut deflater =
-            ZlibEncoder::new(Vec::with_capacity(nbt.len() / 4), Compression::default());
-        deflater.write_all(&nbt)?;
         parts[index] = Some(Part {
             saved_at: saved_at
                 .unwrap_or(written_at.and_then(|time| time.try_into().ok()).unwrap_or(0)),
-            nbt: deflater.finish()?,
+            nbt: deflate(&nbt)?,
         });
     }
     Ok(parts)

@@ -1,17 +1,36 @@
 //! Writes a region file, chunk by chunk.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 use std::path::PathBuf;
 
+use flate2::{Compress, Compression, FlushCompress, Status};
+
 use crate::anvil::region::{EXTERNAL, HEADER_SECTORS, SECTOR_BYTES};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interchange::new_folder::NewFolder;
 
 const ZLIB: u8 = 2;
 const SECTOR: usize = SECTOR_BYTES as usize;
 /// A length and the compression's number.
 const PREFIX_BYTES: usize = 5;
+
+/// With zlib, at the level that the game uses.
+pub(super) fn deflate(nbt: &[u8]) -> Result<Vec<u8>> {
+    thread_local! {
+        /// Making one takes longer than deflating a small chunk does.
+        static DEFLATER: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), true));
+    }
+    let mut out = Vec::with_capacity(nbt.len() + nbt.len() / 8 + 64);
+    DEFLATER.with_borrow_mut(|deflater| {
+        deflater.reset();
+        match deflater.compress_vec(nbt, &mut out, FlushCompress::Finish) {
+            Ok(Status::StreamEnd) => Ok(out.as_slice().into()),
+            _ => Err(Error::invalid("it does not deflate")),
+        }
+    })
+}
 
 pub(super) struct RegionFile<'a> {
     world: &'a NewFolder,

@@ -2,11 +2,11 @@
 
 use super::types::Section;
 use crate::PAGE_BYTES;
-use crate::anvil::blocks::state_name;
-use crate::anvil::packing::{Grid, Packing};
-use crate::anvil::remarks::Remarks;
+use crate::anvil::own_palette::{Restored, restore};
+use crate::anvil::packing::Packing;
 use crate::anvil::versions::{Era, PADDED_FROM};
 use crate::interchange::nbt::{self, Compound, Out, Tag};
+use crate::interchange::palettes::{Grid, Indices};
 use crate::interchange::refused_types::RefusedTypes;
 
 /// How a mod of the time before 1.13 has widened the ids.
@@ -38,11 +38,11 @@ impl Style {
         Self { era, data_version, widening }
     }
 
-    /// `own_palette` is used if it has all the states.
+    /// `own_palette` is used if it fits the states.
     pub fn write(
         self,
         section: &Section<'_>,
-        own_palette: Option<Tag<'_>>,
+        own_palette: Option<[Tag<'_>; 2]>,
         out: &mut Out,
         refused: &mut RefusedTypes,
     ) {
@@ -55,11 +55,13 @@ impl Style {
         if is_container {
             out.begin("block_states");
         }
-        let indices = section.indices.as_deref().unwrap_or(&[0; PAGE_BYTES]);
-        match own_palette.and_then(|own| Some((own, self.places_in(own, section)?))) {
-            Some((own, (entries, places))) => {
-                let indices = indices.map(|index| places[usize::from(index)]);
-                self.write_indices(data, entries, &indices, out.tag(palette, own));
+        let usual =
+            || Vec::from_iter(section.states.iter().map(|state| state.entry(self.data_version)));
+        match own_palette.and_then(|own| restore(own, &usual())) {
+            Some(Restored { kind, entries, places }) => {
+                out.list(palette, kind, entries.len());
+                entries.iter().for_each(|entry| _ = out.raw(entry));
+                self.write_indices(data, entries.len(), &section.indices.looked_up(&places), out);
             }
             None => {
                 out.list(palette, nbt::COMPOUND, section.states.len());
@@ -69,7 +71,12 @@ impl Style {
                         None => refused.named(&state.name),
                     }
                 }
-                self.write_indices(data, section.states.len(), indices, out);
+                let entries = section.states.len();
+                match &section.indices {
+                    Indices::Zero => self.write_indices(data, entries, &[0_u8; PAGE_BYTES], out),
+                    Indices::Bytes(indices) => self.write_indices(data, entries, indices, out),
+                    Indices::Wide(indices) => self.write_indices(data, entries, indices, out),
+                }
             }
         }
         if is_container {
@@ -77,20 +84,13 @@ impl Style {
         }
     }
 
-    /// The palette's length, and where it has each of the section's states.
-    fn places_in(self, palette: Tag<'_>, section: &Section<'_>) -> Option<(usize, Vec<u16>)> {
-        let (mut remarks, mut places) = (Remarks::default(), foldhash::HashMap::default());
-        let mut entries = 0;
-        for entry in palette.items() {
-            let (name, _) = state_name(entry, self.data_version, &mut remarks).ok()?;
-            places.insert(name, u16::try_from(entries).ok()?);
-            entries += 1;
-        }
-        let places = section.states.iter().map(|state| places.get(&state.name).copied());
-        Some((entries, places.collect::<Option<_>>()?))
-    }
-
-    fn write_indices(self, name: &str, entries: usize, indices: &Grid, out: &mut Out) {
+    fn write_indices<T: Copy + Into<u64>>(
+        self,
+        name: &str,
+        entries: usize,
+        indices: &[T; PAGE_BYTES],
+        out: &mut Out,
+    ) {
         if entries > 1 || self.era == Era::Palettes {
             let packing = Packing::for_palette(entries, 4, self.data_version >= PADDED_FROM);
             out.field(nbt::LONGS, name).count(packing.longs_for(PAGE_BYTES));
@@ -118,9 +118,9 @@ impl Style {
             out.ints("Palette", &palette);
             states = (0..states.len() as u32).map(|index| [index >> 4, index & 15]).collect();
         }
-        let indices = section.indices.as_deref().unwrap_or(&[0; PAGE_BYTES]);
-        let [ids, data] =
-            [0, 1].map(|half| indices.map(|index| states[usize::from(index)][half] as u16));
+        let [ids, data] = [0, 1].map(|half| {
+            section.indices.looked_up(&Vec::from_iter(states.iter().map(|pair| pair[half] as u16)))
+        });
         let [all_ids, all_data] =
             [0, 1].map(|half| states.iter().fold(0, |bits, pair| bits | pair[half]));
         let nibbles = |values: &Grid, shift: u32| -> Vec<u8> {

@@ -59,8 +59,8 @@ impl<'a> StoredColumn<'a> {
     pub fn is_edited(&self, terrain: Option<&ChunkTags<'_>>) -> bool {
         let (Some(kept), Some(terrain)) = (&self.kept, terrain) else { return self.has_terrain() };
         let digests = self.sections.iter().map(|(&y, section)| {
-            let states = section.states.iter().map(|state| state.name.as_str());
-            blocks_digest(y, states, section.indices.as_deref())
+            let states = section.states.iter().map(|state| state.digest);
+            blocks_digest(y, states, &section.indices)
         });
         digests.fold(0, u64::wrapping_add) != kept.blocks_digest
             || terrain.own_position().is_some_and(|own| own != self.position)

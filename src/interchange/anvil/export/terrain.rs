@@ -209,14 +209,19 @@ impl Terrain<'_> {
     ) {
         let (marks, fields) = kept.map_or((0, &[][..]), marks_and_fields);
         let is_verbatim = !has_blocks || marks & taken::BUT_ALL != 0 && !self.is_edited;
-        let (mut own_palette, mut biomes) = (None, None);
+        let (own_palette, fields) = match fields {
+            [(_, order), (_, spelled), rest @ ..] if marks & taken::BUT_PALETTE != 0 => {
+                (Some([*order, *spelled]), rest)
+            }
+            _ => (None, fields),
+        };
+        let mut biomes = None;
         if kept.is_none() {
             out.byte("Y", y as i8);
         }
         for &(name, tag) in fields {
             match name {
                 b"biomes" => biomes = Some(tag),
-                b"Palette" if marks & taken::BUT_PALETTE != 0 => own_palette = Some(tag),
                 _ if holds_blocks(name) && !is_verbatim || holds_light(name) && !self.has_light => {
                 }
                 _ => _ = out.tag(name, tag),
@@ -274,7 +279,7 @@ impl Terrain<'_> {
         let mut after = before.clone();
         for &y in self.column.chunks.keys() {
             if let Some(page) = self.column.page_of(&self.source.biome, y)
-                && let Some(cells) = before.cells(y)
+                && let Some(cells) = before.numbers_for(y).map(Cells::of_numbers)
                 && let Some(changed) = cells.changed_by(page, &self.source.biome_names)
             {
                 after.change(y, &cells, &changed);

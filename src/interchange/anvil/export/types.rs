@@ -1,18 +1,21 @@
 //! A scope's types as Minecraft's block states.
 
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::anvil::blocks::entry_keys;
-use crate::anvil::packing::{Grid, transpose};
+use crate::anvil::packing::transpose;
+use crate::anvil::states::entry_keys;
 use crate::anvil::versions::LOWERCASE_KEYS_FROM;
 use crate::error::Result;
 use crate::interchange::block_names::{AIR, BlockName, BlockTypes, numbered};
 use crate::interchange::nbt::Out;
-use crate::interchange::palettes::index_in_first_order;
-use crate::{Chunk, PAGE_BYTES, Scope, Snapshot};
+use crate::interchange::palettes::{Indices, Palette};
+use crate::{Chunk, PAGE_BYTES, Page, Scope, Snapshot};
 
 pub(super) struct State {
     pub name: String,
+    /// Of the name.
+    pub digest: u64,
     /// Its palette entry with the older keys and with the newer, if it can have one.
     entries: Option<[Vec<u8>; 2]>,
     /// Its id and data, if it is from before 1.13.
@@ -35,6 +38,7 @@ impl State {
         let parsed = BlockName::parse(name).filter(|_| is_block);
         Self {
             name: name.into(),
+            digest: xxh3_64(name.as_bytes()),
             entries: parsed
                 .map(|name| [0, LOWERCASE_KEYS_FROM].map(|version| entry(&name, version))),
             numbers: if name == AIR { Some([0, 0]) } else { numbered(name) },
@@ -49,8 +53,8 @@ impl State {
 /// One section's blocks, with the states in the order in which they first appear.
 pub(super) struct Section<'a> {
     pub states: Vec<&'a State>,
-    /// In Minecraft's order. `None` if there is one state.
-    pub indices: Option<Box<Grid>>,
+    /// In Minecraft's order.
+    pub indices: Indices,
 }
 
 pub(super) struct Types {
@@ -79,7 +83,7 @@ impl Types {
     }
 
     pub fn air(&self) -> Section<'_> {
-        Section { states: vec![&self.air], indices: None }
+        Section { states: vec![&self.air], indices: Indices::Zero }
     }
 
     /// `None` for plain air. A type without a name goes to `unnamed`, and passes for air.
@@ -87,21 +91,12 @@ impl Types {
         if chunk.types().is_none() && chunk.overrides().len() == 0 {
             return None;
         }
-        let mut types = [0; PAGE_BYTES];
-        chunk.resolved_types(&mut types);
-        let (palette, indices) = if types[1..] == types[..PAGE_BYTES - 1] {
-            (vec![types[0]], None)
-        } else {
-            let mut indices = Box::new([0; PAGE_BYTES]);
-            transpose(&types, &mut indices, |kind| kind);
-            let mut palette = index_in_first_order(&mut *indices);
-            if palette.iter().any(|&kind| self.first_of[usize::from(kind)] != kind) {
-                transpose(&types, &mut indices, |kind| self.first_of[usize::from(kind)]);
-                palette = index_in_first_order(&mut *indices);
-            }
-            let indices = (palette.len() > 1).then_some(indices);
-            (palette, indices)
-        };
+        let (mut palette, mut indices) = index_types(chunk);
+        if palette.iter().any(|&kind| self.first_of[usize::from(kind)] != kind) {
+            let firsts =
+                Vec::from_iter(palette.iter().map(|&kind| self.first_of[usize::from(kind)]));
+            (palette, indices) = Indices::of(&indices.looked_up(&firsts));
+        }
         let state = |kind| {
             self.states.get(&kind).unwrap_or_else(|| {
                 unnamed(kind);
@@ -109,6 +104,18 @@ impl Types {
             })
         };
         let states: Vec<_> = palette.into_iter().map(state).collect();
-        (indices.is_some() || states[0].name != AIR).then_some(Section { states, indices })
+        (states.len() > 1 || states[0].name != AIR).then_some(Section { states, indices })
     }
+}
+
+fn index_types(chunk: &Chunk) -> (Palette, Indices) {
+    if let Some(only) = chunk.0.page.as_ref().and_then(Page::known_uniform_type)
+        && chunk.overrides().len() == 0
+    {
+        return (Palette::from_slice(&[only]), Indices::Zero);
+    }
+    let (mut types, mut turned) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
+    chunk.resolved_types(&mut types);
+    transpose(&types, &mut turned);
+    Indices::of(&turned)
 }

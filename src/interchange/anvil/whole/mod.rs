@@ -17,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files;
-use crate::page::Samples;
 use crate::store::AnyChannel;
 use crate::{ChannelKind, Job, Run, Scope, Store};
 use dimensions::{Dimension, World};
@@ -87,8 +86,8 @@ struct Channels {
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly all are of the large one")]
-enum Converted {
-    Ready(Vec<(usize, Error)>, Option<Result<Prepared>>),
+enum Converted<'a> {
+    Ready(Vec<(usize, Error)>, Option<Result<Prepared<'a>>>),
     /// It has a name that has no number yet.
     Waiting(Box<Split>),
 }
@@ -128,7 +127,9 @@ fn import_dimension(
         let (faults, prepared) = match converted {
             Converted::Ready(faults, prepared) => (faults, prepared),
             Converted::Waiting(mut split) => {
-                numbering.add_all_of(&split, &mut writer.commits)?;
+                if !numbers.read().has_all_of(&split) {
+                    numbering.add_all_of(&split, &mut writer.commits)?;
+                }
                 let faults = std::mem::take(&mut split.faults);
                 (faults, prepare(*split, at, scope, &numbers.read(), &channels))
             }
@@ -141,6 +142,7 @@ fn import_dimension(
         }
         prepared.map_or(Ok(()), |prepared| writer.write(file(0), at, prepared))
     })?;
+    writer.flush()?;
     let known = super::export::newest_version(&writer.commits.store.snapshot()?, scope)?;
     if let Some(newest) = Some(newest.into_inner()).filter(|&newest| newest > known.unwrap_or(-1)) {
         let text = newest.to_string();
@@ -150,13 +152,13 @@ fn import_dimension(
     Ok(Imported { states, ..writer.finish(walk.job)? })
 }
 
-fn prepare(
+fn prepare<'a>(
     split: Split,
     position: Option<[i32; 2]>,
     scope: &Scope,
     numbers: &Numbers,
-    channels: &Channels,
-) -> Option<Result<Prepared>> {
+    channels: &'a Channels,
+) -> Option<Result<Prepared<'a>>> {
     let Split { terrain, entities, top, mut light, biomes, state, .. } = split;
     let own = terrain.iter().chain(&entities).next().map(|column| column.position);
     let mut prepared = match terrain {
@@ -181,19 +183,24 @@ fn prepare(
             prepared.sections.entry(y).or_default().get_or_insert_default();
         }
     }
-    for (y, section) in &mut prepared.sections {
+    let number_of = |name: &str| numbers.biomes.get(name).copied().unwrap_or(0);
+    let (mut biomes, mut biome) = (biomes.into_iter().peekable(), None);
+    for (&y, section) in &mut prepared.sections {
+        while let Some((_, cells)) = biomes.next_if(|(from, _)| *from <= y) {
+            biome = cells.map(|cells| cells.to_page(number_of));
+        }
         let Some(section) = section else { continue };
-        let light = light.remove(y).flatten();
-        section.channels.extend(channels.light.clone().map(|channel| (channel, light)));
+        let light = light.remove(&y).flatten();
+        section.channels.extend(channels.light.as_ref().map(|channel| (channel, light)));
         if section.page.is_some() {
-            let number_of = |name: &str| numbers.biomes.get(name).copied().unwrap_or(0);
-            let page = biomes.get(y).map(|cells| Samples::new(&cells.to_page(number_of)));
-            section.channels.extend(channels.biome.clone().map(|channel| (channel, page)));
+            section
+                .channels
+                .extend(channels.biome.as_ref().map(|channel| (channel, biome.clone())));
         }
     }
     if state.is_some() {
         prepared.sections.entry(ANCHOR_Y).or_default().get_or_insert_default().state = state;
     }
-    prepared.light = channels.light.clone().filter(|_| prepared.is_terrain);
+    prepared.light = channels.light.as_ref().filter(|_| prepared.is_terrain);
     Some(Ok(prepared))
 }

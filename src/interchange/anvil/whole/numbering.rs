@@ -27,10 +27,11 @@ fn states(split: &Split) -> impl Iterator<Item = &String> {
         .iter()
         .flat_map(|column| column.sections.values())
         .flat_map(|blocks| &blocks.states)
+        .map(|state| &state.name)
 }
 
 fn biomes(split: &Split) -> impl Iterator<Item = &String> {
-    split.biomes.values().flat_map(|cells| &cells.names)
+    split.biomes.iter().flat_map(|(_, cells)| cells).flat_map(|cells| &cells.names)
 }
 
 impl Numbers {

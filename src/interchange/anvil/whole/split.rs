@@ -12,7 +12,9 @@ use crate::anvil::versions::Era;
 use crate::anvil::walk::Stored;
 use crate::error::Error;
 use crate::interchange::nbt::{self, Compound, Out};
-use crate::page::Samples;
+use crate::page::{PackedSamples, Samples};
+
+const USUAL_KEPT_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
 pub(super) struct Split {
@@ -22,8 +24,9 @@ pub(super) struct Split {
     /// The sections up to this one are stored. Above it there is only air, without light.
     pub top: Option<i32>,
     /// `None` where all is dark.
-    pub light: BTreeMap<i32, Option<Samples>>,
-    pub biomes: BTreeMap<i32, Cells>,
+    pub light: BTreeMap<i32, Option<PackedSamples>>,
+    /// Each holds from its y up to the next.
+    pub biomes: Vec<(i32, Option<Cells>)>,
     /// `None` if the terrain cannot be read, so that an earlier import of it stays.
     pub state: Option<Vec<u8>>,
     /// What cannot be read, by the index of its file.
@@ -84,8 +87,8 @@ impl Split {
         let inhabited = tags.fields.get("InhabitedTime").and_then(|ticks| ticks.integer());
         kept.inhabited_ticks = inhabited.unwrap_or(0);
         for (&y, blocks) in column.sections.iter().filter(|(_, blocks)| !blocks.is_plain_air()) {
-            let states = blocks.states.iter().map(String::as_str);
-            let digest = blocks_digest(y, states, blocks.indices.as_deref());
+            let states = blocks.states.iter().map(|state| state.digest);
+            let digest = blocks_digest(y, states, &blocks.indices);
             kept.blocks_digest = kept.blocks_digest.wrapping_add(digest);
             self.top = Some(y);
         }
@@ -96,25 +99,34 @@ impl Split {
         });
         column.sections.entry(ANCHOR_Y).or_insert_with(Blocks::air);
         column.is_terrain = true;
+        self.take_biomes(tags, &mut column);
+        (self.terrain, self.data_version) = (Some(column), Some(tags.data_version));
+        nbt
+    }
+
+    fn take_biomes(&mut self, tags: &ChunkTags<'_>, column: &mut Column) {
         let array = tags.fields.get("Biomes").and_then(BiomeArray::read);
         let containers: BTreeMap<_, _> = tags
             .sections
             .iter()
             .filter_map(|section| section.int("Y").zip(section.get("biomes")))
             .collect();
+        let mut below = None;
         for &y in column.sections.keys().filter(|&&y| Some(y) <= self.top || y == ANCHOR_Y) {
-            let cells = match containers.get(&y) {
-                Some(&container) => Cells::of_container(container),
-                None => array.as_ref().and_then(|array| array.cells(y)),
-            };
+            let container = containers.get(&y).copied();
+            let source = (container, array.as_ref().and_then(|array| array.numbers_for(y)));
+            if below.replace(source) != Some(source) {
+                let cells = match source {
+                    (Some(container), _) => Cells::of_container(container),
+                    (None, numbers) => numbers.map(Cells::of_numbers),
+                };
+                self.biomes.push((y, cells));
+            }
             column.remarks.count(
                 "Sections whose biomes cannot be read, and are only kept for an export",
-                (cells.is_none() && containers.contains_key(&y)).into(),
+                (container.is_some() && matches!(self.biomes.last(), Some((_, None)))).into(),
             );
-            self.biomes.extend(cells.map(|cells| (y, cells)));
         }
-        (self.terrain, self.data_version) = (Some(column), Some(tags.data_version));
-        nbt
     }
 
     fn take_section(
@@ -132,7 +144,8 @@ impl Split {
         if let Some(y) = y.filter(|_| sky.or(block).is_some()) {
             let page = join_light(sky, block);
             kept.light_digest = kept.light_digest.wrapping_add(light_digest(y, &page));
-            self.light.insert(y, (page != [0; PAGE_BYTES]).then(|| Samples::new(&page)));
+            let is_lit = page != [0; PAGE_BYTES];
+            self.light.insert(y, is_lit.then(|| PackedSamples::of(&Samples::new(&page))));
             self.top = self.top.max(Some(y));
         }
         let has_blocks = section.any(&["block_states", "Palette", "Blocks", "Blocks16"]).is_some();
@@ -148,16 +161,14 @@ impl Split {
                 Some(Form::Odd) => taken::BLOCKS | taken::BUT_ALL,
             };
         out.byte("", marks);
+        if let (Some(blocks), Some(Form::OwnPalette)) = (blocks, form) {
+            out.raw(&blocks.own_palette.0);
+        }
         for &(name, tag) in &section.0 {
             match (name, form) {
                 (b"SkyLight", _) if sky.is_some() => {}
                 (b"BlockLight", _) if block.is_some() => {}
-                (b"block_states", Some(Form::OwnPalette)) => {
-                    let palette = tag.fields().filter(|(name, _)| *name == b"palette").last();
-                    palette.iter().for_each(|&(_, palette)| _ = out.tag("Palette", palette));
-                }
-                (b"BlockStates", Some(Form::OwnPalette)) => {}
-                (_, Some(Form::Usual)) if holds_blocks(name) => {}
+                (_, Some(Form::Usual | Form::OwnPalette)) if holds_blocks(name) => {}
                 _ => _ = out.tag(name, tag),
             }
         }
@@ -169,6 +180,7 @@ impl Split {
 /// the items of its list of sections.
 fn without_lists(tags: &ChunkTags<'_>, write_sections: impl FnOnce(&mut Out)) -> Vec<u8> {
     let (mut out, mut write_sections) = (Out::file(), Some(write_sections));
+    out.0.reserve(USUAL_KEPT_BYTES);
     let is_taken = |name, tag: nbt::Tag<'_>| {
         (is_one_of(name, &BLOCK_ENTITIES) || is_one_of(name, &ENTITIES))
             && tag.items().next().is_some()
