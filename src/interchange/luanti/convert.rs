@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
+use super::batches::Rows;
 use super::block::Block;
 use super::is_solid;
 use crate::error::{Error, Result};
@@ -15,27 +16,13 @@ use crate::page::{PackedSamples, Samples, position_of};
 use crate::store::AnyChannel;
 use crate::{Coord, Override, PAGE_BYTES, Page, Record, Scope, Voxel};
 
-/// Blocks as the database has them.
-#[derive(Default)]
-pub(super) struct Rows {
-    pub bytes: Vec<u8>,
-    pub blocks: Vec<Result<(Coord, Range<usize>)>>,
-}
-
-impl Rows {
-    pub fn push(&mut self, row: Result<(Coord, &[u8])>) {
-        self.blocks.push(row.map(|(at, data)| {
-            self.bytes.extend_from_slice(data);
-            (at, self.bytes.len() - data.len()..self.bytes.len())
-        }));
-    }
-}
-
-/// Much of a world is sky or rock, whose blocks have the same few bytes. Those are decoded once.
+/// Much of a world is sky or rock, whose blocks have the same bytes. Those are decoded once.
 pub(super) struct Batch<'a> {
+    /// Its errors do not name a place.
     pub distinct: Vec<Result<Decoded<'a>>>,
     /// Where each block lies, and which of those it is.
     pub blocks: Vec<(Coord, usize)>,
+    pub faults: Vec<Error>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly all are of the large one")]
@@ -60,45 +47,27 @@ pub(super) struct Converter<'a> {
     pub types: RwLock<HashMap<String, u16>>,
 }
 
-fn at_block(error: Error, [x, y, z]: Coord) -> Error {
-    error.within(format_args!("block {x},{y},{z}"))
-}
-
-/// Whether nothing that comes of it names its place, as a record or a fault does.
-fn is_alike_anywhere(block: &Block) -> bool {
-    block.objects.is_empty()
-        && block.states.is_empty()
-        && block.fault.is_none()
-        && matches!(block.ids[..], [only] if block.names.iter().any(|(id, _)| *id == only))
-}
-
 impl Converter<'_> {
-    pub fn convert(&self, Rows { bytes, blocks: rows }: Rows) -> Batch<'_> {
-        let (mut distinct, mut blocks) = (Vec::new(), Vec::with_capacity(rows.len()));
-        let mut known = HashMap::default();
-        for row in rows {
-            let (at, data) = match row {
-                Ok((at, range)) => (at, &bytes[range]),
-                Err(error) => {
-                    distinct.push(Err(error));
-                    continue;
-                }
-            };
+    pub fn convert(&self, Rows { bytes, blocks, faults }: Rows) -> Batch<'_> {
+        let (mut distinct, mut known) = (Vec::new(), HashMap::default());
+        let find = |(at, range): (Coord, Range<u32>)| {
+            let data = &bytes[range.start as usize..range.end as usize];
             if let Some(&same) = known.get(data) {
-                blocks.push((at, same));
-                continue;
+                return (at, same);
             }
-            blocks.push((at, distinct.len()));
-            let block = Block::decode(data).map_err(|error| at_block(error, at));
-            if block.as_ref().is_ok_and(is_alike_anywhere) {
+            let block = Block::decode(data);
+            // Objects become records, whose keys name their place.
+            if block.as_ref().is_ok_and(|block| block.objects.is_empty()) {
                 known.insert(data, distinct.len());
             }
             distinct.push(block.and_then(|block| match self.has_types_for(&block) {
                 true => self.prepare(at, block).map(Decoded::Ready),
                 false => Ok(Decoded::Waiting(at, block.into())),
             }));
-        }
-        Batch { distinct, blocks }
+            (at, distinct.len() - 1)
+        };
+        let blocks = blocks.into_iter().map(find).collect();
+        Batch { distinct, blocks, faults }
     }
 
     pub fn has_types_for(&self, block: &Block) -> bool {
@@ -107,7 +76,7 @@ impl Converter<'_> {
     }
 
     pub fn prepare(&self, at: Coord, block: Block) -> Result<Prepared<'_>> {
-        let (page, solid) = self.page(&block).map_err(|error| at_block(error, at))?;
+        let (page, solid) = self.page(&block)?;
         let (mut overrides, mut records, mut faults) =
             (Vec::new(), Vec::new(), Vec::from_iter(block.fault));
         for (index, state) in block.states {
@@ -122,7 +91,7 @@ impl Converter<'_> {
         }
         for (index, object) in block.objects.iter().enumerate() {
             records.push(
-                object.to_record(self.scope, at, index).map_err(|error| at_block(error, at))?,
+                object.to_record(self.scope, at, index)?,
             );
         }
         let pack = |page: Option<Samples>| {
@@ -138,7 +107,6 @@ impl Converter<'_> {
             state: Some(block.header.to_state()),
             channels,
         };
-        let faults = faults.into_iter().map(|fault| at_block(fault, at)).collect();
         Ok(Prepared { chunk, records, solid, faults })
     }
 

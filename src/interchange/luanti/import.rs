@@ -1,11 +1,13 @@
 //! The import of a world, in one pass over its database.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::convert::{Batch, Converter, Decoded, Prepared, Rows};
+use super::batches::{Rows, Sorter};
+use super::convert::{Batch, Converter, Decoded, Prepared};
 use super::database::{MAP_FILE, MapReader};
 use super::objects::SAVED_BY;
 use super::{AIR, CHANNELS, FILES, is_solid};
@@ -18,9 +20,7 @@ use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files::{self, WorldFolder};
 use crate::{Area, ChannelKind, Coord, Job, Replaced, Run, Scope, Store, Transaction};
 
-/// A thread is handed this many blocks at a time, or fewer if they are large. They make one commit.
-const BATCH_BLOCKS: usize = 512;
-const BATCH_BYTES: usize = 1 << 16;
+const ROWS_A_STEP: u64 = 1024;
 const MAX_LISTED_UNREADABLE: usize = 10_000;
 
 /// What an import of a Luanti world did.
@@ -92,20 +92,25 @@ pub fn import(
     commits.note_if_empty(scope)?;
 
     let produce = |hand_over: &mut dyn FnMut(Rows) -> Result<()>| {
-        let (mut rows, mut done, total) = (Rows::default(), 0, map.estimate_count());
+        let (mut sorter, mut read, total) = (Sorter::default(), 0, map.estimate_count());
+        let done = Cell::new(0);
+        let mut hand_over = |rows: Rows| {
+            done.update(|done| done + (rows.blocks.len() + rows.faults.len()) as u64);
+            job.step("importing", done.get().min(total), total).and_then(|()| hand_over(rows))
+        };
         map.each(|row| {
-            rows.push(row);
-            if rows.blocks.len() >= BATCH_BLOCKS || rows.bytes.len() >= BATCH_BYTES {
-                done += rows.blocks.len() as u64;
-                job.step("importing", done, total)?;
-                hand_over(std::mem::take(&mut rows))?;
+            if read % ROWS_A_STEP == 0 {
+                job.step("importing", done.get().min(total), total)?;
             }
-            Ok(())
+            read += 1;
+            sorter.push(row);
+            if sorter.is_full() { sorter.hand_over(&mut hand_over) } else { Ok(()) }
         })?;
-        job.step("importing", total, total).and_then(|()| hand_over(rows))
+        sorter.hand_over(&mut hand_over)
     };
     let mut written = BlockSet::default();
-    let take = |Batch { distinct, blocks }| {
+    let take = |Batch { distinct, blocks, faults }| {
+        faults.into_iter().for_each(|fault| report.note_fault(fault, &map.file));
         let mut ready = Vec::with_capacity(distinct.len());
         for decoded in distinct {
             let prepared = match decoded {
@@ -120,13 +125,18 @@ pub fn import(
                 Ok(Decoded::Ready(prepared)) => Ok(prepared),
                 Err(error) => Err(error),
             };
-            report.note_faults(&prepared, &map.file);
             ready.push(prepared);
         }
-        let sound =
-            blocks.into_iter().filter_map(|(at, index)| Some((at, ready[index].as_ref().ok()?)));
-        let sound = Vec::from_iter(sound.map(|(at, block)| (at, block, written.insert(at))));
-        sound.iter().for_each(|(_, block, _)| report.count(block));
+        let mut sound = Vec::with_capacity(blocks.len());
+        for (at, index) in blocks {
+            match &ready[index] {
+                Err(error) => report.note_fault(at_block(error, at), &map.file),
+                Ok(block) => {
+                    report.count(at, block, &map.file);
+                    sound.push((at, block, written.insert(at)));
+                }
+            }
+        }
         commits.write(|commits, tx, tally| {
             let is_empty = commits.has_only_our_chunks(tx);
             tx.drafts.reserve(sound.len());
@@ -162,20 +172,23 @@ impl BlockSet {
     }
 }
 
+fn at_block(error: &Error, [x, y, z]: Coord) -> Error {
+    error.clone().within(format_args!("block {x},{y},{z}"))
+}
+
 impl Imported {
-    fn count(&mut self, block: &Prepared<'_>) {
+    fn count(&mut self, at: Coord, block: &Prepared<'_>, file: &Path) {
         self.chunks += 1;
         self.nodes += block.solid;
         self.nodes_with_state += block.chunk.overrides.len() as u64;
         self.objects += block.records.len() as u64;
+        block.faults.iter().for_each(|fault| self.note_fault(at_block(fault, at), file));
     }
 
-    fn note_faults(&mut self, block: &Result<Prepared<'_>>, file: &Path) {
-        for fault in block.as_ref().map_or_else(std::slice::from_ref, |block| &block.faults) {
-            self.unreadable_count += 1;
-            if self.unreadable.len() < MAX_LISTED_UNREADABLE {
-                self.unreadable.push(fault.clone().within(file.display()));
-            }
+    fn note_fault(&mut self, fault: Error, file: &Path) {
+        self.unreadable_count += 1;
+        if self.unreadable.len() < MAX_LISTED_UNREADABLE {
+            self.unreadable.push(fault.within(file.display()));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Luanti worlds in SQLite, in and out. Needs the feature `luanti`.
 
+mod batches;
 mod block;
 mod bytes;
 mod convert;

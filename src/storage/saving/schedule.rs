@@ -39,6 +39,8 @@ impl Writer {
         let has_commits = queue.active_since.is_some() || self.has_unsaved();
         let is_large = settings.is_worth_saving(unsaved_bytes, queue.bulk_bytes);
         let is_bulk = is_large && queue.bulk_bytes >= unsaved_bytes / 2;
+        // A bulk load that is a little too slow to fill a step needs no log either.
+        let is_slow_bulk = queue.bulk_bytes >= (unsaved_bytes / 2).max(settings.pending_bytes / 32);
         let is_due = self.has_unsaved()
             || queue.active_since.is_some_and(|since| {
                 is_large || queue.awaited > self.durable || since.elapsed() >= settings.interval
@@ -62,7 +64,7 @@ impl Writer {
             // Such rows would only be written twice.
             () if is_due && is_bulk => Step::SaveToFile { wants_log: has_log },
             () if is_due && has_log => Step::Append,
-            () if is_due => Step::SaveToFile { wants_log: true },
+            () if is_due => Step::SaveToFile { wants_log: !is_slow_bulk },
             () if self.logged.due_for_merging(usize::MAX) > 0 => Step::Merge,
             () => return Ok(None),
         }))
