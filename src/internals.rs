@@ -93,6 +93,23 @@ pub fn read_column(nbt: &[u8]) -> Result<()> {
     crate::interchange::anvil::read_column(nbt)
 }
 
+/// Makes a chunk as an import does, in a commit that is not recorded. There must be none yet.
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub fn create_chunk(
+    tx: &mut crate::Transaction<'_>,
+    at: crate::Coord,
+    (page, state): (Option<&Page>, Option<&[u8]>),
+    (narrow, narrow_values): (&crate::Channel<u8>, &Voxels),
+    (wide, wide_values): (&crate::Channel<u16>, &[u16; PAGE_BYTES]),
+) -> Result<()> {
+    let packed = |page: Samples| Some(crate::page::PackedSamples::of(&page));
+    let channels = &[
+        (&narrow.0, packed(Samples::new(narrow_values))),
+        (&wide.0, packed(Samples::new(wide_values))),
+    ];
+    tx.create_chunk(narrow.scope(), at, &crate::store::FreshChunk { page, state, channels })
+}
+
 #[cfg(feature = "luanti")]
 pub fn read_luanti_block(bytes: &[u8]) -> Result<()> {
     crate::interchange::luanti::read_block(bytes)

@@ -6,7 +6,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 use super::{Reader, Table, Writer, malformed};
 use crate::error::Result;
 use crate::keys::{Coord, RuntimeId};
-use crate::model::{Blob, Contents, Head, Lod, Origin, Override, Voxel};
+use crate::model::{Blob, Contents, Head, Inline, Lod, Origin, Override, Voxel};
 
 /// What every head has.
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
@@ -19,6 +19,7 @@ struct FixedHead {
 
 /// Beside the origin, since the head's flags are all taken.
 const HAS_CHANNELS: u8 = 0x80;
+const HAS_INLINE: u8 = 0x40;
 
 /// A row of `parts` that is empty: an instance has deleted the template's chunk.
 pub(crate) const DELETED: &[u8] = &[];
@@ -32,12 +33,14 @@ pub(crate) struct PartRow<'a> {
 pub(crate) fn write_part(out: &mut Writer, at: Coord, head: &Head, page: Option<&[u8]>) {
     let Head { owner, updated_at, voxels_updated_at, uploaded_at, outside_id, contents, .. } =
         *head;
+    let (inline, contents) = (contents.inline, contents.in_rows());
     let origin = match head.origin {
         Origin::Generated => 0,
         Origin::Imported => 1,
         Origin::Edited => 2,
     };
     let origin = if contents.channels == 0 { origin } else { origin | HAS_CHANNELS };
+    let origin = if inline.is_empty() { origin } else { origin | HAS_INLINE };
     let fixed = FixedHead { origin, revision: head.revision.into(), updated_at: updated_at.into() };
     let id = Some(head.id).filter(|&id| Some(id) != RuntimeId::packed(at));
     let (has_overrides, has_blobs) =
@@ -70,6 +73,9 @@ pub(crate) fn write_part(out: &mut Writer, at: Coord, head: &Head, page: Option<
     if contents.channels != 0 {
         out.number(contents.channels);
     }
+    if !inline.is_empty() {
+        out.bytes(inline.as_bytes());
+    }
     out.raw(page.unwrap_or_default());
 }
 
@@ -94,7 +100,9 @@ fn read_head(row: &mut Reader<'_>, at: Coord) -> Result<Head> {
     let [id, owner, voxels_updated, uploaded, outside_id, overrides, blobs, has_state] =
         row.flags()?;
     let mut head = Head {
-        origin: *origins.get(usize::from(fixed.origin & !HAS_CHANNELS)).ok_or_else(malformed)?,
+        origin: *origins
+            .get(usize::from(fixed.origin & !(HAS_CHANNELS | HAS_INLINE)))
+            .ok_or_else(malformed)?,
         revision,
         updated_at,
         voxel_revision: revision.wrapping_sub(row.number()?),
@@ -122,7 +130,16 @@ fn read_head(row: &mut Reader<'_>, at: Coord) -> Result<Head> {
     }
     let found = [contents.overrides > 0, has_state || contents.lods > 0, contents.channels != 0];
     let announced = found == [overrides, blobs, channels];
+    if fixed.origin & HAS_INLINE != 0 {
+        read_inline(row, contents)?;
+    }
     announced.then_some(head).ok_or_else(malformed)
+}
+
+fn read_inline(row: &mut Reader<'_>, contents: &mut Contents) -> Result<()> {
+    let inline = Inline::from_bytes(row.bytes()?).ok_or_else(malformed)?;
+    *contents = contents.with_inline(inline);
+    (!inline.is_empty() && contents.inline == inline).then_some(()).ok_or_else(malformed)
 }
 
 pub(crate) fn write_override(out: &mut Writer, entry: &Override) {

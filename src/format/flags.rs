@@ -42,6 +42,7 @@ flags! {
     Channels   "channels"    guards Reading;
     BoxEdits   "box-edits"   guards Reading;
     Pyramid    "pyramid"     guards Writing;
+    InlineParts "inline-parts" guards Reading;
     Log        "log"         guards Reading;
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::replacing::{Commits, Tally};
 use crate::error::Result;
 use crate::page::PackedSamples;
-use crate::store::AnyChannel;
+use crate::store::{AnyChannel, FreshChunk};
 use crate::{
     ChannelKind, Chunk, ChunkUpdate, Coord, Override, Page, Position, Record, Sample, Scope,
     Transaction,
@@ -35,24 +35,16 @@ impl Incoming<'_> {
         at: Coord,
         tally: &mut Tally,
     ) -> Result<()> {
-        if !tx.takes_packed_channels() {
+        if !tx.can_create_chunks() {
             return self.write(tx, scope, at, None, tally);
         }
-        tx.create_chunk(scope, at, self.content(ChunkUpdate::new()), self.stored_channels())
-    }
-
-    /// The pages that are not all default.
-    fn stored_channels(&self) -> impl Iterator<Item = (&AnyChannel, &PackedSamples)> + Clone {
-        let pages =
-            self.channels.iter().filter_map(|(channel, page)| Some((*channel, page.as_ref()?)));
-        pages.filter(|(channel, page)| page.only_value() != Some(channel.info().default))
-    }
-
-    fn content(&self, mut update: ChunkUpdate) -> ChunkUpdate {
-        if let Some(page) = &self.page {
-            update = update.page(page).overrides(self.overrides.iter().cloned());
+        let Self { page, overrides, state, channels } = self;
+        let chunk = FreshChunk { page: page.as_ref(), state: state.as_deref(), channels };
+        tx.create_chunk(scope, at, &chunk)?;
+        if overrides.is_empty() {
+            return Ok(());
         }
-        if self.state.is_some() { update.state(self.state.as_deref()) } else { update }
+        tx.update_chunk(scope, at, ChunkUpdate::new().overrides(overrides.iter().cloned()))
     }
 
     /// Writes what differs from `old`, and counts the chunk if that replaces anything.
@@ -86,7 +78,12 @@ impl Incoming<'_> {
         let has_content = self.page.is_some() || self.state.is_some();
         if is_replaced && has_content {
             tally.replaced.chunks += u64::from(authored.is_some());
-            update = self.content(update);
+            if let Some(page) = &self.page {
+                update = update.page(page).overrides(self.overrides.iter().cloned());
+            }
+            if self.state.is_some() {
+                update = update.state(self.state.as_deref());
+            }
         } else if update.channels.is_empty() {
             return Ok(());
         }

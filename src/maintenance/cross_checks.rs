@@ -80,10 +80,7 @@ impl<'a> CrossChecks<'a> {
             Table::Channels => {
                 self.found.entry(number).or_default().channel_pages += 1;
                 let channel = key::parse_channel_page(key)?.1;
-                let template = self.grids.get(&number).and_then(|grid| grid.identity.template);
-                let mut declarers = [Some(number), template].into_iter().flatten();
-                let declared =
-                    declarers.find_map(|grid| self.widths.get(&(grid, channel)).copied());
+                let declared = self.declared_width(number, channel);
                 expect(
                     declared == Samples::width_of(value),
                     "a page's channel is not declared so",
@@ -202,14 +199,18 @@ impl<'a> CrossChecks<'a> {
                 Err(Table::Parts.damage("a deletion marker hides nothing"))
             };
         };
-        let claimed = self.claimed.entry(grid).or_default();
-        claimed.overrides += u64::from(head.contents.overrides);
-        claimed.blobs += u64::from(head.contents.lods) + u64::from(head.contents.has_state);
-        let channels = head.contents.channels;
+        let is_declared = |(channel, width, _)| self.declared_width(grid, channel) == Some(width);
+        if !head.contents.inline.fills().all(is_declared) {
+            return Err(Table::Parts.damage("a page's channel is not declared so"));
+        }
+        let (claimed, contents) = (self.claimed.entry(grid).or_default(), head.contents.in_rows());
+        claimed.overrides += u64::from(contents.overrides);
+        claimed.blobs += u64::from(contents.lods) + u64::from(contents.has_state);
+        let channels = contents.channels;
         claimed.channel_pages += u64::from(channels.count_ones());
         let page_key = |number| (Table::Channels, key::channel_page(grid, number, at));
         require_rows(tables, channel_numbers(channels).map(page_key))?;
-        let others = Contents { channels: 0, ..head.contents };
+        let others = Contents { channels: 0, ..contents };
         if others != Contents::default()
             && others != count_contents(tables, Home { grid, id: head.id })?
         {
@@ -223,6 +224,12 @@ impl<'a> CrossChecks<'a> {
             return Err(Table::Directory.damage("the chunk is not in it"));
         }
         Ok(())
+    }
+
+    fn declared_width(&self, grid: u32, channel: u8) -> Option<usize> {
+        let template = self.grids.get(&grid).and_then(|grid| grid.identity.template);
+        let mut declarers = [Some(grid), template].into_iter().flatten();
+        declarers.find_map(|grid| self.widths.get(&(grid, channel)).copied())
     }
 
     pub fn miscounts(&self) -> Result<Vec<(Table, Key, Error)>> {

@@ -1,3 +1,4 @@
+use super::{Inline, InlineItem};
 use crate::keys::RuntimeId;
 
 /// Where a chunk's voxels came from.
@@ -36,7 +37,7 @@ pub struct Head {
     pub(crate) contents: Contents,
 }
 
-/// What the other tables hold for a chunk, so that plain terrain costs one row to read.
+/// What a chunk has besides its page, so that plain terrain costs one row to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Contents {
     pub overrides: u32,
@@ -48,6 +49,44 @@ pub(crate) struct Contents {
     pub blob_bytes: u32,
     /// A bit for each channel of which it has a page.
     pub channels: u32,
+    /// Those of the above that have no row.
+    pub inline: Inline,
+}
+
+impl Contents {
+    /// What the other tables hold of it.
+    #[inline]
+    pub fn in_rows(self) -> Self {
+        let mut rows = Self { inline: Inline::default(), ..self };
+        for item in self.inline.items() {
+            match item {
+                InlineItem::Fill(number, _) => rows.channels &= !(1 << number),
+                InlineItem::State(state) => {
+                    rows.has_state = false;
+                    rows.blob_bytes = rows.blob_bytes.wrapping_sub(state.len() as u32);
+                }
+            }
+        }
+        rows
+    }
+
+    /// The reverse of [`in_rows`](Self::in_rows). A part that has a row is not taken from `inline`.
+    pub fn with_inline(mut self, inline: Inline) -> Self {
+        for item in inline.items() {
+            match item {
+                InlineItem::Fill(number, _) if self.channels >> number & 1 == 0 => {
+                    self.channels |= 1 << number;
+                }
+                InlineItem::State(state) if !self.has_state => {
+                    self.has_state = true;
+                    self.blob_bytes = self.blob_bytes.wrapping_add(state.len() as u32);
+                }
+                _ => continue,
+            }
+            self.inline.push(item);
+        }
+        self
+    }
 }
 
 impl Head {

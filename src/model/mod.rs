@@ -9,6 +9,7 @@ mod delta;
 mod element;
 mod grid;
 mod head;
+mod inline;
 mod intent;
 mod journal;
 mod lod;
@@ -34,6 +35,7 @@ pub(crate) use grid::{Grid, Identity, PUBLIC_GRID, Part};
 pub use grid::{Layout, Shape, TypeInfo};
 pub(crate) use head::Contents;
 pub use head::{Head, Origin};
+pub(crate) use inline::{Inline, InlineItem};
 pub use intent::Intent;
 pub use journal::Retention;
 pub(crate) use journal::{

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use super::kernels::Palette;
-use super::{Effort, PAGE_BYTES, Page, Samples, Types, Voxels, WideVoxels, codec, wide};
+use super::{Effort, PAGE_BYTES, Page, Samples, Types, Voxels, WideVoxels, Window, codec, wide};
 use crate::error::Result;
 
 /// The distinct values in the order in which they first appear, and where each of `values` is among
@@ -28,8 +28,9 @@ impl Page {
         if palette.iter().any(|&kind| kind > 255) {
             return Self::of_encoded(&wide::encode(types, Effort::Fast));
         }
-        let mut bytes = [0; PAGE_BYTES];
-        bytes.iter_mut().zip(&types.to_array()).for_each(|(byte, &kind)| *byte = kind as u8);
+        let (mut widened, mut bytes) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
+        types.copy_to(&Window::PAGE, &mut widened);
+        bytes.iter_mut().zip(&widened).for_each(|(byte, &kind)| *byte = kind as u8);
         codec::with_encoded(&bytes, Self::of_encoded)
     }
 

@@ -167,7 +167,7 @@ impl Samples {
         if smoothly.len() < by_planes.len() { smoothly } else { by_planes }
     }
 
-    pub(super) fn encode_uniform(width: usize, value: u32) -> impl Iterator<Item = u8> {
+    pub fn encode_uniform(width: usize, value: u32) -> impl Iterator<Item = u8> {
         [(width as u8) << 4 | UNIFORM]
             .into_iter()
             .chain(value.to_le_bytes().into_iter().take(width))

@@ -31,6 +31,8 @@ pub use boxes::writes::Leave;
 pub(crate) use channels::handle::AnyChannel;
 pub use channels::handle::Channel;
 pub use channels::reads::ChannelPage;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub(crate) use chunks::fresh::FreshChunk;
 pub use chunks::reads::Residence;
 pub use chunks::remote::SyncState;
 pub use chunks::update::ChunkUpdate;

@@ -20,11 +20,13 @@ const BARE_NAMES: &str = "From Minecraft 26.3 a bare name means the block's defa
 const MAX_REMEMBERED: usize = 1 << 13;
 const MAX_REMEMBERED_ENTRY_BYTES: usize = 512;
 
+type Known<K> = HashMap<K, Arc<State>>;
+
 thread_local! {
     /// A world repeats a few hundred entries without end. The usual ones are known by their bytes,
     /// with the older keys and with the newer.
-    static ENTRIES: RefCell<[HashMap<Box<[u8]>, Arc<State>>; 2]> = RefCell::default();
-    static NUMBERED: RefCell<HashMap<[u32; 2], Arc<State>>> = RefCell::default();
+    static ENTRIES: RefCell<[Known<Box<[u8]>>; 2]> = RefCell::default();
+    static NUMBERED: RefCell<Known<[u32; 2]>> = RefCell::default();
 }
 
 pub(super) struct State {
@@ -36,11 +38,7 @@ pub(super) struct State {
     pub is_air: bool,
 }
 
-fn remember<K: Eq + std::hash::Hash>(
-    known: &mut HashMap<K, Arc<State>>,
-    key: K,
-    state: &Arc<State>,
-) {
+fn remember<K: Eq + std::hash::Hash>(known: &mut Known<K>, key: K, state: &Arc<State>) {
     if known.len() == MAX_REMEMBERED {
         known.clear();
     }

@@ -90,9 +90,7 @@ impl Converter<'_> {
             }
         }
         for (index, object) in block.objects.iter().enumerate() {
-            records.push(
-                object.to_record(self.scope, at, index)?,
-            );
+            records.push(object.to_record(self.scope, at, index)?);
         }
         let pack = |page: Option<Samples>| {
             page.as_ref().map_or_else(|| PackedSamples::filled(1, 0), PackedSamples::of)

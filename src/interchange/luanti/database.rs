@@ -83,8 +83,11 @@ impl MapReader {
         if !file.is_file() {
             return Err(Error::invalid("there is no map.sqlite here; has the world been played?"));
         }
-        let connection = Connection::open_with_flags(&file, OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .map_err(explain)?;
+        let connection = Connection::open_with_flags(
+            &file,
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+        )
+        .map_err(explain)?;
         // A view could compute rows without end.
         let has = |column: &str| {
             let query = "SELECT count(*) FROM sqlite_master, pragma_table_info('blocks') AS info \

@@ -176,8 +176,11 @@ impl<'a> Source<'a> {
             }
         }
         block.ids = types.into();
-        let state =
-            chunk.head().has_state().then(|| self.snapshot.state_at(chunk.0.home)).transpose()?;
+        let state = chunk
+            .head()
+            .has_state()
+            .then(|| self.snapshot.state_at(chunk.head(), chunk.0.home))
+            .transpose()?;
         let header = state.as_deref().and_then(Header::of_state);
         tally.warn("Chunks whose state is left out", (state.is_some() && header.is_none()).into());
         block.header = match header {

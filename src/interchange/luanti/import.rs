@@ -1,6 +1,5 @@
 //! The import of a world, in one pass over its database.
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -20,7 +19,6 @@ use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files::{self, WorldFolder};
 use crate::{Area, ChannelKind, Coord, Job, Replaced, Run, Scope, Store, Transaction};
 
-const ROWS_A_STEP: u64 = 1024;
 const MAX_LISTED_UNREADABLE: usize = 10_000;
 
 /// What an import of a Luanti world did.
@@ -92,21 +90,14 @@ pub fn import(
     commits.note_if_empty(scope)?;
 
     let produce = |hand_over: &mut dyn FnMut(Rows) -> Result<()>| {
-        let (mut sorter, mut read, total) = (Sorter::default(), 0, map.estimate_count());
-        let done = Cell::new(0);
+        let (mut sorter, mut done, total) = (Sorter::default(), 0, map.estimate_count());
         let mut hand_over = |rows: Rows| {
-            done.update(|done| done + (rows.blocks.len() + rows.faults.len()) as u64);
-            job.step("importing", done.get().min(total), total).and_then(|()| hand_over(rows))
+            job.step("importing", done.min(total), total)?;
+            done += (rows.blocks.len() + rows.faults.len()) as u64;
+            hand_over(rows)
         };
-        map.each(|row| {
-            if read % ROWS_A_STEP == 0 {
-                job.step("importing", done.get().min(total), total)?;
-            }
-            read += 1;
-            sorter.push(row);
-            if sorter.is_full() { sorter.hand_over(&mut hand_over) } else { Ok(()) }
-        })?;
-        sorter.hand_over(&mut hand_over)
+        map.each(|row| sorter.push(row, &mut hand_over))?;
+        sorter.finish(&mut hand_over).and_then(|()| job.step("importing", total, total))
     };
     let mut written = BlockSet::default();
     let take = |Batch { distinct, blocks, faults }| {

@@ -214,7 +214,10 @@ impl Rebuild<'_, '_> {
             || !self.salvage.holes.is_empty()
             || self.salvage.lacks_commits
         {
-            head.contents = self.contents(home, at)?;
+            head.contents = self.contents(home, at)?.with_inline(part.head.contents.inline);
+        }
+        for (number, width, _) in head.contents.inline.fills() {
+            self.channels.note(grid, number, width);
         }
         if head != part.head {
             let describe = |of: Contents| {

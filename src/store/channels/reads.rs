@@ -10,7 +10,7 @@ use super::handle::{AnyChannel, Channel};
 use crate::error::Result;
 use crate::format::{Table, key};
 use crate::keys::Coord;
-use crate::model::{Chunk, channel_numbers};
+use crate::model::{Chunk, ChunkData, channel_numbers};
 use crate::page::{PAGE_BYTES, Sample, Samples};
 use crate::store::chunks::reads::LATEST;
 use crate::store::{Scope, Snapshot, Store, Transaction};
@@ -133,7 +133,7 @@ impl Snapshot {
         wanted: u32,
     ) -> Result<Chunk> {
         for number in channel_numbers(chunk.0.unloaded(wanted)) {
-            let page = self.samples_at(chunk.0.home.grid, number, chunk.at());
+            let page = self.samples_of(&chunk.0, number);
             let page = page.map_err(|error| error.at_damage(scope.chunk_name(chunk.at())))?;
             Arc::make_mut(&mut chunk.0).set_channel(number, Some(page));
         }
@@ -165,15 +165,21 @@ impl Snapshot {
     }
 
     /// A page that the chunk's head says is there.
-    pub(crate) fn samples_at(&self, grid: u32, number: u8, at: Coord) -> Result<Samples> {
+    pub(crate) fn samples_of(&self, chunk: &ChunkData, number: u8) -> Result<Samples> {
+        if let Some((width, value)) = chunk.head.contents.inline.fill(number) {
+            return Ok(self.core.uniform_pages.samples_of(width, value));
+        }
         let decode = |row: &[u8]| {
             self.core
                 .uniform_pages
                 .decode_samples(row)
                 .map_err(|error| Table::Channels.damage(error))
         };
-        let page =
-            self.tables.get(Table::Channels, &key::channel_page(grid, number, at), decode)?;
+        let page = self.tables.get(
+            Table::Channels,
+            &key::channel_page(chunk.home.grid, number, chunk.at),
+            decode,
+        )?;
         page.ok_or_else(|| Table::Channels.damage("the chunk's page of a channel is missing"))
     }
 }

@@ -25,6 +25,14 @@ pub(crate) enum Visibility {
     Silent,
 }
 
+pub(super) fn check_plane(is_planar: bool, scope: &Scope, at: Coord) -> Result<()> {
+    if is_planar && at[1] != 0 {
+        let chunk = scope.chunk_name(at);
+        return Err(Error::invalid(format_args!("{chunk} does not exist: the grid is planar")));
+    }
+    Ok(())
+}
+
 impl Transaction<'_> {
     /// The index of the chunk's draft.
     pub(super) fn draft(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
@@ -87,13 +95,10 @@ impl Transaction<'_> {
         let index = self.draft(scope, at)?;
         match &self.drafts[index].now {
             Some(chunk) if chunk.0.home.grid == scope.number() => {}
-            _ if planar && at[1] != 0 => {
-                return Err(Error::invalid(format_args!(
-                    "{} does not exist: the grid is planar",
-                    scope.chunk_name(at)
-                )));
+            _ => {
+                check_plane(planar, scope, at)?;
+                self.take_possession(index, scope, at, visibility)?;
             }
-            _ => self.take_possession(index, scope, at, visibility)?,
         }
         if visibility == Visibility::Noted && std::mem::take(&mut self.drafts[index].is_marked) {
             self.outdate_mark(scope, at)?;
@@ -160,17 +165,18 @@ impl Transaction<'_> {
                         write_override(out, entry)
                     });
                 }
-                if head.has_state() {
-                    let state = self.snapshot.state_at(from)?;
+                let in_rows = head.contents.in_rows();
+                if in_rows.has_state {
+                    let state = self.snapshot.state_at(head, from)?;
                     self.put(Table::Blobs, key::home(home), |out| write_state(out, &state));
                 }
                 for lod in self.snapshot.lods_at(head, from, ..)? {
                     self.put(Table::Blobs, key::lod(home, lod.level), |out| write_lod(out, &lod));
                 }
-                for number in channel_numbers(head.contents.channels) {
+                for number in channel_numbers(in_rows.channels) {
                     let loaded = inherited.0.channel(number).cloned();
                     let page = loaded
-                        .map_or_else(|| self.snapshot.samples_at(from.grid, number, at), Ok)?
+                        .map_or_else(|| self.snapshot.samples_of(&inherited.0, number), Ok)?
                         .encode(Effort::Fast);
                     self.put(Table::Channels, key::channel_page(home.grid, number, at), |out| {
                         _ = out.raw(&page)

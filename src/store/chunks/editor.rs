@@ -7,8 +7,8 @@ use crate::format::{Key, Table, Writer, key};
 use crate::keys::Position;
 use crate::limits::check_limit;
 use crate::model::{
-    Blob, ChangedParts, ChannelInfo, ChunkData, Intent, Lod, Origin, Override, PageWrite, Values,
-    Voxel, channel_numbers,
+    Blob, ChangedParts, ChannelInfo, ChunkData, InlineItem, Intent, Lod, Origin, Override,
+    PageWrite, Values, Voxel, channel_numbers,
 };
 use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of};
 use crate::storage::Deferred;
@@ -144,9 +144,7 @@ impl Editor<'_> {
                 (Some([first, _]), _) => first,
                 (None, Some(loaded)) => loaded.clone(),
                 (None, None) if self.chunk.unloaded(info.bit()) == 0 => default(),
-                (None, None) => {
-                    self.snapshot.samples_at(self.chunk.home.grid, number, self.chunk.at)?
-                }
+                (None, None) => self.snapshot.samples_of(self.chunk, number)?,
             };
             notes.channels.insert(number, [before, page.clone().unwrap_or_else(default)]);
         }
@@ -168,16 +166,9 @@ impl Editor<'_> {
                 rows.put_deferred(Table::Channels, &key, &row);
             }
         }
+        let inline = &mut self.chunk.head.contents.inline;
+        inline.retain(|item| !matches!(item, InlineItem::Fill(own, _) if own == number));
         self.chunk.set_channel(number, page);
-        self.changed.channels |= 1 << number;
-    }
-
-    /// For a chunk that has no page of the channel, and that the journal keeps no values of.
-    #[cfg(any(feature = "anvil", feature = "luanti"))]
-    pub fn add_packed_channel(&mut self, number: u8, page: &crate::page::PackedSamples) {
-        let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
-        self.snapshot.tables.staged().put(Table::Channels, &key, page.bytes());
-        self.chunk.head.contents.channels |= 1 << number;
         self.changed.channels |= 1 << number;
     }
 
@@ -194,7 +185,11 @@ impl Editor<'_> {
     }
 
     pub fn state(&self) -> Result<Option<Blob>> {
-        self.chunk.head.has_state().then(|| self.snapshot.state_at(self.chunk.home)).transpose()
+        self.chunk
+            .head
+            .has_state()
+            .then(|| self.snapshot.state_at(&self.chunk.head, self.chunk.home))
+            .transpose()
     }
 
     pub fn set_state(&mut self, state: Option<Blob>) -> Result<()> {
@@ -206,6 +201,7 @@ impl Editor<'_> {
             None if old.is_some() => self.snapshot.tables.staged().delete(Table::Blobs, &key),
             None => return Ok(()),
         }
+        self.chunk.head.contents.inline.retain(|item| !matches!(item, InlineItem::State(_)));
         self.resize_blobs(length(&old), length(&state));
         (self.chunk.head.contents.has_state, self.changed.state) = (state.is_some(), true);
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {

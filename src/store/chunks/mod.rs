@@ -4,7 +4,7 @@ pub(super) mod draft;
 pub(super) mod drafting;
 pub(super) mod editor;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
-mod fresh;
+pub(super) mod fresh;
 pub(super) mod reads;
 pub(super) mod remote;
 pub(super) mod update;

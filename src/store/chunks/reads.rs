@@ -150,11 +150,11 @@ impl Snapshot {
 
     /// A chunk's state, if it has any.
     pub fn chunk_state(&self, scope: &Scope, at: Coord) -> Result<Option<Arc<[u8]>>> {
-        let Some((_, home)) = self.reader(scope)?.head(at)?.filter(|(head, _)| head.has_state())
+        let Some((head, home)) = self.reader(scope)?.head(at)?.filter(|(head, _)| head.has_state())
         else {
             return Ok(None);
         };
-        self.state_at(home).map(Some).map_err(|error| error.at_damage(scope.chunk_name(at)))
+        self.state_at(&head, home).map(Some).map_err(|error| error.at_damage(scope.chunk_name(at)))
     }
 
     /// Those of a chunk's LODs whose levels are in `levels`, finest first. `..` asks for all.
@@ -168,7 +168,10 @@ impl Snapshot {
         self.lods_at(&head, home, levels).map_err(|error| error.at_damage(scope.chunk_name(at)))
     }
 
-    pub(crate) fn state_at(&self, home: Home) -> Result<Arc<[u8]>> {
+    pub(crate) fn state_at(&self, head: &Head, home: Home) -> Result<Arc<[u8]>> {
+        if let Some(state) = head.contents.inline.state() {
+            return Ok(state.into());
+        }
         let state = self.tables.get(Table::Blobs, &key::home(home), read_state)?;
         state.ok_or_else(|| Table::Blobs.damage("the chunk's state is missing"))
     }

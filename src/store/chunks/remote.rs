@@ -145,7 +145,7 @@ impl Snapshot {
         self.tables.scan(Table::Parts, &Span::prefix(&key::grid(scope.number())), |key, row| {
             let at = key::parse_chunk(Table::Parts, key)?.1;
             if let Some(part) = read_part(at, row)? {
-                let contents = part.head.contents;
+                let contents = part.head.contents.in_rows();
                 let mut bytes = ROW_BYTES
                     + row.len() as u64
                     + u64::from(contents.overrides) * OVERRIDE_ROW_BYTES

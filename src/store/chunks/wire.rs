@@ -5,7 +5,7 @@ use crate::format::chunk::read_part;
 use crate::format::{Table, key};
 use crate::keys::Coord;
 use crate::model::{Chunk, WireChunk};
-use crate::page::Effort;
+use crate::page::{Effort, Samples};
 use crate::store::chunks::reads::{Shell, check_range};
 use crate::store::{AnyChannel, Channel, Scope, Snapshot};
 
@@ -91,7 +91,7 @@ impl Snapshot {
                     .collect();
             }
             wire.state =
-                (parts.state && head.has_state()).then(|| self.state_at(home)).transpose()?;
+                (parts.state && head.has_state()).then(|| self.state_at(head, home)).transpose()?;
             wire.lods = if parts.lods { self.lods_at(head, home, ..)? } else { Vec::new() };
             let mut channels = Vec::new();
             for info in parts
@@ -100,14 +100,18 @@ impl Snapshot {
                 .map(AnyChannel::info)
                 .filter(|info| head.contents.channels & info.bit() != 0)
             {
-                let page = match chunk.0.channel(info.number) {
-                    Some(loaded) => Some(loaded.encode(Effort::Fast)),
-                    None => self.tables.get(
-                        Table::Channels,
-                        &key::channel_page(home.grid, info.number, at),
-                        |row| Ok(row.to_vec()),
-                    )?,
-                };
+                let page =
+                    match (chunk.0.channel(info.number), head.contents.inline.fill(info.number)) {
+                        (_, Some((width, value))) => {
+                            Some(Samples::encode_uniform(width, value).collect())
+                        }
+                        (Some(loaded), _) => Some(loaded.encode(Effort::Fast)),
+                        _ => self.tables.get(
+                            Table::Channels,
+                            &key::channel_page(home.grid, info.number, at),
+                            |row| Ok(row.to_vec()),
+                        )?,
+                    };
                 channels.push((
                     info.name.as_str(),
                     page.ok_or_else(|| {

@@ -75,7 +75,8 @@ impl Transaction<'_> {
     /// A chunk's state, with this transaction's writes.
     pub fn chunk_state(&mut self, scope: &Scope, at: Coord) -> Result<Option<Arc<[u8]>>> {
         let chunk = self.chunk(scope, at)?.filter(|chunk| chunk.head().has_state());
-        let state = chunk.map(|chunk| self.snapshot.state_at(chunk.0.home)).transpose();
+        let state =
+            chunk.map(|chunk| self.snapshot.state_at(chunk.head(), chunk.0.home)).transpose();
         state.map_err(|error| error.at_damage(scope.chunk_name(at)))
     }
 

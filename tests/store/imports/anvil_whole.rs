@@ -1,6 +1,7 @@
 //! A whole import keeps all of a Minecraft world, and an export gives it back.
 
-use chunkvault::{Options, Result};
+use chunkvault::anvil::import_whole;
+use chunkvault::{Job, Layout, Options, Result, Run, Shape, Store};
 use fastnbt::LongArray;
 use serde_json::json;
 
@@ -134,6 +135,11 @@ fn every_form_of_a_section_comes_back_as_it_was() {
         nbt!({ "DataVersion": version, "Status": "features", "sections": [{ "Y": 2_i8, "block_states": states }] })
     };
     let old = |section: Value| nbt!({ "Level": { "Biomes": repeated(&[4, 200], 128), "Sections": [with(section, "Y", Value::Byte(1))] } });
+    let many_states = || Vec::from_iter((0..300).map(|state| name(&format!("mod:block{state}"))));
+    let in_nine_bits = |index: fn(i64) -> i64| {
+        let blocks = Vec::from_iter((0..4096).map(index));
+        longs(blocks.chunks(7).map(|seven| seven.iter().rfold(0, |long, index| long << 9 | index)))
+    };
     let (stone, dirt) = (name("minecraft:stone"), name("minecraft:dirt"));
     let chunks = [
         nbt!({ "DataVersion": 3953, "Status": "minecraft:empty", "xPos": 0, "zPos": 0 }),
@@ -163,6 +169,13 @@ fn every_form_of_a_section_comes_back_as_it_was() {
         old(
             nbt!({ "Blocks": repeated(&[0], 4096), "Data": repeated(&[0x10], 2048), "Palette": IntArray::new(vec![80_003, 16]) }),
         ),
+        modern(
+            3953,
+            vec![dirt.clone(), stone.clone(), dirt.clone(), name("mod:ore")],
+            Some(longs([0x1111_1111_1111_1312; 256])),
+        ),
+        modern(3953, many_states(), Some(in_nine_bits(|block| block % 300))),
+        modern(3953, many_states(), Some(in_nine_bits(|block| 299 - block % 280))),
     ];
     let folder = Folder::new();
     folder.write_region("in/region/r.0.0.mca", &chunks);
@@ -264,6 +277,23 @@ fn a_damaged_column_is_named_and_the_rest_are_taken() {
     folder.ok("export w --format anvil -o out");
     assert_eq!(folder.read_region("out/region/r.0.0.mca"), [full_column(1)]);
     folder.ok(&format!("record w {}", cow_key(1)));
+}
+
+#[test]
+fn a_column_that_the_store_refuses_does_not_take_those_of_its_commit_along() -> Result<()> {
+    let folder = Folder::new();
+    let heights = [0, 1, 0].map(|y| column(&[(y, "minecraft:stone")]));
+    folder.write_region("in/region/r.0.0.mca", &heights);
+    let (store, flat) = (Store::in_memory()?, Layout::new(Shape::Planar, [16.0; 3]));
+    store.write(|tx| tx.scope("flat").and_then(|scope| tx.set_layout(&scope, &flat)))?;
+    let done = import_whole(&store, folder.file("in"), "flat", 2, Run::Apply, &Job::new())?;
+    assert_eq!(
+        (done.columns, done.unreadable_count, done.unreadable[0].column),
+        (2, 1, Some([1, 0]))
+    );
+    assert_eq!(store.snapshot()?.scope_info(&store.scope("flat")?)?.chunks, 2);
+    assert_sound(&store);
+    Ok(())
 }
 
 #[test]

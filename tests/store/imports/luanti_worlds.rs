@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use chunkvault::{Job, Options, Result, TypeInfo, Voxel, luanti};
+use chunkvault::internals::{read_rows, write_rows};
+use chunkvault::{Job, Options, Result, Run, Store, TypeInfo, ViewPlan, Voxel, luanti};
 use rusqlite::{Connection, params};
 use serde_json::json;
 
@@ -110,7 +111,7 @@ impl Folder {
     }
 
     /// What is within the frame of the block that an SQL condition picks.
-    fn read_block(&self, world: &str, condition: &str) -> Vec<u8> {
+    pub(super) fn read_block(&self, world: &str, condition: &str) -> Vec<u8> {
         let map = Connection::open(self.file(&format!("{world}/map.sqlite"))).unwrap();
         let query = format!("SELECT data FROM blocks WHERE {condition}");
         let data: Vec<u8> = map.query_row(&query, [], |row| row.get(0)).unwrap();
@@ -263,11 +264,73 @@ fn damaged_blocks_and_bombs_are_named_and_the_rest_are_taken() {
         "without a name",
         "metadata is left out",
     ];
-    for ((x, line), cause) in (1..).zip(ran.err.lines()).zip(causes) {
+    let mut lines = ran.err.lines();
+    assert_says(lines.next().unwrap(), &["outside the world"]);
+    for ((x, cause), line) in (1..).zip(causes).zip(lines) {
         assert_says(line, &[&format!("block {x},0,0"), cause]);
     }
-    assert_says(&ran.err, &["outside the world"]);
     assert_eq!(folder.block("97,2,3"), "default:chest");
+}
+
+/// Blocks of three kinds, far from spatial order.
+pub(super) fn write_jumbled_map(folder: &Folder, count: i64, more: &[([i64; 3], Vec<u8>)]) {
+    let bare = Block { item_x: None, ..USUAL };
+    let kinds = [bare.encode(29), USUAL.encode(28), bare.encode(26)];
+    let place = |index: i64| [index * 7 % 11 - 5, index / 11 % 3, index / 33];
+    let blocks = (0..count).map(|index| (place(index), kinds[index as usize % 3].clone()));
+    folder.write_map("map", true, &Vec::from_iter(blocks.chain(more.iter().cloned())));
+}
+
+#[test]
+fn blocks_that_are_alike_or_come_twice_give_the_same_world_however_they_are_written() -> Result<()>
+{
+    let (folder, bare) = (Folder::new(), Block { item_x: None, ..USUAL });
+    // There are blocks enough for two stretches. One comes again as it is, and one changed.
+    let emptied = Block { inventory: "EndInventory\n", ..bare };
+    write_jumbled_map(
+        &folder,
+        8000,
+        &[([5, 0, 300], bare.encode(29)), ([5, 0, 300], emptied.encode(29))],
+    );
+    let map = Connection::open(folder.file("map/map.sqlite")).unwrap();
+    map.execute("INSERT INTO blocks SELECT * FROM blocks LIMIT 1", []).unwrap();
+    let (plain, strict, watched) = (
+        Store::in_memory()?,
+        Options::new().allow_flags(["channels"]).open_in_memory()?,
+        Store::in_memory()?,
+    );
+    let _view = watched.view(ViewPlan::new(&watched.scope("")?, [0; 3], 1))?;
+    for (store, is_inline) in [(&plain, true), (&strict, false), (&watched, false)] {
+        let done = luanti::import(store, folder.file("map"), "", 2, Run::Apply, &Job::new())?;
+        assert_eq!([done.chunks, done.objects, done.replaced.chunks], [8003, 2667, 1]);
+        let info = store.snapshot()?.scope_info(&store.scope("")?)?;
+        assert_eq!([info.chunks, info.records], [8001, 2667]);
+        let chest = store.voxel(&store.scope("")?, [81, 2, 4803])?.unwrap();
+        assert!(!luanti::state_as_text(chest.state().unwrap()).unwrap().contains("apple"));
+        assert_eq!(flags(store).contains(&"inline-parts".into()), is_inline);
+        assert_sound(store);
+        assert_same(store, &plain);
+    }
+    Ok(())
+}
+
+#[test]
+fn small_parts_take_no_rows_and_salvage_declares_their_channel_anew() -> Result<()> {
+    let folder = Folder::new();
+    folder.write_map("map", true, &[([0; 3], USUAL.encode(29))]);
+    folder.ok("import w map");
+    let mut rows = read_rows(&folder.file("w"))?;
+    let count = |table| rows.iter().filter(|row| row.0 == table).count();
+    assert_eq!([count("blobs"), count("channels")], [0, 1]);
+    rows.retain(|row| !row.2.ends_with(b"param1"));
+    write_rows(&folder.file("broken"), &rows)?;
+    assert_eq!(folder.run("verify broken").status, 1);
+    folder.run("salvage broken saved");
+    let store = Store::open(folder.file("saved"))?;
+    let channel = store.snapshot()?.channel::<u8>(&store.scope("")?, "recovered/0")?;
+    assert_eq!(*store.channel_page(&channel, [0; 3])?.unwrap(), [15; 4096]);
+    assert_sound(&store);
+    Ok(())
 }
 
 #[test]

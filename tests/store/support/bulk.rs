@@ -8,7 +8,7 @@ use chunkvault::{
 };
 
 use super::dice::{Dice, page};
-use super::world::{CELLS, DISTANCE, LIGHT, PlainPage, PlainScope};
+use super::world::{CELLS, DISTANCE, LIGHT, PlainChunk, PlainPage, PlainScope};
 
 const VALUES: [u16; 6] = [0, 1, 2, FAR, 300, u16::MAX];
 /// The default of the distance.
@@ -134,6 +134,44 @@ pub fn change(
         .chunks
         .values_mut()
         .for_each(|chunk| _ = chunk.distance.take_if(|page| *page.0 == [FAR; 4096]));
+    Ok(())
+}
+
+/// Fills the empty cells as an import does, whose small parts lie in the head's row.
+pub fn import(tx: &mut Transaction<'_>, scope: &Scope, plain: &mut PlainScope) -> Result<()> {
+    let distance = tx.declare_channel(scope, DISTANCE, ChannelKind::Authored, FAR)?;
+    let light = tx.declare_channel(scope, LIGHT, ChannelKind::Derived, 0_u8)?;
+    let mut rng = fastrand::Rng::with_seed(tx.revision());
+    for at in CELLS {
+        if tx.chunk(scope, at)?.is_some() {
+            continue;
+        }
+        let mut values = |usual: [u16; 3]| match usual.get(rng.usize(..4)) {
+            Some(&only) => [only; 4096],
+            None => page(rng.u64(..256)).map(u16::from),
+        };
+        let (types, lit, far) = (values([0, 1, 300]), values([0, 15, 15]), values([FAR, FAR, 300]));
+        let types = rng.bool().then_some(types);
+        let state = rng
+            .choice([None, None, Some(&b""[..]), Some(b"swamp"), Some(b"deep lukewarm ocean")])
+            .unwrap();
+        chunkvault::internals::create_chunk(
+            tx,
+            at,
+            (types.as_ref().map(Page::from_types).as_ref(), state),
+            (&light, &lit.map(|value| value as u8)),
+            (&distance, &far),
+        )?;
+        let plain_page = |values: [u16; 4096]| PlainPage(values.into());
+        let chunk = PlainChunk {
+            page: types.map(plain_page),
+            state: state.map(Vec::from),
+            distance: (far != [FAR; 4096]).then(|| plain_page(far)),
+            ..PlainChunk::default()
+        };
+        plain.light.extend((lit != [0; 4096]).then(|| (at, plain_page(lit))));
+        plain.chunks.extend((chunk != PlainChunk::default()).then_some((at, chunk)));
+    }
     Ok(())
 }
 

@@ -73,6 +73,12 @@ impl Model {
         let intent = Intent::edit().actor(dice.below(3) as u64).recorded(recorded);
         let mut world = self.world.clone();
         let outcome = store.write_as(&intent, |tx| {
+            if self.writes_in_bulk && !recorded {
+                for (key, plain) in world.scopes.iter_mut().filter(|(_, plain)| !plain.sealed) {
+                    let scope = tx.scope(key)?;
+                    bulk::import(tx, &scope, plain)?;
+                }
+            }
             for _ in 0..=dice.below(6) {
                 if self.writes_in_bulk && dice.below(5) < 2 {
                     let key = open_scope(&world, dice);

@@ -36,7 +36,7 @@ impl<'a> StoredColumn<'a> {
         for &y in heights {
             let Some(chunk) = reader.load([x, y, z])? else { continue };
             if y == ANCHOR_Y && chunk.head().has_state() {
-                column.kept = Kept::decode(&snapshot.state_at(chunk.0.home)?)?;
+                column.kept = Kept::decode(&snapshot.state_at(chunk.head(), chunk.0.home)?)?;
             }
             let section = source.types.section(&chunk, |kind| refused.unnamed(kind));
             column.sections.extend(section.map(|section| (y, section)));

@@ -84,7 +84,11 @@ impl Transaction<'_> {
         let mut state = delta.state.as_ref().filter(|_| only.is_none());
         if let Some(Values { after, .. }) = state {
             let with_state = current.as_ref().filter(|chunk| chunk.head().has_state());
-            if with_state.map(|chunk| self.snapshot.state_at(chunk.0.home)).transpose()? != *after {
+            if with_state
+                .map(|chunk| self.snapshot.state_at(chunk.head(), chunk.0.home))
+                .transpose()?
+                != *after
+            {
                 let conflict = || Conflict::ChunkState { revision, scope: scope.clone(), at };
                 state = state.filter(|_| report.overrules(force, conflict));
             }
