@@ -51,6 +51,19 @@ fn one_unreadable_chunk_is_named_and_the_rest_are_imported() {
 }
 
 #[test]
+fn a_missing_file_or_a_broken_stream_costs_only_its_chunk() {
+    const GZIP: u8 = 1;
+    let folder = Folder::new();
+    let chunks = [(PLAIN + 128, Vec::new()), (GZIP, b"\x1f\x8b".into()), (PLAIN, named("stone"))];
+    folder.write("r.0.0.mca", region(&chunks));
+    for command in ["import w r.0.0.mca", "import whole r.0.0.mca --whole"] {
+        let ran = folder.run(&format!("{command} --json"));
+        assert!(ran.err.contains("c.0.0.mcc") && ran.err.contains("chunk 1,0"), "{ran:?}");
+        assert_eq!((ran.status, ran.json()["columns"].as_u64()), (1, Some(1)));
+    }
+}
+
+#[test]
 fn a_second_import_reuses_the_palette() {
     let folder = Folder::new();
     folder.write("r.0.0.mca", region(&[(PLAIN, named("stone"))]));

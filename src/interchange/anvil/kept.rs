@@ -30,7 +30,8 @@ pub(super) const PART_FOLDERS: [&str; 3] = ["region", "entities", "poi"];
 
 /// The chunk of a column whose state is the column's.
 pub(super) const ANCHOR_Y: i32 = 0;
-const MAGIC: &[u8] = b"mca\x02";
+const MAGIC: &[u8] = b"mca";
+const VERSION: u8 = 2;
 const TICK: Duration = Duration::from_millis(50);
 
 /// Bits of the byte that is put first into each kept section, for what was taken out of it.
@@ -64,7 +65,7 @@ pub(super) struct Kept {
 impl Kept {
     pub fn encode(&self) -> Result<Vec<u8>> {
         let (mut out, mut nbt) = (Writer::default(), Writer::default());
-        out.raw(MAGIC).flags(self.parts.each_ref().map(Option::is_some));
+        out.raw(MAGIC).byte(VERSION).flags(self.parts.each_ref().map(Option::is_some));
         out.byte(self.era as u8).signed(self.inhabited_ticks);
         out.raw(&self.blocks_digest.to_le_bytes()).raw(&self.light_digest.to_le_bytes());
         for part in self.parts.iter().flatten() {
@@ -90,7 +91,16 @@ impl Kept {
 
     /// Leaves the parts' NBT empty, and returns it as it is packed.
     fn decode_head(state: &[u8]) -> Result<Option<(Self, &[u8])>> {
-        let Some(mut state) = state.strip_prefix(MAGIC).map(Reader) else { return Ok(None) };
+        let mut state = match state.strip_prefix(MAGIC) {
+            Some([VERSION, rest @ ..]) => Reader(rest),
+            // A game's own text may begin with the same letters.
+            Some([version @ ..b' ', ..]) => {
+                return Err(Error::invalid(format_args!(
+                    "the state that its import kept has version {version}, and this build reads {VERSION}"
+                )));
+            }
+            _ => return Ok(None),
+        };
         let mut read = || {
             let (present, era) = (state.flags::<3>()?, usize::from(state.byte()?));
             let mut kept = Self {

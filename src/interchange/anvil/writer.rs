@@ -77,12 +77,12 @@ impl<'a> Writer<'a> {
         slot: Option<[i32; 2]>,
         prepared: Result<Prepared<'a>>,
     ) -> Result<()> {
-        let column = match prepared.and_then(|column| self.with_free_keys(column)) {
-            Ok(column) => column,
-            Err(error) if is_the_columns_fault(&error) => {
+        let column = match prepared.map(|column| self.with_free_keys(column)) {
+            Ok(Ok(column)) => column,
+            Ok(Err(error)) if !is_the_columns_fault(&error) => return Err(error),
+            Ok(Err(error)) | Err(error) => {
                 return self.flush().map(|()| self.note_faults(file, slot, vec![error]));
             }
-            Err(error) => return Err(error),
         };
         let is_first = !self.touched.contains(column.position);
         self.touched.insert(column.position);
@@ -273,7 +273,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Any other error ends the import.
+/// Any other error of the store's ends the import.
 fn is_the_columns_fault(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::OverLimit | ErrorKind::IdClash)
 }

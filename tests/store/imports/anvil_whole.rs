@@ -175,6 +175,12 @@ fn every_form_of_a_section_comes_back_as_it_was() {
             Some(longs([0x1111_1111_1111_1312; 256])),
         ),
         modern(3953, many_states(), Some(in_nine_bits(|block| block % 300))),
+        // A block entity in the air above, where the biome is another.
+        with(
+            full_column(16),
+            "block_entities",
+            nbt!([{ "id": "minecraft:sign", "x": 256, "y": 20, "z": 0 }]),
+        ),
         modern(3953, many_states(), Some(in_nine_bits(|block| 299 - block % 280))),
     ];
     let folder = Folder::new();

@@ -184,18 +184,19 @@ fn prepare<'a>(
         }
     }
     let number_of = |name: &str| numbers.biomes.get(name).copied().unwrap_or(0);
-    let (mut biomes, mut biome) = (biomes.into_iter().peekable(), None);
+    let biomes =
+        biomes.into_iter().filter_map(|(run, cells)| Some((run, cells?.to_page(number_of))));
+    let mut biomes = biomes.peekable();
     for (&y, section) in &mut prepared.sections {
-        while let Some((_, cells)) = biomes.next_if(|(from, _)| *from <= y) {
-            biome = cells.map(|cells| cells.to_page(number_of));
-        }
+        while biomes.next_if(|(run, _)| *run.end() < y).is_some() {}
+        let biome = biomes.peek().filter(|(run, _)| run.contains(&y)).map(|(_, page)| page);
         let Some(section) = section else { continue };
         let light = light.remove(&y).flatten();
         section.channels.extend(channels.light.as_ref().map(|channel| (channel, light)));
         if section.page.is_some() {
             section
                 .channels
-                .extend(channels.biome.as_ref().map(|channel| (channel, biome.clone())));
+                .extend(channels.biome.as_ref().map(|channel| (channel, biome.cloned())));
         }
     }
     if state.is_some() {

@@ -1,6 +1,7 @@
 //! Takes a column apart: into what the store has a place for, and what is only kept.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use crate::PAGE_BYTES;
 use crate::anvil::biomes::{BiomeArray, Cells};
@@ -25,8 +26,8 @@ pub(super) struct Split {
     pub top: Option<i32>,
     /// `None` where all is dark.
     pub light: BTreeMap<i32, Option<PackedSamples>>,
-    /// Each holds from its y up to the next.
-    pub biomes: Vec<(i32, Option<Cells>)>,
+    /// For runs of sections that have the same, from the bottom up.
+    pub biomes: Vec<(RangeInclusive<i32>, Option<Cells>)>,
     /// `None` if the terrain cannot be read, so that an earlier import of it stays.
     pub state: Option<Vec<u8>>,
     /// What cannot be read, by the index of its file.
@@ -115,12 +116,13 @@ impl Split {
         for &y in column.sections.keys().filter(|&&y| Some(y) <= self.top || y == ANCHOR_Y) {
             let container = containers.get(&y).copied();
             let source = (container, array.as_ref().and_then(|array| array.numbers_for(y)));
-            if below.replace(source) != Some(source) {
-                let cells = match source {
-                    (Some(container), _) => Cells::of_container(container),
-                    (None, numbers) => numbers.map(Cells::of_numbers),
-                };
-                self.biomes.push((y, cells));
+            let is_as_below = below.replace((y, source)) == Some((y.wrapping_sub(1), source));
+            match (self.biomes.last_mut().filter(|_| is_as_below), source) {
+                (Some((run, _)), _) => *run = *run.start()..=y,
+                (_, (Some(container), _)) => {
+                    self.biomes.push((y..=y, Cells::of_container(container)))
+                }
+                (_, (None, numbers)) => self.biomes.push((y..=y, numbers.map(Cells::of_numbers))),
             }
             column.remarks.count(
                 "Sections whose biomes cannot be read, and are only kept for an export",
