@@ -44,13 +44,7 @@ impl Indices {
     pub fn count(&self, entry: usize) -> u64 {
         match self {
             Self::Zero => PAGE_BYTES as u64,
-            Self::Bytes(indices) => {
-                // Sums that stay within a byte are added many at a time.
-                let count = |group: &[u8; 128]| {
-                    group.iter().map(|&index| u8::from(index == entry as u8)).sum::<u8>()
-                };
-                indices.as_chunks().0.iter().map(|group| u64::from(count(group))).sum()
-            }
+            Self::Bytes(indices) => count_of(indices, entry as u8),
             Self::Wide(indices) => {
                 indices.iter().filter(|&&index| usize::from(index) == entry).count() as u64
             }
@@ -66,6 +60,12 @@ impl Indices {
             _ => Page::from_types(&self.looked_up(types)).packed(),
         }
     }
+}
+
+pub(super) fn count_of(indices: &[u8; PAGE_BYTES], entry: u8) -> u64 {
+    // Sums that stay within a byte are added many at a time.
+    let count = |group: &[u8; 128]| group.iter().map(|&index| u8::from(index == entry)).sum::<u8>();
+    indices.as_chunks().0.iter().map(|group| u64::from(count(group))).sum()
 }
 
 /// Turns values into indices that count up as they first appear, and returns the palette.

@@ -22,7 +22,7 @@ impl Page {
         }
     }
 
-    /// Each entry of the palette must be in use, and come once.
+    /// If any type is above 255, each entry of the palette must be in use, and come once.
     pub(crate) fn packed_indexed(indices: &Voxels, palette: &[u16]) -> Self {
         let types = Types::Indexed { indices, palette };
         if palette.iter().any(|&kind| kind > 255) {

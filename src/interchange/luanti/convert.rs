@@ -1,20 +1,24 @@
 //! Turns map blocks into chunks and records, a batch at a time.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::batches::Rows;
 use super::block::Block;
 use super::is_solid;
+use super::objects::Object;
 use crate::error::{Error, Result};
 use crate::interchange::incoming::Incoming;
-use crate::interchange::palettes::{Indices, Palette};
+use crate::interchange::palettes::{Indices, Palette, count_of};
 use crate::limits::check_limit;
 use crate::page::{PackedSamples, Samples, position_of};
 use crate::store::AnyChannel;
 use crate::{Coord, Override, PAGE_BYTES, Page, Record, Scope, Voxel};
+
+/// A few bytes of a block can inflate to megabytes.
+const MAX_BATCH_WEIGHT: usize = 4 << 20;
+/// About what a row costs in a transaction.
+const ROW_WEIGHT: usize = 128;
 
 /// Much of a world is sky or rock, whose blocks have the same bytes. Those are decoded once.
 pub(super) struct Batch<'a> {
@@ -23,6 +27,8 @@ pub(super) struct Batch<'a> {
     /// Where each block lies, and which of those it is.
     pub blocks: Vec<(Coord, usize)>,
     pub faults: Vec<Error>,
+    /// What was too much for one commit.
+    pub rest: Option<Rows>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly all are of the large one")]
@@ -47,27 +53,42 @@ pub(super) struct Converter<'a> {
     pub types: RwLock<HashMap<String, u16>>,
 }
 
+/// The memory that it takes besides its pages.
+fn weigh(block: &Block) -> usize {
+    let states = block.states.values().map(|state| state.metadata.len());
+    let names = block.names.iter().map(|(_, name)| name.len()).sum::<usize>();
+    let rows = states.chain(block.objects.iter().map(Object::memory_bytes));
+    names + rows.map(|bytes| ROW_WEIGHT + bytes).sum::<usize>()
+}
+
 impl Converter<'_> {
-    pub fn convert(&self, Rows { bytes, blocks, faults }: Rows) -> Batch<'_> {
-        let (mut distinct, mut known) = (Vec::new(), HashMap::default());
-        let find = |(at, range): (Coord, Range<u32>)| {
-            let data = &bytes[range.start as usize..range.end as usize];
-            if let Some(&same) = known.get(data) {
-                return (at, same);
+    pub fn convert(&self, mut rows: Rows) -> Batch<'_> {
+        let (mut distinct, mut blocks) = (Vec::new(), Vec::with_capacity(rows.blocks.len()));
+        let (mut known, mut weight) = (HashMap::default(), 0);
+        for (at, range) in &rows.blocks {
+            let data = &rows.bytes[range.start as usize..range.end as usize];
+            let (index, own_weight) = known.get(data).copied().unwrap_or_else(|| {
+                let block = Block::decode(data);
+                let found = (distinct.len(), block.as_ref().map_or(0, weigh));
+                // Objects become records, whose keys name their place.
+                if block.as_ref().is_ok_and(|block| block.objects.is_empty()) {
+                    known.insert(data, found);
+                }
+                distinct.push(block.and_then(|block| match self.has_types_for(&block) {
+                    true => self.prepare(*at, block).map(Decoded::Ready),
+                    false => Ok(Decoded::Waiting(*at, block.into())),
+                }));
+                found
+            });
+            blocks.push((*at, index));
+            weight += own_weight;
+            if weight >= MAX_BATCH_WEIGHT {
+                break;
             }
-            let block = Block::decode(data);
-            // Objects become records, whose keys name their place.
-            if block.as_ref().is_ok_and(|block| block.objects.is_empty()) {
-                known.insert(data, distinct.len());
-            }
-            distinct.push(block.and_then(|block| match self.has_types_for(&block) {
-                true => self.prepare(at, block).map(Decoded::Ready),
-                false => Ok(Decoded::Waiting(at, block.into())),
-            }));
-            (at, distinct.len() - 1)
-        };
-        let blocks = blocks.into_iter().map(find).collect();
-        Batch { distinct, blocks, faults }
+        }
+        rows.blocks.drain(..blocks.len());
+        let faults = std::mem::take(&mut rows.faults);
+        Batch { distinct, blocks, faults, rest: (!rows.blocks.is_empty()).then_some(rows) }
     }
 
     pub fn has_types_for(&self, block: &Block) -> bool {
@@ -108,8 +129,35 @@ impl Converter<'_> {
         Ok(Prepared { chunk, records, solid, faults })
     }
 
+    /// The engine numbers a block's names from 0, so its ids are indices already. That will do for a
+    /// page of bytes, which need not know whether each name is in use.
+    fn usual_page(&self, block: &Block) -> Option<(Page, u64)> {
+        let (ids, known) = (block.ids.first_chunk::<PAGE_BYTES>()?, self.types.read());
+        let mut types = [None; 256];
+        let types = types.get_mut(..block.names.len())?;
+        for (id, name) in &block.names {
+            *types.get_mut(usize::from(*id))? =
+                Some(*known.get(name).filter(|&&kind| kind <= 255)?);
+        }
+        let types: Palette = types.iter().copied().collect::<Option<_>>()?;
+        let mut bytes = [0; PAGE_BYTES];
+        bytes.iter_mut().zip(ids).for_each(|(byte, &id)| *byte = id as u8);
+        let is_narrow = ids.iter().fold(0, |bits, id| bits | id) <= 255;
+        if !is_narrow
+            || usize::from(bytes.iter().fold(0, |highest, &id| id.max(highest))) >= types.len()
+        {
+            return None;
+        }
+        let hollow = block.names.iter().filter(|(_, name)| !is_solid(name));
+        let hollow: u64 = hollow.map(|(id, _)| count_of(&bytes, *id as u8)).sum();
+        Some((Page::packed_indexed(&bytes, &types), PAGE_BYTES as u64 - hollow))
+    }
+
     /// Also counts the nodes that are solid.
     fn page(&self, block: &Block) -> Result<(Page, u64)> {
+        if let Some(page) = self.usual_page(block) {
+            return Ok(page);
+        }
         let (ids, indices) = match block.ids.first_chunk() {
             Some(ids) => Indices::of(ids),
             None => (Palette::from_slice(&block.ids), Indices::Zero),

@@ -2,24 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::batches::{Rows, Sorter};
-use super::convert::{Batch, Converter, Decoded, Prepared};
+use super::convert::Converter;
 use super::database::{MAP_FILE, MapReader};
-use super::objects::SAVED_BY;
-use super::{AIR, CHANNELS, FILES, is_solid};
+use super::writer::Writer;
+use super::{CHANNELS, FILES, is_solid};
 use crate::error::{Error, Result};
 use crate::interchange::LUANTI_SCHEMA;
-use crate::interchange::incoming::{declare_channel, write_record};
-use crate::interchange::naming::Naming;
+use crate::interchange::incoming::declare_channel;
 use crate::interchange::pipeline::in_order;
-use crate::interchange::replacing::{Commits, Tally, stand_in};
+use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, WorldFolder};
-use crate::{Area, ChannelKind, Coord, Job, Replaced, Run, Scope, Store, Transaction};
-
-const MAX_LISTED_UNREADABLE: usize = 10_000;
+use crate::{ChannelKind, Job, Replaced, Run, Store};
 
 /// What an import of a Luanti world did.
 #[derive(Clone, Debug, Default)]
@@ -85,10 +81,7 @@ pub fn import(
         |name| declare_channel(&mut commits, scope, name, ChannelKind::Authored, 0_u8);
     let channels = [declare(CHANNELS[0])?, declare(CHANNELS[1])?];
     let converter = Converter { scope, channels, types: RwLock::default() };
-    let (mut naming, mut report) = (Naming::new(&commits, scope, AIR)?, Imported::default());
-    let had_records = store.snapshot()?.scope_info(scope.root())?.records > 0;
-    commits.note_if_empty(scope)?;
-
+    let mut writer = Writer::new(commits, &converter, &map.file)?;
     let produce = |hand_over: &mut dyn FnMut(Rows) -> Result<()>| {
         let (mut sorter, mut done, total) = (Sorter::default(), 0, map.estimate_count());
         let mut hand_over = |rows: Rows| {
@@ -99,45 +92,9 @@ pub fn import(
         map.each(|row| sorter.push(row, &mut hand_over))?;
         sorter.finish(&mut hand_over).and_then(|()| job.step("importing", total, total))
     };
-    let mut written = BlockSet::default();
-    let take = |Batch { distinct, blocks, faults }| {
-        faults.into_iter().for_each(|fault| report.note_fault(fault, &map.file));
-        let mut ready = Vec::with_capacity(distinct.len());
-        for decoded in distinct {
-            let prepared = match decoded {
-                Ok(Decoded::Waiting(at, block)) => {
-                    if !converter.has_types_for(&block) {
-                        let names = block.names.iter().map(|(_, name)| name.as_str());
-                        let types = naming.assign(&mut commits, names)?;
-                        converter.types.write().extend(types);
-                    }
-                    converter.prepare(at, *block)
-                }
-                Ok(Decoded::Ready(prepared)) => Ok(prepared),
-                Err(error) => Err(error),
-            };
-            ready.push(prepared);
-        }
-        let mut sound = Vec::with_capacity(blocks.len());
-        for (at, index) in blocks {
-            match &ready[index] {
-                Err(error) => report.note_fault(at_block(error, at), &map.file),
-                Ok(block) => {
-                    report.count(at, block, &map.file);
-                    sound.push((at, block, written.insert(at)));
-                }
-            }
-        }
-        commits.write(|commits, tx, tally| {
-            let is_empty = commits.has_only_our_chunks(tx);
-            tx.drafts.reserve(sound.len());
-            sound.iter().try_for_each(|&(at, block, is_first)| {
-                write_block(tx, scope, at, block, is_empty && is_first, had_records, tally)
-            })
-        })
-    };
-    in_order(threads, produce, |rows| converter.convert(rows), take)?;
+    in_order(threads, produce, |rows| converter.convert(rows), |batch| writer.write(batch))?;
 
+    let Writer { mut commits, mut report, .. } = writer;
     report.warnings = map.warnings;
     if let Some(root) = &map.world {
         let passed_over =
@@ -148,67 +105,4 @@ pub fn import(
     }
     report.names = converter.types.read().keys().filter(|name| is_solid(name)).count() as u64;
     Ok(Imported { replaced: commits.replaced, ..report })
-}
-
-/// A bit for each block, in cubes of 8³. A table without its primary key can have a block twice.
-#[derive(Default)]
-struct BlockSet(HashMap<Coord, [u64; 8]>);
-
-impl BlockSet {
-    /// Returns whether it is new.
-    fn insert(&mut self, at @ [x, y, z]: Coord) -> bool {
-        let word = &mut self.0.entry(at.map(|axis| axis >> 3)).or_default()[(z & 7) as usize];
-        let bit = 1 << ((x & 7) + 8 * (y & 7));
-        std::mem::replace(word, *word | bit) & bit == 0
-    }
-}
-
-fn at_block(error: &Error, [x, y, z]: Coord) -> Error {
-    error.clone().within(format_args!("block {x},{y},{z}"))
-}
-
-impl Imported {
-    fn count(&mut self, at: Coord, block: &Prepared<'_>, file: &Path) {
-        self.chunks += 1;
-        self.nodes += block.solid;
-        self.nodes_with_state += block.chunk.overrides.len() as u64;
-        self.objects += block.records.len() as u64;
-        block.faults.iter().for_each(|fault| self.note_fault(at_block(fault, at), file));
-    }
-
-    fn note_fault(&mut self, fault: Error, file: &Path) {
-        self.unreadable_count += 1;
-        if self.unreadable.len() < MAX_LISTED_UNREADABLE {
-            self.unreadable.push(fault.within(file.display()));
-        }
-    }
-}
-
-fn write_block(
-    tx: &mut Transaction<'_>,
-    scope: &Scope,
-    at: Coord,
-    block: &Prepared<'_>,
-    is_empty: bool,
-    had_records: bool,
-    tally: &mut Tally,
-) -> Result<()> {
-    if is_empty {
-        block.chunk.create(tx, scope, at, tally)?;
-    } else {
-        let old = tx.chunk(scope, at)?;
-        block.chunk.write(tx, scope, at, old.as_ref(), tally)?;
-    }
-    if had_records {
-        for old in tx.snapshot().records_in_area(scope, Area::new(at, at)) {
-            let old = old?;
-            let is_gone =
-                old.saved_by == SAVED_BY && block.records.iter().all(|new| new.key != old.key);
-            if is_gone && tx.cargo_of(&old.key)?.is_empty() {
-                tx.discard_record(&old.key)?;
-                tally.replaced.records += 1;
-            }
-        }
-    }
-    block.records.iter().try_for_each(|record| write_record(tx, record, tally))
 }

@@ -10,6 +10,7 @@ mod import;
 mod inflater;
 mod node_state;
 mod objects;
+mod writer;
 
 pub use export::export;
 pub use import::{Imported, import};

@@ -23,6 +23,10 @@ fn in_nodes(units: i64) -> f32 {
 }
 
 impl Object {
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.data.len()
+    }
+
     pub fn read(input: &mut Input<'_>) -> Result<Self> {
         let kind = input.u8()?;
         let position = [input.u32()?, input.u32()?, input.u32()?].map(u32::cast_signed);

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use chunkvault::internals::{read_rows, write_rows};
-use chunkvault::{Job, Options, Result, Run, Store, TypeInfo, ViewPlan, Voxel, luanti};
+use chunkvault::{Area, Job, Options, Result, Run, Store, TypeInfo, ViewPlan, Voxel, luanti};
 use rusqlite::{Connection, params};
 use serde_json::json;
 
@@ -311,6 +311,19 @@ fn blocks_that_are_alike_or_come_twice_give_the_same_world_however_they_are_writ
         assert_sound(store);
         assert_same(store, &plain);
     }
+    Ok(())
+}
+
+#[test]
+fn blocks_that_inflate_to_much_metadata_do_not_share_one_commit() -> Result<()> {
+    let (folder, store) = (Folder::new(), Store::in_memory()?);
+    let inventory = format!("{}EndInventory\n", "Empty\n".repeat(10_000)).leak();
+    let block = Block { inventory, item_x: None, ..USUAL }.encode(29);
+    folder.write_map("map", true, &Vec::from_iter((0..200).map(|x| ([x, 0, 0], block.clone()))));
+    let done = luanti::import(&store, folder.file("map"), "", 2, Run::Apply, &Job::new())?;
+    assert_eq!([done.chunks, done.nodes_with_state, done.unreadable_count], [200, 400, 0]);
+    let heads = all(store.snapshot()?.heads(&store.scope("")?, Area::ALL));
+    assert_eq!(heads[199].1.revision() - heads[0].1.revision(), 2);
     Ok(())
 }
 

@@ -1,0 +1,149 @@
+//! Writes converted blocks in place of their earlier import, and keeps the report.
+
+use std::path::Path;
+
+use foldhash::HashMap;
+
+use super::Imported;
+use super::convert::{Batch, Converter, Decoded, Prepared};
+use super::objects::SAVED_BY;
+use crate::error::{Error, Result};
+use crate::interchange::incoming::write_record;
+use crate::interchange::naming::Naming;
+use crate::interchange::replacing::{Commits, Tally};
+use crate::{Area, Coord, Scope, Transaction};
+
+const MAX_LISTED_UNREADABLE: usize = 10_000;
+
+pub(super) struct Writer<'a> {
+    pub commits: Commits<'a>,
+    pub report: Imported,
+    converter: &'a Converter<'a>,
+    file: &'a Path,
+    naming: Naming,
+    had_records: bool,
+    written: BlockSet,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(
+        mut commits: Commits<'a>,
+        converter: &'a Converter<'a>,
+        file: &'a Path,
+    ) -> Result<Self> {
+        let scope = converter.scope;
+        commits.note_if_empty(scope)?;
+        Ok(Self {
+            naming: Naming::new(&commits, scope, super::AIR)?,
+            had_records: commits.store.snapshot()?.scope_info(scope.root())?.records > 0,
+            commits,
+            report: Imported::default(),
+            converter,
+            file,
+            written: BlockSet::default(),
+        })
+    }
+
+    pub fn write(&mut self, mut batch: Batch<'a>) -> Result<()> {
+        loop {
+            batch.faults.into_iter().for_each(|fault| self.note_fault(fault));
+            let distinct = batch.distinct.into_iter().map(|block| self.with_types(block));
+            let distinct = distinct.collect::<Result<Vec<_>>>()?;
+            self.commit(&distinct, &batch.blocks)?;
+            let Some(rest) = batch.rest else { return Ok(()) };
+            batch = self.converter.convert(rest);
+        }
+    }
+
+    /// The inner error is the block's own.
+    fn with_types(&mut self, block: Result<Decoded<'a>>) -> Result<Result<Prepared<'a>>> {
+        let (at, block) = match block {
+            Ok(Decoded::Waiting(at, block)) => (at, *block),
+            Ok(Decoded::Ready(prepared)) => return Ok(Ok(prepared)),
+            Err(fault) => return Ok(Err(fault)),
+        };
+        if !self.converter.has_types_for(&block) {
+            let names = block.names.iter().map(|(_, name)| name.as_str());
+            let types = self.naming.assign(&mut self.commits, names)?;
+            self.converter.types.write().extend(types);
+        }
+        Ok(self.converter.prepare(at, block))
+    }
+
+    fn commit(
+        &mut self,
+        distinct: &[Result<Prepared<'_>>],
+        blocks: &[(Coord, usize)],
+    ) -> Result<()> {
+        let mut sound = Vec::with_capacity(blocks.len());
+        for &(at @ [x, y, z], index) in blocks {
+            let block = distinct[index].as_ref();
+            for fault in block.map_or_else(std::slice::from_ref, |block| &block.faults) {
+                self.note_fault(fault.clone().within(format_args!("block {x},{y},{z}")));
+            }
+            let Ok(block) = block else { continue };
+            self.report.chunks += 1;
+            self.report.nodes += block.solid;
+            self.report.nodes_with_state += block.chunk.overrides.len() as u64;
+            self.report.objects += block.records.len() as u64;
+            sound.push((at, block, self.written.insert(at)));
+        }
+        let (scope, had_records) = (self.converter.scope, self.had_records);
+        self.commits.write(|commits, tx, tally| {
+            let was_empty = commits.has_only_our_chunks(tx);
+            tx.drafts.reserve(sound.len());
+            for &(at, block, is_first) in &sound {
+                if was_empty && is_first {
+                    block.chunk.create(tx, scope, at, tally)?;
+                } else {
+                    let old = tx.chunk(scope, at)?;
+                    block.chunk.write(tx, scope, at, old.as_ref(), tally)?;
+                }
+                if had_records {
+                    discard_objects_that_are_gone(tx, scope, at, block, tally)?;
+                }
+                block.records.iter().try_for_each(|record| write_record(tx, record, tally))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn note_fault(&mut self, fault: Error) {
+        self.report.unreadable_count += 1;
+        if self.report.unreadable.len() < MAX_LISTED_UNREADABLE {
+            self.report.unreadable.push(fault.within(self.file.display()));
+        }
+    }
+}
+
+fn discard_objects_that_are_gone(
+    tx: &mut Transaction<'_>,
+    scope: &Scope,
+    at: Coord,
+    block: &Prepared<'_>,
+    tally: &mut Tally,
+) -> Result<()> {
+    for old in tx.snapshot().records_in_area(scope, Area::new(at, at)) {
+        let old = old?;
+        let is_gone =
+            old.saved_by == SAVED_BY && block.records.iter().all(|new| new.key != old.key);
+        if is_gone && tx.cargo_of(&old.key)?.is_empty() {
+            tx.discard_record(&old.key)?;
+            tally.replaced.records += 1;
+        }
+    }
+    Ok(())
+}
+
+/// A bit for each block, in cubes of 8³. A table without its primary key can have a block twice.
+#[derive(Default)]
+struct BlockSet(HashMap<Coord, [u64; 8]>);
+
+impl BlockSet {
+    /// Returns whether it is new.
+    fn insert(&mut self, at @ [x, y, z]: Coord) -> bool {
+        let word = &mut self.0.entry(at.map(|axis| axis >> 3)).or_default()[(z & 7) as usize];
+        let bit = 1 << ((x & 7) + 8 * (y & 7));
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+}
