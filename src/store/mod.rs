@@ -23,6 +23,8 @@ pub use access::snapshot::Snapshot;
 pub use access::transaction::Transaction;
 pub use areas::overrides::ListedOverride;
 pub use areas::prefetch::Prefetch;
+#[cfg(feature = "anvil")]
+pub(crate) use areas::unread::Unread;
 pub use boxes::field::Field;
 pub(crate) use boxes::field::Sealed;
 pub use boxes::reads::Gaps;

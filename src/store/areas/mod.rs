@@ -6,3 +6,5 @@ pub(super) mod prefetch;
 pub(super) mod reads;
 pub(super) mod rows;
 pub(super) mod scan;
+#[cfg(feature = "anvil")]
+pub(super) mod unread;

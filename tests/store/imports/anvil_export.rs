@@ -131,6 +131,28 @@ fn any_scope_with_minecrafts_names_is_exported_and_the_other_names_are_listed() 
 }
 
 #[test]
+fn chunks_in_any_corner_are_found_and_a_lost_row_does_not_pass_for_air() -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    let world = store.scope("")?;
+    let places =
+        [[-33, 0, 31], [-32, -1, 32], [31, 31, 31], [32, 0, 0], [5, -40, 5], [90_000, 3, -90_000]];
+    store.write(|tx| {
+        tx.set_type(&world, 1, Some(&TypeInfo::new("minecraft:stone", None)))?;
+        places.iter().try_for_each(|&at| tx.put_page(&world, at, &[1; 4096]))
+    })?;
+    store.close()?;
+    assert_eq!(folder.json("export w --format anvil -o out")["columns"], places.len());
+    let mut rows = chunkvault::internals::read_rows(&folder.file("w"))?;
+    rows.remove(rows.iter().position(|row| row.0 == "parts").unwrap());
+    chunkvault::internals::write_rows(&folder.file("w"), &rows)?;
+    let ran = folder.run("export w --format anvil -o short");
+    assert_says(&ran.err, &["should have 6 chunks, and has 5"]);
+    assert!(!folder.file("short").exists());
+    Ok(())
+}
+
+#[test]
 fn a_chunk_too_large_for_its_region_gets_a_file_of_its_own() {
     let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(1));
     let noise: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(1_100_000).collect();

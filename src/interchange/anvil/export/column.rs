@@ -12,6 +12,7 @@ use crate::anvil::versions::{ENTITY_FILES_FROM, Era};
 use crate::error::Result;
 use crate::interchange::nbt::Tag;
 use crate::page::index_of;
+use crate::store::Unread;
 use crate::{Coord, Record};
 
 const UNFINISHED: &str =
@@ -21,8 +22,7 @@ const UNFINISHED: &str =
 #[derive(Default)]
 pub(super) struct Task {
     pub position: [i32; 2],
-    /// The y of each of its chunks.
-    pub heights: Vec<i32>,
+    pub chunks: Vec<Unread>,
     pub records: Vec<(Coord, Record)>,
     /// Light reaches 15 blocks, so an edit next door may have changed it.
     pub is_beside_edit: bool,
@@ -35,7 +35,7 @@ pub(super) fn convert(
     is_doomed: bool,
     tally: &mut Tally,
 ) -> Result<[Option<Part>; 3]> {
-    let column = StoredColumn::read(source, task.position, &task.heights, &mut tally.refused)?;
+    let column = StoredColumn::read(source, task.position, &task.chunks, &mut tally.refused)?;
     let kept_terrain = column.kept_nbt(0).map(ChunkTags::read).transpose()?;
     let is_edited = column.is_edited(kept_terrain.as_ref());
     let blank_terrain = (kept_terrain.is_none() && column.has_terrain())

@@ -21,7 +21,7 @@ use flate2::write::GzEncoder;
 use super::kept::{self, PART_FOLDERS, dimension_key};
 use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2};
 use super::whole::biome_names;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
 use crate::interchange::pipeline::in_order;
@@ -153,15 +153,24 @@ fn export_dimension(
 ) -> Result<()> {
     let (regions, is_doomed) = (regions::list(source, job)?, AtomicBool::new(false));
     let produce = |hand_over: &mut dyn FnMut(Vec<Task>) -> Result<()>| {
+        let mut found = 0;
         for (index, &region) in (0..).zip(&regions) {
-            let mut tasks = regions::tasks(source, region)?.into_iter().peekable();
+            let tasks = regions::tasks(source, region)?;
+            found += tasks.iter().map(|task| task.chunks.len() as u64).sum::<u64>();
+            let mut tasks = tasks.into_iter().peekable();
             while let Some(first) = tasks.peek() {
                 let row = (first.position[1] & 31) as u64;
                 job.step("exporting", index * 32 + row, regions.len() as u64 * 32)?;
                 hand_over(tasks.by_ref().take(BATCH_COLUMNS).collect())?;
             }
         }
-        Ok(())
+        match source.snapshot.scope_info(source.scope)?.chunks {
+            count if count == found => Ok(()),
+            count => Err(Error::damaged(format_args!(
+                "{} should have {count} chunks, and has {found}",
+                source.scope
+            ))),
+        }
     };
     let convert = |tasks: Vec<Task>| {
         let (mut own, mut columns) = (Tally::default(), Vec::new());

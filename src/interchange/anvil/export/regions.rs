@@ -10,18 +10,20 @@ use crate::error::Result;
 use crate::interchange::refused_types::RefusedTypes;
 use crate::{Area, Coord, Job, Origin, Record};
 
+const REGION_BITS: u32 = 5;
+
 /// The x and z of each region that has a chunk or a record.
 pub(super) fn list(source: &Source<'_>, job: &Job) -> Result<BTreeSet<[i32; 2]>> {
     let (snapshot, scope, mut regions) = (source.snapshot, source.scope, BTreeSet::new());
-    let total = snapshot.scope_info(scope)?.chunks;
-    let chunks = snapshot.heads(scope, Area::ALL).map(|found| found.map(|(at, _)| Some(at)));
-    let records =
-        snapshot.records_in_area(scope, Area::ALL).map(|record| chunk_of(source, &record?));
-    for (done, at) in (0_u64..).zip(chunks.chain(records)) {
-        if done % 4096 == 0 {
-            job.step("listing regions", done.min(total), total)?;
-        }
-        regions.extend(at?.map(|[x, _, z]| [x >> 5, z >> 5]));
+    let mut done = 0_u64;
+    let mut note = |at: Option<Coord>| {
+        regions.extend(at.map(|[x, _, z]| [x >> REGION_BITS, z >> REGION_BITS]));
+        done += 1;
+        if done % 4096 == 1 { job.step("listing regions", 0, 0) } else { Ok(()) }
+    };
+    snapshot.reader(scope)?.one_of_each_cube(REGION_BITS, |at| note(Some(at)))?;
+    for record in snapshot.records_in_area(scope, Area::ALL) {
+        note(chunk_of(source, &record?)?)?;
     }
     Ok(regions)
 }
@@ -43,19 +45,19 @@ pub(super) fn tasks(source: &Source<'_>, region: [i32; 2]) -> Result<Vec<Task>> 
     let mut tasks = BTreeMap::<[i32; 2], Task>::new();
     // A column that one commit of an import wrote has no need of a closer look.
     let (mut revisions, mut suspects) = (foldhash::HashMap::default(), BTreeSet::new());
-    for found in snapshot.heads(scope, area(1)) {
-        let ([x, y, z], head) = found?;
-        tasks.entry([z, x]).or_default().heights.push(y);
+    snapshot.reader(scope)?.list_unread(area(1), |head, chunk| {
+        let [x, _, z] = chunk.at();
+        tasks.entry([z, x]).or_default().chunks.push(chunk);
         if head.authored_revision().is_some() {
             let first = *revisions.entry([x, z]).or_insert(head.revision());
             if head.origin != Origin::Imported || head.revision() != first {
                 suspects.insert([x, z]);
             }
         }
-    }
+    })?;
     for [x, z] in suspects.into_iter().filter(|_| source.light.is_some()) {
-        let heights = tasks.get(&[z, x]).map_or(&[][..], |task| &task.heights);
-        let column = StoredColumn::read(source, [x, z], heights, &mut RefusedTypes::default())?;
+        let chunks = tasks.get(&[z, x]).map_or(&[][..], |task| &task.chunks);
+        let column = StoredColumn::read(source, [x, z], chunks, &mut RefusedTypes::default())?;
         if column.is_edited(column.kept_nbt(0).map(ChunkTags::read).transpose()?.as_ref()) {
             for step in 0..9 {
                 let beside = [z.saturating_add(step / 3 - 1), x.saturating_add(step % 3 - 1)];
@@ -69,6 +71,7 @@ pub(super) fn tasks(source: &Source<'_>, region: [i32; 2]) -> Result<Vec<Task>> 
             tasks.entry([at[2], at[0]]).or_default().records.push((at, record));
         }
     }
-    let within = tasks.into_iter().filter(|([z, x], _)| [x >> 5, z >> 5] == region);
+    let within =
+        tasks.into_iter().filter(|([z, x], _)| [x >> REGION_BITS, z >> REGION_BITS] == region);
     Ok(within.map(|([z, x], task)| Task { position: [x, z], ..task }).collect())
 }

@@ -8,7 +8,7 @@ use crate::anvil::column::ChunkTags;
 use crate::anvil::kept::{ANCHOR_Y, Kept, blocks_digest};
 use crate::error::Result;
 use crate::interchange::refused_types::RefusedTypes;
-use crate::store::AnyChannel;
+use crate::store::{AnyChannel, Unread};
 use crate::{Chunk, PAGE_BYTES, Sample};
 
 pub(super) struct StoredColumn<'a> {
@@ -22,8 +22,8 @@ pub(super) struct StoredColumn<'a> {
 impl<'a> StoredColumn<'a> {
     pub fn read(
         source: &'a Source<'_>,
-        position @ [x, z]: [i32; 2],
-        heights: &[i32],
+        position: [i32; 2],
+        chunks: &[Unread],
         refused: &mut RefusedTypes,
     ) -> Result<Self> {
         let (snapshot, scope) = (source.snapshot, source.scope);
@@ -33,8 +33,8 @@ impl<'a> StoredColumn<'a> {
         let reader = snapshot.reader(scope)?;
         let channels = [&source.light, &source.biome].into_iter().flatten();
         let wanted = channels.fold(0, |bits, channel| bits | channel.info().bit());
-        for &y in heights {
-            let Some(chunk) = reader.load([x, y, z])? else { continue };
+        for chunk in chunks {
+            let (y, chunk) = (chunk.at()[1], reader.read(chunk)?);
             if y == ANCHOR_Y && chunk.head().has_state() {
                 column.kept = Kept::decode(&snapshot.state_at(chunk.head(), chunk.0.home)?)?;
             }
