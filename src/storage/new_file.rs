@@ -41,13 +41,21 @@ impl NewFile {
         Ok(Self { saver, medium, rows: Layer::default(), access: Access::ANY, file: None })
     }
 
-    /// Starts `<path>.<random>.partial`.
+    /// Starts `<path>.<random>.partial`, for so little that the one sync before it is named will do.
     pub fn beside(path: &Path) -> Result<Self> {
-        Self::copy_beside(path, Access::ANY)
+        Self::start(path, Access::ANY, |disk| Arc::new(Unsynced(disk)))
     }
 
-    /// As [`beside`](Self::beside), for a file that never allows more than `access`.
+    /// As [`beside`](Self::beside), for a file of any size that never allows more than `access`.
     pub fn copy_beside(path: &Path, access: Access) -> Result<Self> {
+        Self::start(path, access, |disk| disk)
+    }
+
+    fn start(
+        path: &Path,
+        access: Access,
+        wrap: fn(Arc<FileDisk>) -> Arc<dyn Disk>,
+    ) -> Result<Self> {
         let path = std::path::absolute(path)?;
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return Err(Error::invalid("a store needs a file name"));
@@ -60,7 +68,7 @@ impl NewFile {
         let create = |path: &Path| access.create_new(path);
         let file =
             tempfile::Builder::new().prefix(&prefix).suffix(".partial").make_in(folder, create)?;
-        let mut new = Self::on(FileDisk::of(file.as_file().try_clone()?))?;
+        let mut new = Self::on(wrap(FileDisk::of(file.as_file().try_clone()?)))?;
         (new.file, new.access) = (Some((file, path)), access);
         Ok(new)
     }
@@ -140,6 +148,30 @@ impl NewFile {
         };
         sync_folder_of(&path)?;
         Ok(old_log.map_or(Ok(()), LogFile::remove)?)
+    }
+}
+
+struct Unsynced(Arc<FileDisk>);
+
+impl Disk for Unsynced {
+    fn size(&self) -> io::Result<u64> {
+        self.0.size()
+    }
+
+    fn resize(&self, size: u64) -> io::Result<()> {
+        self.0.resize(size)
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        self.0.read(offset, out)
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.0.write(offset, bytes)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        Ok(())
     }
 }
 

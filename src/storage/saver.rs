@@ -7,6 +7,7 @@ use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
 use super::file::backend::{Backend, builder};
+use super::file::gather::Gathering;
 use super::pending::merge::Merge;
 use super::pending::stack::Stack;
 use crate::error::{Error, Result};
@@ -20,8 +21,10 @@ const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
 pub(super) struct Saver(Option<Database>);
 
 impl Saver {
-    pub fn open(backend: Backend, cache_bytes: usize) -> Result<Self> {
-        guarded(|| builder(cache_bytes).create_with_backend(backend).ours())
+    pub fn open(mut backend: Backend, memory_bytes: usize) -> Result<Self> {
+        let gathered_bytes = memory_bytes / 4;
+        backend.disk = Gathering::over(backend.disk.clone(), gathered_bytes);
+        guarded(|| builder(memory_bytes - gathered_bytes).create_with_backend(backend).ours())
             .map(|database| Self(Some(database)))
     }
 

@@ -3,6 +3,7 @@
 pub(super) mod access;
 pub(super) mod backend;
 pub(super) mod disk;
+pub(super) mod gather;
 pub(super) mod handover;
 pub(super) mod locks;
 pub(super) mod log_file;
