@@ -1,9 +1,7 @@
 //! Brings the rows of a map into spatial order, as far as a bounded memory allows. A database has
 //! them as they were last saved, and in that order the store would write its pages again and again.
 
-use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::keys::{Coord, morton};
@@ -12,15 +10,22 @@ use crate::keys::{Coord, morton};
 const STRETCH_BYTES: [usize; 3] = [1 << 20, 6 << 20, 24 << 20];
 /// A thread is handed this many blocks at a time, or fewer if they are large. They make one commit.
 const BATCH_BLOCKS: usize = 512;
-const BATCH_BYTES: usize = 1 << 16;
+const BATCH_BYTES: usize = 120 << 10;
 
 /// Blocks as the database has them.
 #[derive(Default)]
 pub(super) struct Rows {
-    pub bytes: Arc<Vec<u8>>,
-    pub blocks: Vec<(Coord, Range<u32>)>,
+    pub bytes: Vec<u8>,
+    pub blocks: Vec<(Coord, Range<usize>)>,
     /// For the rows that are no blocks.
     pub faults: Vec<Error>,
+}
+
+#[derive(Default)]
+struct Stretch {
+    bytes: Vec<u8>,
+    /// Each block's place in the spatial order, and the start and end of its bytes.
+    blocks: Vec<(u128, [usize; 2])>,
 }
 
 type Take<'a> = &'a mut dyn FnMut(Rows) -> Result<()>;
@@ -28,13 +33,11 @@ type Take<'a> = &'a mut dyn FnMut(Rows) -> Result<()>;
 /// Hands one stretch over at the pace at which it gathers the next.
 #[derive(Default)]
 pub(super) struct Sorter {
-    bytes: Vec<u8>,
-    /// Each block's place in the spatial order, and the start and end of its bytes.
-    blocks: Vec<(u128, [u32; 2])>,
-    sorted: VecDeque<Rows>,
-    /// How many are sorted so far, and how many batches the last had.
+    gathering: Stretch,
+    sorted: Stretch,
+    /// How many of the sorted blocks are handed over.
+    done: usize,
     stretches: usize,
-    batches: usize,
 }
 
 impl Sorter {
@@ -43,48 +46,48 @@ impl Sorter {
             Ok(block) => block,
             Err(fault) => return take(Rows { faults: vec![fault], ..Rows::default() }),
         };
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(data);
-        self.blocks.push((morton::encode(at), [start, self.bytes.len()].map(|at| at as u32)));
-        let stretch = STRETCH_BYTES[self.stretches.min(STRETCH_BYTES.len() - 1)];
-        let room = stretch.saturating_sub(self.bytes.len() + size_of_val(&*self.blocks));
-        let left = self.batches as u64 * room as u64 / stretch as u64;
-        self.hand_over(left as usize, take)?;
-        if room == 0 {
+        let Stretch { bytes, blocks } = &mut self.gathering;
+        blocks.push((morton::encode(at), [bytes.len(), bytes.len() + data.len()]));
+        bytes.extend_from_slice(data);
+        let full = STRETCH_BYTES[self.stretches.min(STRETCH_BYTES.len() - 1)] as u64;
+        let gathered = full.min((bytes.len() + size_of_val(&**blocks)) as u64);
+        self.hand_over((self.sorted.blocks.len() as u64 * gathered / full) as usize, take)?;
+        if gathered == full {
             self.sort();
         }
         Ok(())
     }
 
     pub fn finish(mut self, take: Take<'_>) -> Result<()> {
-        self.hand_over(0, take)?;
+        self.hand_over(self.sorted.blocks.len(), take)?;
         self.sort();
-        self.hand_over(0, take)
+        self.hand_over(self.sorted.blocks.len(), take)
     }
 
-    fn hand_over(&mut self, left: usize, take: Take<'_>) -> Result<()> {
-        self.sorted.drain(..self.sorted.len().saturating_sub(left)).try_for_each(take)
+    /// Hands whole batches over, until at least so many blocks are done.
+    fn hand_over(&mut self, due: usize, take: Take<'_>) -> Result<()> {
+        while self.done < due {
+            let mut rows = Rows { bytes: Vec::with_capacity(BATCH_BYTES), ..Rows::default() };
+            for &(code, [start, end]) in self.sorted.blocks[self.done..].iter().take(BATCH_BLOCKS) {
+                let own_start = rows.bytes.len();
+                if own_start > 0 && own_start + (end - start) > BATCH_BYTES {
+                    break;
+                }
+                rows.bytes.extend_from_slice(&self.sorted.bytes[start..end]);
+                rows.blocks.push((morton::decode(code), own_start..rows.bytes.len()));
+            }
+            self.done += rows.blocks.len();
+            take(rows)?;
+        }
+        Ok(())
     }
 
     /// Of two blocks at one place, the later stays the later.
     fn sort(&mut self) {
-        let (bytes, mut size) = (Arc::new(std::mem::take(&mut self.bytes)), 0);
-        self.blocks.sort_unstable();
-        for (code, [start, end]) in self.blocks.drain(..) {
-            if self
-                .sorted
-                .back()
-                .is_none_or(|last| last.blocks.len() == BATCH_BLOCKS || size >= BATCH_BYTES)
-            {
-                self.sorted.push_back(Rows { bytes: bytes.clone(), ..Rows::default() });
-                size = 0;
-            }
-            size += (end - start) as usize;
-            self.sorted
-                .back_mut()
-                .into_iter()
-                .for_each(|last| last.blocks.push((morton::decode(code), start..end)));
-        }
-        (self.stretches, self.batches) = (self.stretches + 1, self.sorted.len());
+        std::mem::swap(&mut self.gathering, &mut self.sorted);
+        self.gathering.bytes.clear();
+        self.gathering.blocks.clear();
+        self.sorted.blocks.sort_unstable();
+        (self.done, self.stretches) = (0, self.stretches + 1);
     }
 }

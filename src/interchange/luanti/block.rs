@@ -50,15 +50,25 @@ impl Header {
         out.extend(self.timestamp.to_be_bytes());
     }
 
+    /// A field that has all its bits set, as most do, is left out. The length tells which.
     pub fn to_state(self) -> Vec<u8> {
-        let mut state = STATE_MAGIC.into();
-        self.write(&mut state);
+        let mut state = Vec::with_capacity(STATE_MAGIC.len() + size_of::<Self>());
+        state.extend(STATE_MAGIC.iter().chain([&self.flags]));
+        for field in [&self.lighting_complete.to_be_bytes()[..], &self.timestamp.to_be_bytes()] {
+            if field.iter().any(|&byte| byte != u8::MAX) {
+                state.extend(field);
+            }
+        }
         state
     }
 
     pub fn of_state(state: &[u8]) -> Option<Self> {
-        let mut input = Input(state.strip_prefix(STATE_MAGIC)?);
-        Self::read(&mut input).ok().filter(|_| input.0.is_empty())
+        let (&flags, rest) = state.strip_prefix(STATE_MAGIC)?.split_first()?;
+        let (has_lighting, has_time, mut input) =
+            (rest.len() & 2 != 0, rest.len() & 4 != 0, Input(rest));
+        let lighting_complete = if has_lighting { input.u16().ok()? } else { u16::MAX };
+        let timestamp = if has_time { input.u32().ok()? } else { u32::MAX };
+        input.0.is_empty().then_some(Self { flags, lighting_complete, timestamp })
     }
 }
 
@@ -242,5 +252,29 @@ impl Block {
         write_count(&mut out, timers.clone().count(), "the number of timers")?;
         timers.for_each(|(index, timer)| out.extend(index.to_be_bytes().into_iter().chain(timer)));
         Ok([&[NEWEST], &compressor.compress(&out)?[..]].concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_headers_state_leaves_out_the_usual_fields() {
+        let cases = [
+            (u16::MAX, u32::MAX, &b"L\x01\x03"[..]),
+            (0xff02, u32::MAX, b"L\x01\x03\xff\x02"),
+            (u16::MAX, 9, b"L\x01\x03\0\0\0\x09"),
+            (0, 9, b"L\x01\x03\0\0\0\0\0\x09"),
+        ];
+        for (lighting_complete, timestamp, state) in cases {
+            assert_eq!(Header { flags: 3, lighting_complete, timestamp }.to_state(), state);
+            let read = Header::of_state(state).unwrap();
+            assert_eq!(
+                (read.flags, read.lighting_complete, read.timestamp),
+                (3, lighting_complete, timestamp)
+            );
+            assert!(Header::of_state(&[state, &[0]].concat()).is_none());
+        }
     }
 }

@@ -66,7 +66,7 @@ impl Converter<'_> {
         let (mut distinct, mut blocks) = (Vec::new(), Vec::with_capacity(rows.blocks.len()));
         let (mut known, mut weight) = (HashMap::default(), 0);
         for (at, range) in &rows.blocks {
-            let data = &rows.bytes[range.start as usize..range.end as usize];
+            let data = &rows.bytes[range.clone()];
             let (index, own_weight) = known.get(data).copied().unwrap_or_else(|| {
                 let block = Block::decode(data);
                 let found = (distinct.len(), block.as_ref().map_or(0, weigh));
