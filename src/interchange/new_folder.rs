@@ -101,3 +101,14 @@ fn sync_all_within(folder: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// Tells the system that the file's bytes so far are done with. Then the sync at the end has little
+/// left to wait for, and an export does not push a running game's pages out of memory. It is only a
+/// hint, so its failure means nothing.
+#[cfg(feature = "anvil")]
+pub(super) fn begin_writing_back(file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
+}

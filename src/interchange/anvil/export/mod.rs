@@ -32,7 +32,8 @@ use column::Task;
 use region_file::RegionFile;
 use types::Types;
 
-const BATCH_COLUMNS: usize = 8;
+/// A thread is handed columns until they have this many chunks, each column counting for two more.
+const BATCH_CHUNKS: usize = 128;
 const WANTED_NAMES: &str = "Minecraft needs names such as minecraft:stone or \
     minecraft:oak_log[axis=y], and in columns from before 1.13 numbers such as 17:4";
 
@@ -161,7 +162,12 @@ fn export_dimension(
             while let Some(first) = tasks.peek() {
                 let row = (first.position[1] & 31) as u64;
                 job.step("exporting", index * 32 + row, regions.len() as u64 * 32)?;
-                hand_over(tasks.by_ref().take(BATCH_COLUMNS).collect())?;
+                let (mut batch, mut chunks) = (Vec::new(), 0);
+                while let Some(task) = tasks.next_if(|_| chunks < BATCH_CHUNKS) {
+                    chunks += task.chunks.len() + 2;
+                    batch.push(task);
+                }
+                hand_over(batch)?;
             }
         }
         match source.snapshot.scope_info(source.scope)?.chunks {

@@ -9,12 +9,13 @@ use flate2::{Compress, Compression, FlushCompress, Status};
 
 use crate::anvil::region::{EXTERNAL, HEADER_SECTORS, SECTOR_BYTES};
 use crate::error::{Error, Result};
-use crate::interchange::new_folder::NewFolder;
+use crate::interchange::new_folder::{NewFolder, begin_writing_back};
 
 const ZLIB: u8 = 2;
 const SECTOR: usize = SECTOR_BYTES as usize;
 /// A length and the compression's number.
 const PREFIX_BYTES: usize = 5;
+const SECTORS_A_HINT: u32 = 256;
 
 /// With zlib, at the level that the game uses.
 pub(super) fn deflate(nbt: &[u8]) -> Result<Vec<u8>> {
@@ -65,13 +66,19 @@ impl<'a> RegionFile<'a> {
         let slot = ((x & 31) + 32 * (z & 31)) as usize;
         self.locations[slot] = (self.next_sector << 8 | sectors as u32).to_be_bytes();
         self.times[slot] = saved_at.to_be_bytes();
+        let before = self.next_sector;
         self.next_sector += sectors as u32;
+        if before / SECTORS_A_HINT != self.next_sector / SECTORS_A_HINT {
+            begin_writing_back(self.out.get_ref());
+        }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.out.rewind()?;
         self.out.write_all([self.locations, self.times].as_flattened().as_flattened())?;
-        Ok(self.out.flush()?)
+        self.out.flush()?;
+        begin_writing_back(self.out.get_ref());
+        Ok(())
     }
 }

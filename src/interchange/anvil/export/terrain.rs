@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::entities::{Item, write_list};
 use super::sections::Style;
 use super::stored::StoredColumn;
+use super::types::Section;
 use super::{Source, Tally};
 use crate::PAGE_BYTES;
 use crate::anvil::biomes::{BiomeArray, Cells};
@@ -193,8 +194,11 @@ impl Terrain<'_> {
             return;
         }
         out.list(name, nbt::COMPOUND, sections.len());
+        let air = self.source.types.air();
         for (y, kept, has_blocks) in sections {
-            self.write_section(y.unwrap_or(0), kept, has_blocks, out, tally);
+            let y = y.unwrap_or(0);
+            let blocks = has_blocks.then(|| self.column.sections.get(&y).unwrap_or(&air));
+            self.write_section(y, kept, blocks, out, tally);
             out.end();
         }
     }
@@ -203,10 +207,11 @@ impl Terrain<'_> {
         &self,
         y: i32,
         kept: Option<&Compound<'_>>,
-        has_blocks: bool,
+        blocks: Option<&Section<'_>>,
         out: &mut Out,
         tally: &mut Tally,
     ) {
+        let has_blocks = blocks.is_some();
         let (marks, fields) = kept.map_or((0, &[][..]), marks_and_fields);
         let is_verbatim = !has_blocks || marks & taken::BUT_ALL != 0 && !self.is_edited;
         let (own_palette, fields) = match fields {
@@ -227,9 +232,7 @@ impl Terrain<'_> {
                 _ => _ = out.tag(name, tag),
             }
         }
-        if !is_verbatim {
-            let air = self.source.types.air();
-            let section = self.column.sections.get(&y).unwrap_or(&air);
+        if let Some(section) = blocks.filter(|_| !is_verbatim) {
             self.style.write(
                 section,
                 own_palette.filter(|_| !self.is_edited),
