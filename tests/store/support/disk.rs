@@ -298,7 +298,15 @@ impl Recording {
 
 /// Of the writes since the last sync, any may be lost, torn, or land out of order.
 fn after_power_cut(synced: &[u8], unsynced: &[&Change], rng: &mut fastrand::Rng) -> Vec<u8> {
-    let (mut bytes, mut landing) = (synced.to_vec(), unsynced.to_vec());
+    // Each page of a long write has a fate of its own.
+    let mut pages = Vec::new();
+    for change in unsynced {
+        if let Change::Write(offset, written) = change {
+            let pieces = (*offset..).step_by(4096).zip(written.chunks(4096));
+            pages.extend(pieces.map(|(offset, page)| Change::Write(offset, page.into())));
+        }
+    }
+    let (mut bytes, mut landing) = (synced.to_vec(), Vec::from_iter(&pages));
     let [lost, torn] = [(); 2].map(|()| rng.choice([0.0, 0.0, 0.05, 0.5]).unwrap());
     rng.shuffle(&mut landing);
     landing.retain(|_| rng.f32() >= lost);
