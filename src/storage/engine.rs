@@ -124,6 +124,12 @@ impl Engine {
         &self.shared.incidents
     }
 
+    /// Has the next save to the file join its writes.
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub fn note_import(&self) {
+        self.shared.settings.has_imported.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
     pub fn held_bytes(&self) -> usize {
         self.shared.held.bytes()
     }

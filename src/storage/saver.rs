@@ -1,6 +1,7 @@
 //! The writing handle: moves pending rows into the file in one durable commit.
 
 use std::ops::{Bound, RangeInclusive};
+use std::sync::Arc;
 
 use redb::{CompactionMode, Database, ReadableTable, WriteTransaction};
 
@@ -18,14 +19,17 @@ use crate::format::{Format, Table};
 /// After this many new rows in a row, more are likely, and a cursor inserts them faster.
 const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
 
-pub(super) struct Saver(Option<Database>);
+pub(super) struct Saver {
+    database: Option<Database>,
+    pub disk: Arc<Gathering>,
+}
 
 impl Saver {
-    pub fn open(mut backend: Backend, memory_bytes: usize) -> Result<Self> {
-        let gathered_bytes = memory_bytes / 4;
-        backend.disk = Gathering::over(backend.disk.clone(), gathered_bytes);
-        guarded(|| builder(memory_bytes - gathered_bytes).create_with_backend(backend).ours())
-            .map(|database| Self(Some(database)))
+    pub fn open(mut backend: Backend, cache_bytes: usize) -> Result<Self> {
+        let disk = Gathering::over(backend.disk.clone());
+        backend.disk = disk.clone();
+        guarded(|| builder(cache_bytes).create_with_backend(backend).ours())
+            .map(|database| Self { database: Some(database), disk })
     }
 
     /// Makes the tables that every file has.
@@ -82,7 +86,7 @@ impl Saver {
     fn commit(&self, change: impl FnOnce(&WriteTransaction) -> Result<()>) -> Result<()> {
         guarded(|| {
             let mut transaction =
-                self.0.as_ref().ok_or_else(Error::closed)?.begin_write().ours()?;
+                self.database.as_ref().ok_or_else(Error::closed)?.begin_write().ours()?;
             transaction.set_quick_repair(true);
             change(&transaction)?;
             transaction.commit().ours()
@@ -91,12 +95,12 @@ impl Saver {
 
     /// Packs the pages and cuts off the free space. No reader may be open.
     pub fn shrink(&mut self) -> Result<()> {
-        let database = self.0.as_mut().ok_or_else(Error::closed)?;
+        let database = self.database.as_mut().ok_or_else(Error::closed)?;
         guarded(|| database.compact(CompactionMode::Maximum).ours().map(drop))
     }
 
     pub fn close(&mut self) -> Result<()> {
-        guarded(|| self.0.take().map_or(Ok(()), Database::close).ours())
+        guarded(|| self.database.take().map_or(Ok(()), Database::close).ours())
     }
 }
 

@@ -46,6 +46,8 @@ pub(crate) struct Settings {
     pub pending_bytes: usize,
     pub read_cache_bytes: usize,
     pub write_cache_bytes: usize,
+    /// Whether a world's import has made chunks since the file was last written to.
+    pub has_imported: Arc<std::sync::atomic::AtomicBool>,
     pub on_status: Option<StatusObserver>,
 }
 

@@ -312,6 +312,7 @@ impl Options {
             pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },
             read_cache_bytes: eighth,
             write_cache_bytes: eighth,
+            has_imported: Arc::default(),
             on_status: self.on_status.clone(),
         }
     }

@@ -1,9 +1,13 @@
 //! Joins redb's writes of neighbouring pages. It makes them one by one and in no order, which costs
 //! the system several times as much, both to take them and to sync them.
+//!
+//! It is only for imports. Linux caches what one write brings as one unit, and a later write of a
+//! single page in it takes longer, and counts as all of it. A running game makes many of those.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
@@ -17,7 +21,7 @@ const MAX_JOINED_BYTES: usize = 128 << 10;
 /// from a later call, at the latest from the commit's sync.
 pub(in crate::storage) struct Gathering {
     disk: Arc<dyn Disk>,
-    room: usize,
+    room: AtomicUsize,
     held: Mutex<Held>,
 }
 
@@ -52,9 +56,13 @@ impl Held {
 }
 
 impl Gathering {
-    /// It holds at most `room` bytes.
-    pub fn over(disk: Arc<dyn Disk>, room: usize) -> Arc<Self> {
-        Arc::new(Self { disk, room, held: Mutex::default() })
+    pub fn over(disk: Arc<dyn Disk>) -> Arc<Self> {
+        Arc::new(Self { disk, room: AtomicUsize::new(0), held: Mutex::default() })
+    }
+
+    /// How many bytes it may hold. With none, as at first, each write goes straight through.
+    pub fn set_room(&self, bytes: usize) {
+        self.room.store(bytes, Ordering::Relaxed);
     }
 
     fn released(&self) -> io::Result<&dyn Disk> {
@@ -77,11 +85,12 @@ impl Disk for Gathering {
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        if offset < FIRST_PAGE || bytes.len() > MAX_JOINED_BYTES.min(self.room) {
+        let room = self.room.load(Ordering::Relaxed);
+        if offset < FIRST_PAGE || bytes.len() > MAX_JOINED_BYTES.min(room) {
             return self.released()?.write(offset, bytes);
         }
         let mut held = self.held.lock();
-        if held.bytes + bytes.len() > self.room || held.overlaps(offset, bytes.len()) {
+        if held.bytes + bytes.len() > room || held.overlaps(offset, bytes.len()) {
             held.release(&*self.disk)?;
         }
         held.bytes += bytes.len();
@@ -103,7 +112,8 @@ mod tests {
     fn reads_see_every_write_and_a_header_or_a_sync_comes_after_all_before_it() {
         const SIZE: usize = 1 << 18;
         let (mut rng, below) = (fastrand::Rng::with_seed(9), Arc::new(MemoryDisk::default()));
-        let (disk, mut expected) = (Gathering::over(below.clone(), 100_000), vec![0; SIZE]);
+        let (disk, mut expected) = (Gathering::over(below.clone()), vec![0; SIZE]);
+        disk.set_room(100_000);
         disk.resize(SIZE as u64).unwrap();
         let read = |disk: &dyn Disk, start: usize, length| {
             let mut bytes = vec![0; length];

@@ -82,9 +82,11 @@ impl Checkpoints {
     }
 
     fn take_saver(&mut self, settings: &Settings) -> Result<Saver> {
-        self.saver
-            .take()
-            .map_or_else(|| open_saver(settings, &self.medium, &mut self.ownership), Ok)
+        let open = || open_saver(settings, &self.medium, &mut self.ownership);
+        let saver = self.saver.take().map_or_else(open, Ok)?;
+        let is_import = settings.has_imported.swap(false, Ordering::Relaxed);
+        saver.disk.set_room(if is_import { settings.write_cache_bytes / 4 } else { 0 });
+        Ok(saver)
     }
 
     pub fn save(&mut self, settings: &Settings, rows: &Stack, goal: Goal) -> Result<()> {

@@ -58,6 +58,7 @@ impl Transaction<'_> {
         if !is_authored && chunk.stored_channels().next().is_none() {
             return Ok(());
         }
+        self.snapshot.core.engine.note_import();
         self.attempt(|tx| {
             check_plane(tx.writable(scope)?.planar, scope, at)?;
             let home = Home { grid: scope.number(), id: scope.runtime_id(at)? };
