@@ -1,5 +1,5 @@
 //! `tests/data/format-1-flags` holds a crashed store with its log, a push and a chunk on the wire, which
-//! between them use every flag that came after format 1 was frozen. They are never written anew.
+//! between them use every later flag but `inline-parts`. They are never written anew.
 
 use std::fmt::Write;
 use std::path::Path;
