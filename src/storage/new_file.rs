@@ -36,8 +36,8 @@ pub(crate) struct NewFile {
 impl NewFile {
     pub fn on(disk: Arc<dyn Disk>) -> Result<Self> {
         let medium = Medium::private(disk);
-        let saver = Saver::open(medium.backend(true)?, CACHE_BYTES)?;
-        saver.create_tables()?;
+        let mut saver = Saver::open(medium.backend(true)?, CACHE_BYTES)?;
+        saver.is_for_new_file = true;
         Ok(Self { saver, medium, rows: Layer::default(), access: Access::ANY, file: None })
     }
 

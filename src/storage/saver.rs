@@ -22,19 +22,19 @@ const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
 pub(super) struct Saver {
     database: Option<Database>,
     pub disk: Arc<Gathering>,
+    /// Each save first makes the tables that every file has.
+    pub is_for_new_file: bool,
 }
 
 impl Saver {
     pub fn open(mut backend: Backend, cache_bytes: usize) -> Result<Self> {
         let disk = Gathering::over(backend.disk.clone());
         backend.disk = disk.clone();
-        guarded(|| builder(cache_bytes).create_with_backend(backend).ours())
-            .map(|database| Self { database: Some(database), disk })
-    }
-
-    /// Makes the tables that every file has.
-    pub fn create_tables(&self) -> Result<()> {
-        self.commit(|transaction| create_tables(transaction, &Format::default()))
+        guarded(|| builder(cache_bytes).create_with_backend(backend).ours()).map(|database| Self {
+            database: Some(database),
+            disk,
+            is_for_new_file: false,
+        })
     }
 
     /// Saves the rows and the revisions, if the file is at one of the `expected` revisions. With a
@@ -47,6 +47,9 @@ impl Saver {
         expected: RangeInclusive<u64>,
     ) -> Result<()> {
         self.commit(|transaction| {
+            if self.is_for_new_file {
+                create_tables(transaction, &Format::default())?;
+            }
             let mut format = rows.changes(Table::Meta, meta::FORMAT);
             if let Some(row) =
                 format.next_if(|key| key == meta::FORMAT).and_then(|(_, change)| change.value())

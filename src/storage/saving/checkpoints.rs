@@ -26,11 +26,14 @@ pub(super) struct Goal {
     pub revision: u64,
     /// Where its log goes on, if it is to have one.
     pub mark: Option<Mark>,
+    /// No commit can follow, so the reservation is given back, which marks a clean close.
+    pub is_last: bool,
 }
 
 impl Goal {
     fn revisions(self) -> Revisions {
-        Revisions { saved: self.revision, reserved: self.revision + RESERVED_REVISIONS }
+        let ahead = if self.is_last { 0 } else { RESERVED_REVISIONS };
+        Revisions { saved: self.revision, reserved: self.revision + ahead }
     }
 }
 
@@ -65,8 +68,10 @@ impl Checkpoints {
         mut ownership: Ownership,
         (found, rows, revision): (u64, &Stack, u64),
     ) -> Result<Self> {
-        let (saver, reached) =
-            (open_saver(settings, &medium, &mut ownership)?, Goal { revision, mark: None });
+        let (saver, reached) = (
+            open_saver(settings, &medium, &mut ownership)?,
+            Goal { revision, mark: None, is_last: false },
+        );
         saver.save(rows, reached.revisions(), None, found..=found)?;
         let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
         Ok(Self {
@@ -158,13 +163,15 @@ impl Checkpoints {
         self.reader.base()
     }
 
-    /// Lets go of the file. With `is_whole` it gives back the reservation, which marks a clean close.
+    /// Lets go of the file. With `is_whole` it is marked as closed cleanly.
     pub fn close(&mut self, is_whole: bool) -> Result<()> {
         let _ = self.finish();
         self.reader.close();
-        let Some(saver) = self.saver.take().filter(|_| is_whole) else { return Ok(()) };
-        let saved = self.reached.revision;
-        saver.save(&Stack::default(), Revisions { saved, reserved: saved }, None, saved..=saved)
+        let Some(saver) = self.saver.take().filter(|_| is_whole && !self.reached.is_last) else {
+            return Ok(());
+        };
+        let last = Goal { is_last: true, ..self.reached };
+        saver.save(&Stack::default(), last.revisions(), None, last.revision..=last.revision)
     }
 }
 

@@ -40,6 +40,8 @@ pub(in crate::storage) struct Writer {
     pub(super) durable: u64,
     /// The last revision that was taken from the commits.
     taken: u64,
+    /// Whether the store was closing then, so that no more can come.
+    has_taken_all: bool,
     /// Set until all is in the file and the log is gone.
     pub(super) must_settle: bool,
     pub(super) saved_at: Option<Instant>,
@@ -93,6 +95,7 @@ impl Writer {
             unsaved,
             durable: revision,
             taken: revision,
+            has_taken_all: false,
             must_settle: false,
             saved_at: None,
             log_pause: None,
@@ -103,6 +106,7 @@ impl Writer {
     /// Takes over the commits so far.
     pub(super) fn take_commits(&mut self, queue: &mut Queue) -> Result<()> {
         let current = self.shared.current()?;
+        self.has_taken_all = queue.closing;
         if current.revision > self.taken {
             self.unsaved.append(&current.active);
             (self.taken, queue.bulk_bytes) = (current.revision, 0);
@@ -212,7 +216,8 @@ impl Writer {
         let mark = self.log.as_ref().filter(|_| wants_log).map(Appender::mark);
         let (settings, rows) = (&self.shared.settings, self.rows());
         self.must_settle = true;
-        self.file.save(settings, &rows, Goal { revision: self.taken, mark })?;
+        let is_last = self.has_taken_all && mark.is_none();
+        self.file.save(settings, &rows, Goal { revision: self.taken, mark, is_last })?;
         self.saved_at = if self.has_unsaved() { Some(Instant::now()) } else { self.saved_at };
         self.durable = self.taken;
         let base = self.shared.with_held_rows(self.file.base(settings)?, &rows, self.taken);
@@ -229,7 +234,8 @@ impl Writer {
 
     /// Starts to move what is in the log into the file, on another thread.
     pub(super) fn begin_checkpoint(&mut self) {
-        let goal = Goal { revision: self.durable, mark: self.log.as_ref().map(Appender::mark) };
+        let mark = self.log.as_ref().map(Appender::mark);
+        let goal = Goal { revision: self.durable, mark, is_last: false };
         self.moving.append(&std::mem::take(&mut self.logged));
         if let Err(error) = self.file.begin(&self.shared, self.moving.clone(), goal) {
             self.checkpoint_failed(error);
