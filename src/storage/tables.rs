@@ -9,7 +9,7 @@ use redb::ReadableTable;
 use super::base::{Base, TableSize};
 use super::failure::{Ours, guarded, unguarded};
 use super::held::HeldRows;
-use super::pending::change::hash_of;
+use super::pending::change::{Change, hash_of};
 use super::pending::layer::Layer;
 use super::pending::merge::Merge;
 use super::pending::run::Run;
@@ -33,6 +33,12 @@ pub(super) struct Published {
 impl Published {
     pub fn pending_bytes(&self) -> usize {
         self.active.bytes() + self.taken.bytes()
+    }
+
+    #[inline]
+    fn get(&self, table: Table, key: &[u8], hash: u64) -> Option<Change<'_>> {
+        let stacks = [&self.active, &self.taken, &self.base.mask];
+        stacks.into_iter().find_map(|stack| stack.get(table, key, hash))
     }
 
     #[inline]
@@ -126,9 +132,7 @@ impl Tables {
     ) -> Result<Option<T>> {
         let hash = hash_of(table as u8, key);
         let staged = self.staged.as_ref().and_then(|staged| staged.get(table, key, hash));
-        if let Some(change) = staged
-            .or_else(|| self.published.newest_first().find_map(|run| run.get(table, key, hash)))
-        {
+        if let Some(change) = staged.or_else(|| self.published.get(table, key, hash)) {
             return change.value().map(decode).transpose();
         }
         if let Some(held) = self.held(table, key, None) {

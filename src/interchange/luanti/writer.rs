@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
         let (scope, had_records) = (self.converter.scope, self.had_records);
         self.commits.write(|commits, tx, tally| {
             let was_empty = commits.has_only_our_chunks(tx);
-            tx.drafts.reserve(sound.len());
+            tx.reserve_chunks(sound.len());
             for &(at, block, is_first) in &sound {
                 if was_empty && is_first {
                     block.chunk.create(tx, scope, at, tally)?;

@@ -16,6 +16,8 @@ use crate::format::Table;
 /// Past this the buffer is sorted, which also lets go of the rows that were written over.
 const OPEN_BYTES: usize = 4 << 20;
 const FIRST_BUFFER_BYTES: usize = 2048;
+/// A smaller buffer is copied into order, so that the log can take it as it is.
+const TAKE_OVER_FROM_BYTES: usize = 16 << 10;
 /// A merge needs this much memory a second time.
 const MERGE_BYTES: usize = 32 << 20;
 
@@ -28,6 +30,8 @@ pub(crate) struct Layer {
     index: HashTable<(u32, u32)>,
     /// A bit for each table that has rows in the buffer.
     open_tables: u32,
+    /// Whether the buffer has rows that were written over, which a copy leaves behind.
+    has_dead_rows: bool,
     /// The buffer as a run, once a reader has needed that.
     sorted: OnceLock<Arc<Run>>,
     sealed: Stack,
@@ -49,6 +53,14 @@ impl Layer {
         self.set(table, key, Change::Delete);
     }
 
+    /// Spares the buffer its growing, for so many more rows with so many bytes.
+    #[cfg(feature = "luanti")]
+    pub fn reserve(&mut self, rows: usize, bytes: usize) {
+        self.open.bytes.reserve(bytes);
+        self.starts.reserve(rows);
+        self.index.reserve(rows, |&(half, _)| doubled(half));
+    }
+
     fn set(&mut self, table: Table, key: &[u8], change: Change<'_>) {
         if self.sorted.get().is_some() || self.open.bytes.len() >= OPEN_BYTES {
             self.seal();
@@ -65,6 +77,7 @@ impl Layer {
         };
         let old = match self.index.entry(doubled(half), is_same, |&(half, _)| doubled(half)) {
             Entry::Occupied(entry) => {
+                self.has_dead_rows = true;
                 Some(open.at(std::mem::replace(&mut starts[entry.get().1 as usize], start)).change)
             }
             Entry::Vacant(entry) => {
@@ -85,9 +98,15 @@ impl Layer {
         (!self.index.is_empty()).then(|| self.sorted.get_or_init(|| self.sort().into()))
     }
 
+    fn sort(&self) -> Run {
+        let mut run = RunBuilder::new(self.starts.len(), self.open.bytes.len());
+        self.order().for_each(|start| run.push(self.open.at(start)));
+        run.finish()
+    }
+
     /// Most keys differ within their first bytes, which compare quickly as numbers. And rows mostly
     /// come in the order of their keys, which a stable sort makes use of.
-    fn sort(&self) -> Run {
+    fn order(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
         let with_prefix = |&start: &u32| {
             let ((table, key), mut prefix) = (self.open.key_at(start), [[0; 16]; 2]);
             let (bytes, length) = (prefix.as_flattened_mut(), key.len().min(27));
@@ -103,15 +122,22 @@ impl Layer {
         {
             tied.sort_by_key(|&(_, start)| self.open.key_at(start as u32));
         }
-        let mut run = RunBuilder::new(order.len(), self.open.bytes.len());
-        order.into_iter().for_each(|(_, start)| run.push(self.open.at(start as u32)));
-        run.finish()
+        order.into_iter().map(|(_, start)| start as u32)
     }
 
     fn seal(&mut self) {
-        if let Some(run) = self.sorted().cloned() {
-            (self.open, self.starts, self.index, self.open_tables, self.sorted) =
-                Default::default();
+        let can_take_over = self.open.bytes.len() >= TAKE_OVER_FROM_BYTES
+            && !self.has_dead_rows
+            && self.sorted.get().is_none();
+        let run = if can_take_over {
+            let order = self.order();
+            Some(Run::around(std::mem::take(&mut self.open), order).into())
+        } else {
+            self.sorted().cloned()
+        };
+        if let Some(run) = run {
+            (self.open, self.starts, self.index, self.sorted) = Default::default();
+            (self.open_tables, self.has_dead_rows) = (0, false);
             self.sealed.push(run);
             self.sealed.tidy(MERGE_BYTES);
         }
@@ -151,7 +177,7 @@ impl Layer {
         };
         match self.index.find(doubled(half), is_same) {
             Some(&(_, place)) => Some(self.open.at(start(place)).change),
-            None => self.sealed.newest_first().find_map(|run| run.get(table, key, hash)),
+            None => self.sealed.get(table, key, hash),
         }
     }
 
@@ -235,6 +261,34 @@ mod tests {
                 listed(Merge::new([&framed].into_iter(), table, &[])),
                 expected(&map, table, &[])
             );
+        }
+    }
+
+    #[test]
+    fn a_buffer_that_is_taken_over_reads_and_is_framed_in_the_order_of_its_keys() {
+        let (mut layer, mut numbers) = (Layer::default(), Vec::from_iter(0..2000_u32));
+        fastrand::Rng::with_seed(2).shuffle(&mut numbers);
+        let table_of = |number: u32| [Table::Channels, Table::Parts][number as usize % 2];
+        for number in numbers {
+            layer.put(table_of(number), &number.to_be_bytes(), &number.to_le_bytes());
+        }
+        let taken_over = layer.into_stack();
+        assert!(taken_over.newest_first().all(|run| run.as_frame().is_none()));
+        let mut framed = Stack::default();
+        framed.push(Run::from_frame(taken_over.flattened().as_frame().unwrap()).unwrap().into());
+        for stack in [taken_over, framed] {
+            let mut listings = [0, 1].map(|number| stack.changes(table_of(number), &[]));
+            for number in 0..2000_u32 {
+                let (table, key) = (table_of(number), number.to_be_bytes());
+                let (listed, change) = listings[number as usize % 2].next_if(|_| true).unwrap();
+                let found = stack.get(table, &key, hash_of(table as u8, &key)).unwrap();
+                assert_eq!(listed, key);
+                assert_eq!(
+                    [change, found].map(Change::value),
+                    [Some(&number.to_le_bytes()[..]); 2]
+                );
+            }
+            assert!(listings.iter().all(Merge::is_empty));
         }
     }
 }

@@ -15,6 +15,8 @@ pub(crate) struct Run {
     tables: u32,
     /// A Bloom filter, since most lookups are for keys that a run does not have.
     filter: Vec<u64>,
+    /// Whether the rows lie in their buffer as they came, and only `starts` has their order.
+    is_scattered: bool,
 }
 
 /// Takes rows in their order.
@@ -30,12 +32,8 @@ impl RunBuilder {
 
     #[inline]
     pub fn push(&mut self, row: Row<'_>) {
-        let run = &mut self.0;
-        let (word, bits) = run.filter_bits(hash_of(row.table, row.key));
-        run.filter[word] |= bits;
-        run.tables |= 1 << row.table;
-        run.starts.push(run.rows.push(row));
-        run.ends[usize::from(row.table)] = run.starts.len() as u32;
+        let start = self.0.rows.push(row);
+        self.0.list(start, row.table, hash_of(row.table, row.key));
     }
 
     pub fn finish(self) -> Run {
@@ -52,6 +50,25 @@ impl RunBuilder {
 }
 
 impl Run {
+    /// Takes the buffer over without copying it. `order` has the starts of the rows that count.
+    pub(super) fn around(rows: Rows, order: impl ExactSizeIterator<Item = u32>) -> Self {
+        let mut run = Self { rows, is_scattered: true, ..RunBuilder::new(order.len(), 0).0 };
+        for start in order {
+            let (table, key) = run.rows.key_at(start);
+            run.list(start, table, hash_of(table, key));
+        }
+        RunBuilder(run).finish()
+    }
+
+    #[inline]
+    fn list(&mut self, start: u32, table: u8, hash: u64) {
+        let (word, bits) = self.filter_bits(hash);
+        self.filter[word] |= bits;
+        self.tables |= 1 << table;
+        self.starts.push(start);
+        self.ends[usize::from(table)] = self.starts.len() as u32;
+    }
+
     /// `None` unless the bytes are rows in order. Those of tables that a later build has added are
     /// left out: its format flags say whether that will do.
     pub fn from_frame(mut body: &[u8]) -> Option<Self> {
@@ -71,9 +88,9 @@ impl Run {
         Some(run.finish())
     }
 
-    /// The body of a frame, if no value is deferred.
+    /// The body of a frame, if the rows lie in order and no value is deferred.
     pub fn as_frame(&self) -> Option<&[u8]> {
-        (!self.rows.has_deferred()).then_some(&self.rows.bytes)
+        (!self.is_scattered && !self.rows.has_deferred()).then_some(&self.rows.bytes)
     }
 
     #[inline]
@@ -113,6 +130,10 @@ impl Run {
         let is_before = |&start: &u32| self.rows.key_at(start).1 < first;
         let skipped = if first.is_empty() { 0 } else { starts.partition_point(is_before) };
         Cursor { rows: &self.rows, starts: starts[skipped..].iter() }
+    }
+
+    pub(super) fn tables(&self) -> u32 {
+        self.tables
     }
 
     pub fn row_count(&self) -> usize {

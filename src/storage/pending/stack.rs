@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::change::Change;
 use super::merge::{Merge, Values, merged};
 use super::run::Run;
 use crate::format::Table;
@@ -17,17 +18,21 @@ pub(crate) struct Stack {
     /// Oldest first.
     runs: Vec<Arc<Run>>,
     bytes: usize,
+    /// A bit for each table that has rows.
+    tables: u32,
 }
 
 impl Stack {
     pub fn push(&mut self, run: Arc<Run>) {
         self.bytes += run.memory_bytes();
+        self.tables |= run.tables();
         self.runs.push(run);
     }
 
     pub fn append(&mut self, newer: &Self) {
         self.runs.extend_from_slice(&newer.runs);
         self.bytes += newer.bytes;
+        self.tables |= newer.tables;
     }
 
     /// Merges the newest runs if that is due, and copies at most `most_bytes` for it. A run joins
@@ -64,6 +69,20 @@ impl Stack {
     #[inline]
     pub fn newest_first(&self) -> impl Iterator<Item = &Run> + Clone {
         self.runs.iter().rev().map(|run| &**run)
+    }
+
+    /// The newest change to a row.
+    #[inline]
+    pub(in crate::storage) fn get(
+        &self,
+        table: Table,
+        key: &[u8],
+        hash: u64,
+    ) -> Option<Change<'_>> {
+        if self.tables >> table as u8 & 1 == 0 {
+            return None;
+        }
+        self.newest_first().find_map(|run| run.get(table, key, hash))
     }
 
     pub fn changes(&self, table: Table, from: &[u8]) -> Merge<'_> {

@@ -44,6 +44,14 @@ impl Transaction<'_> {
         !self.intent.recorded && self.snapshot.core.views.is_empty()
     }
 
+    /// Makes room for so many new chunks at once.
+    #[cfg(feature = "luanti")]
+    pub(crate) fn reserve_chunks(&mut self, count: usize) {
+        const USUAL_ROW_BYTES: usize = 256;
+        self.drafts.reserve(count);
+        self.snapshot.tables.staged().reserve(count + count / 2, count * USUAL_ROW_BYTES);
+    }
+
     /// As [`update_chunk`](Self::update_chunk), without looking for an old chunk, so the caller must
     /// know that there is none. The rows are written at once, and the chunk is never in memory.
     pub(crate) fn create_chunk(
