@@ -32,6 +32,13 @@ impl Indices {
         (index_in_first_order(&mut *wide).into(), Self::Wide(wide))
     }
 
+    #[cfg(feature = "anvil")]
+    pub fn of_bytes(mut values: Box<[u8; PAGE_BYTES]>) -> (Palette, Self) {
+        let palette = crate::page::index_bytes(&mut values);
+        let indices = if palette.len() == 1 { Self::Zero } else { Self::Bytes(values) };
+        (palette, indices)
+    }
+
     pub fn looked_up(&self, palette: &[u16]) -> Grid {
         match self {
             Self::Zero => [palette[0]; PAGE_BYTES],
@@ -52,11 +59,11 @@ impl Indices {
     }
 
     /// A [packed](Page::packed) page of the types that the entries have.
-    pub fn to_page(&self, types: &[u16]) -> Page {
+    pub fn into_page(self, types: &[u16]) -> Page {
         let has_twins = || (1..types.len()).any(|end| types[..end].contains(&types[end]));
         match self {
             Self::Zero => Page::packed_uniform(types[0]),
-            Self::Bytes(indices) if !has_twins() => Page::packed_indexed(indices, types),
+            Self::Bytes(mut indices) if !has_twins() => Page::packed_indexed(&mut indices, types),
             _ => Page::from_types(&self.looked_up(types)).packed(),
         }
     }

@@ -15,6 +15,10 @@ pub(super) trait Planes: Copy {
     fn index(self, types: &WideVoxels, indices: &mut Voxels) -> Option<Palette>;
     /// Copies a part of a page, with each index replaced by its type. No index is past the palette.
     fn look_up(self, indices: &Voxels, palette: &[u16], window: &Window, out: &mut [u16]);
+    /// The bytes that a page has, in the order of their first voxels.
+    fn distinct(self, bytes: &Voxels) -> Palette;
+    /// Replaces each byte by its entry in the table.
+    fn translate(self, bytes: &mut Voxels, table: &[u8; 256]);
     /// For each bit, highest first, a mask of the row's values that have it.
     fn bit_masks(self, row: &Row) -> [u16; 8];
     /// The row of the last few of its `bit_masks`, the others being 0.
@@ -29,6 +33,12 @@ pub(crate) struct Kernels {
     pub(super) decode: fn(&[u8], &mut Deltas, &mut Voxels) -> Option<()>,
     pub(super) index: fn(&WideVoxels, &mut Voxels) -> Option<Palette>,
     pub(super) widen: fn(Types<'_>, &Window, &mut [u16]),
+    #[cfg_attr(not(feature = "anvil"), expect(dead_code))]
+    pub(super) distinct: fn(&Voxels) -> Palette,
+    #[cfg_attr(not(any(feature = "anvil", feature = "luanti")), expect(dead_code))]
+    pub(super) translate: fn(&mut Voxels, &[u8; 256]),
+    #[cfg_attr(not(feature = "luanti"), expect(dead_code))]
+    pub(super) narrow: fn(&WideVoxels, &mut Voxels) -> u16,
     pub(super) highest: fn(&Voxels) -> u8,
     pub(super) pack_bits: fn(&Voxels, &mut Vec<u8>),
     pub(super) unpack_bits: for<'a> fn(&'a [u8], &mut Voxels) -> Option<&'a [u8]>,
@@ -58,4 +68,12 @@ pub(super) fn widen(code: impl Planes, types: Types<'_>, window: &Window, out: &
 #[inline(always)]
 pub(super) fn highest(bytes: &Voxels) -> u8 {
     bytes.iter().fold(0, |highest, &byte| highest.max(byte))
+}
+
+#[inline(always)]
+pub(super) fn narrow(values: &WideVoxels, bytes: &mut Voxels) -> u16 {
+    bytes.iter_mut().zip(values).fold(0, |highest, (byte, &value)| {
+        *byte = value as u8;
+        highest.max(value)
+    })
 }

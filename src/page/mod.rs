@@ -9,6 +9,8 @@ mod neon;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 mod packed;
 mod range_coder;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod renumber;
 mod row_delta;
 mod samples;
 mod scalar;
@@ -28,6 +30,10 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use halve::{halve_into, seen_from_above};
+#[cfg(feature = "anvil")]
+pub(crate) use packed::index_bytes;
+#[cfg(feature = "luanti")]
+pub(crate) use packed::narrow;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) use packed::{PackedSamples, index_values};
 pub use samples::Sample;

@@ -10,6 +10,9 @@ pub(super) const KERNELS: Kernels = Kernels {
     decode: |body, deltas, page| row_delta::decode(Scalar, body, deltas, page),
     index: |types, indices| Scalar.index(types, indices),
     widen: |types, window, out| kernels::widen(Scalar, types, window, out),
+    distinct: |bytes| Scalar.distinct(bytes),
+    translate: |bytes, table| Scalar.translate(bytes, table),
+    narrow: kernels::narrow,
     highest: kernels::highest,
     pack_bits: |plane, out| smooth::pack_bits(Scalar, plane, out),
     unpack_bits: |body, plane| smooth::unpack_bits(Scalar, body, plane),
@@ -92,6 +95,16 @@ impl Planes for Scalar {
     fn look_up(self, indices: &Voxels, palette: &[u16], window: &Window, out: &mut [u16]) {
         let type_at = |index: usize| palette[usize::from(indices[index])];
         window.write(out, |row| std::array::from_fn(|x| type_at(row * 16 + x)), type_at);
+    }
+
+    fn distinct(self, bytes: &Voxels) -> Palette {
+        let mut is_met = [false; 256];
+        let is_new = |&&byte: &&u8| !std::mem::replace(&mut is_met[usize::from(byte)], true);
+        bytes.iter().filter(is_new).map(|&byte| byte.into()).collect()
+    }
+
+    fn translate(self, bytes: &mut Voxels, table: &[u8; 256]) {
+        bytes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
     }
 
     fn bit_masks(self, row: &Row) -> [u16; 8] {

@@ -6,7 +6,7 @@ use super::kernels::{Palette, Planes};
 use super::row_delta::{ROWS, Row};
 use super::scalar::Scalar;
 use super::vector::Lanes;
-use super::{Voxels, WideVoxels, Window};
+use super::{Voxels, WideVoxels, Window, renumber};
 
 /// A search takes eight types at a time. Past this many groups, plain code is quicker.
 const MAX_GROUPS: usize = 8;
@@ -26,6 +26,16 @@ impl<L: Lanes> Planes for L {
             ..=64 if !is_thin => look_up::<L, 4>(self, indices, palette, window, out),
             _ => Scalar.look_up(indices, palette, window, out),
         }
+    }
+
+    #[inline(always)]
+    fn distinct(self, bytes: &Voxels) -> Palette {
+        renumber::distinct(self, bytes)
+    }
+
+    #[inline(always)]
+    fn translate(self, bytes: &mut Voxels, table: &[u8; 256]) {
+        renumber::translate(self, bytes, table)
     }
 
     #[inline(always)]

@@ -39,6 +39,21 @@ macro_rules! kernels {
         }
 
         $(#[target_feature(enable = $feature)])*
+        fn distinct(bytes: &Voxels) -> Palette {
+            Sse4.distinct(bytes)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn translate(bytes: &mut Voxels, table: &[u8; 256]) {
+            Sse4.translate(bytes, table)
+        }
+
+        $(#[target_feature(enable = $feature)])*
+        fn narrow(values: &WideVoxels, bytes: &mut Voxels) -> u16 {
+            kernels::narrow(values, bytes)
+        }
+
+        $(#[target_feature(enable = $feature)])*
         fn highest(bytes: &Voxels) -> u8 {
             kernels::highest(bytes)
         }
@@ -63,6 +78,12 @@ macro_rules! kernels {
             index: |types, indices| unsafe { index(types, indices) },
             // SAFETY: as above.
             widen: |types, window, out| unsafe { widen(types, window, out) },
+            // SAFETY: as above.
+            distinct: |bytes| unsafe { distinct(bytes) },
+            // SAFETY: as above.
+            translate: |bytes, table| unsafe { translate(bytes, table) },
+            // SAFETY: as above.
+            narrow: |values, bytes| unsafe { narrow(values, bytes) },
             // SAFETY: as above.
             highest: |bytes| unsafe { highest(bytes) },
             // SAFETY: as above.

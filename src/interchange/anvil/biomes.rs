@@ -98,13 +98,16 @@ impl Cells {
         page: &[u16; PAGE_BYTES],
         names: &HashMap<u16, String>,
     ) -> Option<Self> {
-        let (mut changed, mut last) = (None, (0, None));
+        let (mut changed, mut last) = (None, None);
         for (cell, &index) in self.indices.iter().enumerate() {
             let number = page[corner(cell, self.indices.len())];
-            if last.0 != number {
-                last = (number, names.get(&number));
-            }
-            if let Some(name) = last.1.filter(|name| **name != self.names[usize::from(index)]) {
+            // Nearly every cell is like the one before.
+            let other_name = match last {
+                Some((cell, name)) if cell == (number, index) => name,
+                _ => names.get(&number).filter(|name| **name != self.names[usize::from(index)]),
+            };
+            last = Some(((number, index), other_name));
+            if let Some(name) = other_name {
                 let changed: &mut Self = changed.get_or_insert_with(|| self.clone());
                 let known = changed.names.iter().position(|known| known == name);
                 changed.indices[cell] = known.unwrap_or(changed.names.len()) as u16;

@@ -171,10 +171,14 @@ impl Blocks {
                 longs.len()
             )));
         };
-        let mut indices = [0; PAGE_BYTES];
-        let is_clean = packing.unpack(longs, &mut indices);
+        let (is_clean, (used, indices)) = if packing.bits <= 8 {
+            let mut entries = Box::new([0_u8; PAGE_BYTES]);
+            (packing.unpack(longs, &mut *entries), Indices::of_bytes(entries))
+        } else {
+            let mut entries = [0_u16; PAGE_BYTES];
+            (packing.unpack(longs, &mut entries), Indices::of(&entries))
+        };
         self.needs(!is_clean || packing.bits != usual.bits, Form::Odd);
-        let (used, indices) = Indices::of(&indices);
         self.indices = indices;
         Ok(used)
     }

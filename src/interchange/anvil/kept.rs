@@ -64,7 +64,8 @@ pub(super) struct Kept {
 
 impl Kept {
     pub fn encode(&self) -> Result<Vec<u8>> {
-        let (mut out, mut nbt) = (Writer::default(), Writer::default());
+        let room = self.parts.iter().flatten().map(|part| part.nbt.len() + 8).sum::<usize>();
+        let [mut out, mut nbt] = [room * 9 / 8 + 128, room].map(Vec::with_capacity).map(Writer);
         out.raw(MAGIC).byte(VERSION).flags(self.parts.each_ref().map(Option::is_some));
         out.byte(self.era as u8).signed(self.inhabited_ticks);
         out.raw(&self.blocks_digest.to_le_bytes()).raw(&self.light_digest.to_le_bytes());
@@ -75,6 +76,7 @@ impl Kept {
         check_limit!(MAX_NBT_BYTES, "what it has besides its blocks", nbt.0.len())?;
         deflate(&nbt.0, &mut out.0)?;
         check_limit!(MAX_BLOB_BYTES, "what it has besides its blocks", out.0.len())?;
+        out.0.shrink_to_fit();
         Ok(out.0)
     }
 
@@ -191,4 +193,16 @@ pub fn column_info(
         inhabited: TICK * u32::try_from(inhabited_ticks.max(0)).unwrap_or(u32::MAX),
         saved_at: (terrain.saved_at > 0).then(|| i64::from(terrain.saved_at) * 1000),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_version_is_refused_by_name_and_a_games_own_text_is_passed_over() {
+        let refusal = Kept::decode(b"mca\x03rest").err().map(|error| error.to_string());
+        assert!(refusal.is_some_and(|text| text.contains("version 3, and this build reads 2")));
+        assert!(matches!(Kept::decode(b"mca file"), Ok(None)));
+    }
 }

@@ -42,7 +42,8 @@ pub(super) fn restore<'a>(
     usual: &[Option<&'a [u8]>],
 ) -> Option<Restored<'a>> {
     let (mut order, mut spelled) = (Reader(order.bytes()?), spelled.items());
-    let (mut kind, mut entries, mut places) = (None, Vec::new(), vec![None; usual.len()]);
+    let (mut entries, mut places) = (Vec::with_capacity(usual.len() + 1), vec![None; usual.len()]);
+    let mut kind = None;
     while !order.is_empty() {
         let code: usize = order.number().ok()?;
         let state = (code >> 1).checked_sub(1);

@@ -1,7 +1,7 @@
 //! Arrays of small numbers, as Minecraft packs them.
 
-use crate::PAGE_BYTES;
 use crate::interchange::palettes::Indices;
+use crate::{PAGE_BYTES, Sample};
 
 /// How indices lie in big-endian longs.
 #[derive(Clone, Copy)]
@@ -24,8 +24,9 @@ impl Packing {
         }
     }
 
-    /// Returns whether all bits between the indices are clear. `longs` must be as many as needed.
-    pub fn unpack(self, longs: &[[u8; 8]], indices: &mut [u16]) -> bool {
+    /// Returns whether all bits between the indices are clear. `longs` must be as many as needed,
+    /// and `T` wide enough.
+    pub fn unpack<T: Sample>(self, longs: &[[u8; 8]], indices: &mut [T]) -> bool {
         // A width that is a constant makes this several times faster.
         match self.bits {
             4 if indices.len() == PAGE_BYTES => unpack_nibbles(longs, indices),
@@ -39,7 +40,7 @@ impl Packing {
                         let long = longs.next().map_or(0, |long| u64::from_be_bytes(*long));
                         (held, count) = (held | u128::from(long) << count, count + 64);
                     }
-                    *index = (held & ((1 << bits) - 1)) as u16;
+                    *index = T::cut(held as u32 & ((1 << bits) - 1));
                     (held, count) = (held >> bits, count - bits);
                 }
                 true
@@ -68,13 +69,13 @@ impl Packing {
 }
 
 /// Nine sections in ten have four bits. In two plain passes the compiler takes many at a time.
-fn unpack_nibbles(longs: &[[u8; 8]], indices: &mut [u16]) -> bool {
+fn unpack_nibbles<T: Sample>(longs: &[[u8; 8]], indices: &mut [T]) -> bool {
     let mut bytes = [[0; 8]; PAGE_BYTES / 16];
     for (bytes, long) in bytes.iter_mut().zip(longs) {
         *bytes = u64::from_be_bytes(*long).to_le_bytes();
     }
     for (pair, &byte) in indices.as_chunks_mut().0.iter_mut().zip(bytes.as_flattened()) {
-        *pair = [byte & 15, byte >> 4].map(u16::from);
+        *pair = [T::cut((byte & 15).into()), T::cut((byte >> 4).into())];
     }
     true
 }
@@ -90,12 +91,12 @@ fn pack_nibbles<T: Copy + Into<u64>>(indices: &[T], out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn unpack_padded(longs: &[[u8; 8]], bits: usize, indices: &mut [u16]) -> bool {
+fn unpack_padded<T: Sample>(longs: &[[u8; 8]], bits: usize, indices: &mut [T]) -> bool {
     let mut spare_bits = 0;
-    let mut unpack = |group: &mut [u16], long: &[u8; 8]| {
+    let mut unpack = |group: &mut [T], long: &[u8; 8]| {
         let mut long = u64::from_be_bytes(*long);
         for index in group {
-            *index = (long & ((1 << bits) - 1)) as u16;
+            *index = T::cut(long as u32 & ((1 << bits) - 1));
             long >>= bits;
         }
         spare_bits |= long;
@@ -128,25 +129,23 @@ fn pack_padded<T: Copy + Into<u64>>(indices: &[T], bits: usize, out: &mut Vec<u8
 
 /// Minecraft's order is x, then z, then y. Swapping y and z leads to a page's, and back.
 #[inline]
-pub(super) fn transpose<T: Copy>(from: &[T; PAGE_BYTES], into: &mut [T; PAGE_BYTES]) {
-    let from = from.as_chunks::<16>().0;
-    for (row, into) in into.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-        *into = from[row >> 4 | (row & 15) << 4];
+pub(super) fn transpose<T: Copy>(values: &mut [T; PAGE_BYTES]) {
+    let rows = values.as_chunks_mut::<16>().0;
+    for z in 0..16 {
+        for y in 0..z {
+            (rows[y + 16 * z], rows[z + 16 * y]) = (rows[z + 16 * y], rows[y + 16 * z]);
+        }
     }
 }
 
 /// The same blocks in the other of the two orders.
-pub(super) fn transposed(indices: &Indices) -> Indices {
-    fn boxed<T: Copy + Default>(from: &[T; PAGE_BYTES]) -> Box<[T; PAGE_BYTES]> {
-        let mut into = Box::new([T::default(); PAGE_BYTES]);
-        transpose(from, &mut into);
-        into
+pub(super) fn transposed(mut indices: Indices) -> Indices {
+    match &mut indices {
+        Indices::Zero => {}
+        Indices::Bytes(indices) => transpose(indices),
+        Indices::Wide(indices) => transpose(indices),
     }
-    match indices {
-        Indices::Zero => Indices::Zero,
-        Indices::Bytes(indices) => Indices::Bytes(boxed(indices)),
-        Indices::Wide(indices) => Indices::Wide(boxed(indices)),
-    }
+    indices
 }
 
 type Nibbles = [u8; PAGE_BYTES / 2];
@@ -154,22 +153,23 @@ type Nibbles = [u8; PAGE_BYTES / 2];
 /// A page with the sky's light in the high half of each byte, and that of blocks in the low.
 pub(super) fn join_light(sky: Option<&Nibbles>, block: Option<&Nibbles>) -> [u8; PAGE_BYTES] {
     let [sky, block] = [sky, block].map(|nibbles| nibbles.unwrap_or(&[0; _]));
-    let (mut joined, mut page) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
-    for ((pair, sky), block) in joined.as_chunks_mut::<2>().0.iter_mut().zip(sky).zip(block) {
-        *pair = [sky << 4 | block & 15, sky & 0xf0 | block >> 4];
+    let mut page = [0; PAGE_BYTES];
+    for ((pair, sky), block) in page.as_chunks_mut::<2>().0.iter_mut().zip(sky).zip(block) {
+        let [first, second] = [sky << 4 | block & 15, sky & 0xf0 | block >> 4].map(u16::from);
+        *pair = (first | second << 8).to_le_bytes();
     }
-    transpose(&joined, &mut page);
+    transpose(&mut page);
     page
 }
 
-/// The sky's light, and that of blocks.
-pub(super) fn split_light(page: &[u8; PAGE_BYTES]) -> [Nibbles; 2] {
-    let (mut joined, mut sky, mut block) = ([0; PAGE_BYTES], [0; _], [0; _]);
-    transpose(page, &mut joined);
-    for ((&[first, second], sky), block) in
-        joined.as_chunks().0.iter().zip(&mut sky).zip(&mut block)
-    {
-        (*sky, *block) = (first >> 4 | second & 0xf0, first & 15 | second << 4);
+/// Appends the sky's light with a `shift` of 4, and that of blocks with 0.
+pub(super) fn pack_light(page: &[u8; PAGE_BYTES], shift: u32, out: &mut Vec<u8>) {
+    let mut rows = [[0; 8]; PAGE_BYTES / 16];
+    // Taken as one number, pairs are done many at a time.
+    for (byte, &pair) in rows.as_flattened_mut().iter_mut().zip(page.as_chunks().0) {
+        let pair = u16::from_le_bytes(pair) >> shift & 0x0f0f;
+        *byte = (pair | pair >> 4) as u8;
     }
-    [sky, block]
+    let turned: [_; PAGE_BYTES / 16] = std::array::from_fn(|row| rows[row >> 4 | (row & 15) << 4]);
+    out.extend_from_slice(turned.as_flattened());
 }

@@ -9,6 +9,7 @@ use super::packing::transposed;
 use super::remarks::Remarks;
 use crate::error::{Error, Result};
 use crate::interchange::incoming::Incoming;
+use crate::interchange::palettes::Palette;
 use crate::limits::check_limit;
 use crate::page::{index_of, position_of};
 use crate::store::AnyChannel;
@@ -62,7 +63,7 @@ impl<'a> Prepared<'a> {
         for &y in states.keys() {
             sections.entry(y).or_insert_with(Blocks::air);
         }
-        let mut types = Vec::new();
+        let mut types = Palette::new();
         for (y, blocks) in sections {
             types.clear();
             for state in &blocks.states {
@@ -73,7 +74,7 @@ impl<'a> Prepared<'a> {
             prepared.block_entities += states.len() as u64;
             let is_stored =
                 types.iter().any(|&kind| kind != 0) || !states.is_empty() || is_wanted(y);
-            let stored = is_stored.then(|| prepared.section(&blocks, &types, states, high_types));
+            let stored = is_stored.then(|| prepared.section(blocks, &types, states, high_types));
             prepared.sections.insert(y, stored);
         }
         prepared.add_entities(column.entities, own_position, scope);
@@ -123,16 +124,16 @@ impl<'a> Prepared<'a> {
 
     fn section(
         &mut self,
-        blocks: &Blocks,
+        blocks: Blocks,
         types: &[u16],
         states: States,
         high_types: HighTypes,
     ) -> Incoming<'a> {
-        let indices = transposed(&blocks.indices);
+        let indices = transposed(blocks.indices);
         let has_overrides =
             high_types == HighTypes::Overrides && types.iter().any(|&kind| kind > 255);
         if states.is_empty() && !has_overrides {
-            return Incoming { page: Some(indices.to_page(types)), ..Incoming::default() };
+            return Incoming { page: Some(indices.into_page(types)), ..Incoming::default() };
         }
         let mut page = indices.looked_up(types);
         let with_state = |(position, nbt): (Position, Vec<u8>)| {

@@ -11,12 +11,14 @@ use crate::error::{Error, Result};
 use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::{Indices, Palette, count_of};
 use crate::limits::check_limit;
-use crate::page::{PackedSamples, Samples, position_of};
+use crate::page::{PackedSamples, Samples, narrow, position_of};
 use crate::store::AnyChannel;
 use crate::{Coord, Override, PAGE_BYTES, Page, Record, Scope, Voxel};
 
 /// A few bytes of a block can inflate to megabytes.
 const MAX_BATCH_WEIGHT: usize = 4 << 20;
+/// A block above this size seldom has a twin, and is not worth hashing.
+const MAX_ALIKE_BYTES: usize = 256;
 /// About what a row costs in a transaction.
 const ROW_WEIGHT: usize = 128;
 
@@ -67,16 +69,18 @@ impl Converter<'_> {
         let (mut known, mut weight) = (HashMap::default(), 0);
         for (at, range) in &rows.blocks {
             let data = &rows.bytes[range.clone()];
-            let (index, own_weight) = known.get(data).copied().unwrap_or_else(|| {
+            let may_repeat = data.len() <= MAX_ALIKE_BYTES;
+            let twin = may_repeat.then(|| known.get(data).copied()).flatten();
+            let (index, own_weight) = twin.unwrap_or_else(|| {
                 let block = Block::decode(data);
                 let found = (distinct.len(), block.as_ref().map_or(0, weigh));
                 // Objects become records, whose keys name their place.
-                if block.as_ref().is_ok_and(|block| block.objects.is_empty()) {
+                if may_repeat && block.as_ref().is_ok_and(|block| block.objects.is_empty()) {
                     known.insert(data, found);
                 }
-                distinct.push(block.and_then(|block| match self.has_types_for(&block) {
-                    true => self.prepare(*at, block).map(Decoded::Ready),
-                    false => Ok(Decoded::Waiting(*at, block.into())),
+                distinct.push(block.and_then(|block| match self.types_of(&block) {
+                    Some(types) => self.prepare(*at, block, &types).map(Decoded::Ready),
+                    None => Ok(Decoded::Waiting(*at, block.into())),
                 }));
                 found
             });
@@ -91,13 +95,14 @@ impl Converter<'_> {
         Batch { distinct, blocks, faults, rest: (!rows.blocks.is_empty()).then_some(rows) }
     }
 
-    pub fn has_types_for(&self, block: &Block) -> bool {
+    /// One for each of its names, if they all have one.
+    pub fn types_of(&self, block: &Block) -> Option<Palette> {
         let types = self.types.read();
-        block.names.iter().all(|(_, name)| types.contains_key(name))
+        block.names.iter().map(|(_, name)| types.get(name).copied()).collect()
     }
 
-    pub fn prepare(&self, at: Coord, block: Block) -> Result<Prepared<'_>> {
-        let (page, solid) = self.page(&block)?;
+    pub fn prepare(&self, at: Coord, block: Block, types: &[u16]) -> Result<Prepared<'_>> {
+        let (page, solid) = usual_page(&block, types).map_or_else(|| page(&block, types), Ok)?;
         let (mut overrides, mut records, mut faults) =
             (Vec::new(), Vec::new(), Vec::from_iter(block.fault));
         for (index, state) in block.states {
@@ -128,52 +133,43 @@ impl Converter<'_> {
         };
         Ok(Prepared { chunk, records, solid, faults })
     }
+}
 
-    /// The engine numbers a block's names from 0, so its ids are indices already. That will do for a
-    /// page of bytes, which need not know whether each name is in use.
-    fn usual_page(&self, block: &Block) -> Option<(Page, u64)> {
-        let (ids, known) = (block.ids.first_chunk::<PAGE_BYTES>()?, self.types.read());
-        let mut types = [None; 256];
-        let types = types.get_mut(..block.names.len())?;
-        for (id, name) in &block.names {
-            *types.get_mut(usize::from(*id))? =
-                Some(*known.get(name).filter(|&&kind| kind <= 255)?);
-        }
-        let types: Palette = types.iter().copied().collect::<Option<_>>()?;
-        let mut bytes = [0; PAGE_BYTES];
-        bytes.iter_mut().zip(ids).for_each(|(byte, &id)| *byte = id as u8);
-        let is_narrow = ids.iter().fold(0, |bits, id| bits | id) <= 255;
-        if !is_narrow
-            || usize::from(bytes.iter().fold(0, |highest, &id| id.max(highest))) >= types.len()
-        {
-            return None;
-        }
-        let hollow = block.names.iter().filter(|(_, name)| !is_solid(name));
-        let hollow: u64 = hollow.map(|(id, _)| count_of(&bytes, *id as u8)).sum();
-        Some((Page::packed_indexed(&bytes, &types), PAGE_BYTES as u64 - hollow))
+/// The engine numbers a block's names from 0, so its ids are indices already. That will do for a
+/// page of bytes, which need not know whether each name is in use.
+fn usual_page(block: &Block, types: &[u16]) -> Option<(Page, u64)> {
+    let ids = block.ids.first_chunk::<PAGE_BYTES>()?;
+    let mut by_id = [u16::MAX; 256];
+    let by_id = by_id.get_mut(..block.names.len())?;
+    for ((id, _), &kind) in block.names.iter().zip(types) {
+        *by_id.get_mut(usize::from(*id))? = kind;
     }
+    let mut bytes = [0; PAGE_BYTES];
+    if by_id.iter().any(|&kind| kind > 255) || usize::from(narrow(ids, &mut bytes)) >= by_id.len() {
+        return None;
+    }
+    let hollow = block.names.iter().filter(|(_, name)| !is_solid(name));
+    let hollow: u64 = hollow.map(|(id, _)| count_of(&bytes, *id as u8)).sum();
+    Some((Page::packed_indexed(&mut bytes, by_id), PAGE_BYTES as u64 - hollow))
+}
 
-    /// Also counts the nodes that are solid.
-    fn page(&self, block: &Block) -> Result<(Page, u64)> {
-        if let Some(page) = self.usual_page(block) {
-            return Ok(page);
-        }
-        let (ids, indices) = match block.ids.first_chunk() {
-            Some(ids) => Indices::of(ids),
-            None => (Palette::from_slice(&block.ids), Indices::Zero),
+/// Also counts the nodes that are solid.
+fn page(block: &Block, types: &[u16]) -> Result<(Page, u64)> {
+    let (ids, indices) = match block.ids.first_chunk() {
+        Some(ids) => Indices::of(ids),
+        None => (Palette::from_slice(&block.ids), Indices::Zero),
+    };
+    // Of two names for one id, the later counts.
+    let mut names = Vec::from_iter(block.names.iter().zip(types).rev());
+    names.sort_by_key(|((id, _), _)| *id);
+    let (mut palette, mut solid) = (Palette::new(), PAGE_BYTES as u64);
+    for (entry, id) in ids.iter().enumerate() {
+        let found = names.get(names.partition_point(|((own, _), _)| own < id));
+        let Some(&((_, name), &kind)) = found.filter(|((own, _), _)| own == id) else {
+            return Err(Error::invalid("a node has an id without a name"));
         };
-        // Of two names for one id, the later counts.
-        let mut names = Vec::from_iter(block.names.iter().rev());
-        names.sort_by_key(|(id, _)| *id);
-        let (known, mut types, mut solid) = (self.types.read(), Palette::new(), PAGE_BYTES as u64);
-        for (entry, id) in ids.iter().enumerate() {
-            let found = names.get(names.partition_point(|(own, _)| own < id));
-            let Some((_, name)) = found.filter(|(own, _)| own == id) else {
-                return Err(Error::invalid("a node has an id without a name"));
-            };
-            types.push(known.get(name).copied().unwrap_or(0));
-            solid -= if is_solid(name) { 0 } else { indices.count(entry) };
-        }
-        Ok((indices.to_page(&types), solid))
+        palette.push(kind);
+        solid -= if is_solid(name) { 0 } else { indices.count(entry) };
     }
+    Ok((indices.into_page(&palette), solid))
 }

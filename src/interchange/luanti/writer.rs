@@ -62,12 +62,17 @@ impl<'a> Writer<'a> {
             Ok(Decoded::Ready(prepared)) => return Ok(Ok(prepared)),
             Err(fault) => return Ok(Err(fault)),
         };
-        if !self.converter.has_types_for(&block) {
-            let names = block.names.iter().map(|(_, name)| name.as_str());
-            let types = self.naming.assign(&mut self.commits, names)?;
-            self.converter.types.write().extend(types);
-        }
-        Ok(self.converter.prepare(at, block))
+        let types = match self.converter.types_of(&block) {
+            Some(types) => types,
+            None => {
+                let names = block.names.iter().map(|(_, name)| name.as_str());
+                let named = self.naming.assign(&mut self.commits, names)?;
+                let types = named.iter().map(|&(_, kind)| kind).collect();
+                self.converter.types.write().extend(named);
+                types
+            }
+        };
+        Ok(self.converter.prepare(at, block, &types))
     }
 
     fn commit(

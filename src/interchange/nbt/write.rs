@@ -8,7 +8,14 @@ pub(crate) struct Out(pub Vec<u8>);
 impl Out {
     /// Begins a file, whose compound [`end`](Self::end) closes.
     pub fn file() -> Self {
-        Self(vec![COMPOUND, 0, 0])
+        Self::file_of(0)
+    }
+
+    /// As [`file`](Self::file), for one of about this size.
+    pub fn file_of(bytes: usize) -> Self {
+        let mut out = Self(Vec::with_capacity(bytes));
+        out.raw(&[COMPOUND, 0, 0]);
+        out
     }
 
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {

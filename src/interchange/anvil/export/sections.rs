@@ -103,7 +103,7 @@ impl Style {
             Widening::JustEnoughIds => [u32::MAX >> 4, 15],
             _ => [u16::MAX.into(); 2],
         };
-        let mut states = Vec::new();
+        let mut states = Vec::with_capacity(section.states.len());
         for state in &section.states {
             let numbers =
                 state.numbers.filter(|&[id, data]| id <= highest_id && data <= highest_data);

@@ -12,11 +12,12 @@ use crate::anvil::biomes::{BiomeArray, Cells};
 use crate::anvil::blocks::holds_blocks;
 use crate::anvil::column::{BLOCK_ENTITIES, ChunkTags, ENTITIES, SECTIONS, is_one_of};
 use crate::anvil::kept::{light_digest, taken};
-use crate::anvil::packing::split_light;
+use crate::anvil::packing::pack_light;
 use crate::anvil::versions::{Era, OPTIONAL_LIGHT_FROM};
 use crate::interchange::nbt::{self, Compound, Out, Tag};
 
 const TICKS: [&str; 4] = ["block_ticks", "fluid_ticks", "TileTicks", "LiquidTicks"];
+const USUAL_CHUNK_BYTES: usize = 96 << 10;
 const DARK: [u8; PAGE_BYTES] = [0; _];
 const OUTSIDE: &str = "Chunks of 16³ above or below the dimension's height, which the game drops";
 const UNREACHABLE: &str =
@@ -58,7 +59,7 @@ pub(super) fn has_its_light(
 
 /// Begins the file, and goes into `Level` if the chunk has one.
 fn begin(kept: &ChunkTags<'_>) -> Out {
-    let mut out = Out::file();
+    let mut out = Out::file_of(USUAL_CHUNK_BYTES);
     if let Some(outer) = &kept.outer {
         for &(name, tag) in outer.0.iter().filter(|(name, _)| *name != b"Level") {
             out.tag(name, tag);
@@ -106,7 +107,6 @@ impl Terrain<'_> {
         tally: &mut Tally,
     ) -> Vec<u8> {
         let ([x, z], mut out) = (self.column.position, begin(self.kept));
-        out.0.reserve(1 << 16);
         let [own_x, own_z] = self.kept.own_position().unwrap_or([x, z]);
         let shift =
             [x.wrapping_sub(own_x), z.wrapping_sub(own_z)].map(|chunks| chunks.wrapping_mul(16));
@@ -163,7 +163,7 @@ impl Terrain<'_> {
     fn write_sections(&self, name: &[u8], list: Option<Tag<'_>>, out: &mut Out, tally: &mut Tally) {
         let mut sections: Vec<_> =
             self.kept.sections.iter().map(|kept| (kept.int("Y"), Some(kept), false)).collect();
-        let mut with_blocks = Vec::new();
+        let mut with_blocks = Vec::with_capacity(sections.len());
         for (y, kept, has_blocks) in &mut sections {
             *has_blocks = kept.is_some_and(|kept| marks_and_fields(kept).0 & taken::BLOCKS != 0);
             with_blocks.extend(y.filter(|_| *has_blocks));
@@ -242,13 +242,13 @@ impl Terrain<'_> {
         }
         self.write_biomes(y, biomes, has_blocks, out);
         if self.has_light && marks & (taken::SKY_LIGHT | taken::BLOCK_LIGHT) != 0 {
-            let [sky, block] =
-                split_light(self.column.page_of(&self.source.light, y).unwrap_or(&DARK));
-            for (mark, name, nibbles) in
-                [(taken::SKY_LIGHT, "SkyLight", sky), (taken::BLOCK_LIGHT, "BlockLight", block)]
+            let page = self.column.page_of(&self.source.light, y).unwrap_or(&DARK);
+            for (mark, name, shift) in
+                [(taken::SKY_LIGHT, "SkyLight", 4), (taken::BLOCK_LIGHT, "BlockLight", 0)]
             {
                 if marks & mark != 0 {
-                    out.bytes(name, &nibbles);
+                    out.field(nbt::BYTES, name).count(PAGE_BYTES / 2);
+                    pack_light(page, shift, &mut out.0);
                 }
             }
         } else if !self.has_light && has_blocks && self.style.data_version < OPTIONAL_LIGHT_FROM {
@@ -279,10 +279,13 @@ impl Terrain<'_> {
             out.tag("Biomes", kept);
             return;
         };
-        let mut after = before.clone();
+        let (mut after, mut below) = (before.clone(), None);
         for &y in self.column.chunks.keys() {
+            // Before 1.15 all sections share their cells.
             if let Some(page) = self.column.page_of(&self.source.biome, y)
-                && let Some(cells) = before.numbers_for(y).map(Cells::of_numbers)
+                && let Some(numbers) = before.numbers_for(y)
+                && below.replace((numbers.as_ptr(), page)) != Some((numbers.as_ptr(), page))
+                && let cells = Cells::of_numbers(numbers)
                 && let Some(changed) = cells.changed_by(page, &self.source.biome_names)
             {
                 after.change(y, &cells, &changed);

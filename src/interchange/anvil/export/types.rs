@@ -109,13 +109,26 @@ impl Types {
 }
 
 fn index_types(chunk: &Chunk) -> (Palette, Indices) {
-    if let Some(only) = chunk.0.page.as_ref().and_then(Page::known_uniform_type)
-        && chunk.overrides().len() == 0
-    {
+    let of_bytes = |bytes: &[u8; PAGE_BYTES]| {
+        let mut bytes = Box::new(*bytes);
+        transpose(&mut bytes);
+        Indices::of_bytes(bytes)
+    };
+    let page = chunk.0.page.as_ref().filter(|_| chunk.overrides().len() == 0);
+    if let Some(only) = page.and_then(Page::known_uniform_type) {
         return (Palette::from_slice(&[only]), Indices::Zero);
     }
-    let (mut types, mut turned) = ([0; PAGE_BYTES], [0; PAGE_BYTES]);
+    match page.map(Page::types) {
+        Some(crate::Types::Bytes { types }) => return of_bytes(types),
+        Some(crate::Types::Indexed { indices, palette }) => {
+            let (mut used, indices) = of_bytes(indices);
+            used.iter_mut().for_each(|entry| *entry = palette[usize::from(*entry)]);
+            return (used, indices);
+        }
+        _ => {}
+    }
+    let mut types = [0; PAGE_BYTES];
     chunk.resolved_types(&mut types);
-    transpose(&types, &mut turned);
-    Indices::of(&turned)
+    transpose(&mut types);
+    Indices::of(&types)
 }

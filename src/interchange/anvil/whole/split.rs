@@ -181,8 +181,7 @@ impl Split {
 /// The chunk's NBT with a digest for each entity and block entity, and with `write_sections` for
 /// the items of its list of sections.
 fn without_lists(tags: &ChunkTags<'_>, write_sections: impl FnOnce(&mut Out)) -> Vec<u8> {
-    let (mut out, mut write_sections) = (Out::file(), Some(write_sections));
-    out.0.reserve(USUAL_KEPT_BYTES);
+    let (mut out, mut write_sections) = (Out::file_of(USUAL_KEPT_BYTES), Some(write_sections));
     let is_taken = |name, tag: nbt::Tag<'_>| {
         (is_one_of(name, &BLOCK_ENTITIES) || is_one_of(name, &ENTITIES))
             && tag.items().next().is_some()
