@@ -1,6 +1,7 @@
 //! Commits into the pending layer, and waits for them to be saved.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// What a commit may be made to copy for a merge.
 const COMMIT_MERGE_BYTES: usize = 512 << 10;
+/// An import's rows are seldom looked up before they are saved, so this many runs stay unmerged.
+const UNMERGED_IMPORT_RUNS: usize = 48;
 
 pub(crate) struct Engine {
     shared: Arc<Shared>,
@@ -127,7 +130,18 @@ impl Engine {
     /// Has the next save to the file join its writes.
     #[cfg(any(feature = "anvil", feature = "luanti"))]
     pub fn note_import(&self) {
-        self.shared.settings.has_imported.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.shared.settings.has_imported.store(true, Ordering::Relaxed);
+    }
+
+    /// Has a bulk load's rows saved now, if they are worth a save of their own.
+    #[cfg(feature = "luanti")]
+    pub fn hasten_bulk_save(&self) {
+        const WORTH_A_SAVE_BYTES: usize = 512 << 10;
+        let mut queue = self.shared.queue.lock();
+        if queue.bulk_bytes >= WORTH_A_SAVE_BYTES {
+            queue.is_bulk_due = true;
+            self.shared.work.notify_one();
+        }
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -198,8 +212,13 @@ impl Engine {
         }
         let mut active = current.active.clone();
         active.append(&rows);
-        // A scratch store keeps its changes for good, so it must let go of all that are written again.
-        active.tidy(if self.mode() == Mode::Write { COMMIT_MERGE_BYTES } else { usize::MAX });
+        let is_import = shared.settings.has_imported.load(Ordering::Relaxed);
+        active.tidy(match self.mode() {
+            Mode::Write if is_import && active.newest_first().count() <= UNMERGED_IMPORT_RUNS => 0,
+            Mode::Write => COMMIT_MERGE_BYTES,
+            // A scratch store keeps its changes for good, so it must let go of all that are written again.
+            _ => usize::MAX,
+        });
         queue.bulk_bytes += if is_bulk { rows.bytes() } else { 0 };
         let is_large = shared.settings.is_worth_saving(active.bytes(), queue.bulk_bytes);
         let (taken, base) = (current.taken.clone(), current.base.clone());

@@ -105,6 +105,8 @@ pub(super) struct Queue {
     pub wakes_at: Option<Instant>,
     /// What bulk loads have added to the commits that the writer has not taken.
     pub bulk_bytes: usize,
+    /// Whether those are to be saved although they do not fill a step.
+    pub is_bulk_due: bool,
     pub active_since: Option<Instant>,
     pub saving_since: Option<Instant>,
     pub failure: Option<Error>,

@@ -51,20 +51,22 @@ impl Walk<'_> {
                 convert(Column::read(&ChunkTags::read(&payload?.inflate()?)?, slot, first)?)
             })
         };
-        self.groups(stage, &groups, parse, |visit| match visit {
-            Visit::UnreadableFile(path, error) => take(path, None, Err(error)),
-            Visit::Column([Some(path)], at, Some(outcome)) => take(path, Some(at), outcome),
-            Visit::Column(..) => Ok(()),
+        self.groups(stage, &groups, parse, |batch| {
+            batch.into_iter().try_for_each(|visit| match visit {
+                Visit::UnreadableFile(path, error) => take(path, None, Err(error)),
+                Visit::Column([Some(path)], at, Some(outcome)) => take(path, Some(at), outcome),
+                Visit::Column(..) => Ok(()),
+            })
         })
     }
 
-    /// Converts each column that any file of a group has, and takes them in order.
-    pub fn groups<'a, const N: usize, T: Send>(
+    /// Converts each column that any file of a group has, and takes them [`in_order`], a few at a time.
+    pub fn groups<'a, const N: usize, T: Send, Spent: Send>(
         &self,
         stage: &'static str,
         groups: &'a [Group<N>],
         convert: impl Fn(Stored<N>) -> T + Sync,
-        mut take: impl FnMut(Visit<'a, N, T>) -> Result<()>,
+        take: impl FnMut(Vec<Visit<'a, N, T>>) -> Result<Spent>,
     ) -> Result<()> {
         type Batch<'a, const N: usize> = Vec<Visit<'a, N, Stored<N>>>;
         let produce = |hand_over: &mut dyn FnMut(Batch<'a, N>) -> Result<()>| {
@@ -100,11 +102,6 @@ impl Walk<'_> {
             Visit::UnreadableFile(path, error) => Visit::UnreadableFile(path, error),
             Visit::Column(group, at, stored) => Visit::Column(group, at, convert(stored)),
         };
-        in_order(
-            self.threads,
-            produce,
-            |batch| batch.into_iter().map(convert_one).collect::<Vec<_>>(),
-            |batch| batch.into_iter().try_for_each(&mut take),
-        )
+        in_order(self.threads, produce, |batch| batch.into_iter().map(convert_one).collect(), take)
     }
 }

@@ -39,6 +39,8 @@ pub(super) struct Writer<'a> {
     touched: ColumnSet,
     /// Columns in empty land, which share a commit.
     waiting: Vec<Waiting<'a>>,
+    /// Those of the last shared commit, for a caller who has a better thread to drop them on.
+    pub spent: Vec<Prepared<'a>>,
 }
 
 struct Waiting<'a> {
@@ -67,6 +69,7 @@ impl<'a> Writer<'a> {
             repeats: HashMap::new(),
             touched: ColumnSet::default(),
             waiting: Vec::new(),
+            spent: Vec::new(),
         })
     }
 
@@ -77,7 +80,7 @@ impl<'a> Writer<'a> {
         slot: Option<[i32; 2]>,
         prepared: Result<Prepared<'a>>,
     ) -> Result<()> {
-        let column = match prepared.map(|column| self.with_free_keys(column)) {
+        let mut column = match prepared.map(|column| self.with_free_keys(column)) {
             Ok(Ok(column)) => column,
             Ok(Err(error)) if !is_the_columns_fault(&error) => return Err(error),
             Ok(Err(error)) | Err(error) => {
@@ -91,7 +94,7 @@ impl<'a> Writer<'a> {
             && column.block_entities + column.entities.len() as u64 <= MAX_SHARING_ITEMS;
         if !can_share {
             self.flush()?;
-            return self.commit_alone(file, slot, column, is_first);
+            return self.commit_alone(file, slot, &mut column, is_first);
         }
         self.waiting.push(Waiting { file: file.into(), slot, column });
         if self.waiting.len() < COLUMNS_A_COMMIT { Ok(()) } else { self.flush() }
@@ -115,11 +118,13 @@ impl<'a> Writer<'a> {
             Err(error) if is_the_columns_fault(&error) => false,
             shared => shared?,
         };
-        for Waiting { file, slot, column } in waiting {
+        self.spent.clear();
+        for Waiting { file, slot, mut column } in waiting {
             match is_done {
-                true => self.note_written(&file, slot, column),
-                false => self.commit_alone(&file, slot, column, true)?,
+                true => self.note_written(&file, slot, &mut column),
+                false => self.commit_alone(&file, slot, &mut column, true)?,
             }
+            self.spent.push(column);
         }
         Ok(())
     }
@@ -128,7 +133,7 @@ impl<'a> Writer<'a> {
         &mut self,
         file: &Path,
         slot: Option<[i32; 2]>,
-        column: Prepared<'_>,
+        column: &mut Prepared<'_>,
         is_first: bool,
     ) -> Result<()> {
         let is_repeat = column.is_terrain && self.written.contains(column.position);
@@ -140,7 +145,7 @@ impl<'a> Writer<'a> {
             write_column(
                 tx,
                 scope,
-                &column,
+                column,
                 if is_empty { Land::Empty } else { Land::Unknown },
                 tally,
             )
@@ -189,7 +194,7 @@ impl<'a> Writer<'a> {
         Ok(column)
     }
 
-    fn note_written(&mut self, file: &Path, slot: Option<[i32; 2]>, column: Prepared<'_>) {
+    fn note_written(&mut self, file: &Path, slot: Option<[i32; 2]>, column: &mut Prepared<'_>) {
         let position = column.position;
         if self.had_records {
             self.to_sweep.insert(position);
@@ -210,8 +215,8 @@ impl<'a> Writer<'a> {
         self.report.blocks += column.blocks;
         self.report.block_entities += column.block_entities;
         self.report.entities += column.entities.len() as u64;
-        self.remarks.absorb(column.remarks);
-        self.note_faults(file, slot, column.faults);
+        self.remarks.absorb(std::mem::take(&mut column.remarks));
+        self.note_faults(file, slot, std::mem::take(&mut column.faults));
     }
 
     /// Gives the record a key that neither another scope nor another entity of this import has.

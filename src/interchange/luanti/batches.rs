@@ -7,10 +7,12 @@ use crate::error::{Error, Result};
 use crate::keys::{Coord, morton};
 
 /// How much is sorted at once. The first stretches are short, so that the threads soon have work.
-const STRETCH_BYTES: [usize; 3] = [1 << 20, 6 << 20, 24 << 20];
+const STRETCH_BYTES: [usize; 3] = [1 << 20, 6 << 20, 16 << 20];
 /// A thread is handed this many blocks at a time, or fewer if they are large. They make one commit.
 const BATCH_BLOCKS: usize = 512;
 const BATCH_BYTES: usize = 120 << 10;
+/// The first batches are small. They bring most names, for which the later ones then need not wait.
+const BATCH_GROWTH_BYTES: usize = 8 << 10;
 
 /// Blocks as the database has them.
 #[derive(Default)]
@@ -38,6 +40,7 @@ pub(super) struct Sorter {
     /// How many of the sorted blocks are handed over.
     done: usize,
     stretches: usize,
+    batch_bytes: usize,
 }
 
 impl Sorter {
@@ -67,10 +70,11 @@ impl Sorter {
     /// Hands whole batches over, until at least so many blocks are done.
     fn hand_over(&mut self, due: usize, take: Take<'_>) -> Result<()> {
         while self.done < due {
-            let mut rows = Rows { bytes: Vec::with_capacity(BATCH_BYTES), ..Rows::default() };
+            self.batch_bytes = BATCH_BYTES.min(self.batch_bytes + BATCH_GROWTH_BYTES);
+            let mut rows = Rows { bytes: Vec::with_capacity(self.batch_bytes), ..Rows::default() };
             for &(code, [start, end]) in self.sorted.blocks[self.done..].iter().take(BATCH_BLOCKS) {
                 let own_start = rows.bytes.len();
-                if own_start > 0 && own_start + (end - start) > BATCH_BYTES {
+                if own_start > 0 && own_start + (end - start) > self.batch_bytes {
                     break;
                 }
                 rows.bytes.extend_from_slice(&self.sorted.bytes[start..end]);

@@ -17,6 +17,9 @@ use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, WorldFolder};
 use crate::{ChannelKind, Job, Replaced, Run, Store};
 
+/// Fewer are done sooner than a save is.
+const FEWEST_BLOCKS_BESIDE_A_SAVE: u64 = 2048;
+
 /// What an import of a Luanti world did.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -82,8 +85,9 @@ pub fn import(
     let channels = [declare(CHANNELS[0])?, declare(CHANNELS[1])?];
     let converter = Converter { scope, channels, types: RwLock::default() };
     let mut writer = Writer::new(commits, &converter, &map.file)?;
+    let total = map.estimate_count();
     let produce = |hand_over: &mut dyn FnMut(Rows) -> Result<()>| {
-        let (mut sorter, mut done, total) = (Sorter::default(), 0, map.estimate_count());
+        let (mut sorter, mut done) = (Sorter::default(), 0);
         let mut hand_over = |rows: Rows| {
             job.step("importing", done.min(total), total)?;
             done += (rows.blocks.len() + rows.faults.len()) as u64;
@@ -92,7 +96,18 @@ pub fn import(
         map.each(|row| sorter.push(row, &mut hand_over))?;
         sorter.finish(&mut hand_over).and_then(|()| job.step("importing", total, total))
     };
-    in_order(threads, produce, |rows| converter.convert(rows), |batch| writer.write(batch))?;
+    // Saving goes in ever smaller steps towards the end, so that little is left for after it.
+    let mut save_with_left = total / 2;
+    let write = |batch| {
+        let spent = writer.write(batch)?;
+        let left = total.saturating_sub(writer.report.chunks);
+        if (FEWEST_BLOCKS_BESIDE_A_SAVE..=save_with_left).contains(&left) {
+            store.core.engine.hasten_bulk_save();
+            save_with_left = left / 2;
+        }
+        Ok(spent)
+    };
+    in_order(threads, produce, |rows| converter.convert(rows), write)?;
 
     let Writer { mut commits, mut report, .. } = writer;
     report.warnings = map.warnings;

@@ -44,13 +44,14 @@ impl<'a> Writer<'a> {
         })
     }
 
-    pub fn write(&mut self, mut batch: Batch<'a>) -> Result<()> {
+    /// Returns what it is done with.
+    pub fn write(&mut self, mut batch: Batch<'a>) -> Result<Vec<Result<Prepared<'a>>>> {
         loop {
             batch.faults.into_iter().for_each(|fault| self.note_fault(fault));
             let distinct = batch.distinct.into_iter().map(|block| self.with_types(block));
             let distinct = distinct.collect::<Result<Vec<_>>>()?;
             self.commit(&distinct, &batch.blocks)?;
-            let Some(rest) = batch.rest else { return Ok(()) };
+            let Some(rest) = batch.rest else { return Ok(distinct) };
             batch = self.converter.convert(rest);
         }
     }

@@ -37,7 +37,8 @@ impl Writer {
         let (settings, unsaved_bytes) =
             (&self.shared.settings, self.shared.current()?.active.bytes());
         let has_commits = queue.active_since.is_some() || self.has_unsaved();
-        let is_large = settings.is_worth_saving(unsaved_bytes, queue.bulk_bytes);
+        let is_large =
+            queue.is_bulk_due || settings.is_worth_saving(unsaved_bytes, queue.bulk_bytes);
         let is_bulk = is_large && queue.bulk_bytes >= unsaved_bytes / 2;
         // A bulk load that is a little too slow to fill a step needs no log either.
         let is_slow_bulk = queue.bulk_bytes >= (unsaved_bytes / 2).max(settings.pending_bytes / 32);

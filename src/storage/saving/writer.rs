@@ -109,7 +109,7 @@ impl Writer {
         self.has_taken_all = queue.closing;
         if current.revision > self.taken {
             self.unsaved.append(&current.active);
-            (self.taken, queue.bulk_bytes) = (current.revision, 0);
+            (self.taken, queue.bulk_bytes, queue.is_bulk_due) = (current.revision, 0, false);
             queue.saving_since = queue.saving_since.or(queue.active_since.take());
             self.shared.publish(self.taken, Stack::default(), self.rows(), current.base.clone());
         }

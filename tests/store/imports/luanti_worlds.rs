@@ -323,7 +323,8 @@ fn blocks_that_inflate_to_much_metadata_do_not_share_one_commit() -> Result<()> 
     let done = luanti::import(&store, folder.file("map"), "", 2, Run::Apply, &Job::new())?;
     assert_eq!([done.chunks, done.nodes_with_state, done.unreadable_count], [200, 400, 0]);
     let heads = all(store.snapshot()?.heads(&store.scope("")?, Area::ALL));
-    assert_eq!(heads[199].1.revision() - heads[0].1.revision(), 2);
+    let commits = heads.chunk_by(|(_, one), (_, next)| one.revision() == next.revision());
+    assert_eq!(commits.map(<[_]>::len).max(), Some(70), "so many reach 4 MiB");
     Ok(())
 }
 

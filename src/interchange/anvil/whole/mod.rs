@@ -119,30 +119,35 @@ fn import_dimension(
         let faults = std::mem::take(&mut split.faults);
         Converted::Ready(faults, prepare(split, position, scope, &numbers, &channels))
     };
-    walk.groups("importing", &dimension.groups, convert, |visit| {
-        let (files, at, converted) = match visit {
-            Visit::UnreadableFile(path, error) => return writer.write(path, None, Err(error)),
-            Visit::Column(files, at, converted) => (files, Some(at), converted),
-        };
-        let (faults, prepared) = match converted {
-            Converted::Ready(faults, prepared) => (faults, prepared),
-            Converted::Waiting(mut split) => {
-                if !numbers.read().has_all_of(&split) {
-                    numbering.add_all_of(&split, &mut writer.commits)?;
+    walk.groups("importing", &dimension.groups, convert, |batch| {
+        for visit in batch {
+            let (files, at, converted) = match visit {
+                Visit::Column(files, at, converted) => (files, Some(at), converted),
+                Visit::UnreadableFile(path, error) => {
+                    writer.write(path, None, Err(error))?;
+                    continue;
                 }
-                let faults = std::mem::take(&mut split.faults);
-                (faults, prepare(*split, at, scope, &numbers.read(), &channels))
+            };
+            let (faults, prepared) = match converted {
+                Converted::Ready(faults, prepared) => (faults, prepared),
+                Converted::Waiting(mut split) => {
+                    if !numbers.read().has_all_of(&split) {
+                        numbering.add_all_of(&split, &mut writer.commits)?;
+                    }
+                    let faults = std::mem::take(&mut split.faults);
+                    (faults, prepare(*split, at, scope, &numbers.read(), &channels))
+                }
+            };
+            let file = |index: usize| {
+                files[index..].iter().flatten().next().map_or(Path::new(""), |path| path)
+            };
+            for (index, fault) in faults {
+                writer.write(file(index), at, Err(fault))?;
             }
-        };
-        let file = |index: usize| {
-            files[index..].iter().flatten().next().map_or(Path::new(""), |path| path)
-        };
-        for (index, fault) in faults {
-            writer.write(file(index), at, Err(fault))?;
+            prepared.map_or(Ok(()), |prepared| writer.write(file(0), at, prepared))?;
         }
-        prepared.map_or(Ok(()), |prepared| writer.write(file(0), at, prepared))
+        writer.flush().map(|()| std::mem::take(&mut writer.spent))
     })?;
-    writer.flush()?;
     let known = super::export::newest_version(&writer.commits.store.snapshot()?, scope)?;
     if let Some(newest) = Some(newest.into_inner()).filter(|&newest| newest > known.unwrap_or(-1)) {
         let text = newest.to_string();
