@@ -60,13 +60,19 @@ impl Indices {
 
     /// A [packed](Page::packed) page of the types that the entries have.
     pub fn into_page(self, types: &[u16]) -> Page {
-        let has_twins = || (1..types.len()).any(|end| types[..end].contains(&types[end]));
         match self {
             Self::Zero => Page::packed_uniform(types[0]),
-            Self::Bytes(mut indices) if !has_twins() => Page::packed_indexed(&mut indices, types),
+            Self::Bytes(mut indices) if !has_twins(types) => {
+                Page::packed_indexed(&mut indices, types)
+            }
             _ => Page::from_types(&self.looked_up(types)).packed(),
         }
     }
+}
+
+/// For a palette of at most 256.
+pub(super) fn has_twins(types: &[u16]) -> bool {
+    (1..types.len()).any(|end| types[..end].contains(&types[end]))
 }
 
 pub(super) fn count_of(indices: &[u8; PAGE_BYTES], entry: u8) -> u64 {

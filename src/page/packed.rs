@@ -101,6 +101,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg(feature = "anvil")]
     fn bytes_are_indexed_and_translated_as_wide_values_are_by_every_kernel() {
         let mut rng = fastrand::Rng::with_seed(9);
         for _ in 0..300 {

@@ -9,7 +9,7 @@ use crate::anvil::versions::LOWERCASE_KEYS_FROM;
 use crate::error::Result;
 use crate::interchange::block_names::{AIR, BlockName, BlockTypes, numbered};
 use crate::interchange::nbt::Out;
-use crate::interchange::palettes::{Indices, Palette};
+use crate::interchange::palettes::{Indices, Palette, has_twins};
 use crate::{Chunk, PAGE_BYTES, Page, Scope, Snapshot};
 
 pub(super) struct State {
@@ -120,7 +120,7 @@ fn index_types(chunk: &Chunk) -> (Palette, Indices) {
     }
     match page.map(Page::types) {
         Some(crate::Types::Bytes { types }) => return of_bytes(types),
-        Some(crate::Types::Indexed { indices, palette }) => {
+        Some(crate::Types::Indexed { indices, palette }) if !has_twins(palette) => {
             let (mut used, indices) = of_bytes(indices);
             used.iter_mut().for_each(|entry| *entry = palette[usize::from(*entry)]);
             return (used, indices);
@@ -131,4 +131,22 @@ fn index_types(chunk: &Chunk) -> (Palette, Indices) {
     chunk.resolved_types(&mut types);
     transpose(&mut types);
     Indices::of(&types)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_that_another_program_put_twice_into_a_pages_palette_is_one_state() -> Result<()> {
+        let indices: [u8; PAGE_BYTES] = std::array::from_fn(|index| (index % 3) as u8);
+        let types = [700_u16, 5, 700].map(u16::to_le_bytes);
+        let encoded = [&[5, 2], types.as_flattened(), Page::new(&indices).encoded()].concat();
+        let store = crate::Store::in_memory()?;
+        let world = store.scope("")?;
+        store.write(|tx| tx.put_page(&world, [0; 3], Page::decode(&encoded)?))?;
+        let (palette, indices) = index_types(&store.chunk(&world, [0; 3])?.unwrap());
+        assert_eq!((&palette[..], indices.count(1)), (&[700, 5][..], 1365));
+        Ok(())
+    }
 }
