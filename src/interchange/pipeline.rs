@@ -55,14 +55,17 @@ pub(super) fn in_order<I: Send, O: Send, Spent: Send>(
             take(result).map(|spent| _ = maker.map(|maker| maker.send(spent)))
         };
         let mut waiting = VecDeque::new();
-        produce(&mut |item| {
+        let outcome = produce(&mut |item| {
             let (reply, result) = bounded(1);
             _ = items.send((item, reply));
             waiting.push_back(result);
             let is_full = waiting.len() > threads * AHEAD_PER_THREAD + AHEAD_FOR_CALLER;
             waiting.pop_front_if(|oldest| is_full || !oldest.is_empty()).map_or(Ok(()), &mut finish)
-        })?;
-        waiting.into_iter().try_for_each(finish)
+        });
+        let outcome = outcome.and_then(|()| waiting.into_iter().try_for_each(finish));
+        // After an error nobody wants the rest.
+        queue.try_iter().for_each(drop);
+        outcome
     })
 }
 
