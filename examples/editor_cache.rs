@@ -4,14 +4,16 @@
 
 use std::collections::HashMap;
 
-use chunkvault::{ChunkUpdate, Coord, ErrorKind, Expect, Intent, Job, Result, Run, Scope, Store};
+use chunkvault::{
+    ChunkUpdate, Coord, ErrorKind, Expect, Intent, Job, Page, Result, Run, Scope, Store,
+};
 
 /// Stands in for the server: a version and a page for each chunk.
-type Server = HashMap<Coord, (u8, [u8; 4096])>;
+type Server = HashMap<Coord, (u8, [u16; 4096])>;
 
 fn fetch(store: &Store, world: &Scope, server: &Server, at: Coord) -> Result<()> {
     let (version, chunk) = match server.get(&at) {
-        Some((version, page)) => (*version, Some(ChunkUpdate::new().page(page))),
+        Some((version, page)) => (*version, Some(ChunkUpdate::new().page(Page::from_types(page)))),
         None => (0, None),
     };
     store.write_as(&Intent::imported(), |tx| tx.fill_from_remote(world, at, chunk, &[version]))?;
@@ -47,10 +49,13 @@ fn main() -> Result<()> {
     for at in snapshot.dirty_chunks(&world) {
         let at = at?;
         let chunk = snapshot.chunk(&world, at)?;
-        match chunk.as_ref().and_then(|chunk| chunk.resolved_page()) {
-            Some(page) => server.insert(at, (3, *page)),
-            None => server.remove(&at),
-        };
+        if let Some(chunk) = &chunk {
+            let mut types = [0; 4096];
+            chunk.resolved_types(&mut types);
+            server.insert(at, (3, types));
+        } else {
+            server.remove(&at);
+        }
         let sent = chunk.map_or(Expect::Absent, |chunk| Expect::At(chunk.head().revision()));
         store.write(|tx| {
             tx.require(&world, at, sent).and_then(|()| tx.mark_in_sync(&world, at, &[3]))

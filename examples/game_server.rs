@@ -9,7 +9,7 @@ use chunkvault::{
 
 const AIR: u16 = 0;
 const GRANITE: u16 = 1200;
-const CHEST: i16 = 2954;
+const CHEST: u16 = 2954;
 const PLAYER: u64 = 7;
 
 fn main() -> Result<()> {

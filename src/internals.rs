@@ -4,13 +4,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::channels::Sample;
 use crate::format::log::{FIRST_FRAME, Frame, Mark};
 use crate::format::meta::{self, Revisions};
 use crate::format::{Format, Table};
 use crate::page::{Effort, Samples, Window, codec};
 pub use crate::storage::Disk;
 use crate::storage::{FileReader, Medium, NewFile, Source};
-use crate::{Options, PAGE_BYTES, Page, Result, Revert, Sample, Store};
+use crate::{Options, PAGE_BYTES, Page, Result, Revert, Store};
 
 type Voxels = [u8; PAGE_BYTES];
 

@@ -16,6 +16,32 @@ mod page;
 mod storage;
 mod store;
 
+/// What reading and writing [by box and brush](Store::read_box) takes and returns.
+pub mod boxes {
+    pub use crate::store::{Field, Gaps, Painted};
+}
+
+/// The declarations and the pages of [channels](Channel).
+pub mod channels {
+    pub use crate::model::ChannelInfo;
+    pub use crate::page::Sample;
+    pub use crate::store::ChannelPage;
+}
+
+/// A [chunk](Chunk)'s head, and reading many chunks or overrides.
+pub mod chunks {
+    pub use crate::model::{Head, Origin, OverrideBudget};
+    pub use crate::store::{ListedOverride, Prefetch};
+}
+
+/// What [history](Snapshot::history) and the [change feed](Snapshot::changes) list, and what an
+/// [undo](Store::undo) reports.
+pub mod history {
+    pub use crate::store::{
+        Change, ChannelEdit, CommitInfo, Conflict, Edit, Purged, Reversal, Subject, Subscription,
+    };
+}
+
 /// Part ids, geometries, and placing a saved record without a store.
 pub mod ids {
     pub use crate::keys::{
@@ -24,12 +50,45 @@ pub mod ids {
     };
 }
 
+/// What the imports and exports of all formats share.
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
+pub mod importing {
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub use crate::interchange::exported::Exported;
+    pub use crate::interchange::replacing::Replaced;
+}
+
+/// The iterator that every read of many things returns.
+pub mod listing {
+    pub use crate::store::{Cursor, Listing};
+}
+
+/// Watching a [store](Store::counters) or a [job](Job).
+pub mod monitoring {
+    pub use crate::job::Progress;
+    pub use crate::store::{Counters, TableUsage};
+}
+
+/// The parts of a [record](Record).
+pub mod records {
+    pub use crate::model::{ElementList, Pose, RecordDifference};
+}
+
+/// What a store knows about its [scopes](Scope) and their places.
+pub mod scopes {
+    pub use crate::store::{Location, ScopeInfo};
+}
+
+/// What [views](View) and [pyramids](Store::build_pyramid) hand out.
+pub mod streaming {
+    pub use crate::model::ChangedParts;
+    pub use crate::store::PyramidPage;
+}
+
 pub use error::{Error, ErrorKind, Result};
 pub use format::FlagGuards;
 #[cfg(feature = "anvil")]
 pub use interchange::anvil;
-#[cfg(any(feature = "anvil", feature = "luanti"))]
-pub use interchange::exported::Exported;
 #[cfg(feature = "json")]
 pub use interchange::json;
 #[cfg(feature = "luanti")]
@@ -38,26 +97,21 @@ pub use interchange::luanti;
 pub use interchange::map;
 #[cfg(feature = "object-storage")]
 pub use interchange::object_storage;
-#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
-pub use interchange::replacing::Replaced;
 #[cfg(feature = "schematic")]
 pub use interchange::schematic;
 #[cfg(feature = "vox")]
 pub use interchange::vox;
-pub use job::{Job, Progress};
+pub use job::Job;
 pub use keys::{Area, Axis, Coord, Position, RuntimeId, VoxelBox, split_voxel};
 pub use model::{
-    Brush, ChangedParts, ChannelInfo, ChannelKind, Chunk, Element, ElementId, ElementList, Head,
-    Intent, Layout, Lod, Origin, Override, OverrideBudget, Place, Pose, Record, RecordDifference,
+    Brush, ChannelKind, Chunk, Element, ElementId, Intent, Layout, Lod, Override, Place, Record,
     Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
 };
-pub use page::{PAGE_BYTES, Page, Sample, Types};
+pub use page::{PAGE_BYTES, Page, Types};
 pub use store::{
-    Cargo, Change, Channel, ChannelEdit, ChannelPage, ChunkUpdate, Commit, CommitInfo, Conflict,
-    Counters, Cursor, Edit, Expect, Field, Gaps, HistoryFilter, Leave, ListedOverride, Listing,
-    Location, OnConflict, Options, Painted, Prefetch, Purged, PyramidPage, Residence, Reversal,
-    Revert, Run, Scope, ScopeInfo, Snapshot, Store, Subject, Subscription, SyncState, TableUsage,
-    Transaction, View, ViewEvent, ViewPlan, WireParts,
+    Cargo, Channel, ChunkUpdate, Commit, Expect, HistoryFilter, Leave, OnConflict, Options,
+    Residence, Revert, Run, Scope, Snapshot, Store, SyncState, Transaction, View, ViewEvent,
+    ViewPlan, WireParts,
 };
 
 #[cfg(all(doc, not(doctest)))]

@@ -14,8 +14,8 @@ fn held_by_the_process() -> [usize; 2] {
 fn open_and_close_with_work_pending(path: &std::path::Path, round: i64) -> Result<()> {
     let store = Options::new().on_save_status(|_| {}).open(path)?;
     let world = store.scope("world")?;
-    assert_eq!(store.voxel(&world, [0; 3])?, (round > 0).then(|| (round as i16 - 1).into()));
-    store.write(|tx| tx.set_voxel(&world, [0; 3], round as i16))?.on_durable(drop)?;
+    assert_eq!(store.voxel(&world, [0; 3])?, (round > 0).then(|| (round as u16 - 1).into()));
+    store.write(|tx| tx.set_voxel(&world, [0; 3], round as u16))?.on_durable(drop)?;
     store.prefetch(&world, Area::around([0; 3], 3))?;
     if round % 2 == 0 { store.close() } else { Ok(()) }
 }

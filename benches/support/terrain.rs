@@ -50,8 +50,10 @@ impl Terrain {
             let store = Store::in_memory()?;
             anvil::import(&store, folder.join("anvil").join(name), "", 2, &Job::new())?;
             for chunk in store.snapshot()?.chunks(&store.scope("")?, Area::ALL) {
-                let (chunk, page) =
-                    chunk.map(|chunk| (chunk.at(), chunk.resolved_page().map(|page| *page)))?;
+                let (chunk, mut types) = (chunk?, [0; 4096]);
+                chunk.resolved_types(&mut types);
+                let page = chunk.types().map(|_| types.map(|kind| u8::try_from(kind).unwrap_or(0)));
+                let chunk = chunk.at();
                 columns
                     .entry((name, chunk[0], chunk[2]))
                     .or_default()

@@ -146,7 +146,7 @@ fn assemble(store: &Store, world: &Scope, [x, y, z]: [i32; 3], out: &mut [u16]) 
                 let chunk = chunks[x / 16 + y / 16 * 3 + z / 16 * 9].as_ref();
                 let voxel =
                     chunk.and_then(|chunk| chunk.voxel([x, y, z].map(|axis| (axis % 16) as i16)));
-                *out = voxel.map_or(0, |voxel| voxel.voxel_type().cast_unsigned());
+                *out = voxel.map_or(0, |voxel| voxel.voxel_type());
             }
         }
     }

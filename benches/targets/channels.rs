@@ -2,8 +2,9 @@
 
 use std::hint::black_box;
 
+use chunkvault::Result;
+use chunkvault::channels::Sample;
 use chunkvault::internals::{encode_samples, inflate_region, with_decoded_samples};
-use chunkvault::{Result, Sample};
 use fastnbt::Value;
 
 use crate::terrain::{WORLDS, worlds_folder};

@@ -134,7 +134,7 @@ fn search(
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..commits {
         let at = [rng.i64(0..2048), rng.i64(0..256), rng.i64(0..2048)];
-        store.write(|tx| tx.set_voxel(world, at, rng.i16(..)))?;
+        store.write(|tx| tx.set_voxel(world, at, rng.u16(..)))?;
     }
     store.flush()?;
     let snapshot = store.snapshot()?;

@@ -23,7 +23,7 @@ fn played(path: &Path, edits: i64) -> Result<Store> {
         NOW.store(commit * HOUR / COMMITS_AN_HOUR, Ordering::Relaxed);
         let (actor, corner) = (commit % ACTORS, commit % 100 * 32);
         let edit = |index: i64| {
-            ([corner + index % 32, index / 32, rng.i64(0..16)], 2 + (commit / 100 % 30_000) as i16)
+            ([corner + index % 32, index / 32, rng.i64(0..16)], 2 + (commit / 100 % 30_000) as u16)
         };
         store.write_as(&Intent::edit().actor(actor as u64), |tx| {
             tx.set_voxels(&world, (0..50).map(edit))

@@ -145,7 +145,7 @@ fn read_inline(row: &mut Reader<'_>, contents: &mut Contents) -> Result<()> {
 pub(crate) fn write_override(out: &mut Writer, entry: &Override) {
     let Override { voxel, author, written_at, order } = entry;
     out.flags([author.is_some(), written_at.is_some(), voxel.state.is_some()])
-        .signed(voxel.voxel_type)
+        .signed(voxel.voxel_type.cast_signed())
         .number(*order)
         .when(*author, Writer::number)
         .when(*written_at, Writer::signed)
@@ -155,7 +155,7 @@ pub(crate) fn write_override(out: &mut Writer, entry: &Override) {
 pub(crate) fn read_override(row: &[u8]) -> Result<Override> {
     Reader::row(Table::Overrides, row, |row| {
         let [author, written_at, state] = row.flags()?;
-        let (voxel_type, order) = (row.signed()?, row.number()?);
+        let (voxel_type, order) = (row.signed::<i16>()?.cast_unsigned(), row.number()?);
         let author = row.when(author, Reader::number)?;
         let written_at = row.when(written_at, Reader::signed)?;
         let voxel = Voxel { voxel_type, state: row.when(state, Reader::blob)? };

@@ -178,6 +178,10 @@ impl FlagPolicy {
         }
     }
 
+    pub fn allows(&self, flag: Flag) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed.contains(flag.name()))
+    }
+
     pub fn allow_setting(&self, flag: &str) -> Result<()> {
         let fault = if !self.knows(flag) {
             "Options::host_flag has not declared"

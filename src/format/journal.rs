@@ -301,7 +301,7 @@ fn write_resolved(out: &mut Writer, value: Option<&Resolved>) {
         None => out.flags([false]),
         Some(Resolved { voxel, author, in_page }) => out
             .flags([true, *in_page, author.is_some(), voxel.state.is_some()])
-            .signed(voxel.voxel_type)
+            .signed(voxel.voxel_type.cast_signed())
             .when(*author, Writer::number)
             .when(voxel.state(), Writer::blob),
     };
@@ -310,7 +310,8 @@ fn write_resolved(out: &mut Writer, value: Option<&Resolved>) {
 fn read_resolved(row: &mut Reader<'_>) -> Result<Option<Resolved>> {
     let [present, in_page, author, state] = row.flags()?;
     row.when(present, |row| {
-        let (voxel_type, author) = (row.signed()?, row.when(author, Reader::number)?);
+        let voxel_type = row.signed::<i16>()?.cast_unsigned();
+        let author = row.when(author, Reader::number)?;
         let voxel = Voxel { voxel_type, state: row.when(state, Reader::blob)? };
         voxel.check().map(|()| Resolved { voxel, author, in_page })
     })

@@ -120,8 +120,8 @@ pub(crate) const SETTING_TAG: u8 = 1;
 pub(crate) const CHANNEL_TAG: u8 = 2;
 
 /// A type's name within its grid's settings.
-pub(crate) fn type_name(voxel_type: i16) -> Key {
-    join(&[&[TYPE_TAG], &(voxel_type ^ i16::MIN).to_be_bytes()])
+pub(crate) fn type_name(voxel_type: u16) -> Key {
+    join(&[&[TYPE_TAG], &(voxel_type.cast_signed() ^ i16::MIN).to_be_bytes()])
 }
 
 pub(crate) fn setting_name(name: &str) -> Key {

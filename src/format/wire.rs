@@ -59,7 +59,7 @@ impl WireChunk {
             let index = index_of(*position);
             out.count(index.unwrap_or(PAGE_BYTES) << 1 | usize::from(voxel.state.is_some()));
             out.when(index.is_none().then(|| position.map(i32::from)), Writer::coord);
-            out.number(voxel.page_type()).when(voxel.state(), Writer::bytes);
+            out.number(voxel.voxel_type).when(voxel.state(), Writer::bytes);
         }
         out.when(state.as_deref(), Writer::bytes).when(has_lods, Writer::count);
         for lod in lods {
@@ -132,10 +132,8 @@ fn read(row: &mut Reader<'_>) -> Result<WireChunk> {
             PAGE_BYTES => [row.signed()?, row.signed()?, row.signed()?],
             _ => return Err(malformed()),
         };
-        let voxel = Voxel {
-            voxel_type: row.number::<u16>()?.cast_signed(),
-            state: row.when(tagged & 1 == 1, blob)?,
-        };
+        let voxel =
+            Voxel { voxel_type: row.number::<u16>()?, state: row.when(tagged & 1 == 1, blob)? };
         chunk.overrides.push(voxel.check().map(|()| (position, voxel))?);
     }
     chunk.state = row.when(state, blob)?;

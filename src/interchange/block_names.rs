@@ -72,7 +72,7 @@ impl BlockTypes {
     pub fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Self> {
         let palette = snapshot.palette(scope)?.into_iter();
         let mut types = Self {
-            names: palette.map(|(kind, info)| (kind.cast_unsigned(), info.name)).collect(),
+            names: palette.map(|(kind, info)| (kind, info.name)).collect(),
             is_luanti: snapshot.setting(scope, super::LUANTI_SCHEMA)?.is_some(),
         };
         if types.names.get(&0).is_none_or(|name| !types.is_block(name)) {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::replacing::{Commits, Tally};
+use crate::channels::Sample;
 use crate::error::Result;
 use crate::page::PackedSamples;
 use crate::store::{AnyChannel, FreshChunk};
 use crate::{
-    ChannelKind, Chunk, ChunkUpdate, Coord, Override, Page, Position, Record, Sample, Scope,
-    Transaction,
+    ChannelKind, Chunk, ChunkUpdate, Coord, Override, Page, Position, Record, Scope, Transaction,
 };
 
 /// A chunk as an import wants it.

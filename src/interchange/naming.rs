@@ -29,7 +29,7 @@ impl Naming {
         let (snapshot, mut types) = (commits.store.snapshot()?, Vec::new());
         for name in names {
             let kind = self.0.get_mut().assign(&snapshot, &TypeInfo::new(name, None), None)?;
-            types.push((name.into(), kind.cast_unsigned()));
+            types.push((name.into(), kind));
         }
         commits.write(|_, tx, _| self.0.borrow_mut().save(tx)).map(|()| types)
     }

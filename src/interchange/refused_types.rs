@@ -16,7 +16,7 @@ impl RefusedTypes {
     }
 
     pub fn unnamed(&mut self, kind: u16) {
-        self.0.insert(format!("{} (no name)", kind.cast_signed()));
+        self.0.insert(format!("{} (no name)", kind));
     }
 
     /// `wanted` says which names the format has.

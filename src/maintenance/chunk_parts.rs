@@ -11,7 +11,7 @@ use crate::store::{AnyChannel, ChunkUpdate, Scope, Transaction};
 pub(super) fn mapped_voxels(
     chunk: &Chunk,
     is_wide: bool,
-    mut map: impl FnMut(i16) -> Result<i16>,
+    mut map: impl FnMut(u16) -> Result<u16>,
 ) -> Result<ChunkUpdate> {
     let (mut update, mut overrides) = (ChunkUpdate::new().no_page(), Vec::new());
     if let Some(source) = &chunk.0.page {
@@ -19,9 +19,9 @@ pub(super) fn mapped_voxels(
         for (index, kind) in types.iter_mut().enumerate() {
             let mapped = match &mut known[usize::from(*kind as u8)] {
                 Some((given, mapped)) if given == kind => *mapped,
-                slot => slot.insert((*kind, map(kind.cast_signed())?)).1,
+                slot => slot.insert((*kind, map(*kind)?)).1,
             };
-            *kind = mapped.cast_unsigned();
+            *kind = mapped;
             if *kind > 255 && !is_wide && !source.is_wide() {
                 overrides.push((position_of(index), Override::new(mapped)));
                 *kind = 0;

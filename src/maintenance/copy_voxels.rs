@@ -59,7 +59,7 @@ impl VoxelCopy {
 ///
 /// Types and channels are matched by name, and those that the target lacks are added to it. No name
 /// is rewritten, so a stair that faces north still does after a turn. Where the source has no chunk
-/// it is copied as type 0, unless the source is [partial](crate::ScopeInfo::partial) and does not know.
+/// it is copied as type 0, unless the source is [partial](crate::scopes::ScopeInfo::partial) and does not know.
 /// A chunk that a partial target does not know is left out.
 ///
 /// ```
@@ -95,7 +95,7 @@ pub fn copy_voxels(
     let mut types: Vec<u16> = (0..=u16::MAX).collect();
     if !map.is_identity() {
         for kind in types_within(source, plan, job)? {
-            types[usize::from(kind)] = map.map(&before, kind.cast_signed())?.cast_unsigned();
+            types[usize::from(kind)] = map.map(&before, kind)?;
         }
     }
     let copier =
@@ -223,7 +223,7 @@ impl Copier<'_> {
             }
         }
         for (at, voxel) in piece.chunks.iter().flat_map(|chunk| with_state(chunk, piece.original)) {
-            let voxel_type = self.types[usize::from(voxel.page_type())].cast_signed();
+            let voxel_type = self.types[usize::from(voxel.voxel_type)];
             wanted.insert(
                 orientation.image_of(at, piece.original, piece.placed),
                 Voxel { voxel_type, ..voxel },

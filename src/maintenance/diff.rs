@@ -25,7 +25,7 @@ pub struct Difference {
     /// `palette`, `settings`, `channels`, `voxels`,
     /// `state`, `LODs`, `owner`, `authors`, or a field of a record.
     /// It is `unknown to the first` or `unknown to the second` if that side lacks the thing and is
-    /// [partial](crate::ScopeInfo::partial).
+    /// [partial](crate::scopes::ScopeInfo::partial).
     pub what: &'static str,
 }
 

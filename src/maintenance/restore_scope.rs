@@ -14,7 +14,7 @@ use crate::store::{Listing, Run, Scope, Snapshot, Store};
 /// The backup's records there come back, wherever they have gone since. A record that is there now
 /// is deleted only if the backup does not have it at all.
 ///
-/// What the backup of a [partial](crate::ScopeInfo::partial) scope lacks is unknown, and stays. An
+/// What the backup of a [partial](crate::scopes::ScopeInfo::partial) scope lacks is unknown, and stays. An
 /// empty scope becomes partial if it gets such a backup, or only a box. A chunk also stays if it has
 /// been [marked in sync](crate::Transaction::mark_in_sync) and the backup knows nothing of it.
 ///

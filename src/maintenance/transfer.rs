@@ -30,7 +30,7 @@ pub struct Transferred {
     /// Records of the target that were overwritten or deleted.
     pub records_replaced: u64,
     /// Chunks and records of the target that stayed although the source lacks them, because the
-    /// source is [partial](crate::ScopeInfo::partial), or a cache that had not yet filled them.
+    /// source is [partial](crate::scopes::ScopeInfo::partial), or a cache that had not yet filled them.
     pub kept_unknown: u64,
     /// The keys of the target's hosted grids that were dropped. No undo brings those back.
     pub dropped_grids: Vec<String>,
@@ -205,7 +205,8 @@ impl<'a> Transfer<'a> {
         let (source, before) = (self.source, self.target.snapshot()?);
         let mut types = TypeMap::new(source.palette(from)?, TypeAssigner::new(&before, into)?);
         let (is_identity, layout) = (types.is_identity(), before.scope_info(into)?.layout);
-        let is_wide = before.has_flag(Flag::WidePages)?;
+        let is_wide =
+            before.has_flag(Flag::WidePages)? || before.core.options.flags.allows(Flag::WidePages);
         // A first pass finds what cannot be copied, before anything is.
         for chunk in source.chunks(from, shift.from) {
             let chunk = chunk?;

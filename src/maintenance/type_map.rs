@@ -11,13 +11,13 @@ use crate::store::{Scope, Snapshot, Transaction};
 /// Finds or makes the type for a name in one scope.
 pub(crate) struct TypeAssigner {
     scope: Scope,
-    palette: BTreeMap<i16, TypeInfo>,
-    by_name: HashMap<String, i16>,
+    palette: BTreeMap<u16, TypeInfo>,
+    by_name: HashMap<String, u16>,
     /// For each type, whether a voxel or a name has it. Read when the first new name needs it.
     taken: Option<Vec<bool>>,
     /// No type that comes earlier in the order of handing out is free.
     next: u16,
-    unsaved: Vec<i16>,
+    unsaved: Vec<u16>,
 }
 
 impl TypeAssigner {
@@ -36,7 +36,7 @@ impl TypeAssigner {
     }
 
     #[cfg(any(feature = "anvil", feature = "luanti", feature = "vox"))]
-    pub fn palette(&self) -> &BTreeMap<i16, TypeInfo> {
+    pub fn palette(&self) -> &BTreeMap<u16, TypeInfo> {
         &self.palette
     }
 
@@ -46,10 +46,10 @@ impl TypeAssigner {
         &mut self,
         snapshot: &Snapshot,
         info: &TypeInfo,
-        preferred: Option<i16>,
-    ) -> Result<i16> {
+        preferred: Option<u16>,
+    ) -> Result<u16> {
         let is_preferred =
-            |number: &i16| self.palette.get(number).is_some_and(|own| own.name == info.name);
+            |number: &u16| self.palette.get(number).is_some_and(|own| own.name == info.name);
         if let Some(known) =
             preferred.filter(is_preferred).or(self.by_name.get(&info.name).copied())
         {
@@ -58,7 +58,7 @@ impl TypeAssigner {
         let next = self.next;
         let taken = self.taken(snapshot)?;
         let is_free = |number: &u16| !taken[usize::from(*number)];
-        let preferred = preferred.map(i16::cast_unsigned).filter(is_free);
+        let preferred = preferred.filter(is_free);
         let Some(number) = preferred.or_else(|| (next..=u16::MAX).find(is_free)) else {
             return Err(Error::new(
                 ErrorKind::OverLimit,
@@ -67,7 +67,7 @@ impl TypeAssigner {
         };
         taken[usize::from(number)] = true;
         self.next = if preferred.is_none() { number } else { next };
-        let number = number.cast_signed();
+        let number = number;
         self.by_name.insert(info.name.clone(), number);
         self.palette.insert(number, info.clone());
         self.unsaved.push(number);
@@ -101,31 +101,31 @@ impl TypeAssigner {
 fn taken_types(
     snapshot: &Snapshot,
     scope: &Scope,
-    palette: &BTreeMap<i16, TypeInfo>,
+    palette: &BTreeMap<u16, TypeInfo>,
 ) -> Result<Vec<bool>> {
     let mut taken = vec![false; 1 << 16];
     for chunk in snapshot.chunks(scope, Area::ALL) {
         let chunk = chunk?;
         let in_page = chunk.types().map(Types::to_array);
         in_page.iter().flatten().for_each(|&kind| taken[usize::from(kind)] = true);
-        chunk.overrides().for_each(|(_, entry)| {
-            taken[usize::from(entry.voxel.voxel_type().cast_unsigned())] = true
-        });
+        chunk
+            .overrides()
+            .for_each(|(_, entry)| taken[usize::from(entry.voxel.voxel_type())] = true);
     }
     taken[0] = false;
-    palette.keys().for_each(|number| taken[usize::from(number.cast_unsigned())] = true);
+    palette.keys().for_each(|number| taken[usize::from(*number)] = true);
     Ok(taken)
 }
 
 /// From one scope's types to another's.
 pub(super) struct TypeMap {
-    source: BTreeMap<i16, TypeInfo>,
+    source: BTreeMap<u16, TypeInfo>,
     pub target: TypeAssigner,
-    known: HashMap<i16, i16>,
+    known: HashMap<u16, u16>,
 }
 
 impl TypeMap {
-    pub fn new(source: BTreeMap<i16, TypeInfo>, target: TypeAssigner) -> Self {
+    pub fn new(source: BTreeMap<u16, TypeInfo>, target: TypeAssigner) -> Self {
         Self { source, target, known: HashMap::new() }
     }
 
@@ -144,7 +144,7 @@ impl TypeMap {
             .try_for_each(|number| self.map(target, number).map(drop))
     }
 
-    pub fn map(&mut self, target: &Snapshot, number: i16) -> Result<i16> {
+    pub fn map(&mut self, target: &Snapshot, number: u16) -> Result<u16> {
         if let Some(&mapped) = self.known.get(&number) {
             return Ok(mapped);
         }
@@ -162,7 +162,7 @@ impl TypeMap {
             (Some(info), _) => self.target.assign(target, info, Some(number))?,
             (None, None) => {
                 // It must not be handed to a name later.
-                self.target.taken(target)?[usize::from(number.cast_unsigned())] = true;
+                self.target.taken(target)?[usize::from(number)] = true;
                 number
             }
             (None, Some(other)) => {

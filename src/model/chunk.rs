@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -59,15 +58,7 @@ impl Chunk {
         &self.0.head
     }
 
-    /// The page, without the overrides: a voxel's type is at index x + 16y + 256z.
-    ///
-    /// A type above 255 shows as 0. If your game has such types, use [`types`](Self::types).
-    #[inline]
-    pub fn page(&self) -> Option<&[u8; PAGE_BYTES]> {
-        self.0.page.as_ref().map(Page::voxels)
-    }
-
-    /// The page's types, whatever their size, without the overrides and without a copy.
+    /// The page's types, without the overrides and without a copy.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -106,22 +97,6 @@ impl Chunk {
     /// The override at a position, else the page's type, else nothing.
     pub fn voxel(&self, position: Position) -> Option<Voxel> {
         self.0.resolve(position).map(|value| value.voxel)
-    }
-
-    /// The page with every override that lies within it and has a type of 0 to 255 applied, for
-    /// meshing. It is borrowed where there is no such override. Overrides of a chunk without a page
-    /// are applied to zeros.
-    ///
-    /// A type above 255 in the page shows as 0. [`resolved_types`](Self::resolved_types) has them all.
-    pub fn resolved_page(&self) -> Option<Cow<'_, [u8; PAGE_BYTES]>> {
-        let mut page = self.page().map(Cow::Borrowed);
-        for (position, entry) in self.overrides() {
-            if let (Some(index), Ok(byte)) = (index_of(position), entry.voxel.voxel_type.try_into())
-            {
-                page.get_or_insert(Cow::Owned([0; PAGE_BYTES])).to_mut()[index] = byte;
-            }
-        }
-        page
     }
 
     /// The override at a position.
@@ -247,7 +222,7 @@ impl ChunkData {
         if let Some(overridden) = &self.overridden {
             window.each_marked(overridden, |position, place| {
                 if let Some(entry) = self.overrides.get(position) {
-                    out[place] = entry.voxel.page_type();
+                    out[place] = entry.voxel.voxel_type;
                 }
             });
         }

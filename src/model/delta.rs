@@ -16,7 +16,7 @@ pub(crate) struct Resolved {
 
 impl Resolved {
     pub fn of_page(kind: u16) -> Self {
-        Self { voxel: kind.cast_signed().into(), author: None, in_page: true }
+        Self { voxel: kind.into(), author: None, in_page: true }
     }
 
     pub fn of_override(voxel: Voxel, author: Option<u64>) -> Self {

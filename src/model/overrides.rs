@@ -168,7 +168,7 @@ mod tests {
         for step in 0..40_000 {
             let position = [rng.i16(-2..14), rng.i16(0..16), rng.i16(0..8)];
             let value = (rng.u8(..100) >= [5, 40, 99, 20][step / 10_000])
-                .then(|| Override::new(step as i16));
+                .then(|| Override::new(step as u16));
             assert_eq!(overrides.get(position), map.get(&position));
             overrides.set(position, value.clone(), map.remove(&position).is_some());
             map.extend(value.map(|value| (position, value)));

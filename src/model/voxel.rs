@@ -12,29 +12,24 @@ use crate::limits::check_limit;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Voxel {
-    pub(crate) voxel_type: i16,
+    pub(crate) voxel_type: u16,
     pub(crate) state: Option<Blob>,
 }
 
 impl Voxel {
     /// A voxel that carries opaque bytes, such as the contents of a chest.
-    pub fn with_state(voxel_type: i16, state: impl AsRef<[u8]>) -> Self {
+    pub fn with_state(voxel_type: u16, state: impl AsRef<[u8]>) -> Self {
         Self { voxel_type, state: Some(state.as_ref().into()) }
     }
 
     /// The type. 0 is an ordinary value.
-    pub fn voxel_type(&self) -> i16 {
+    pub fn voxel_type(&self) -> u16 {
         self.voxel_type
     }
 
     /// The state. Empty state and no state differ.
     pub fn state(&self) -> Option<&[u8]> {
         self.state.as_deref()
-    }
-
-    /// The type as a page holds it.
-    pub(crate) fn page_type(&self) -> u16 {
-        self.voxel_type.cast_unsigned()
     }
 
     pub(crate) fn state_bytes(&self) -> usize {
@@ -46,8 +41,8 @@ impl Voxel {
     }
 }
 
-impl From<i16> for Voxel {
-    fn from(voxel_type: i16) -> Self {
+impl From<u16> for Voxel {
+    fn from(voxel_type: u16) -> Self {
         Self { voxel_type, state: None }
     }
 }

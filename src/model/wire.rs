@@ -57,7 +57,7 @@ impl WireChunk {
             None => out.fill(0),
         }
         for (position, voxel) in &self.overrides {
-            index_of(*position).into_iter().for_each(|index| out[index] = voxel.page_type());
+            index_of(*position).into_iter().for_each(|index| out[index] = voxel.voxel_type);
         }
     }
 }

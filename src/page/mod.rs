@@ -138,7 +138,7 @@ impl Page {
     ///
     /// ```
     /// let page = chunkvault::Page::from(&[3; 4096]).packed();
-    /// assert_eq!(page.voxels()[0], 3);
+    /// assert_eq!(page.types().get(0), 3);
     /// ```
     #[must_use]
     pub fn packed(mut self) -> Self {
@@ -152,14 +152,6 @@ impl Page {
             let encoded = self.encoded.as_deref().unwrap_or_default();
             Decoded::from_encoded(encoded).expect("the page has made these bytes itself")
         })
-    }
-
-    /// The voxels, at index x + 16y + 256z. A type above 255 shows as 0: [`types`](Self::types)
-    /// has them all.
-    #[inline]
-    pub fn voxels(&self) -> &[u8; PAGE_BYTES] {
-        let Decoded { bytes, wide } = self.decoded();
-        wide.as_ref().map_or(bytes, |wide| wide.narrowed(bytes))
     }
 
     /// The type of each voxel, borrowed in the form that the page has.
@@ -208,7 +200,7 @@ impl Page {
     pub(crate) fn with_encoded<T>(&self, take: impl FnOnce(&[u8]) -> T) -> T {
         match &self.encoded {
             Some(encoded) => take(encoded),
-            None if !self.is_wide() => codec::with_encoded(self.voxels(), take),
+            None if !self.is_wide() => codec::with_encoded(&self.decoded().bytes, take),
             None => take(&wide::encode(self.types(), Effort::Fast)),
         }
     }

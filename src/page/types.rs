@@ -3,8 +3,7 @@ use super::{PAGE_BYTES, WideVoxels, Window, codec};
 /// The types of a page, borrowed without a copy. A voxel's index is x + 16y + 256z.
 ///
 /// Match on it to mesh straight from the stored form, or use [`get`](Self::get) and
-/// [`to_array`](Self::to_array). A type here is a [`Voxel`](crate::Voxel)'s type with the same bits,
-/// so 65,535 is -1.
+/// [`to_array`](Self::to_array).
 ///
 /// ```
 /// use chunkvault::{Page, Types};
@@ -41,7 +40,7 @@ pub enum Types<'a> {
     },
 }
 
-impl Types<'_> {
+impl<'a> Types<'a> {
     /// The type at an index.
     ///
     /// # Panics
@@ -52,6 +51,15 @@ impl Types<'_> {
             Self::Bytes { types } => types[index].into(),
             Self::Indexed { indices, palette } => palette[usize::from(indices[index])],
             Self::Planes { low, high } => u16::from_le_bytes([low[index], high[index]]),
+        }
+    }
+
+    /// The page's 4,096 bytes without a copy, if every type in it fits a byte.
+    #[inline]
+    pub fn as_bytes(self) -> Option<&'a [u8; PAGE_BYTES]> {
+        match self {
+            Self::Bytes { types } => Some(types),
+            _ => None,
         }
     }
 

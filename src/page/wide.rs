@@ -1,7 +1,5 @@
 //! Pages with types above 255: byte pages again, of indices or of the types' two halves.
 
-use std::sync::OnceLock;
-
 use smallvec::SmallVec;
 
 use super::codec::{self, INDEXED, PLANES};
@@ -14,13 +12,11 @@ pub(super) struct Wide {
     /// Empty if there is a `high` plane.
     palette: Palette,
     high: Option<Box<Voxels>>,
-    /// For the calls that know only bytes. It is made when one of them first asks.
-    narrowed: OnceLock<Box<Voxels>>,
 }
 
 impl Wide {
     fn new(palette: Palette, high: Option<Box<Voxels>>) -> Self {
-        Self { palette, high, narrowed: OnceLock::new() }
+        Self { palette, high }
     }
 
     pub fn uniform(only: u16) -> Self {
@@ -45,11 +41,6 @@ impl Wide {
             None => Types::Indexed { indices: bytes, palette: &self.palette },
             Some(high) => Types::Planes { low: bytes, high },
         }
-    }
-
-    pub fn narrowed(&self, bytes: &Voxels) -> &Voxels {
-        let narrow = |kind: u16| u8::try_from(kind).unwrap_or(0);
-        self.narrowed.get_or_init(|| self.types(bytes).to_array().map(narrow).into())
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -156,7 +147,7 @@ mod tests {
         for (number, types) in pages().enumerate() {
             let mut page = Page::from_types(&types);
             assert_eq!(page.is_wide(), types.iter().any(|&kind| kind > 255));
-            assert_eq!(*page.voxels(), types.map(|kind| u8::try_from(kind).unwrap_or(0)));
+            assert_eq!(page.types().as_bytes().is_none(), page.is_wide());
             let dense = (number % 5 == 0).then(|| page.encode_densely());
             for encoded in [page.encoded().to_vec()].into_iter().chain(dense) {
                 tags.insert(encoded[0]);

@@ -253,7 +253,7 @@ impl Store {
     }
 
     /// The latest failure of other work that has no caller: tidying, retention, a prefetch, or a
-    /// callback that panicked. Each is also logged and [counted](crate::Counters::background_failures),
+    /// callback that panicked. Each is also logged and [counted](crate::monitoring::Counters::background_failures),
     /// and none stops unrelated work.
     pub fn background_failure(&self) -> Option<Error> {
         self.core.engine.incidents().latest()

@@ -38,7 +38,7 @@ pub struct Options {
     on_status: Option<StatusObserver>,
     pub(super) workers: Option<usize>,
     pub(super) fold_above: Option<usize>,
-    pub(super) highest_folded: u16,
+
     pub(super) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
     pub(super) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(super) pyramid_rules: BTreeMap<String, Rule>,
@@ -62,7 +62,7 @@ impl Options {
             on_status: None,
             workers: None,
             fold_above: None,
-            highest_folded: u8::MAX.into(),
+
             clock: Arc::new(system_clock),
             random: None,
             pyramid_rules: BTreeMap::new(),
@@ -173,12 +173,6 @@ impl Options {
     /// overrides, or past a multiple of that. Off by default.
     pub fn fold_above(mut self, overrides: usize) -> Self {
         self.fold_above = Some(overrides.max(1));
-        self
-    }
-
-    /// Makes [`fold_above`](Self::fold_above) take [every type](crate::Transaction::fold_wide).
-    pub fn fold_wide(mut self) -> Self {
-        self.highest_folded = u16::MAX;
         self
     }
 

@@ -55,7 +55,7 @@ fn count_and_find_agree_with_reading_every_voxel() -> Result<()> {
             }
         }
         (0..200).try_for_each(|_| {
-            tx.set_voxel(world, [rng.i64(0..96), rng.i64(0..16), rng.i64(0..32)], rng.i16(7..12))
+            tx.set_voxel(world, [rng.i64(0..96), rng.i64(0..16), rng.i64(0..32)], rng.u16(7..12))
         })
     });
     let store = Options::new().read_only().open(folder.file("w"))?;

@@ -41,7 +41,7 @@ fn the_ends_of_every_range_are_exact_or_a_typed_error() -> Result<()> {
             .flat_map(|end| [0, 1, 1 << 21, u32::MAX].map(|radius| ([end, 0, end], radius)))
         {
             let found = all(store.snapshot()?.near(&scope, centre, radius));
-            assert!(found.iter().all(|chunk| chunk.page() == Some(&page_at(chunk.at()))));
+            assert!(found.iter().all(|chunk| chunk.bytes() == Some(&page_at(chunk.at()))));
             assert_eq!(
                 coordinates(found.into_iter().map(Ok)),
                 nearest_first(stored.clone(), centre, radius)
@@ -115,9 +115,7 @@ fn a_scan_visits_each_chunk_once_and_those_that_are_kept_stay_as_they_were() -> 
             .into_value();
 
         let snapshot = store.snapshot()?;
-        let content = |chunk: &Chunk| {
-            (chunk.at(), chunk.head().id(), chunk.resolved_page().map(|page| page.to_vec()))
-        };
+        let content = |chunk: &Chunk| (chunk.at(), chunk.head().id(), chunk.resolved_bytes());
         for (scope, area) in
             [(&template, Area::ALL), (&instance, Area::ALL), (&instance, Area::new([0; 3], [9; 3]))]
         {
@@ -163,9 +161,7 @@ fn a_load_visits_each_chunk_once_and_leaves_it_resident() -> Result<()> {
         Ok(())
     };
     let contents = |chunks: Vec<Chunk>| {
-        let content = |chunk: Chunk| {
-            (chunk.at(), chunk.head().id(), chunk.resolved_page().map(|page| page.to_vec()))
-        };
+        let content = |chunk: Chunk| (chunk.at(), chunk.head().id(), chunk.resolved_bytes());
         let mut contents: Vec<_> = chunks.into_iter().map(content).collect();
         contents.sort();
         contents
@@ -213,7 +209,7 @@ fn a_load_visits_each_chunk_once_and_leaves_it_resident() -> Result<()> {
             assert!(contents(first.clone()) == expected && contents(resident()) == expected);
 
             let pages = |chunks: &[Chunk]| -> std::collections::BTreeSet<_> {
-                chunks.iter().map(|chunk| chunk.page().map(std::ptr::from_ref)).collect()
+                chunks.iter().map(|chunk| chunk.bytes().map(std::ptr::from_ref)).collect()
             };
             let again = snapshot.load(scope, area, keep)?.concat();
             assert!(pages(&again) == pages(&first), "resident pages were decoded again");

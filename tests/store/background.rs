@@ -129,7 +129,7 @@ fn the_oldest_prefetches_give_way_when_too_many_wait() -> Result<()> {
     let ended: Vec<_> = asked.iter().filter(|prefetch| prefetch.is_done()).collect();
     assert!((9..=10).contains(&ended.len()) && !asked[10].is_done());
     assert_eq!(kind(ended[0].wait()), ErrorKind::Busy);
-    asked[..MAX_WAITING_PREFETCHES].iter().for_each(chunkvault::Prefetch::cancel);
+    asked[..MAX_WAITING_PREFETCHES].iter().for_each(chunkvault::chunks::Prefetch::cancel);
     drop(closed);
     asked.last().unwrap().wait()
 }

@@ -25,7 +25,7 @@ fn a_backup_under_load_equals_one_revision() -> Result<()> {
         store.write(|tx| {
             [[0; 3], [319, 79, 319]]
                 .into_iter()
-                .try_for_each(|at| tx.set_voxel(&world, at, (tx.revision() % 30_000) as i16))
+                .try_for_each(|at| tx.set_voxel(&world, at, (tx.revision() % 30_000) as u16))
         })
     };
     stamp()?;
@@ -43,7 +43,7 @@ fn a_backup_under_load_equals_one_revision() -> Result<()> {
     for at in [[0; 3], [319, 79, 319]] {
         assert_eq!(
             copy.voxel(&copy.scope("")?, at)?,
-            Some(((copied.revision % 30_000) as i16).into())
+            Some(((copied.revision % 30_000) as u16).into())
         );
     }
     assert_sound(&copy);
@@ -187,7 +187,7 @@ fn a_dense_page_that_is_written_again_goes_back_to_the_fast_codec() -> Result<()
     assert!(
         all(store.snapshot()?.chunks(&world, Area::ALL))
             .iter()
-            .all(|chunk| chunk.page() == Some(&page_at(chunk.at())))
+            .all(|chunk| chunk.bytes() == Some(&page_at(chunk.at())))
     );
     store.write(|tx| tx.set_voxel(&world, [0, 0, 16], 1))?;
     store.close()?;

@@ -64,7 +64,7 @@ fn fill_is_a_dry_run_until_applied_and_prints_its_undo() {
     assert_eq!(folder.json("count w"), before.1);
 
     let printed = folder.ok("fill w --voxels -200,3,0:200,3,0 --type 65535 --apply").out;
-    assert_eq!(folder.json("voxel w --at 200,3,0")["voxelType"], -1);
+    assert_eq!(folder.json("voxel w --at 200,3,0")["voxelType"], 65535);
     folder.ok(printed.split_once("chunkvault ").unwrap().1.trim());
     assert_eq!(folder.json("count w"), before.1);
     assert_eq!(

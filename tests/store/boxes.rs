@@ -1,8 +1,10 @@
 //! Reads and writes by box and brush. The model test checks each write voxel by voxel.
 
+use chunkvault::chunks::Origin;
+use chunkvault::history::Conflict;
 use chunkvault::{
-    Area, Brush, ChunkUpdate, Conflict, ErrorKind, HistoryFilter, Intent, Job, Layout, Leave,
-    Options, Origin, Page, Result, Run, Scope, Shape, Store, Unpaged, Voxel, VoxelBox,
+    Area, Brush, ChunkUpdate, ErrorKind, HistoryFilter, Intent, Job, Layout, Leave, Options, Page,
+    Result, Run, Scope, Shape, Store, Unpaged, Voxel, VoxelBox,
 };
 
 use crate::support::*;
@@ -32,7 +34,7 @@ fn any_box_reads_as_its_voxels_do_and_names_the_absent_chunks() -> Result<()> {
         tx.update_chunk(&world, [0, -1, 0], ChunkUpdate::new().no_page())?;
         tx.set_voxels(
             &world,
-            (0..3000).map(|_| ([(); 3].map(|()| rng.i64(-16..20)), rng.i16(..))),
+            (0..3000).map(|_| ([(); 3].map(|()| rng.i64(-16..20)), rng.u16(..))),
         )?;
         tx.set_override(&world, [0; 3], [16, 0, 0], 5)?;
         tx.delete_chunk(&world, [1; 3])
@@ -40,9 +42,7 @@ fn any_box_reads_as_its_voxels_do_and_names_the_absent_chunks() -> Result<()> {
     for _ in 0..60 {
         let [a, b] = [(); 2].map(|()| [(); 3].map(|()| rng.i64(-20..20)));
         let voxels = VoxelBox::new(a, b);
-        let one = |at| {
-            store.voxel(&world, at).unwrap().map_or(0, |voxel| voxel.voxel_type().cast_unsigned())
-        };
+        let one = |at| store.voxel(&world, at).unwrap().map_or(0, |voxel| voxel.voxel_type());
         let (expected, mut out) =
             (voxels_of(voxels).map(one).collect::<Vec<_>>(), vec![77; voxels.volume()]);
         let mut absent = store.snapshot()?.read_box(&world, voxels, &mut out)?.absent().to_vec();
@@ -91,7 +91,7 @@ fn a_chest_beside_a_brush_stays_and_one_inside_goes_and_comes_back_with_an_undo(
     let placed = [([3, 3, 0], chest.clone()), ([1, 1, 1], chest.clone()), ([-1, 0, 0], 45.into())];
     store.write_as(&Intent::edit().actor(7), |tx| tx.set_voxels(&world, placed))?;
     let (before, page_before) =
-        (read(&store, &world, around), *store.chunk(&world, [0; 3])?.unwrap().page().unwrap());
+        (read(&store, &world, around), *store.chunk(&world, [0; 3])?.unwrap().bytes().unwrap());
     let same = store.write(|tx| tx.write_box(&world, around, &before, Leave::Nothing))?;
     assert!(!same.changed());
 
@@ -109,7 +109,7 @@ fn a_chest_beside_a_brush_stays_and_one_inside_goes_and_comes_back_with_an_undo(
     let undone = store.undo(&[blast.revision()], &Intent::edit(), Run::Apply)?;
     let chunk = store.chunk(&world, [0; 3])?.unwrap();
     assert_eq!(
-        (undone.reverted, read(&store, &world, around), chunk.page()),
+        (undone.reverted, read(&store, &world, around), chunk.bytes()),
         (257, before, Some(&page_before))
     );
     assert_eq!(
@@ -182,7 +182,7 @@ fn a_tree_reaches_into_land_that_is_not_generated_as_the_caller_chooses() -> Res
         let crown = Brush::from(VoxelBox::new([30, 0, 0], [34, 0, 0])).unpaged(unpaged);
         store.write(|tx| tx.write_box(&world, crown, &[18, 18, 18, 0, 18], Leave::Value(0)))?;
         let next_door = store.chunk(&world, [2, 0, 0])?;
-        assert_eq!(next_door.as_ref().map(|chunk| chunk.page().is_some()), page);
+        assert_eq!(next_door.as_ref().map(|chunk| chunk.bytes().is_some()), page);
         assert_eq!(next_door.map_or(0, |chunk| chunk.overrides().len()), overrides);
         assert_eq!(store.voxel(&world, [31, 0, 0])?, Some(18.into()));
     }

@@ -1,10 +1,12 @@
 //! Authored and derived channels.
 
 use chunkvault::ChannelKind::{Authored, Derived};
+use chunkvault::chunks::Origin;
+use chunkvault::history::{Conflict, Subject};
 use chunkvault::maintenance::{self, CopyPlan, PrunePlan};
 use chunkvault::{
-    Area, Channel, ChunkUpdate, Conflict, ErrorKind, Expect, HistoryFilter, Intent, Job, Lod,
-    Options, Origin, Result, Run, Scope, Store, Subject, SyncState, VoxelBox, internals, json,
+    Area, Channel, ChunkUpdate, ErrorKind, Expect, HistoryFilter, Intent, Job, Lod, Options,
+    Result, Run, Scope, Store, SyncState, VoxelBox, internals, json,
 };
 
 use crate::support::*;

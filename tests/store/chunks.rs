@@ -1,11 +1,11 @@
 //! What each write does to a chunk and its head.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use chunkvault::chunks::{Origin, OverrideBudget};
 use chunkvault::{
-    Area, ChunkUpdate, ErrorKind, Expect, Intent, Lod, Options, Origin, Override, OverrideBudget,
-    Record, Residence, Result, Voxel, limits,
+    Area, ChunkUpdate, ErrorKind, Expect, Intent, Lod, Options, Override, Record, Residence,
+    Result, Voxel, limits,
 };
 
 use crate::support::disk::SimulatedDisk;
@@ -26,8 +26,8 @@ fn reading_a_resident_chunk_allocates_nothing() -> Result<()> {
     let allocated = allocation_counter::measure(|| {
         let chunk = store.chunk(&world, AT).unwrap().unwrap();
         assert!(
-            std::ptr::eq(chunk.page().unwrap(), first.page().unwrap())
-                && chunk.page() == Some(&expected)
+            std::ptr::eq(chunk.bytes().unwrap(), first.bytes().unwrap())
+                && chunk.bytes() == Some(&expected)
         );
         assert_eq!(store.voxel(&world, [1; 3]).unwrap().unwrap().state(), Some(&b"x"[..]));
         assert!(matches!(store.try_chunk(&world, AT), Ok(Residence::Resident(_))));
@@ -199,13 +199,10 @@ fn an_edit_of_a_chunk_without_a_page_shows_in_every_read() -> Result<()> {
     })?;
     let [zeros, bare] = all(store.snapshot()?.near(&world, AT, 1)).try_into().unwrap();
     assert_eq!(
-        (bare.page(), bare.voxel([15, 0, 0]), bare.voxel([14, 0, 0])),
+        (bare.bytes(), bare.voxel([15, 0, 0]), bare.voxel([14, 0, 0])),
         (None, Some(0.into()), None)
     );
-    assert!(
-        matches!(zeros.resolved_page(), Some(Cow::Borrowed(_)))
-            && matches!(bare.resolved_page(), Some(Cow::Owned(_)))
-    );
+    assert_eq!(zeros.bytes(), Some(&[0; 4096]));
     assert_eq!(all(store.snapshot()?.overrides(&world, AT, 1, None)).len(), 1);
     Ok(())
 }

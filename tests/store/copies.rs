@@ -93,7 +93,7 @@ fn a_copy_onto_an_overlapping_box_reads_the_old_chunks() -> Result<()> {
         Run::Apply,
         &Job::new(),
     )?;
-    assert!((0..600).all(|z| store.chunk(&world, [0, 0, z + 1]).unwrap().unwrap().page()
+    assert!((0..600).all(|z| store.chunk(&world, [0, 0, z + 1]).unwrap().unwrap().bytes()
         == Some(&page_at([0, 0, z]))));
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use chunkvault::{Element, ElementId, Options, Record, RecordDifference, Result};
+use chunkvault::records::RecordDifference;
+use chunkvault::{Element, ElementId, Options, Record, Result};
 
 use crate::support::*;
 

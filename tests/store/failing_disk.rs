@@ -35,7 +35,7 @@ fn a_full_disk_is_reported_and_saving_resumes_by_itself() -> Result<()> {
     assert_eq!(kind(moved.is_durable()), ErrorKind::DiskFull);
     assert_eq!(statuses.recv().unwrap(), Some(ErrorKind::DiskFull));
     assert_eq!(store.save_failure().unwrap().kind(), ErrorKind::DiskFull);
-    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().page(), Some(&page(1)));
+    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().bytes(), Some(&page(1)));
 
     let swords = || {
         let store = disk.copy().open(&Options::new());
@@ -96,7 +96,7 @@ fn any_one_call_may_fail_without_losing_a_commit() -> Result<()> {
         let crashed = disk.copy().open(&Options::new());
         for at in cells(area) {
             assert_eq!(
-                crashed.chunk(&crashed.scope("")?, at)?.unwrap().page(),
+                crashed.chunk(&crashed.scope("")?, at)?.unwrap().bytes(),
                 Some(&page_at(at)),
                 "call {call}"
             );
@@ -171,7 +171,7 @@ fn with_the_writer_held_up_point_area_and_id_reads_show_every_commit() -> Result
             .unwrap_or_else(|| all(snapshot.near(&scope, [x, 0, 0], 0)).remove(0));
         let by_id = snapshot.chunk_by_id(scope.runtime_id([x, 0, 0])?)?.unwrap().1;
         for chunk in [by_area, by_id, store.chunk(&scope, [x, 0, 0])?.unwrap()] {
-            assert_eq!(chunk.page(), Some(&page(seed)));
+            assert_eq!(chunk.bytes(), Some(&page(seed)));
         }
     }
     Ok(())

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use chunkvault::{Area, ErrorKind, Result, Subject};
+use chunkvault::history::Subject;
+use chunkvault::{Area, ErrorKind, Result};
 
 use crate::support::*;
 

@@ -63,7 +63,7 @@ fn play_on(store: &Store, area: Area) -> Result<()> {
         store
             .write_as(&Intent::edit().actor(7), |tx| {
                 (0..8).try_for_each(|x| {
-                    tx.set_override(&world, at, [x, 1, 2], Voxel::with_state(x, "sign"))
+                    tx.set_override(&world, at, [x, 1, 2], Voxel::with_state(x as u16, "sign"))
                 })?;
                 let centre = at.map(|axis| i64::from(axis) * 16 + 8);
                 tx.fill(&world, Brush::sphere(centre, 5), 300 + number as u16)?;

@@ -37,7 +37,7 @@ fn thawed() -> Folder {
 fn history_of(store: &Store) -> Result<String> {
     let (snapshot, mut text) = (store.snapshot()?, String::new());
     let value = |voxel: Option<Voxel>| {
-        voxel.map(|voxel| (voxel.voxel_type(), voxel.state().map(crc32fast::hash)))
+        voxel.map(|voxel| (voxel.voxel_type().cast_signed(), voxel.state().map(crc32fast::hash)))
     };
     for edit in all(snapshot.history(&HistoryFilter::new().actor(7))) {
         let (commit, at) = (&edit.commit, edit.at());
@@ -76,7 +76,9 @@ fn export_of(store: &Store) -> Result<String> {
 fn the_frozen_store_opens_whole_and_takes_writes() -> Result<()> {
     let folder = thawed();
     let store = options().open(folder.file("w"))?;
-    assert!(export_of(&store)?.lines().eq(sample("format-1/content.jsonl").lines()));
+    // The first release wrote a palette's types signed.
+let content = sample("format-1/content.jsonl").replace(r#":-5,"name""#, r#":65531,"name""#);
+assert!(export_of(&store)?.lines().eq(content.lines()));
     assert!(history_of(&store)?.lines().eq(sample("format-1/history.txt").lines()));
     assert_sound(&store);
     let edits: Vec<u64> = all(store.snapshot()?.commits(&HistoryFilter::new().cause("last")))
@@ -188,7 +190,7 @@ fn make(folder: &Folder) -> Result<Store> {
                     b"etag",
                 )?;
             }
-            tx.set_type(&dungeon, -5, Some(&TypeInfo::new("moss", Some([1, 2, 3, 255]))))
+            tx.set_type(&dungeon, 65_531, Some(&TypeInfo::new("moss", Some([1, 2, 3, 255]))))
                 .and(tx.set_setting(&dungeon, "seed", Some(b"42")))?;
             tx.register_part(&dungeon, "interior").and(tx.register(&dungeon, [9; 3]))?;
             tx.seal(&dungeon).and_then(|()| tx.fork(&dungeon, "dungeon/7"))
@@ -208,7 +210,7 @@ fn make(folder: &Folder) -> Result<Store> {
         (instance.place([0; 3])?, 3, vec![9; 200], [1.5, -2.0, 0.25]);
     *ship.list_mut("hold") =
         [Element::new("rope"), Element::derived("bow", "oak")].into_iter().collect();
-    for (cause, voxel_type) in [("first", 300), ("last", -1)] {
+    for (cause, voxel_type) in [("first", 300), ("last", 65_535)] {
         store.write_as(&Intent::edit().actor(7).cause(cause), |tx| {
             tx.set_override(
                 &instance,

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
+use chunkvault::history::Conflict;
 use chunkvault::{
-    Area, ChunkUpdate, Conflict, ErrorKind, HistoryFilter, Intent, Job, Options, Result, Retention,
-    Run, Store, Voxel,
+    Area, ChunkUpdate, ErrorKind, HistoryFilter, Intent, Job, Options, Result, Retention, Run,
+    Store, Voxel,
 };
 
 use crate::support::disk::SimulatedDisk;
@@ -94,7 +95,7 @@ fn a_whole_chunk_write_shows_and_reverts_voxel_by_voxel() -> Result<()> {
 fn an_undo_stack_survives_a_restart_and_a_conflict_changes_nothing() -> Result<()> {
     let disk = SimulatedDisk::new();
     let store = disk.open(&Options::new());
-    let set = |store: &Store, x, voxel: i16| {
+    let set = |store: &Store, x, voxel: u16| {
         store
             .write(|tx| tx.scope("").and_then(|world| tx.set_voxel(&world, [x, 0, 0], voxel)))
             .unwrap()
@@ -180,7 +181,7 @@ fn one_actor_hour_and_box_reads_only_rows_near_the_answer() -> Result<()> {
     for minute in 0..3000 {
         now.store(minute * 60_000, Ordering::Relaxed);
         store.write_as(&by(minute as u64 % 20), |tx| {
-            (0..50).try_for_each(|x| tx.set_voxel(&world, [x, 0, 0], minute as i16))
+            (0..50).try_for_each(|x| tx.set_voxel(&world, [x, 0, 0], minute as u16))
         })?;
     }
     store.close()?;

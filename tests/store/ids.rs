@@ -105,7 +105,7 @@ fn an_id_leads_to_its_place_after_a_reopen() -> Result<()> {
     );
     assert_eq!(all(snapshot.parts(&found[0].scope)), found[..3]);
     assert_eq!(found[3].scope.host(), Some(&found[0].scope));
-    assert_eq!(snapshot.chunk_by_id(found[3].id)?.unwrap().1.page(), Some(&page(2)));
+    assert_eq!(snapshot.chunk_by_id(found[3].id)?.unwrap().1.bytes(), Some(&page(2)));
     assert_eq!(snapshot.locate(RuntimeId(11))?, None);
     Ok(())
 }

@@ -24,7 +24,7 @@ fn an_instance_shares_pages_has_its_own_ids_and_inherits_no_records() -> Result<
         .into_value();
 
     let [in_a, in_b] = [&a, &b].map(|instance| store.chunk(instance, [0, 0, 1]).unwrap().unwrap());
-    assert!(std::ptr::eq(in_a.page().unwrap(), in_b.page().unwrap()));
+    assert!(std::ptr::eq(in_a.bytes().unwrap(), in_b.bytes().unwrap()));
     assert_eq!(in_a.head().id(), a.runtime_id([0, 0, 1])?);
     assert_eq!(store.snapshot()?.records(&a).count(), 0);
     assert_eq!(store.snapshot()?.hosted_grids(&a)?[0].key(), "a/raft");

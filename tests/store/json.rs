@@ -134,7 +134,7 @@ fn each_fault_is_named_with_its_file_line_and_field() {
         (&format!(r#"{{{at},"createdAt":"yesterday"}}"#), "createdAt"),
         (
             &format!(
-                r#"{{{at},"voxelStates":[{{"voxelCoord":{{"x":0,"y":0,"z":0}},"voxelType":40000}}]}}"#
+                r#"{{{at},"voxelStates":[{{"voxelCoord":{{"x":0,"y":0,"z":0}},"voxelType":65536}}]}}"#
             ),
             "voxelType",
         ),

@@ -76,7 +76,7 @@ fn a_commit_that_changed_no_value_is_nothing_to_undo() -> Result<()> {
     assert!(fold.changed() && passing.changed());
     let stroke = [edit.revision(), fold.revision(), passing.revision()];
     assert_eq!(store.undo(&stroke, &Intent::edit(), Run::Apply)?.reverted, 1);
-    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().page(), Some(&page_at([0; 3])));
+    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().bytes(), Some(&page_at([0; 3])));
     assert_eq!(kind(store.undo(&[99], &Intent::edit(), Run::Apply)), ErrorKind::NotFound);
     Ok(())
 }
@@ -108,9 +108,7 @@ fn a_transaction_that_lets_go_of_its_chunks_commits_the_same() -> Result<()> {
         let chunks = all(store.snapshot()?.near(world, [0; 3], 20));
         assert!(
             chunks.len() == 200
-                && chunks
-                    .iter()
-                    .all(|chunk| *chunk.resolved_page().unwrap() == page_at(chunk.at()))
+                && chunks.iter().all(|chunk| chunk.resolved_bytes() == page_at(chunk.at()))
         );
         assert_sound(store);
     }
@@ -151,7 +149,7 @@ fn seventy_thousand_pages_are_rolled_back_in_steps_and_that_is_undone() -> Resul
     let griefed = || {
         let count = AtomicU64::new(0);
         store.snapshot()?.scan(&world, area, |(), chunk| {
-            count.fetch_add(u64::from(*chunk.page().unwrap() != page_at(chunk.at())), SeqCst);
+            count.fetch_add(u64::from(*chunk.bytes().unwrap() != page_at(chunk.at())), SeqCst);
             Ok(())
         })?;
         Result::<u64>::Ok(count.into_inner())

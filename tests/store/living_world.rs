@@ -1,10 +1,11 @@
 //! Undo, rollback and records in a world that goes on changing.
 
+use chunkvault::history::{Conflict, Reversal};
 use chunkvault::internals::in_smallest_steps;
 use chunkvault::{
-    Area, Brush, Cargo, ChannelKind, Conflict, ErrorKind, HistoryFilter, Intent, Job, Layout, Lod,
-    OnConflict, Place, Record, Result, Reversal, Revert, Run, Scope, Shape, Store, Transaction,
-    Voxel, VoxelBox,
+    Area, Brush, Cargo, ChannelKind, ErrorKind, HistoryFilter, Intent, Job, Layout, Lod,
+    OnConflict, Place, Record, Result, Revert, Run, Scope, Shape, Store, Transaction, Voxel,
+    VoxelBox,
 };
 
 use crate::support::*;
@@ -21,7 +22,7 @@ fn paint(tx: &mut Transaction<'_>, world: &Scope, rng: &mut fastrand::Rng) -> Re
     let (at, kind) = ([(); 3].map(|()| rng.i64(10..22)), rng.u16(..4) * 200);
     let tint = tx.declare_channel(world, "tint", ChannelKind::Authored, 0_u16)?;
     match rng.u8(..6) {
-        0 | 1 => tx.set_voxel(world, at, kind as i16),
+        0 | 1 => tx.set_voxel(world, at, kind as u16),
         2 => tx.put_page(world, [rng.i32(0..2), 0, 0], &page(rng.u64(..))),
         3 => tx.fill(&tint, Brush::sphere(at, 5), kind).map(drop),
         _ => tx.fill(world, Brush::sphere(at, 5), kind).map(drop),
@@ -147,7 +148,7 @@ fn history_by_actors_types_and_sphere_agrees_with_filtering_all_of_it() -> Resul
     let ((store, world), mut rng) = (in_memory(), fastrand::Rng::with_seed(1));
     generate(&store, &world, Area::new([0; 3], [1; 3]));
     for _ in 0..300 {
-        let (at, kind) = ([(); 3].map(|()| rng.i64(10..22)), rng.i16(..).rem_euclid(4) * 200);
+        let (at, kind) = ([(); 3].map(|()| rng.i64(10..22)), rng.u16(..).rem_euclid(4) * 200);
         store.write_as(
             &Intent::edit().actor(rng.choice([None, Some(1), Some(2), Some(3), Some(3)]).unwrap()),
             |tx| match rng.u8(..8) {
@@ -159,12 +160,13 @@ fn history_by_actors_types_and_sphere_agrees_with_filtering_all_of_it() -> Resul
     }
     let (snapshot, any) = (store.snapshot()?, HistoryFilter::new);
     let everything = all(snapshot.history(&any()));
-    let has_tnt =
-        |edit: &chunkvault::Edit| [&edit.before, &edit.after].contains(&&Some(Voxel::from(600)));
-    let is_near = |edit: &chunkvault::Edit| {
+    let has_tnt = |edit: &chunkvault::history::Edit| {
+        [&edit.before, &edit.after].contains(&&Some(Voxel::from(600)))
+    };
+    let is_near = |edit: &chunkvault::history::Edit| {
         edit.at().iter().map(|axis| (axis - 16).pow(2)).sum::<i64>() <= 25
     };
-    type Test<'a> = &'a dyn Fn(&chunkvault::Edit) -> bool;
+    type Test<'a> = &'a dyn Fn(&chunkvault::history::Edit) -> bool;
     let cases: [(_, Test<'_>); 6] = [
         (any().actors([3, 1, 9]), &|edit| matches!(edit.commit.actor, Some(1 | 3))),
         (any().actor(1).actor(2), &|edit| edit.commit.actor == Some(2)),

@@ -63,7 +63,7 @@ fn town(store: Store, far_corner: [i32; 3]) -> Result<Store> {
     Ok(store)
 }
 
-fn set_voxel(store: &Store, voxel_type: i16) -> Result<()> {
+fn set_voxel(store: &Store, voxel_type: u16) -> Result<()> {
     store
         .write(|tx| tx.scope("town").and_then(|town| tx.set_voxel(&town, [0; 3], voxel_type)))
         .map(drop)
@@ -131,7 +131,7 @@ fn of_two_racing_pushes_one_is_refused(bucket: &Bucket) -> Result<()> {
     let race = |index: usize| {
         let (store, both_started, once) =
             (&owners[index], both_started.clone(), std::sync::Once::new());
-        set_voxel(store, 50 + index as i16)?;
+        set_voxel(store, 50 + index as u16)?;
         let job = Job::with_progress(move |_| once.call_once(|| _ = both_started.wait()));
         push(store, &store.scope("town")?, &bucket.remote(), &PushOptions::default(), &job)
     };

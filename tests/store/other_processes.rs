@@ -22,7 +22,7 @@ impl Server {
     }
 
     /// Sets two voxels, in two chunks, to the same type.
-    pub fn send(&mut self, voxel_type: i16) {
+    pub fn send(&mut self, voxel_type: u16) {
         let edit = |x| serde_json::json!({ "at": [x, 0, 0], "voxelType": voxel_type });
         writeln!(
             self.process.stdin.as_ref().unwrap(),
@@ -45,7 +45,7 @@ impl Drop for Server {
     }
 }
 
-fn both_voxels(store: &Store) -> [i16; 2] {
+fn both_voxels(store: &Store) -> [u16; 2] {
     let (snapshot, world) = (store.snapshot().unwrap(), store.scope("").unwrap());
     [0, 1000].map(|x| snapshot.voxel(&world, [x, 0, 0]).unwrap().unwrap().voxel_type())
 }

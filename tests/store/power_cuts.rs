@@ -184,7 +184,7 @@ fn commits_of_64_chunks_are_whole_or_absent_and_in_order() -> Result<()> {
             store.snapshot()?.setting(&world, "round")?.map_or(0, |round| u64::from(round[0]));
         assert!((crash.durable..=crash.durable + 1).contains(&round));
         for (index, at) in (0..).zip(cells(area)) {
-            let stored = store.chunk(&world, at)?.map(|chunk| *chunk.page().unwrap());
+            let stored = store.chunk(&world, at)?.map(|chunk| *chunk.bytes().unwrap());
             assert!(stored == (round > 0).then(|| page(round * 64 + index)));
         }
     }

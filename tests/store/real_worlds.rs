@@ -21,14 +21,13 @@ fn expected(format: &str) -> serde_json::Map<String, Value> {
 
 /// The blocks that are not air, their position sum, and the voxels with state.
 fn figures(snapshot: &Snapshot, scope: &Scope) -> Result<(u64, u64, usize)> {
-    let hashes: BTreeMap<i16, u64> = snapshot
+    let hashes: BTreeMap<u16, u64> = snapshot
         .palette(scope)?
         .into_iter()
         .filter(|(number, info)| *number != 0 && !AIR.contains(&&*info.name))
         .map(|(number, info)| (number, crc32fast::hash(info.name.as_bytes()).into()))
         .collect();
-    let by_type: Vec<_> =
-        (0..=u16::MAX).map(|kind| hashes.get(&kind.cast_signed()).copied()).collect();
+    let by_type: Vec<_> = (0..=u16::MAX).map(|kind| hashes.get(&kind).copied()).collect();
     let (mut blocks, mut sum, mut with_state) = (0, 0_u64, 0);
     for chunk in snapshot.chunks(scope, Area::ALL) {
         let chunk = chunk?;

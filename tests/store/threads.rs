@@ -7,7 +7,7 @@ use chunkvault::{Area, Chunk, Intent, Options, Residence, Result, Store};
 use crate::support::*;
 
 fn count_in(chunk: &Chunk) -> u64 {
-    u64::from_le_bytes(*chunk.page().unwrap().first_chunk().unwrap())
+    u64::from_le_bytes(*chunk.bytes().unwrap().first_chunk().unwrap())
 }
 
 /// Each commit counts up in all chunks. A read that mixes counts is torn; one below a count that
@@ -74,10 +74,10 @@ fn a_cache_fill_from_an_old_snapshot_never_wins() -> Result<()> {
     put(1)?;
     let slow = store.snapshot()?;
     put(2)?;
-    assert_eq!(slow.chunk(&world, [0; 3])?.unwrap().page(), Some(&page(1)));
-    assert_eq!(all(slow.near(&world, [0; 3], 1))[0].page(), Some(&page(1)));
-    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().page(), Some(&page(2)));
-    assert_eq!(slow.chunk(&world, [0; 3])?.unwrap().page(), Some(&page(1)));
+    assert_eq!(slow.chunk(&world, [0; 3])?.unwrap().bytes(), Some(&page(1)));
+    assert_eq!(all(slow.near(&world, [0; 3], 1))[0].bytes(), Some(&page(1)));
+    assert_eq!(store.chunk(&world, [0; 3])?.unwrap().bytes(), Some(&page(2)));
+    assert_eq!(slow.chunk(&world, [0; 3])?.unwrap().bytes(), Some(&page(1)));
     Ok(())
 }
 
@@ -134,7 +134,7 @@ fn a_prefetch_beside_a_busy_writer_leaves_the_latest_state_resident() -> Result<
         let Residence::Resident(chunk) = store.try_chunk(&scope, [x, 0, 0])? else {
             panic!("not resident")
         };
-        assert_eq!(chunk.page(), Some(&page(2)));
+        assert_eq!(chunk.bytes(), Some(&page(2)));
     }
     Ok(())
 }

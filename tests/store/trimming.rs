@@ -30,7 +30,7 @@ impl Pusher {
 
     fn change_and_push(&self, whole: bool, job: &Job) -> Result<()> {
         let (world, mut options) = (self.store.scope("")?, PushOptions::default());
-        let voxel_type = 300 + self.store.counters().revision as i16;
+        let voxel_type = 300 + self.store.counters().revision as u16;
         self.store.write(|tx| tx.set_voxel(&world, [0; 3], voxel_type))?;
         options.whole = whole;
         push(&self.store, &world, &self.remote(), &options, job).map(drop)

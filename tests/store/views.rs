@@ -59,7 +59,7 @@ fn a_chunk_with_a_neighbours_tree_or_a_lod_is_not_generated_yet() -> Result<()> 
     store.write_as(&Intent::generated(), |tx| tx.generate_page(&world, [1, 0, 0], &[1; 4096]))?;
     let [ViewEvent::Ready(chunk)] = &drain(&mut view)[..] else { panic!() };
     assert_eq!([[0, 8, 8], [9, 8, 8]].map(|at| chunk.voxel(at)), [Some(18.into()), Some(1.into())]);
-    assert_eq!(chunk.head().origin, chunkvault::Origin::Generated);
+    assert_eq!(chunk.head().origin, chunkvault::chunks::Origin::Generated);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ pub fn named_voxels(store: &Store, area: Area) -> BTreeMap<(Coord, usize), Strin
     let (snapshot, world) = (store.snapshot().unwrap(), store.scope("").unwrap());
     let (palette, mut voxels) = (snapshot.palette(&world).unwrap(), BTreeMap::new());
     for chunk in all(snapshot.chunks(&world, area)) {
-        let page = chunk.resolved_page().unwrap();
+        let page = chunk.resolved_bytes();
         let solid = page.iter().enumerate().filter(|(_, byte)| **byte != 0);
         voxels.extend(
             solid.map(|(index, &byte)| ((chunk.at(), index), palette[&byte.into()].name.clone())),

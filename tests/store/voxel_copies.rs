@@ -1,9 +1,10 @@
 //! Copying a box of voxels, turned and mirrored.
 
+use chunkvault::boxes::Painted;
 use chunkvault::maintenance::{VoxelCopy, copy_voxels};
 use chunkvault::{
-    Area, Axis, ChannelKind, ErrorKind, Intent, Job, Leave, Painted, Result, Run, Store, TypeInfo,
-    Voxel, VoxelBox,
+    Area, Axis, ChannelKind, ErrorKind, Intent, Job, Leave, Result, Run, Store, TypeInfo, Voxel,
+    VoxelBox,
 };
 
 use crate::support::*;

@@ -43,15 +43,14 @@ fn the_new_calls_are_exact_and_the_old_ones_give_0_for_what_does_not_fit() -> Re
         (store.chunk(&world, [0; 3])?.unwrap(), wide(1), [1; 4096]);
     let Some(Types::Indexed { indices, palette, .. }) = chunk.types() else { panic!() };
     assert_eq!(indices.map(|index| palette[usize::from(index)]), expected);
-    let mut narrowed = expected.map(|kind| u8::try_from(kind).unwrap_or(0));
-    assert_eq!(chunk.page(), Some(&narrowed));
-    (expected[0], expected[1], narrowed[0]) = (9, 999, 9);
+    assert_eq!(chunk.types().unwrap().as_bytes(), None);
+    (expected[0], expected[1]) = (9, 999);
     chunk.resolved_types(&mut resolved);
-    assert!(resolved == expected && chunk.resolved_page().as_deref() == Some(&narrowed));
+    assert!(resolved == expected);
     assert!(matches!(store.chunk(&world, [1, 0, 0])?.unwrap().types(), Some(Types::Planes { .. })));
     assert_eq!(
         (types_at(&store, [1, 0, 0]), store.voxel(&world, [31, 15, 15])?),
-        (many, Some((-1).into()))
+        (many, Some(65_535.into()))
     );
     Ok(())
 }
@@ -67,17 +66,17 @@ fn a_host_can_forbid_them() -> Result<()> {
 }
 
 #[test]
-fn a_fold_takes_high_types_only_if_asked() -> Result<()> {
-    for (options, left) in [(Options::new(), 3), (Options::new().fold_wide(), 1)] {
+fn a_fold_takes_every_type_unless_wide_pages_are_forbidden() -> Result<()> {
+    for (options, left) in [(Options::new(), 1), (Options::new().allow_flags([]), 3)] {
         let store = options.fold_above(3).open_in_memory()?;
         let world = store.scope("")?;
-        let voxels = [5.into(), 300.into(), (-2).into(), Voxel::with_state(301, "chest")];
+        let voxels = [5.into(), 300.into(), 65_534.into(), Voxel::with_state(301, "chest")];
         store.write(|tx| {
             tx.put_page(&world, [0; 3], &[1; 4096])?;
             tx.set_voxels(&world, (0..).zip(voxels.clone()).map(|(x, voxel)| ([x, 0, 0], voxel)))
         })?;
         assert_eq!(store.chunk(&world, [0; 3])?.unwrap().overrides().len(), left);
-        assert_eq!(*store.write(|tx| tx.fold_wide(&world, [0; 3]))?.value(), left - 1);
+
         assert!(
             (0..)
                 .zip(voxels)
@@ -98,7 +97,7 @@ fn history_and_undo_are_exact() -> Result<()> {
     let edits = all(store.snapshot()?.history(&HistoryFilter::new().actor(7)));
     let edits: Vec<_> =
         edits.into_iter().map(|edit| (edit.at(), edit.before, edit.after)).collect();
-    let voxel = |kind: u16| Some(Voxel::from(kind.cast_signed()));
+    let voxel = |kind: u16| Some(Voxel::from(kind));
     assert_eq!(edits, [([1, 1, 0], voxel(wide(1)[17]), voxel(40_000))]);
     assert_eq!(store.undo(&[commit.revision()], &Intent::edit(), Run::Apply)?.reverted, 1);
     assert_eq!(types_at(&store, [0; 3]), wide(1));
@@ -178,8 +177,7 @@ fn a_dense_copy_is_smaller_and_the_same() -> Result<()> {
 #[test]
 fn a_map_and_a_vox_file_see_what_they_would_in_overrides() -> Result<()> {
     let ((store, world), (twin, twin_world), job) = (with_wide_page()?, in_memory(), Job::new());
-    let types =
-        voxels_of(chunkvault::VoxelBox::of_chunk([0; 3])).zip(wide(1).map(u16::cast_signed));
+    let types = voxels_of(chunkvault::VoxelBox::of_chunk([0; 3])).zip(wide(1));
     twin.write(|tx| tx.set_voxels(&twin_world, types))?;
     let [ours, theirs] = [(&store, &world), (&twin, &twin_world)].map(|(store, scope)| {
         let (snapshot, mut picture, mut model) =

@@ -16,7 +16,7 @@ fn only_the_parts_that_were_picked_are_sent_whether_or_not_it_is_resident() -> R
     store.write(|tx| {
         let template = tx.scope("crypt")?;
         tx.put_page(&template, at, Page::from_types(&types))?;
-        tx.set_override(&template, at, [1, 2, 3], Voxel::with_state(-5, "3 diamonds"))?;
+        tx.set_override(&template, at, [1, 2, 3], Voxel::with_state(65_531, "3 diamonds"))?;
         tx.set_override(&template, at, [-1, 16, 0], 7)?;
         tx.set_chunk_state(&template, at, Some(b"plains"))?;
         tx.set_lod(&template, at, &lod)?;
@@ -44,7 +44,7 @@ fn only_the_parts_that_were_picked_are_sent_whether_or_not_it_is_resident() -> R
     assert_eq!((plain.at, plain.revision, plain.page.unwrap().types().to_array()), (at, 1, types));
     assert_eq!(
         (plain.overrides, plain.state, plain.lods),
-        (vec![([-1, 16, 0], 7.into()), ([1, 2, 3], (-5).into())], None, vec![])
+        (vec![([-1, 16, 0], 7.into()), ([1, 2, 3], 65_531.into())], None, vec![])
     );
     assert_eq!(
         (full.channel("light"), full.channel::<u8>("light"), full.channel::<u16>("heat")),

@@ -13,7 +13,7 @@ use crate::support::disk::{FILE, LOG, SimulatedDisk};
 use crate::support::logged::{Logged, commit_numbered, commits_in, numbers_in};
 use crate::support::*;
 
-const COMMITS: i16 = 9;
+const COMMITS: u16 = 9;
 
 fn crashed_in(folder: &Folder) -> Logged {
     let logged = Logged::new(COMMITS);
@@ -23,7 +23,7 @@ fn crashed_in(folder: &Folder) -> Logged {
 }
 
 /// Commits until the store has a log, and returns how many that took in all.
-fn keep_busy(store: &Store, folder: &Folder) -> i16 {
+fn keep_busy(store: &Store, folder: &Folder) -> u16 {
     let mut number = commits_in(store).unwrap();
     eventually(|| {
         number += 1;

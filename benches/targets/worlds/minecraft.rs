@@ -64,7 +64,7 @@ fn searches(store: &Path, block: &str) -> Result<[f64; 3]> {
     let (snapshot, world) = (store.snapshot()?, store.scope("")?);
     let palette = snapshot.palette(&world)?.into_iter();
     let kinds = palette.filter(|(_, info)| info.name.starts_with(block));
-    let wanted = census::Wanted::new(&Vec::from_iter(kinds.map(|(kind, _)| kind.cast_unsigned())));
+    let wanted = census::Wanted::new(&Vec::from_iter(kinds.map(|(kind, _)| kind)));
     medians(
         21,
         [

@@ -5,7 +5,8 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicPtr;
 use std::time::Duration;
 
-use chunkvault::{Change, Commit, Run, Subject};
+use chunkvault::history::{Change, Subject};
+use chunkvault::{Commit, Run};
 
 use crate::history::revert::describe;
 use crate::status::{CvStatus, Failure, free, give, guarded, invalid, required};

@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Area, Chunk, Listing, Origin, Residence};
+use chunkvault::chunks::Origin;
+use chunkvault::listing::Listing;
+use chunkvault::{Area, Chunk, Residence};
 
 use crate::status::{CvStatus, Outcome, free, give, guarded, required};
 use crate::store::{CvScope, CvStore};
@@ -165,7 +167,9 @@ pub extern "C" fn cv_chunk_lod(
 /// A type above 255 shows as 0. For what a player sees, call `cv_chunk_resolved_types`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_page(chunk: Option<&CvChunk>) -> *const u8 {
-    chunk.and_then(|chunk| chunk.0.page()).map_or(std::ptr::null(), |page| page.as_ptr())
+    chunk
+        .and_then(|chunk| chunk.0.types()?.as_bytes())
+        .map_or(std::ptr::null(), |page| page.as_ptr())
 }
 
 /// The chunk's head.

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Layout, Scope, ScopeInfo, Shape, TypeInfo};
+use chunkvault::scopes::ScopeInfo;
+use chunkvault::{Layout, Scope, Shape, TypeInfo};
 
 use crate::snapshot::CvSnapshot;
 use crate::status::{CvStatus, give, guarded, required};
@@ -42,7 +43,7 @@ pub struct CvScopeInfo {
 #[repr(C)]
 pub struct CvTypeInfo {
     name: CvBytes,
-    voxel_type: i16,
+    voxel_type: u16,
     /// Red, green, blue and alpha. Counts only with `has_colour`.
     colour: [u8; 4],
     has_colour: bool,

@@ -2,8 +2,9 @@
 
 use std::mem::MaybeUninit;
 
+use chunkvault::chunks::Prefetch;
 use chunkvault::maintenance::{Packing, backup};
-use chunkvault::{Area, Job, Options, Prefetch, Scope, Store};
+use chunkvault::{Area, Job, Options, Scope, Store};
 
 use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
 use crate::values::{CvBytes, CvCoord, CvText};

@@ -223,7 +223,7 @@ pub extern "C" fn cv_tx_delete_chunk(
 pub extern "C" fn cv_tx_name_type(
     tx: Option<&mut CvTransaction<'_, '_>>,
     scope: Option<&CvScope>,
-    voxel_type: i16,
+    voxel_type: u16,
     name: CvText,
 ) -> CvStatus {
     within(tx, |tx| {

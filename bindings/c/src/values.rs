@@ -100,7 +100,7 @@ impl From<Coord> for CvCoord {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CvVoxel {
-    voxel_type: i16,
+    voxel_type: u16,
     state: CvBytes,
 }
 

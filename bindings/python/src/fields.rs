@@ -27,11 +27,11 @@ impl Scope {
 #[pyclass(frozen, module = "chunkvault")]
 pub struct Channel {
     field: Field,
-    info: chunkvault::ChannelInfo,
+    info: chunkvault::channels::ChannelInfo,
 }
 
 impl Channel {
-    pub fn new<T: chunkvault::Sample>(
+    pub fn new<T: chunkvault::channels::Sample>(
         own: chunkvault::Channel<T>,
         wrap: fn(chunkvault::Channel<T>) -> Field,
     ) -> Self {

@@ -3,8 +3,9 @@
 
 use std::path::PathBuf;
 
+use chunkvault::importing::Exported;
 use chunkvault::schematic::{self, Version};
-use chunkvault::{Exported, Run, anvil, luanti};
+use chunkvault::{Run, anvil, luanti};
 use pyo3::prelude::*;
 
 use crate::failure::{Outcome, invalid};

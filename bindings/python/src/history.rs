@@ -1,6 +1,7 @@
 //! History, rollback and undo.
 
-use chunkvault::{CommitInfo, Conflict, Edit, OnConflict, Revert};
+use chunkvault::history::{CommitInfo, Conflict, Edit};
+use chunkvault::{OnConflict, Revert};
 use pyo3::prelude::*;
 
 use crate::failure::{Outcome, choose, invalid};
@@ -35,7 +36,7 @@ fn filter_of(given: Option<HistoryFilter>) -> Outcome<chunkvault::HistoryFilter>
     filter = given.since.into_iter().fold(filter, Own::since);
     filter = given.until.into_iter().fold(filter, Own::until);
     if let Some(types) = given.types {
-        filter = filter.types(types.into_iter().map(u16::cast_signed));
+        filter = filter.types(types.into_iter());
     }
     Ok(match (given.scope, given.voxels, given.sphere) {
         (None, None, None) => filter,

@@ -15,7 +15,7 @@ pub struct Listing(Mutex<Option<Next>>);
 
 impl Listing {
     pub fn of<T: Send + 'static>(
-        mut items: chunkvault::Listing<T>,
+        mut items: chunkvault::listing::Listing<T>,
         convert: fn(Python<'_>, T) -> Outcome<Value>,
     ) -> Self {
         Self(Mutex::new(Some(Box::new(move |py| {

@@ -70,9 +70,9 @@ impl Reader {
 
     /// The name and colour of each type that has them.
     fn palette(&self, py: Python<'_>, scope: Scope) -> Outcome<BTreeMap<u16, Value>> {
-        let entry = |(voxel_type, info): (i16, chunkvault::TypeInfo)| {
+        let entry = |(voxel_type, info): (u16, chunkvault::TypeInfo)| {
             let colour = info.colour.map(<(u8, u8, u8, u8)>::from);
-            Ok((voxel_type.cast_unsigned(), value!(py, TypeInfo, info { name }, colour = colour)?))
+            Ok((voxel_type, value!(py, TypeInfo, info { name }, colour = colour)?))
         };
         self.read(py, |now| now.palette(&scope.0))?.into_iter().map(entry).collect()
     }
@@ -85,7 +85,7 @@ impl Reader {
     /// A scope's channels, by name.
     fn channels(&self, py: Python<'_>, scope: Scope) -> Outcome<BTreeMap<String, Channel>> {
         self.read(py, |now| {
-            let open = |info: chunkvault::ChannelInfo| {
+            let open = |info: chunkvault::channels::ChannelInfo| {
                 let channel = match info.bits {
                     8 => Channel::new(now.channel(&scope.0, &info.name)?, Field::Bits8),
                     16 => Channel::new(now.channel(&scope.0, &info.name)?, Field::Bits16),

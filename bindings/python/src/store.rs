@@ -41,7 +41,7 @@ impl Store {
     }
 }
 
-pub fn painted_value(py: Python<'_>, painted: chunkvault::Painted) -> Outcome<Value> {
+pub fn painted_value(py: Python<'_>, painted: chunkvault::boxes::Painted) -> Outcome<Value> {
     value!(py, Painted, painted { changed, revisions })
 }
 

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use chunkvault::{Area, Coord, Origin};
+use chunkvault::chunks::Origin;
+use chunkvault::{Area, Coord};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -81,11 +82,10 @@ pub fn intent_of(given: Option<Intent>) -> Outcome<chunkvault::Intent> {
 /// Python shows every type unsigned, as the arrays have them.
 pub fn voxel_value(py: Python<'_>, voxel: Option<&chunkvault::Voxel>) -> Outcome<Option<Value>> {
     let Some(voxel) = voxel else { return Ok(None) };
-    value!(py, Voxel, voxel_type = voxel.voxel_type().cast_unsigned(), state = voxel.state())
-        .map(Some)
+    value!(py, Voxel, voxel_type = voxel.voxel_type(), state = voxel.state()).map(Some)
 }
 
 pub fn voxel_of(voxel_type: u16, state: Option<PyBackedBytes>) -> chunkvault::Voxel {
-    let voxel_type = voxel_type.cast_signed();
+    let voxel_type = voxel_type;
     state.map_or(voxel_type.into(), |state| chunkvault::Voxel::with_state(voxel_type, state))
 }

@@ -147,7 +147,7 @@ impl Transaction {
         colour: Option<[u8; 4]>,
     ) -> Outcome {
         let info = name.map(|name| TypeInfo::new(name, colour));
-        self.run(py, move |tx| tx.set_type(&scope.0, voxel_type.cast_signed(), info.as_ref()))
+        self.run(py, move |tx| tx.set_type(&scope.0, voxel_type, info.as_ref()))
     }
 
     /// Sets a setting, or with None removes it.

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use chunkvault::{CommitInfo, Snapshot};
+use chunkvault::Snapshot;
+use chunkvault::history::CommitInfo;
 use serde_json::{Value, json};
 
 use crate::console::{Outcome, fail};

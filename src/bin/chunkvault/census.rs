@@ -58,7 +58,7 @@ pub fn each_voxel(chunk: &Chunk, voxels: VoxelBox, mut visit: impl FnMut([i64; 3
         for ([x, y, z], entry) in chunk.overrides() {
             let at = [x0 + i64::from(x), y0 + i64::from(y), z0 + i64::from(z)];
             if part.contains(at) {
-                visit(at, entry.voxel.voxel_type().cast_unsigned());
+                visit(at, entry.voxel.voxel_type());
             }
         }
         return;
@@ -90,7 +90,7 @@ fn changes(chunk: &Chunk) -> impl Iterator<Item = [u16; 2]> {
     let within = chunk.overrides().filter(|([x, y, z], _)| (x | y | z) & !15 == 0);
     within.filter_map(|([x, y, z], entry)| {
         let under = chunk.types()?.get((x + 16 * y + 256 * z) as usize);
-        Some([under, entry.voxel.voxel_type().cast_unsigned()])
+        Some([under, entry.voxel.voxel_type()])
     })
 }
 

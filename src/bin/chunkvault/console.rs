@@ -8,7 +8,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use chunkvault::{ErrorKind, Job, Progress};
+use chunkvault::monitoring::Progress;
+use chunkvault::{ErrorKind, Job};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 

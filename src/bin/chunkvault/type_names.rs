@@ -12,9 +12,9 @@ const SUGGESTIONS: usize = 5;
 
 pub struct TypeNames {
     scope: Scope,
-    palette: BTreeMap<i16, TypeInfo>,
+    palette: BTreeMap<u16, TypeInfo>,
     /// The types that were named here, and are not in the store yet.
-    unsaved: Vec<i16>,
+    unsaved: Vec<u16>,
     /// How many voxels have each type, once a new name has needed that.
     counts: Vec<u64>,
 }
@@ -32,17 +32,17 @@ impl TypeNames {
     }
 
     pub fn name(&self, kind: u16) -> Option<&str> {
-        self.palette.get(&kind.cast_signed()).map(|info| info.name.as_str())
+        self.palette.get(&kind).map(|info| info.name.as_str())
     }
 
     /// Its name, or its number where it has none.
     pub fn show(&self, kind: u16) -> String {
-        self.name(kind).map_or_else(|| kind.cast_signed().to_string(), String::from)
+        self.name(kind).map_or_else(|| kind.to_string(), String::from)
     }
 
     /// A voxel for people: its type, and its state as text or else by its length.
     pub fn describe(&self, voxel: &Voxel) -> String {
-        let name = self.show(voxel.voxel_type().cast_unsigned());
+        let name = self.show(voxel.voxel_type());
         match (state_text(voxel), voxel.state()) {
             (Some(text), _) => format!("{name} {text}"),
             (None, Some(state)) => format!("{name} with {} bytes of state", state.len()),
@@ -96,8 +96,8 @@ impl TypeNames {
             none if none.is_empty() => wanted.block.into(),
             sorted => format!("{}[{sorted}]", wanted.block),
         };
-        self.palette.insert(kind.cast_signed(), TypeInfo::new(name, None));
-        self.unsaved.push(kind.cast_signed());
+        self.palette.insert(kind, TypeInfo::new(name, None));
+        self.unsaved.push(kind);
         Ok(kind)
     }
 
@@ -129,7 +129,7 @@ impl TypeNames {
 
     fn types_where(&self, holds: impl Fn(&str) -> bool) -> Vec<u16> {
         let found = self.palette.iter().filter(|(_, info)| holds(&info.name));
-        found.map(|(number, _)| number.cast_unsigned()).collect()
+        found.map(|(number, _)| *number).collect()
     }
 
     fn unknown<T>(&self, text: &str) -> Outcome<T> {

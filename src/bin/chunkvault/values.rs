@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use chunkvault::{Area, Axis, Coord, Location, RuntimeId, Voxel, VoxelBox};
+use chunkvault::scopes::Location;
+use chunkvault::{Area, Axis, Coord, RuntimeId, Voxel, VoxelBox};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::prepared::Prepared;
+use crate::chunks::Origin;
 use crate::error::Result;
 use crate::interchange::incoming::write_record;
 use crate::interchange::replacing::Tally;
-use crate::{Area, Origin, Scope, Transaction};
+use crate::{Area, Scope, Transaction};
 
 /// What is known of the place where a column goes.
 #[derive(Clone, Copy, PartialEq)]

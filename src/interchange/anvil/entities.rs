@@ -3,7 +3,8 @@
 use super::remarks::Remarks;
 use crate::error::{Error, Result};
 use crate::interchange::nbt::{Compound, Tag};
-use crate::{Coord, Pose, Record, Scope};
+use crate::records::Pose;
+use crate::{Coord, Record, Scope};
 
 pub(super) const SAVED_BY: &str = "anvil";
 

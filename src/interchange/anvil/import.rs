@@ -10,10 +10,11 @@ use super::prepared::{HighTypes, Prepared};
 use super::walk::Walk;
 use super::writer::{MAX_LISTED_UNREADABLE, Writer};
 use crate::error::{Error, Result};
+use crate::importing::Replaced;
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::maintenance::TypeAssigner;
-use crate::{Intent, Job, Replaced, Run, Store, TypeInfo};
+use crate::{Intent, Job, Run, Store, TypeInfo};
 
 const LEFT_OUT: &str = "Light, biomes, heightmaps, structures, scheduled ticks, points of interest, \
     players and the time that a chunk was inhabited are not imported. Cave air and void air become air.";
@@ -185,12 +186,12 @@ fn run_import(
     let assign = |(state, _): (String, u64)| {
         Ok((state.clone(), assigner.assign(&before, &TypeInfo::new(state, None), None)?))
     };
-    let types: HashMap<String, i16> = ranked.into_iter().map(assign).collect::<Result<_>>()?;
+    let types: HashMap<String, u16> = ranked.into_iter().map(assign).collect::<Result<_>>()?;
     drop(before);
     store.core.run(run, &Intent::imported(), |tx| assigner.save(tx))?;
 
     let type_of = |state: &str| match types.get(state) {
-        Some(kind) => Ok(kind.cast_unsigned()),
+        Some(kind) => Ok(*kind),
         None if is_air(state) => Ok(0),
         None => Err(Error::invalid("it changed during the import; stop the server first")),
     };

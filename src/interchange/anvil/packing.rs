@@ -1,7 +1,8 @@
 //! Arrays of small numbers, as Minecraft packs them.
 
+use crate::PAGE_BYTES;
+use crate::channels::Sample;
 use crate::interchange::palettes::Indices;
-use crate::{PAGE_BYTES, Sample};
 
 /// How indices lie in big-endian longs.
 #[derive(Clone, Copy)]

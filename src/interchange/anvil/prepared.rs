@@ -138,13 +138,13 @@ impl<'a> Prepared<'a> {
         let mut page = indices.looked_up(types);
         let with_state = |(position, nbt): (Position, Vec<u8>)| {
             let kind = index_of(position).map_or(0, |index| page[index]);
-            (position, Override::new(Voxel::with_state(kind.cast_signed(), nbt)))
+            (position, Override::new(Voxel::with_state(kind, nbt)))
         };
         let with_state: Vec<_> = states.into_iter().map(with_state).collect();
         let mut overrides = Vec::new();
         if has_overrides {
             for (index, kind) in page.iter_mut().enumerate().filter(|(_, kind)| **kind > 255) {
-                overrides.push((position_of(index), Override::new(kind.cast_signed())));
+                overrides.push((position_of(index), Override::new(*kind)));
                 *kind = 0;
             }
             self.overridden_blocks += overrides.len() as u64;

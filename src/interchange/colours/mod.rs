@@ -45,7 +45,7 @@ pub(super) fn is_water(info: &TypeInfo) -> bool {
 }
 
 /// The palette's own colour, else that of a common block, else one from a hash of the name.
-pub(super) fn colour_of(voxel_type: i16, info: Option<&TypeInfo>) -> [u8; 4] {
+pub(super) fn colour_of(voxel_type: u16, info: Option<&TypeInfo>) -> [u8; 4] {
     if let Some(colour) = info.and_then(|info| info.colour) {
         return colour;
     }

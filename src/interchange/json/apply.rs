@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::parse::{Action, GivenChunk, GivenScope};
 use super::stored::is_stored;
 use super::{APP_ID, ImportOptions};
+use crate::channels::ChannelInfo;
 use crate::error::{Error, Result};
 use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::maintenance::OWN_SETTINGS;
-use crate::{
-    Cargo, ChannelInfo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction,
-};
+use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
 
 /// What an import has written so far, by which it tells its own data from what it replaces.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::node::{Node, Parsed};
+use crate::channels::ChannelInfo;
 use crate::page::{Effort, Samples, by_width};
-use crate::{ChannelInfo, ChannelKind, PAGE_BYTES, Page};
+use crate::{ChannelKind, PAGE_BYTES, Page};
 
 /// A chunk's pages by their channels' names.
 pub(super) type NamedPages = BTreeMap<String, Samples>;

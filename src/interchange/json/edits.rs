@@ -60,7 +60,7 @@ pub fn read_edits(input: impl Read, take: impl FnMut(EditLine) -> Result<()>) ->
 /// As `read_edits`. One of `type_of` becomes `InvalidInput` with the line and the field.
 pub fn read_named_edits(
     input: impl Read,
-    mut type_of: impl FnMut(&str) -> Result<i16>,
+    mut type_of: impl FnMut(&str) -> Result<u16>,
     mut take: impl FnMut(EditLine) -> Result<()>,
 ) -> Result<()> {
     let (mut named, mut unknown) = (BTreeSet::new(), BTreeSet::new());
@@ -85,7 +85,7 @@ type Edits = Vec<([i64; 3], Voxel)>;
 
 fn parse_line(
     line: &mut Object<'_>,
-    type_of: &mut dyn FnMut(&str) -> Result<i16>,
+    type_of: &mut dyn FnMut(&str) -> Result<u16>,
     unknown: &mut BTreeSet<String>,
 ) -> Parsed<(Intent, Edits)> {
     let edit = |node: Node<'_>| {
@@ -96,7 +96,7 @@ fn parse_line(
             Ok(name) if name.parse::<f64>().is_err() => {
                 type_of(&name).map_err(|cause| node.fault(cause))
             }
-            _ => node.integer(),
+            _ => node.voxel_type(),
         })?;
         let state = edit.optional("state", Node::bytes)?;
         let parsed = (at, state.map_or(kind.into(), |state| Voxel::with_state(kind, state)));

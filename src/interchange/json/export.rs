@@ -9,11 +9,11 @@ use super::shapes::{
     coordinates,
 };
 use super::{APP_ID, channels};
+use crate::chunks::Origin;
 use crate::error::{Error, Result};
 use crate::page::position_of;
 use crate::{
-    Area, Chunk, Job, Origin, Override, PAGE_BYTES, Page, Position, Record, Scope, Snapshot,
-    SyncState,
+    Area, Chunk, Job, Override, PAGE_BYTES, Page, Position, Record, Scope, Snapshot, SyncState,
 };
 
 /// Whether an export has what differs between two stores of the same content.
@@ -122,7 +122,7 @@ pub fn export_chunks(
     Ok(count)
 }
 
-/// Writes records, such as those of a [`Listing`](crate::Listing), as JSON Lines, and counts them.
+/// Writes records, such as those of a [`Listing`](crate::listing::Listing), as JSON Lines, and counts them.
 ///
 /// ```
 /// # use chunkvault::*;
@@ -157,13 +157,19 @@ pub(super) fn write_value(out: &mut dyn Write, value: &impl Serialize) -> Result
     })
 }
 
+/// The types that fit a byte, and 0 where [`high_types`] has one.
+pub(super) fn low_types(types: crate::Types<'_>) -> [u8; PAGE_BYTES] {
+    let narrow = |kind: u16| u8::try_from(kind).unwrap_or(0);
+    types.as_bytes().copied().unwrap_or_else(|| types.to_array().map(narrow))
+}
+
 /// The API's page has bytes alone, so the types that do not fit one are listed as overrides.
 pub(super) fn high_types(chunk: &Chunk) -> Vec<(Position, Override)> {
     let Some(page) = chunk.0.page.as_ref().filter(|page| page.is_wide()) else { return Vec::new() };
     let types = (0..PAGE_BYTES).map(|index| (position_of(index), page.types().get(index)));
     let shown =
         types.filter(|&(position, kind)| kind > 255 && chunk.override_at(position).is_none());
-    shown.map(|(position, kind)| (position, Override::new(kind.cast_signed()))).collect()
+    shown.map(|(position, kind)| (position, Override::new(kind))).collect()
 }
 
 pub(super) fn write_chunk_as(
@@ -206,7 +212,7 @@ pub(super) fn write_chunk_as(
     }
     let overrides = overrides.into_iter().map(|(position, entry)| OverrideShape {
         voxel_coord: position.into(),
-        voxel_type: entry.voxel.voxel_type(),
+        voxel_type: entry.voxel.voxel_type().cast_signed(),
         state: entry.voxel.state().map(Base64),
         updated_at: entry.written_at.filter(|_| has_times).map(Time),
         author: entry.author.filter(|_| is_entry).map(Decimal),
@@ -216,6 +222,7 @@ pub(super) fn write_chunk_as(
         data: Base64(lod.data()),
         stale: is_entry && lod.is_stale(head),
     });
+    let bytes = chunk.types().filter(|_| !is_packed).map(low_types);
     let shape = ChunkShape {
         entry: is_entry.then_some("chunk"),
         scope_key: is_entry.then(|| scope.key()),
@@ -223,7 +230,7 @@ pub(super) fn write_chunk_as(
         app_id: if let Form::Api { app_id } = form { Some(app_id) } else { None },
         coordinates: coordinates(at),
         wide_voxels: wide.as_deref().map(Base64),
-        voxels: (!is_packed && wide.is_none()).then(|| chunk.page().map(|page| Base64(page))),
+        voxels: (!is_packed && wide.is_none()).then(|| bytes.as_ref().map(|page| Base64(page))),
         packed_voxels: packed.as_ref().map(|page| page.as_deref().map(Base64)),
         voxel_states: overrides.collect(),
         voxel_states_truncated: chunk.is_truncated(),

@@ -12,7 +12,8 @@ use super::{FULL_VERSION, channels};
 use crate::error::Result;
 use crate::format::Flag;
 use crate::maintenance::OWN_SETTINGS;
-use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, ScopeInfo, Shape, Snapshot};
+use crate::scopes::ScopeInfo;
+use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, Shape, Snapshot};
 
 /// Writes the whole store as JSON Lines that [`import`](super::import) reads back, and counts its
 /// chunks and records. With `only`, it writes that scope and its hosted grids alone, and an
@@ -151,9 +152,9 @@ impl<W: Write> EntryWriter<'_, W> {
                 .map(|template| snapshot.head(template, chunk.at()))
                 .transpose()?
                 .flatten();
-            let stamp = |head: &crate::Head| (head.revision(), head.uploaded_at);
+            let stamp = |head: &crate::chunks::Head| (head.revision(), head.uploaded_at);
             // A write to a derived channel leaves no stamp.
-            let has_channels = |head: &crate::Head| head.contents.channels != 0;
+            let has_channels = |head: &crate::chunks::Head| head.contents.channels != 0;
             let is_own = chunk.0.home.grid == scope.number();
             let has_own_channels =
                 is_own && inherited.iter().chain([chunk.head()]).any(has_channels);

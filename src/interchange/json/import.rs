@@ -6,8 +6,9 @@ use super::items::{Found, read_items};
 use super::node::{MAX_UNKNOWN_FIELDS, note_unknown};
 use super::parse::{self, Action};
 use crate::error::{Error, ErrorKind, Result};
+use crate::importing::Replaced;
 use crate::interchange::replacing::Commits;
-use crate::{Intent, Job, Replaced, Run, Store};
+use crate::{Intent, Job, Run, Store};
 
 const STEP_ITEMS: usize = 256;
 const STEP_BYTES: usize = 4 << 20;

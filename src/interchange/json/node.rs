@@ -110,6 +110,13 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// A type. The borrowed chunk JSON writes those above 32,767 as negative numbers.
+    pub fn voxel_type(self) -> Parsed<u16> {
+        let number = self.integer::<i64>()?;
+        let kind = u16::try_from(number).or_else(|_| i16::try_from(number).map(i16::cast_unsigned));
+        kind.map_err(|_| self.fault(format_args!("{number} is no type: they go from 0 to 65535")))
+    }
+
     pub fn float(self) -> Parsed<f32> {
         let number =
             self.0.trim_matches('"').parse().ok().filter(|number: &f32| number.is_finite());

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use super::FULL_VERSION;
 use super::channels::{self, NamedPages};
 use super::node::{Node, Object, Parsed, note_unknown};
+use crate::channels::ChannelInfo;
+use crate::chunks::Origin;
+use crate::records::Pose;
 use crate::{
-    ChannelInfo, Coord, Element, ElementId, FlagGuards, Layout, Origin, Override, PAGE_BYTES, Page,
-    Place, Pose, Position, Record, Shape, TypeInfo, Voxel, ids::SavedPlace,
+    Coord, Element, ElementId, FlagGuards, Layout, Override, PAGE_BYTES, Page, Place, Position,
+    Record, Shape, TypeInfo, Voxel, ids::SavedPlace,
 };
 
 pub(super) enum Action {
@@ -75,7 +78,7 @@ pub(super) struct GivenScope {
     pub template: Option<String>,
     pub layout: Layout,
     pub partial: bool,
-    pub palette: Vec<(i16, TypeInfo)>,
+    pub palette: Vec<(u16, TypeInfo)>,
     pub settings: Vec<(String, Vec<u8>)>,
     pub channels: Vec<ChannelInfo>,
 }
@@ -189,7 +192,7 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
 }
 
 fn voxel(object: &mut Object<'_>) -> Parsed<Voxel> {
-    let voxel_type = object.required("voxelType", Node::integer)?;
+    let voxel_type = object.required("voxelType", Node::voxel_type)?;
     Ok(object
         .optional("state", Node::bytes)?
         .map_or(Voxel::from(voxel_type), |state| Voxel::with_state(voxel_type, state)))
@@ -312,7 +315,7 @@ fn scope(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenScope> {
         let mut entry = node.object()?;
         let colour = entry.optional("colour", |node| node.vector(Node::integer))?;
         let (number, name) =
-            (entry.required("voxelType", Node::integer)?, entry.required("name", Node::text)?);
+            (entry.required("voxelType", Node::voxel_type)?, entry.required("name", Node::text)?);
         entry.finish("palette.", unknown);
         Ok((number, TypeInfo::new(name, colour)))
     };

@@ -1,6 +1,6 @@
 //! Whether an imported chunk would change what is stored.
 
-use super::export::high_types;
+use super::export::{high_types, low_types};
 use super::parse::GivenChunk;
 use crate::error::Result;
 use crate::{Chunk, Override, Scope, Snapshot, SyncState};
@@ -32,7 +32,7 @@ pub(super) fn is_stored(
     };
     let same_page = match &given.page {
         Some(Some(page)) if is_narrowed && given.overrides.is_some() => {
-            Some(page.voxels()) == old.page()
+            Some(low_types(page.types())) == old.types().map(low_types)
         }
         page => agrees(page.as_ref(), &old.0.page),
     };

@@ -109,7 +109,7 @@ impl Converter<'_> {
             let (index, state) = (usize::from(index), state.encode());
             match check_limit!(MAX_VOXEL_STATE_BYTES, "its size", state.len()) {
                 Ok(()) => {
-                    let voxel = Voxel::with_state(page.types().get(index).cast_signed(), state);
+                    let voxel = Voxel::with_state(page.types().get(index), state);
                     overrides.push((position_of(index), Override::new(voxel)));
                 }
                 Err(error) => faults.push(error.within("a node's metadata is left out")),

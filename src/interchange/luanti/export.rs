@@ -8,6 +8,7 @@ use super::database::{MAP_FILE, MapWriter, REACH, SETTINGS_FILE, Schema};
 use super::node_state::NodeState;
 use super::objects::Object;
 use super::{AIR, CHANNELS, FILES};
+use crate::chunks::Origin;
 use crate::error::Result;
 use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::exported::{Exported, Tally};
@@ -17,7 +18,7 @@ use crate::interchange::pipeline::in_order;
 use crate::interchange::world_files;
 use crate::page::index_of;
 use crate::store::AnyChannel;
-use crate::{Area, Chunk, Coord, Job, Origin, PAGE_BYTES, Scope, Snapshot};
+use crate::{Area, Chunk, Coord, Job, PAGE_BYTES, Scope, Snapshot};
 
 const BATCH_CHUNKS: usize = 64;
 const WANTED_NAMES: &str = "Luanti needs names such as default:stone";
@@ -130,8 +131,7 @@ type Encoded = Vec<(Coord, Vec<u8>)>;
 impl<'a> Source<'a> {
     fn new(snapshot: &'a Snapshot, scope: &'a Scope, was_imported: bool) -> Result<Self> {
         let palette = snapshot.palette(scope)?.into_iter();
-        let mut names: BTreeMap<_, _> =
-            palette.map(|(kind, info)| (kind.cast_unsigned(), info.name)).collect();
+        let mut names: BTreeMap<_, _> = palette.map(|(kind, info)| (kind, info.name)).collect();
         if names.get(&0).is_none_or(|name| !is_node_name(name) || name.ends_with(":air")) {
             names.insert(0, AIR.into());
         }

@@ -10,12 +10,13 @@ use super::database::{MAP_FILE, MapReader};
 use super::writer::Writer;
 use super::{CHANNELS, FILES, is_solid};
 use crate::error::{Error, Result};
+use crate::importing::Replaced;
 use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::pipeline::in_order;
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, WorldFolder};
-use crate::{ChannelKind, Job, Replaced, Run, Store};
+use crate::{ChannelKind, Job, Run, Store};
 
 /// Fewer are done sooner than a save is.
 const FEWEST_BLOCKS_BESIDE_A_SAVE: u64 = 2048;

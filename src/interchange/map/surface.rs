@@ -52,7 +52,7 @@ impl<'a> Surface<'a> {
     ) -> Result<Self> {
         let (palette, mut matter) = (snapshot.palette(scope)?, vec![Matter::Solid; 1 << 16]);
         for (number, info) in &palette {
-            matter[usize::from(number.cast_unsigned())] = match info {
+            matter[usize::from(*number)] = match info {
                 _ if is_invisible(info) => Matter::Clear,
                 _ if is_water(info) => Matter::Water,
                 _ => Matter::Solid,
@@ -76,7 +76,7 @@ impl<'a> Surface<'a> {
             }
         }
         for top in &surface.tops {
-            let number = top.floor.cast_signed();
+            let number = top.floor;
             surface
                 .colours
                 .entry(top.floor)

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Remote;
 use super::manifest::Manifest;
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Cursor, Scope, Snapshot, Transaction};
+use crate::listing::Cursor;
+use crate::{Scope, Snapshot, Transaction};
 
 /// The setting in which a store notes what it last pulled.
 pub(super) const PULLED_SETTING: &str = "chunkvault/pulled";

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Remote;
 use super::remote::Listed;
+use crate::Coord;
 use crate::error::{Error, ErrorKind, Result};
+use crate::listing::Cursor;
 use crate::storage::Access;
-use crate::{Coord, Cursor};
 
 const VERSION: u32 = 1;
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;

@@ -5,8 +5,9 @@ use super::agreement::{Agreement, PULL_CAUSE, PULLED_SETTING};
 use super::manifest::{Manifest, Pack};
 use super::staging::Staging;
 use crate::error::{Error, ErrorKind, Result};
+use crate::history::Subject;
 use crate::maintenance::{Transfer, Transferred, Truth, with_cargo};
-use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store, Subject};
+use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store};
 
 /// How to pull.
 #[derive(Clone, Debug, Default)]

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::file::{Place, Schematic};
 use crate::anvil::{DATA_VERSION, newest_version};
 use crate::error::{Error, Result};
+use crate::importing::Replaced;
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::naming::Naming;
 use crate::interchange::nbt::Out;
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files;
 use crate::{
-    Coord, Intent, Job, Position, Replaced, Run, Scope, Store, Transaction, Voxel, VoxelBox,
-    split_voxel,
+    Coord, Intent, Job, Position, Run, Scope, Store, Transaction, Voxel, VoxelBox, split_voxel,
 };
 
 const CHUNKS_PER_COMMIT: usize = 512;
@@ -132,7 +132,7 @@ impl<'a> Paste<'a> {
             let mut state = Out(nbt[..nbt.len() - 1].into());
             state.int("x", at[0] as i32).int("y", at[1] as i32).int("z", at[2] as i32).end();
             let (voxel, (chunk, position)) =
-                (Voxel::with_state(paste.type_at(at).cast_signed(), state.0), split_voxel(at)?);
+                (Voxel::with_state(paste.type_at(at), state.0), split_voxel(at)?);
             paste.with_state.entry(chunk).or_default().insert(position, voxel);
         }
         Ok(paste)

@@ -82,7 +82,7 @@ pub fn export_voxels(
         })?;
     let (mut report, mut types, mut models, mut scenes) = (
         Exported::default(),
-        indexmap::IndexSet::<i16, foldhash::fast::RandomState>::default(),
+        indexmap::IndexSet::<u16, foldhash::fast::RandomState>::default(),
         Vec::new(),
         Vec::new(),
     );
@@ -188,8 +188,8 @@ fn place_model(model_id: u32, [x, y, z]: [i64; 3], origin: [i64; 3]) -> [SceneNo
 }
 
 fn describe_types(
-    palette: &BTreeMap<i16, TypeInfo>,
-    types: impl Iterator<Item = i16>,
+    palette: &BTreeMap<u16, TypeInfo>,
+    types: impl Iterator<Item = u16>,
 ) -> (Vec<Color>, Vec<Material>) {
     let (distinct, mut colours, mut materials) =
         (distinct_colours(palette), dot_vox::DEFAULT_PALETTE.to_vec(), Vec::new());

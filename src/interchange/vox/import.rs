@@ -4,13 +4,14 @@ use super::file::VoxFile;
 use super::scene::{self, Placed};
 use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, distinct_colours, note, to_world};
 use crate::error::{Error, Result};
+use crate::importing::Replaced;
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::limits::check_limit;
 use crate::maintenance::TypeAssigner;
 use crate::page::{index_of, position_of};
 use crate::{
-    ChunkUpdate, Coord, Intent, Job, Override, PAGE_BYTES, Page, Replaced, Run, Scope, Snapshot,
-    Store, Transaction, TypeInfo, split_voxel,
+    ChunkUpdate, Coord, Intent, Job, Override, PAGE_BYTES, Page, Run, Scope, Snapshot, Store,
+    Transaction, TypeInfo, split_voxel,
 };
 
 /// In place of a colour's index: a voxel that the file empties.
@@ -226,7 +227,7 @@ fn assign_types(
     scope: &Scope,
     file: &VoxFile,
     used: &[bool; 256],
-) -> Result<([i16; 256], TypeAssigner)> {
+) -> Result<([u16; 256], TypeAssigner)> {
     let mut assigner = TypeAssigner::new(snapshot, scope)?;
     let by_colour: HashMap<_, _> = distinct_colours(assigner.palette())
         .into_iter()
@@ -271,7 +272,7 @@ fn merge(
     tx: &mut Transaction<'_>,
     scope: &Scope,
     at: Coord,
-    given: &[Option<i16>; PAGE_BYTES],
+    given: &[Option<u16>; PAGE_BYTES],
     tally: &mut Tally,
 ) -> Result<bool> {
     let old = tx.chunk(scope, at)?;
@@ -284,7 +285,7 @@ fn merge(
         .flat_map(|old| old.overrides_as_written())
         .map(|(position, entry)| (position, entry.clone()))
         .collect();
-    let mut current = page.map(u16::cast_signed);
+    let mut current = page;
     overrides.iter().for_each(|(position, entry)| {
         index_of(*position).into_iter().for_each(|index| current[index] = entry.voxel.voxel_type())
     });
@@ -299,7 +300,7 @@ fn merge(
     tally.replaced.chunks += u64::from(loses_voxel || loses_state);
     overrides.retain(|(position, _)| index_of(*position).and_then(changed).is_none());
     for (index, new) in (0..PAGE_BYTES).filter_map(|index| Some((index, changed(index)?))) {
-        match new.cast_unsigned() {
+        match new {
             kind if kind <= highest => page[index] = kind,
             _ => overrides.push((position_of(index), Override::new(new))),
         }

@@ -52,8 +52,8 @@ fn to_vox([x, y, z]: [i64; 3]) -> [i64; 3] {
 /// The colour that stands for a type in a file. Two types never share one, so that the colour alone
 /// brings a voxel back to its type after an editor has dropped the materials' properties.
 fn distinct_colours(
-    palette: &std::collections::BTreeMap<i16, crate::TypeInfo>,
-) -> std::collections::BTreeMap<i16, [u8; 4]> {
+    palette: &std::collections::BTreeMap<u16, crate::TypeInfo>,
+) -> std::collections::BTreeMap<u16, [u8; 4]> {
     let (mut taken, mut tries) =
         (std::collections::HashSet::new(), std::collections::HashMap::new());
     let distinct = |(&number, info)| {

@@ -163,6 +163,11 @@ impl<'a> Transaction<'a> {
         self.format.as_ref().unwrap_or(&self.ledger.format).has(flag)
     }
 
+    /// Whether the flag is set, or this program may set it.
+    pub(crate) fn may_use(&self, flag: Flag) -> bool {
+        self.has_flag(flag) || self.snapshot.core.options.flags.allows(flag)
+    }
+
     pub(crate) fn set_flag(&mut self, flag: Flag) -> Result<()> {
         self.set_named_flag(flag.name(), flag.guards())
     }

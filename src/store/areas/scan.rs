@@ -28,7 +28,7 @@ impl Snapshot {
     /// # let world = store.scope("")?;
     /// # store.write(|tx| tx.put_page(&world, [0, 0, 0], &[1; 4096]))?;
     /// let counts = store.snapshot()?.scan(&world, chunkvault::Area::ALL, |solid: &mut usize, chunk| {
-    ///     *solid += chunk.page().into_iter().flatten().filter(|&&voxel| voxel != 0).count();
+    ///     *solid += chunk.types().into_iter().flat_map(|types| types.to_array()).filter(|&kind| kind != 0).count();
     ///     Ok(())
     /// })?;
     /// assert_eq!(counts.iter().sum::<usize>(), 4096);

@@ -125,7 +125,7 @@ impl TypeStroke<'_> {
         tx.edit(self.scope, self.at, Noted, |editor| {
             editor.changed_in_bulk();
             for index in (0..PAGE_BYTES).filter(|&index| written[index]) {
-                let entry = editor.written_now(self.new[index].cast_signed().into());
+                let entry = editor.written_now(self.new[index].into());
                 editor.set_override(position_of(index), entry)?;
             }
             Ok(())

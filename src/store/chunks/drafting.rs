@@ -277,7 +277,7 @@ impl Transaction<'_> {
         let large = self.drafts.values().filter(|draft| step(&draft.now) > step(&draft.before));
         for (scope, at) in large.map(|draft| (draft.scope.clone(), draft.at)).collect::<Vec<_>>() {
             if !self.grid(scope.root())?.sealed {
-                self.fold_up_to(&scope, at, self.snapshot.core.options.highest_folded)?;
+                self.fold(&scope, at)?;
             }
         }
         Ok(())

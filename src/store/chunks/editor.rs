@@ -266,7 +266,7 @@ pub(super) fn foldable(
 ) -> impl Iterator<Item = (Position, usize, u16)> {
     let overrides = chunk.overrides().filter(|_| chunk.page.is_some());
     overrides.filter_map(move |(position, Override { voxel, .. })| {
-        let fits = voxel.state.is_none() && voxel.page_type() <= highest;
-        Some((position, index_of(position).filter(|_| fits)?, voxel.page_type()))
+        let fits = voxel.state.is_none() && voxel.voxel_type <= highest;
+        Some((position, index_of(position).filter(|_| fits)?, voxel.voxel_type))
     })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::drafting::Visibility::{Noted, Silent};
 use super::editor::foldable;
 use crate::error::{Error, Result};
+use crate::format::Flag;
 use crate::keys::{Coord, Position, split_voxel};
 use crate::model::{Chunk, Head, Lod, Origin, Voxel};
 use crate::page::Page;
@@ -347,7 +348,7 @@ impl Transaction<'_> {
         self.attempt(|tx| tx.remove_chunk(scope, at, Noted))
     }
 
-    /// Moves the overrides that have no state and a type of 0 to 255 into the page, where they lose
+    /// Moves the overrides that have no state into the page, where they lose
     /// author and time. No voxel's value changes, nor the head, and the change feed does not show it. Returns how
     /// many moved: none in a chunk without a page.
     ///
@@ -365,24 +366,19 @@ impl Transaction<'_> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn fold(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
-        self.fold_up_to(scope, at, u8::MAX.into())
-    }
-
-    /// As [`fold`](Self::fold), for every type. The page may become [wide](Page::from_types).
-    pub fn fold_wide(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
-        self.fold_up_to(scope, at, u16::MAX)
-    }
-
-    pub(super) fn fold_up_to(&mut self, scope: &Scope, at: Coord, highest: u16) -> Result<usize> {
         self.attempt(|tx| {
-            match tx
-                .chunk(scope, at)?
-                .is_some_and(|chunk| foldable(&chunk.0, highest).next().is_some())
-            {
+            let highest = tx.highest_page_type();
+            let can_fold = |chunk: Chunk| foldable(&chunk.0, highest).next().is_some();
+            match tx.chunk(scope, at)?.is_some_and(can_fold) {
                 true => tx.edit(scope, at, Silent, |editor| Ok(editor.fold(highest))),
                 false => Ok(0),
             }
         })
+    }
+
+    /// A program that may not make pages wide keeps the types above 255 as overrides.
+    pub(crate) fn highest_page_type(&self) -> u16 {
+        if self.may_use(Flag::WidePages) { u16::MAX } else { u8::MAX.into() }
     }
 
     /// Sets a chunk's upload time to now, if it is still at the revision that was uploaded, and

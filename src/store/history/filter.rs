@@ -19,7 +19,7 @@ pub struct HistoryFilter {
     /// In order, as are the other lists.
     pub(super) actors: Option<Vec<u64>>,
     except_actors: Vec<u64>,
-    pub(super) types: Option<Vec<i16>>,
+    pub(super) types: Option<Vec<u16>>,
     pub(super) cause: Option<String>,
     pub(crate) since: Option<i64>,
     pub(super) until: Option<i64>,
@@ -59,7 +59,7 @@ impl HistoryFilter {
     /// let mischief = near_spawn.types([tnt, lava]).except_actors([admin]);
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
-    pub fn types(self, types: impl IntoIterator<Item = i16>) -> Self {
+    pub fn types(self, types: impl IntoIterator<Item = u16>) -> Self {
         Self { types: Some(in_order(types)), ..self }
     }
 

@@ -14,11 +14,16 @@ use crate::store::{Scope, Snapshot, Transaction};
 
 impl Snapshot {
     /// The names and colours of a scope's voxel types.
-    pub fn palette(&self, scope: &Scope) -> Result<BTreeMap<i16, TypeInfo>> {
-        self.tagged(scope, TYPE_TAG, |name| name.be_i16(), |value| read_type_info(&value))
+    pub fn palette(&self, scope: &Scope) -> Result<BTreeMap<u16, TypeInfo>> {
+        self.tagged(
+            scope,
+            TYPE_TAG,
+            |name| name.be_i16().map(i16::cast_unsigned),
+            |value| read_type_info(&value),
+        )
     }
 
-    pub(crate) fn type_info(&self, scope: &Scope, voxel_type: i16) -> Result<Option<TypeInfo>> {
+    pub(crate) fn type_info(&self, scope: &Scope, voxel_type: u16) -> Result<Option<TypeInfo>> {
         let value = self.raw_setting(scope, &key::type_name(voxel_type))?;
         value.map(|value| read_type_info(&value)).transpose()
     }
@@ -88,7 +93,7 @@ impl Transaction<'_> {
     pub fn set_type(
         &mut self,
         scope: &Scope,
-        voxel_type: i16,
+        voxel_type: u16,
         info: Option<&TypeInfo>,
     ) -> Result<()> {
         self.attempt(|tx| {

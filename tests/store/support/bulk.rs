@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use chunkvault::boxes::Field;
 use chunkvault::{
-    Brush, ChannelKind, Coord, Field, Leave, Page, Position, Result, Scope, Transaction, Unpaged,
+    Brush, ChannelKind, Coord, Leave, Page, Position, Result, Scope, Transaction, Unpaged,
     VoxelBox, split_voxel,
 };
 
@@ -43,8 +44,7 @@ impl Layer {
         let (chunk, value) = (plain.chunks.get(&cell), |page: &PlainPage| page.0[index]);
         match self {
             Self::Types => {
-                let above =
-                    chunk?.overrides.get(&position).map(|voxel| voxel.voxel_type().cast_unsigned());
+                let above = chunk?.overrides.get(&position).map(|voxel| voxel.voxel_type());
                 above.or(chunk?.page.as_ref().map(value))
             }
             Self::Distance => {
@@ -66,7 +66,7 @@ impl Layer {
                 let chunk = plain.chunks.entry(cell).or_default();
                 chunk.overrides.remove(&position);
                 if as_override {
-                    chunk.overrides.insert(position, value.cast_signed().into());
+                    chunk.overrides.insert(position, value.into());
                     return;
                 }
                 chunk.page.get_or_insert_with(blank)
@@ -106,8 +106,8 @@ pub fn change(
             tx.put_page(scope, at, Page::from_types(&values))?;
         }
         Layer::Types if dice.below(8) == 0 => {
-            plain.chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold(u16::MAX));
-            tx.fold_wide(scope, at)?;
+            plain.chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold());
+            tx.fold(scope, at)?;
         }
         Layer::Types => brush(tx, scope, layer, plain, dice)?,
         Layer::Distance => {

@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
+use chunkvault::channels::Sample;
 use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
 use chunkvault::internals::{self, decode_page, with_decoded_samples, with_encoded_page};
+use chunkvault::listing::Cursor;
 use chunkvault::maintenance::{diff, verify};
-use chunkvault::{Area, Coord, Cursor, Intent, Job, RuntimeId, Sample, Store, WireChunk, json};
+use chunkvault::{Area, Coord, Intent, Job, RuntimeId, Store, WireChunk, json};
 
 use super::dice::Dice;
 use super::disk::{LOG, SimulatedDisk};

@@ -7,16 +7,16 @@ use chunkvault::{Options, Store};
 use super::disk::{FILE, LOG, SimulatedDisk};
 
 /// Commit `n` sets the voxel at `x = 16 * n` to `n`, counting from 1, and is revision `n`.
-pub fn commit_numbered(store: &Store, number: i16) {
+pub fn commit_numbered(store: &Store, number: u16) {
     let world = store.scope("").unwrap();
     let commit = store.write(|tx| tx.set_voxel(&world, [16 * i64::from(number), 0, 0], number));
     commit.unwrap().wait_durable().unwrap();
 }
 
 /// Which of the numbered commits a store has.
-pub fn numbers_in(store: &Store) -> Vec<i16> {
+pub fn numbers_in(store: &Store) -> Vec<u16> {
     let (snapshot, world) = (store.snapshot().unwrap(), store.scope("").unwrap());
-    let has = |&number: &i16| {
+    let has = |&number: &u16| {
         let voxel = snapshot.voxel(&world, [16 * i64::from(number), 0, 0]).unwrap();
         voxel.inspect(|voxel| assert_eq!(voxel.voxel_type(), number)).is_some()
     };
@@ -24,9 +24,9 @@ pub fn numbers_in(store: &Store) -> Vec<i16> {
 }
 
 /// How many it has, unless there is a gap among them.
-pub fn commits_in(store: &Store) -> Option<i16> {
+pub fn commits_in(store: &Store) -> Option<u16> {
     let numbers = numbers_in(store);
-    numbers.iter().copied().eq(1..=numbers.len() as i16).then_some(numbers.len() as i16)
+    numbers.iter().copied().eq(1..=numbers.len() as u16).then_some(numbers.len() as u16)
 }
 
 #[derive(Clone)]
@@ -38,9 +38,9 @@ pub struct Logged {
 
 impl Logged {
     /// So many commits are in the file, since a log begins only once saves follow each other.
-    pub const FIRST: i16 = 2;
+    pub const FIRST: u16 = 2;
 
-    pub fn new(commits: i16) -> Self {
+    pub fn new(commits: u16) -> Self {
         // On a machine that pauses for seconds, the store takes itself for idle and ends its log.
         std::iter::repeat_with(|| Self::attempt(commits))
             .take(20)
@@ -49,7 +49,7 @@ impl Logged {
             .expect("there is no log")
     }
 
-    fn attempt(commits: i16) -> Option<Self> {
+    fn attempt(commits: u16) -> Option<Self> {
         let disk = SimulatedDisk::new();
         let store = disk.open(&Options::new().memory_budget(1 << 20).clock(|| 0));
         (1..=Self::FIRST).for_each(|number| commit_numbered(&store, number));

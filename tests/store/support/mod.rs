@@ -151,3 +151,19 @@ pub fn cancelled_after(steps: u64) -> Job {
 pub fn flags(store: &Store) -> Vec<String> {
     store.snapshot().unwrap().format_flags().unwrap().into_iter().map(|(name, _)| name).collect()
 }
+
+/// For the many tests whose types all fit a byte.
+pub trait Narrow {
+    fn bytes(&self) -> Option<&[u8; 4096]>;
+    fn resolved_bytes(&self) -> [u8; 4096];
+}
+
+impl Narrow for chunkvault::Chunk {
+    fn bytes(&self) -> Option<&[u8; 4096]> {
+        self.types().map(|types| types.as_bytes().unwrap())
+    }
+
+    fn resolved_bytes(&self) -> [u8; 4096] {
+        mirror::types_of(self).map(|kind| kind.try_into().unwrap())
+    }
+}

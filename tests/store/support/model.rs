@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use chunkvault::history::{Reversal, Subject};
 use chunkvault::internals::in_smallest_steps;
 use chunkvault::{
     Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Job, Lod, Options, Place,
-    Position, Record, Result, Reversal, Revert, Run, Snapshot, Store, Subject, Transaction, Voxel,
+    Position, Record, Result, Revert, Run, Snapshot, Store, Transaction, Voxel,
 };
 
 use super::bulk;
@@ -120,7 +121,7 @@ impl Model {
         let strands_cargo =
             !before.keys_where(|record| is_new(record.place.saved().carrier_key)).is_empty();
         if strands_cargo
-            && matches!(undone.conflicts[..], [chunkvault::Conflict::Record { .. }, ..])
+            && matches!(undone.conflicts[..], [chunkvault::history::Conflict::Record { .. }, ..])
         {
             self.undoable.clear();
             return Ok(store.counters().revision);
@@ -264,10 +265,10 @@ fn change_chunk(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) ->
         ),
         7 => tx
             .fold(&scope, at)
-            .map(|_| chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold(255)))?,
+            .map(|_| chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold()))?,
         8 => tx.set_setting(&scope, "seed", bytes.as_deref()).map(|()| plain.setting = bytes)?,
         _ => {
-            let voxel_type = dice.pick(&[0, 1, 2, 255, 256, -1]);
+            let voxel_type = dice.pick(&[0, 1, 2, 255, 256, u16::MAX]);
             let voxel = bytes
                 .filter(|state| state.len() != 3)
                 .map_or(voxel_type.into(), |state| Voxel::with_state(voxel_type, state));
@@ -329,7 +330,7 @@ fn change_record(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) -
 
 fn assert_feed_names_changes(
     snapshot: &Snapshot,
-    since: &chunkvault::Cursor,
+    since: &chunkvault::listing::Cursor,
     before: &World,
     after: &World,
 ) -> Result<()> {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chunkvault::{
-    Area, Chunk, Coord, Place, Position, Record, Result, Sample, Scope, Snapshot, Voxel,
-};
+use chunkvault::channels::Sample;
+use chunkvault::{Area, Chunk, Coord, Place, Position, Record, Result, Scope, Snapshot, Voxel};
 
 /// The coordinates that the model uses, around the corner at which all signs change.
 pub const CELLS: [Coord; 6] =
@@ -61,13 +60,12 @@ pub struct PlainRecord {
 }
 
 impl PlainChunk {
-    pub fn fold(&mut self, highest: u16) {
+    pub fn fold(&mut self) {
         let Some(PlainPage(page)) = &mut self.page else { return };
         self.overrides.retain(|&position, voxel| {
             let fits =
                 position.iter().all(|axis| (0..16).contains(axis)) && voxel.state().is_none();
-            let kind =
-                Some(voxel.voxel_type().cast_unsigned()).filter(|&kind| fits && kind <= highest);
+            let kind = Some(voxel.voxel_type()).filter(|_| fits);
             let [x, y, z] = position.map(|axis| axis as usize);
             kind.map(|kind| Arc::make_mut(page)[x + 16 * y + 256 * z] = kind).is_none()
         });
@@ -154,7 +152,7 @@ impl World {
             .scopes
             .values_mut()
             .flat_map(|scope| scope.chunks.values_mut())
-            .for_each(|chunk| chunk.fold(u16::MAX));
+            .for_each(|chunk| chunk.fold());
         world.records.values_mut().for_each(|record| record.epoch = 0);
         world
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use chunkvault::maintenance::{self, Packing};
-use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Page, Scope, Store};
+use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Page, Scope, Store, Types};
 
 use super::{Engine, MEMORY_BYTES, RADIUS, Visit};
 use crate::Outcome;
@@ -51,7 +51,7 @@ impl Vault {
     fn lend(&self, chunk: &Chunk, take: impl FnOnce(&[u8])) -> chunkvault::Result<()> {
         let lent = match self.is_wide {
             true => chunk.types().map(|types| take(bytemuck::bytes_of(&types.to_array()))),
-            false => chunk.page().map(|page| take(page)),
+            false => chunk.types().and_then(Types::as_bytes).map(|page| take(page)),
         };
         lent.ok_or_else(|| chunkvault::Error::aborted("a page is missing"))
     }

@@ -55,7 +55,7 @@ pub extern "C" fn cv_filter_types(
     types: CvIn,
     bytes: usize,
 ) -> CvStatus {
-    narrow(filter, |filter| Ok(filter.types(types.get::<i16>("types", bytes)?.iter().copied())))
+    narrow(filter, |filter| Ok(filter.types(types.get::<u16>("types", bytes)?.iter().copied())))
 }
 
 /// Only those with this cause.

@@ -8,7 +8,7 @@ pub(crate) mod revert;
 
 use std::mem::MaybeUninit;
 
-use chunkvault::Listing;
+use chunkvault::listing::Listing;
 
 use crate::status::{Outcome, give_if_asked, invalid};
 use crate::values::{CvBuffer, CvText, buffer};

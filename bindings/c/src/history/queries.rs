@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{CommitInfo, Edit, Voxel};
+use chunkvault::Voxel;
+use chunkvault::history::{CommitInfo, Edit};
 
 use super::filter::CvHistoryFilter;
 use super::visit_from;

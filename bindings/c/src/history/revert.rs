@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Conflict, OnConflict, Reversal, Revert, Scope};
+use chunkvault::history::{Conflict, Reversal};
+use chunkvault::{OnConflict, Revert, Scope};
 
 use super::CvRevisions;
 use super::filter::CvHistoryFilter;

@@ -3,7 +3,8 @@
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use chunkvault::{Job, Progress, Run};
+use chunkvault::monitoring::Progress;
+use chunkvault::{Job, Run};
 
 use crate::status::{CvStatus, free, give, guarded, required};
 use crate::values::CvBytes;

@@ -30,8 +30,7 @@ pub const CV_OPTION_FULL_CHECK: u32 = 5;
 pub const CV_OPTION_WRITE_AHEAD_LOG: u32 = 6;
 /// Folds a chunk in the commit that takes it past this many overrides. Off by default.
 pub const CV_OPTION_FOLD_ABOVE: u32 = 7;
-/// With 1, that folding takes the types above 255 too.
-pub const CV_OPTION_FOLD_WIDE: u32 = 8;
+
 /// With 1, opens although the log is missing or damaged, and loses the commits after the fault.
 pub const CV_OPTION_ABANDON_LOG: u32 = 9;
 /// With 1, accepts and keeps every host flag.
@@ -63,10 +62,10 @@ pub extern "C" fn cv_options_set(
             CV_OPTION_FULL_CHECK => old.full_check(is_on),
             CV_OPTION_WRITE_AHEAD_LOG => old.write_ahead_log(is_on),
             CV_OPTION_FOLD_ABOVE => old.fold_above(size),
-            CV_OPTION_FOLD_WIDE if is_on => old.fold_wide(),
+
             CV_OPTION_ABANDON_LOG if is_on => old.abandon_log(),
             CV_OPTION_PASS_HOST_FLAGS if is_on => old.pass_host_flags(),
-            CV_OPTION_FOLD_WIDE | CV_OPTION_ABANDON_LOG | CV_OPTION_PASS_HOST_FLAGS => {
+            CV_OPTION_ABANDON_LOG | CV_OPTION_PASS_HOST_FLAGS => {
                 return Err(invalid(format!("option {option} can only be turned on")));
             }
             _ => return Err(invalid(format!("{option} is no `CV_OPTION` value"))),

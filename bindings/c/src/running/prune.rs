@@ -2,8 +2,9 @@
 
 use std::mem::MaybeUninit;
 
+use chunkvault::Area;
+use chunkvault::chunks::Origin;
 use chunkvault::maintenance::{PrunePlan, prune};
-use chunkvault::{Area, Origin};
 
 use super::job::{CvJob, job_of, run_of};
 use crate::status::{CvStatus, give, guarded, required};

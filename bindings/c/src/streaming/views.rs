@@ -3,7 +3,8 @@
 use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use chunkvault::{ChannelInfo, Chunk, View, ViewEvent, ViewPlan};
+use chunkvault::channels::ChannelInfo;
+use chunkvault::{Chunk, View, ViewEvent, ViewPlan};
 
 use crate::chunks::CvChunk;
 use crate::status::{CvStatus, free, give, guarded, required};

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Gaps, Leave};
+use chunkvault::Leave;
+use chunkvault::boxes::Gaps;
 
 use super::fields::{CvField, narrowed, with_field};
 use super::shapes::{CvBrush, CvVoxelBox};

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Area, ChannelKind, ChannelPage, Sample};
+use chunkvault::channels::{ChannelPage, Sample};
+use chunkvault::{Area, ChannelKind};
 
 use super::fields::{CvField, narrowed, with_channel};
 use crate::arrays::CvIn;

@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use chunkvault::Axis;
+use chunkvault::boxes::Painted;
 use chunkvault::maintenance::{VoxelCopy, copy_voxels};
-use chunkvault::{Axis, Painted};
 
 use super::shapes::{CvBrush, CvPoint, CvVoxelBox};
 use crate::history::CvRevisions;

@@ -98,20 +98,18 @@ pub extern "C" fn cv_tx_generate_page(
     })
 }
 
-/// Moves the overrides that have no state into the page: those of types 0 to 255, or with `wide` all.
+/// Moves the overrides that have no state into the page.
 /// No voxel's value changes. `moved` may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_fold(
     tx: Option<&mut CvTransaction<'_, '_>>,
     scope: Option<&CvScope>,
     at: CvCoord,
-    wide: bool,
     moved: Option<&mut MaybeUninit<u64>>,
 ) -> CvStatus {
     within(tx, |tx| {
         required!(scope);
-        let count =
-            if wide { tx.fold_wide(&scope.0, at.into()) } else { tx.fold(&scope.0, at.into()) }?;
+        let count = tx.fold(&scope.0, at.into())?;
         give_if_asked(moved, count as u64)
     })
 }

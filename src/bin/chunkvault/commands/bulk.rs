@@ -99,7 +99,7 @@ impl Find {
                 let Some(voxel) = chunk.voxel(at.map(|axis| (axis & 15) as i16)) else { continue };
                 let value = || {
                     json!({
-                        "at": at, "voxelType": voxel.voxel_type(), "name": names.name(voxel.voxel_type().cast_unsigned()),
+                        "at": at, "voxelType": voxel.voxel_type(), "name": names.name(voxel.voxel_type()),
                         "state": values::state(&voxel), "stateText": state_text(&voxel),
                     })
                 };

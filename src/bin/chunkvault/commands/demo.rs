@@ -125,11 +125,7 @@ fn generate(store: &Store, world: &Scope, job: &Job) -> Result<(u64, Channel<u8>
     let declared = store.write_as(&Intent::generated(), |tx| {
         tx.set_setting(world, MARK, Some(&[]))?;
         (0..).zip(terrain::NAMES).try_for_each(|(material, name)| {
-            tx.set_type(
-                world,
-                terrain::type_of(material).cast_signed(),
-                Some(&TypeInfo::new(name, None)),
-            )
+            tx.set_type(world, terrain::type_of(material), Some(&TypeInfo::new(name, None)))
         })?;
         tx.declare_channel(world, LIGHT, ChannelKind::Derived, 0)
     })?;

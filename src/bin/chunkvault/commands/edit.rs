@@ -77,7 +77,7 @@ impl Edit {
                 return Ok(kind);
             }
             match self.type_of(name, &store, &mut names.borrow_mut(), console) {
-                Ok(kind) => Ok(*known.entry(name.to_owned()).or_insert(kind.cast_signed())),
+                Ok(kind) => Ok(*known.entry(name.to_owned()).or_insert(kind)),
                 Err(Failure::Message(cause)) => Err(Error::aborted(cause)),
                 Err(Failure::ClosedPipe) => Err(Error::aborted("the output is closed")),
             }

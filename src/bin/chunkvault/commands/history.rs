@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chunkvault::{Cursor, Edit, Listing, Subject, Voxel};
+use chunkvault::Voxel;
+use chunkvault::history::{Edit, Subject};
+use chunkvault::listing::{Cursor, Listing};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -79,7 +81,7 @@ impl History {
 fn edit_value(edit: &Edit, commit: &SignedCommit<'_>, names: &TypeNames) -> Value {
     let voxel_value = |voxel: &Voxel| {
         let mut value = json!({ "voxelType": voxel.voxel_type(), "state": values::state(voxel) });
-        if let Some(name) = names.name(voxel.voxel_type().cast_unsigned()) {
+        if let Some(name) = names.name(voxel.voxel_type()) {
             value["name"] = name.into();
         }
         if let Some(text) = state_text(voxel) {

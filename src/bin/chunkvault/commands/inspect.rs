@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use chunkvault::channels::ChannelInfo;
 use chunkvault::maintenance::diff;
-use chunkvault::{Area, ChannelInfo, ChannelKind, Scope, ScopeInfo, Snapshot, VoxelBox};
+use chunkvault::scopes::ScopeInfo;
+use chunkvault::{Area, ChannelKind, Scope, Snapshot, VoxelBox};
 use clap::Args;
 use serde_json::{Map, Value, json};
 

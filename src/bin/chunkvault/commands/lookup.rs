@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use chunkvault::chunks::OverrideBudget;
 use chunkvault::ids::PartId;
-use chunkvault::{Coord, Cursor, OverrideBudget, RuntimeId, json as chunk_json};
+use chunkvault::listing::Cursor;
+use chunkvault::{Coord, RuntimeId, json as chunk_json};
 use clap::Args;
 use serde_json::{Value, json};
 

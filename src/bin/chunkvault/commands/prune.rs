@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use chunkvault::chunks::Origin;
 use chunkvault::maintenance::{PrunePlan, Pruned, prune, prune_columns};
-use chunkvault::{Area, Origin, Run, Snapshot, Store, anvil, map};
+use chunkvault::{Area, Run, Snapshot, Store, anvil, map};
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Conflict, ErrorKind, HistoryFilter, Intent, OnConflict, Reversal, Revert};
+use chunkvault::history::{Conflict, Reversal};
+use chunkvault::{ErrorKind, HistoryFilter, Intent, OnConflict, Revert};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 

@@ -6,9 +6,10 @@ use super::Source;
 use super::column::Task;
 use super::stored::StoredColumn;
 use crate::anvil::column::ChunkTags;
+use crate::chunks::Origin;
 use crate::error::Result;
 use crate::interchange::refused_types::RefusedTypes;
-use crate::{Area, Coord, Job, Origin, Record};
+use crate::{Area, Coord, Job, Record};
 
 const REGION_BITS: u32 = 5;
 

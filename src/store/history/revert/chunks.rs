@@ -198,7 +198,7 @@ fn restore_voxels(
     for VoxelEdit { position, before, .. } in plan.edits {
         let index = index_of(position);
         match (before, page.as_mut().zip(index).map(|(page, index)| &mut page[index])) {
-            (Some(Resolved { voxel, in_page: true, .. }), Some(kind)) => *kind = voxel.page_type(),
+            (Some(Resolved { voxel, in_page: true, .. }), Some(kind)) => *kind = voxel.voxel_type,
             (Some(Resolved { voxel, author, .. }), in_page) => {
                 // A brush wrote the page as well, beneath the override that it removed.
                 if let (Some(kind), Some((patch, index))) = (in_page, delta.patch().zip(index)) {
@@ -242,7 +242,7 @@ fn unfold_kept_overrides(
             .as_ref()
             .zip(index_of(*position))
             .map(|(page, index)| page.types().get(index));
-        if now.voxel == kept.voxel || Some(now.voxel.page_type()) != written {
+        if now.voxel == kept.voxel || Some(now.voxel.voxel_type) != written {
             let author = kept.author.filter(|_| now.voxel == kept.voxel);
             editor.set_override(
                 *position,

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use chunkvault::{Exported, Scope, Snapshot, VoxelBox, anvil, luanti, schematic};
+use chunkvault::importing::Exported;
+use chunkvault::{Scope, Snapshot, VoxelBox, anvil, luanti, schematic};
 use serde_json::json;
 
 use super::Export;

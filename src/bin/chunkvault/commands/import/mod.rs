@@ -7,7 +7,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Replaced, Run, Store, limits};
+use chunkvault::importing::Replaced;
+use chunkvault::{Run, Store, limits};
 use serde_json::{Value, json};
 
 use crate::console::{Answer, Console, Failure, Outcome, fail};
