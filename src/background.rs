@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::Mutex;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::process::Process;
 
 /// For how long closing waits for one call into the host's code.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -30,13 +31,14 @@ pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// The failures that have no caller to be returned to.
 pub(crate) struct Incidents {
     store: String,
+    process: Process,
     /// How many there were, and the latest.
     seen: Mutex<(u64, Option<Error>)>,
 }
 
 impl Incidents {
     pub fn new(store: impl Display) -> Self {
-        Self { store: store.to_string(), seen: Mutex::default() }
+        Self { store: store.to_string(), process: Process::default(), seen: Mutex::default() }
     }
 
     pub fn report(&self, work: &str, error: Error) {
@@ -60,11 +62,11 @@ impl Incidents {
     }
 
     pub fn count(&self) -> u64 {
-        self.seen.lock().0
+        if self.process.is_inherited() { 0 } else { self.seen.lock().0 }
     }
 
     pub fn latest(&self) -> Option<Error> {
-        self.seen.lock().1.clone()
+        if self.process.is_inherited() { None } else { self.seen.lock().1.clone() }
     }
 }
 

@@ -44,7 +44,7 @@ pub enum ErrorKind {
     Io,
     /// The store or scope does not take this write.
     ReadOnly,
-    /// The store was closed.
+    /// The store was closed, or was opened before this process was forked.
     Closed,
     /// A wait ran out of time.
     TimedOut,

@@ -1,6 +1,7 @@
 #![doc = include_str!("../docs/crate.md")]
 
 mod background;
+mod condvar;
 mod error;
 mod format;
 mod interchange;
@@ -13,6 +14,7 @@ pub mod limits;
 pub mod maintenance;
 mod model;
 mod page;
+mod process;
 mod storage;
 mod store;
 

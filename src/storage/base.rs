@@ -15,6 +15,7 @@ use super::pending::stack::Stack;
 use crate::error::{ErrorKind, Result};
 use crate::format::log::Mark;
 use crate::format::{Flag, Format, Table, meta};
+use crate::process::Process;
 
 pub(super) type Bytes = &'static [u8];
 pub(super) type StoredTable = ReadOnlyTable<Bytes, Bytes>;
@@ -36,7 +37,17 @@ pub(super) struct Base {
     /// A bit for each table that a read has found to be empty.
     pub found_empty: AtomicU32,
     /// Keeps the handle open. It is dropped after the tables.
-    _handle: Arc<dyn Send + Sync>,
+    handle: Arc<dyn Send + Sync>,
+    pub process: Process,
+}
+
+impl Drop for Base {
+    fn drop(&mut self) {
+        // Ending the snapshot would let go of the parent's locks.
+        if self.process.is_inherited() {
+            std::mem::forget((std::mem::take(&mut self.tables), self.handle.clone()));
+        }
+    }
 }
 
 /// Where a table's bytes went.
@@ -90,11 +101,12 @@ impl Base {
                 .and_then(|mark| mark.ok_or_else(missing).map(Some));
         }
         let (mask, held, found_empty) = (mask.into_stack(), OnceLock::new(), AtomicU32::new(0));
-        Ok(Self { tables, log, mask, held, found_empty, _handle: handle })
+        Ok(Self { tables, log, mask, held, found_empty, handle, process: Process::default() })
     }
 
     #[inline]
     pub fn table(&self, table: Table) -> Result<Option<&StoredTable>> {
+        self.process.refuse_child()?;
         self.tables[table as usize].as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 

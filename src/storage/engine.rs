@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::file::medium::{Medium, Source};
 use super::follower::{Followed, Follower, RefreshHook};
@@ -18,6 +18,7 @@ use super::shared::{Mode, Queue, Receipt, Settings, Shared};
 use super::tables::{Published, Tables};
 use crate::background::{Incidents, contain};
 use crate::error::{Error, ErrorKind, Result};
+use crate::process::Process;
 
 /// What a commit may be made to copy for a merge.
 const COMMIT_MERGE_BYTES: usize = 512 << 10;
@@ -33,6 +34,7 @@ pub(crate) struct Engine {
     medium: Mutex<Option<Medium>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Status {
     pub revision: u64,
     pub durable: u64,
@@ -112,7 +114,16 @@ impl Engine {
         self.spawn("chunkvault-follower", move || follower.run())
     }
 
+    pub fn process(&self) -> &Process {
+        &self.shared.process
+    }
+
+    fn queue(&self) -> Result<MutexGuard<'_, Queue>> {
+        self.process().refuse_child().map(|()| self.shared.queue.lock())
+    }
+
     pub fn refresh(&self) -> Result<()> {
+        self.process().refuse_child()?;
         self.follower
             .iter()
             .filter(|_| self.mode() == Mode::Follow)
@@ -137,10 +148,10 @@ impl Engine {
     #[cfg(feature = "luanti")]
     pub fn hasten_bulk_save(&self) {
         const WORTH_A_SAVE_BYTES: usize = 512 << 10;
-        let mut queue = self.shared.queue.lock();
+        let Ok(mut queue) = self.queue() else { return };
         if queue.bulk_bytes >= WORTH_A_SAVE_BYTES {
             queue.is_bulk_due = true;
-            self.shared.work.notify_one();
+            self.shared.work.notify_all();
         }
     }
 
@@ -153,6 +164,7 @@ impl Engine {
     }
 
     pub fn medium(&self) -> Result<Medium> {
+        self.process().refuse_child()?;
         self.medium.lock().clone().ok_or_else(Error::closed)
     }
 
@@ -163,7 +175,7 @@ impl Engine {
     /// Whether a transaction may start now. With `wait`, waits for that while saving works.
     pub fn make_room(&self, wait: bool) -> Result<()> {
         let shared = &*self.shared;
-        let mut queue = shared.queue.lock();
+        let mut queue = self.queue()?;
         loop {
             let current = shared.current()?;
             if queue.closing {
@@ -188,7 +200,7 @@ impl Engine {
             }
             queue.awaited = current.revision;
             drop(current);
-            shared.work.notify_one();
+            shared.work.notify_all();
             if !wait {
                 return Err(Error::new(ErrorKind::Busy, "too much is waiting to be saved"));
             }
@@ -205,7 +217,7 @@ impl Engine {
         around: impl FnOnce(&mut dyn FnMut()),
     ) -> Result<()> {
         let (shared, rows) = (&*self.shared, rows.into_stack());
-        let mut queue = shared.queue.lock();
+        let mut queue = self.queue()?;
         let current = shared.current()?;
         if queue.closing {
             return Err(Error::closed());
@@ -233,7 +245,7 @@ impl Engine {
                 .is_some_and(|at| at.saturating_duration_since(now) <= shared.settings.interval);
         }
         if is_large || !is_in_time {
-            shared.work.notify_one();
+            shared.work.notify_all();
         }
         drop(queue);
         shared.progress.notify_all();
@@ -261,26 +273,27 @@ impl Engine {
     }
 
     pub fn is_durable(&self, revision: u64) -> Result<bool> {
-        Ok(self.outcome(&self.shared.queue.lock(), revision, None).transpose()?.is_some())
+        let queue = self.queue()?;
+        Ok(self.outcome(&queue, revision, None).transpose()?.is_some())
     }
 
     /// Waits until the revision is durable, or until an attempt to save it fails.
     pub fn wait_durable(&self, revision: u64, timeout: Duration) -> Result<()> {
         let deadline = Instant::now().checked_add(timeout);
-        let mut queue = self.shared.queue.lock();
+        let mut queue = self.queue()?;
         let attempts = Some(queue.failed_attempts);
         if revision > queue.durable {
             queue.awaited = queue.awaited.max(revision);
             // A sync that stalls cannot be given up on, so only a wait without an end may make one.
             if deadline.is_some() || lend_a_hand(&self.writer, &mut queue) {
-                self.shared.work.notify_one();
+                self.shared.work.notify_all();
             }
         }
         loop {
             if let Some(outcome) = self.outcome(&queue, revision, attempts) {
                 return outcome;
             }
-            if !self.wait_for_progress(&mut queue, deadline) {
+            if !self.shared.progress.wait_until(&mut queue, deadline) {
                 let message = format_args!("revision {revision} is not durable after {timeout:?}");
                 let timed_out = || Err(Error::new(ErrorKind::TimedOut, message));
                 return self.outcome(&queue, revision, attempts).unwrap_or_else(timed_out);
@@ -290,13 +303,13 @@ impl Engine {
 
     /// Waits until the file alone holds every commit so far, or until an attempt at that fails.
     pub fn flush(&self) -> Result<()> {
-        let mut queue = self.shared.queue.lock();
+        let mut queue = self.queue()?;
         let (revision, attempts) = (self.shared.current()?.revision, queue.failed_attempts);
         if self.mode() != Mode::Write {
             return self.outcome(&queue, revision, None).unwrap_or(Ok(()));
         }
         queue.flush_awaited = queue.flush_awaited.max(revision);
-        self.shared.work.notify_one();
+        self.shared.work.notify_all();
         while queue.flushed < revision {
             match queue.failure.clone().filter(|_| queue.ended || attempts != queue.failed_attempts)
             {
@@ -309,7 +322,7 @@ impl Engine {
     }
 
     pub fn on_durable(&self, revision: u64, receipt: Receipt) -> Result<()> {
-        let mut queue = self.shared.queue.lock();
+        let mut queue = self.queue()?;
         if queue.closing {
             return Err(Error::closed());
         }
@@ -324,31 +337,20 @@ impl Engine {
     /// Returns whether a revision after this one came in time.
     pub fn wait_past(&self, revision: u64, timeout: Duration) -> Result<bool> {
         let deadline = Instant::now().checked_add(timeout);
-        let mut queue = self.shared.queue.lock();
+        let mut queue = self.queue()?;
         while self.shared.current()?.revision <= revision {
-            if !self.wait_for_progress(&mut queue, deadline) {
+            if !self.shared.progress.wait_until(&mut queue, deadline) {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    fn wait_for_progress(
-        &self,
-        queue: &mut parking_lot::MutexGuard<'_, Queue>,
-        deadline: Option<Instant>,
-    ) -> bool {
-        match deadline {
-            Some(deadline) => !self.shared.progress.wait_until(queue, deadline).timed_out(),
-            None => {
-                self.shared.progress.wait(queue);
-                true
-            }
-        }
-    }
-
     pub fn status(&self) -> Status {
-        let queue = self.shared.queue.lock();
+        let queue = match self.queue() {
+            Ok(queue) => queue,
+            Err(refusal) => return Status { failure: Some(refusal), ..Status::default() },
+        };
         let current = self.shared.current().ok();
         Status {
             oldest_snapshot: self
@@ -365,7 +367,7 @@ impl Engine {
     }
 
     pub fn refuse_if_closing(&self) -> Result<()> {
-        if self.shared.queue.lock().closing { Err(Error::closed()) } else { Ok(()) }
+        if self.queue()?.closing { Err(Error::closed()) } else { Ok(()) }
     }
 
     /// Refuses further commits, and wakes those who wait for room.
@@ -377,6 +379,7 @@ impl Engine {
 
     /// Saves what is pending and lets go of the file. A second call repeats the first's answer.
     pub fn close(&self) -> Result<()> {
+        self.process().refuse_child()?;
         self.begin_closing();
         let mut thread = self.thread.lock();
         let outcome =

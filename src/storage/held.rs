@@ -14,6 +14,7 @@ use super::pending::stack::Stack;
 use super::tables::{Step, Tables};
 use crate::error::Result;
 use crate::format::{Key, Span, Table};
+use crate::process::Process;
 
 /// Their places in a tree and a list that may be half empty.
 const STRETCH_BYTES: usize = 240;
@@ -28,6 +29,7 @@ pub(crate) struct Held {
     /// A bit for each table that has had a stretch.
     tables: AtomicU32,
     bytes: AtomicUsize,
+    process: Process,
 }
 
 #[derive(Default)]
@@ -169,7 +171,9 @@ impl Holding {
 
 impl Drop for Holding {
     fn drop(&mut self) {
-        let Some(held) = &self.held else { return };
+        let Some(held) = self.held.as_ref().filter(|held| !held.process.is_inherited()) else {
+            return;
+        };
         let mut state = held.state.write();
         for (table, start) in &self.starts {
             let stretches = &mut state.stretches[*table as usize];

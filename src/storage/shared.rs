@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use super::base::Base;
 use super::file::log_file::LogPlace;
@@ -16,9 +16,11 @@ use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::tables::Published;
 use crate::background::Incidents;
+use crate::condvar::Condvar;
 use crate::error::{Error, Result};
 use crate::format::FlagPolicy;
 use crate::job::Job;
+use crate::process::Process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -74,6 +76,7 @@ impl Settings {
 }
 
 pub(super) struct Shared {
+    pub process: Process,
     pub source: Source,
     pub settings: Settings,
     /// Replaced only under `queue`. `None` once closed.
@@ -124,13 +127,14 @@ impl Shared {
     pub fn new(source: Source, settings: Settings, durable: u64) -> Self {
         let incidents = Arc::new(Incidents::new(&source));
         Self {
+            process: Process::default(),
             source,
             settings,
             published: ArcSwapOption::empty(),
             queue: Queue { durable, flushed: durable, reserved: u64::MAX, ..Queue::default() }
                 .into(),
-            work: Condvar::new(),
-            progress: Condvar::new(),
+            work: Condvar::default(),
+            progress: Condvar::default(),
             notifier: Notifier::new(incidents.clone()),
             incidents,
             held: Arc::default(),
@@ -165,6 +169,7 @@ impl Shared {
     }
 
     pub fn current(&self) -> Result<Arc<Published>> {
+        self.process.refuse_child()?;
         self.published.load_full().ok_or_else(Error::closed)
     }
 

@@ -130,6 +130,7 @@ impl Tables {
         key: &[u8],
         decode: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Option<T>> {
+        self.published.base.process.refuse_child()?;
         let hash = hash_of(table as u8, key);
         let staged = self.staged.as_ref().and_then(|staged| staged.get(table, key, hash));
         if let Some(change) = staged.or_else(|| self.published.get(table, key, hash)) {
@@ -251,6 +252,7 @@ impl Tables {
                 }
             };
         }
+        self.published.base.process.refuse_child()?;
         let mut pending = self.pending(table, from);
         let held = self.held(table, from, Some(span));
         let (None, Some(rows)) = (&held, self.published.base.table(table)?) else {

@@ -79,6 +79,7 @@ impl Core {
     }
 
     pub(super) fn close(&self) -> Result<()> {
+        self.engine.process().refuse_child()?;
         self.engine.begin_closing();
         self.janitor.stop(self.engine.incidents());
         self.pyramids.keeper.stop(self.engine.incidents());

@@ -62,7 +62,8 @@ impl Store {
     pub fn counters(&self) -> Counters {
         let status = self.core.engine.status();
         let (cache_hits, cache_misses) = self.core.cache.hits_and_misses();
-        let (cache_entries, cache_bytes) = self.core.cache.size();
+        let (cache_entries, cache_bytes) =
+            if self.core.engine.process().is_inherited() { (0, 0) } else { self.core.cache.size() };
         Counters {
             revision: status.revision,
             durable_revision: status.durable,

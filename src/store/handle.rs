@@ -18,6 +18,9 @@ const JANITORS_REST: Duration = Duration::from_millis(5);
 /// An open world. Clones are handles to the same store, and any thread may use one.
 ///
 /// Dropping the last clone closes the store as [`close`](Self::close) does, but can only log a failure.
+///
+/// To a process that is forked while it is open, the store is closed: calls fail with `Closed`, and
+/// dropping it does nothing. The child may open it anew.
 #[derive(Clone)]
 pub struct Store {
     pub(crate) core: Arc<Core>,
@@ -28,6 +31,10 @@ struct Closer(Arc<Core>);
 
 impl Drop for Closer {
     fn drop(&mut self) {
+        if self.0.engine.process().is_inherited() {
+            // Its files, locks and threads are the parent's, so it must never be taken apart.
+            return std::mem::forget(self.0.clone());
+        }
         let _ = self.0.close();
     }
 }
@@ -290,10 +297,10 @@ impl Core {
         wait: bool,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
+        self.refuse_inside_transaction()?;
         if self.engine.mode() == Mode::Follow {
             return Err(Error::read_only("the store was opened read-only"));
         }
-        self.refuse_inside_transaction()?;
         let lock = loop {
             let busy = || Error::new(ErrorKind::Busy, "another transaction is running");
             let lock =
@@ -345,6 +352,7 @@ impl Core {
     }
 
     pub fn refuse_inside_transaction(&self) -> Result<()> {
+        self.engine.process().refuse_child()?;
         match self.ledger.is_owned_by_current_thread() {
             true => {
                 Err(Error::invalid("this cannot be done inside a transaction; use the transaction"))

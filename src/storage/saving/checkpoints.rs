@@ -125,7 +125,7 @@ impl Checkpoints {
                 // Under the lock, so that the writer cannot miss it between looking and sleeping.
                 let queue = shared.queue.lock();
                 done.store(true, Ordering::Release);
-                shared.work.notify_one();
+                shared.work.notify_all();
                 drop(queue);
                 outcome.map(|()| saver)
             })?;

@@ -164,7 +164,7 @@ impl WriterThread {
             // thread. That caller says so if it leaves work.
             let Some(mut held) = writer.try_lock() else {
                 let until = *queue.wakes_at.insert(Instant::now() + usual_pause);
-                shared.work.wait_until(&mut queue, until);
+                shared.work.wait_until(&mut queue, Some(until));
                 continue;
             };
             drop(queue);
@@ -187,7 +187,7 @@ impl WriterThread {
                 let until = Instant::now() + pause.min(IDLE_CHECK);
                 drop(held);
                 queue.wakes_at = Some(until);
-                shared.work.wait_until(&mut queue, until);
+                shared.work.wait_until(&mut queue, Some(until));
                 continue;
             };
             let is_save = matches!(step, Step::Append | Step::SaveToFile { .. });

@@ -1,16 +1,18 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use super::reads::{InOrder, Loader};
 use crate::background::contain;
+use crate::condvar::Condvar;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::{Area, Coord, PACKABLE};
 use crate::limits::MAX_WAITING_PREFETCHES;
 use crate::model::PUBLIC_GRID;
 use crate::page::Sample;
+use crate::process::Process;
 use crate::store::core::Core;
 use crate::store::{Channel, Scope, Store};
 
@@ -22,6 +24,7 @@ const ATTEMPTS: usize = 16;
 pub struct Prefetch {
     job: Job,
     outcome: Arc<(Mutex<Option<Result<()>>>, Condvar)>,
+    process: Process,
 }
 
 impl Store {
@@ -56,7 +59,8 @@ impl Store {
 
     fn prefetch_with(&self, scope: &Scope, area: Area, channels: u32) -> Result<Prefetch> {
         scope.admit(&self.core.scopes, self.snapshot()?.revision())?;
-        let prefetch = Prefetch { job: Job::new(), outcome: Arc::default() };
+        let prefetch =
+            Prefetch { job: Job::new(), outcome: Arc::default(), process: Process::default() };
         let mut waiting = self.core.prefetches.lock();
         waiting.push_back(Request {
             scope: scope.clone(),
@@ -115,6 +119,7 @@ impl Prefetch {
     /// `Cancelled`, `Closed`, `Busy` if [too many](MAX_WAITING_PREFETCHES) came after it, or the
     /// first damage that was met; the other chunks were loaded.
     pub fn wait(&self) -> Result<()> {
+        self.process.refuse_child()?;
         let (outcome, done) = &*self.outcome;
         let mut outcome = outcome.lock();
         done.wait_while(&mut outcome, |outcome| outcome.is_none());
@@ -123,7 +128,7 @@ impl Prefetch {
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> bool {
-        self.outcome.0.lock().is_some()
+        self.process.is_inherited() || self.outcome.0.lock().is_some()
     }
 
     /// Stops the loading soon. What was loaded stays.

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::background::Incidents;
 use crate::error::{Error, Result};
+use crate::process::Process;
 
 const MAX_WAITING_TASKS: usize = 1024;
 
@@ -19,6 +20,7 @@ pub(crate) struct Workers {
     count: usize,
     state: Mutex<State>,
     incidents: Arc<Incidents>,
+    process: Process,
 }
 
 enum State {
@@ -30,7 +32,7 @@ enum State {
 
 impl Workers {
     pub fn new(count: usize, incidents: Arc<Incidents>) -> Self {
-        Self { count, state: State::Idle.into(), incidents }
+        Self { count, state: State::Idle.into(), incidents, process: Process::default() }
     }
 
     pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -65,6 +67,9 @@ impl Workers {
     }
 
     fn spawn_unless_behind(&self, most_waiting: usize, work: impl FnOnce() + Send + 'static) {
+        if self.process.is_inherited() {
+            return;
+        }
         let is_busy =
             matches!(&*self.state.lock(), State::Running(queue, _) if queue.len() >= most_waiting);
         if self.count > 0 && !is_busy {

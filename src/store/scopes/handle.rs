@@ -14,6 +14,7 @@ use crate::format::{Table, key};
 use crate::keys::{Coord, Geometry, PartId, RuntimeId, parse_part_id};
 use crate::limits::check_limit;
 use crate::model::{Identity, Place};
+use crate::process::Process;
 use crate::storage::Tables;
 
 /// A handle to a scope, or to a grid that a scope hosts: a space of chunk coordinates with its own
@@ -137,6 +138,7 @@ impl Scope {
     /// Whether the handle may be used on this store at this revision.
     #[inline]
     pub(crate) fn admit(&self, registry: &Registry, revision: u64) -> Result<()> {
+        registry.process.refuse_child()?;
         if self.0.store != registry.store {
             return Err(Error::invalid(format_args!(
                 "the handle to {self} is from another open store"
@@ -194,6 +196,7 @@ impl Hash for Scope {
 
 /// The live handles, so that a drop reaches all of them and a read need not look its grid up.
 pub(crate) struct Registry {
+    process: Process,
     store: u64,
     geometries: BTreeMap<String, Arc<dyn Geometry>>,
     handles: Mutex<HashMap<u32, Weak<Shared>>>,
@@ -204,12 +207,14 @@ impl Registry {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         Self {
             store: OPENED.fetch_add(1, Ordering::Relaxed),
+            process: Process::default(),
             geometries,
             handles: Mutex::default(),
         }
     }
 
     pub fn find(&self, number: u32) -> Option<Scope> {
+        self.process.refuse_child().ok()?;
         self.handles.lock().get(&number)?.upgrade().map(Scope)
     }
 

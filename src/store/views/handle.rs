@@ -134,6 +134,9 @@ impl View {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn move_to(&mut self, centre: Coord) {
+        if self.is_inherited() {
+            return;
+        }
         let (area, mut state) =
             (self.shared.plan.area(centre, self.range), self.shared.state.lock());
         if (state.centre, state.area) != (centre, area) {
@@ -226,17 +229,27 @@ impl View {
 
     /// How many of its cells are still to be loaded, for a loading screen.
     pub fn pending(&self) -> usize {
-        self.shared.state.lock().waiting
+        if self.is_inherited() { 0 } else { self.shared.state.lock().waiting }
     }
 
     /// Waits until all is loaded that can be. It is for tools and for logging in, not for the tick.
     pub fn wait(&self) {
-        self.shared.settled.wait_while(&mut self.shared.state.lock(), |state| state.is_loading);
+        if !self.is_inherited() {
+            self.shared.settled.wait_while(&mut self.shared.state.lock(), |state| state.is_loading);
+        }
+    }
+
+    /// In a forked child only `poll` has a way to say so, and the rest does nothing.
+    fn is_inherited(&self) -> bool {
+        self.shared.core.engine.process().is_inherited()
     }
 }
 
 impl Drop for View {
     fn drop(&mut self) {
+        if self.is_inherited() {
+            return;
+        }
         let shared = &self.shared;
         shared.core.views.0.write().retain(|other| !Arc::ptr_eq(other, shared));
         // The loader lets go of the cells, so that the tick need not.
@@ -249,10 +262,12 @@ impl Drop for View {
 
 impl fmt::Debug for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scope, centre) = (&self.shared.plan.scope, self.shared.state.lock().centre);
-        f.debug_struct("View")
-            .field("scope", scope)
-            .field("centre", &centre)
-            .finish_non_exhaustive()
+        let mut view = f.debug_struct("View");
+        view.field("scope", &self.shared.plan.scope);
+        if !self.is_inherited() {
+            let centre = self.shared.state.lock().centre;
+            view.field("centre", &centre);
+        }
+        view.finish_non_exhaustive()
     }
 }

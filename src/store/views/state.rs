@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use super::holding::CellHold;
 use super::plan::ViewPlan;
+use crate::condvar::Condvar;
 use crate::error::Error;
 use crate::keys::{Area, Coord};
 use crate::model::ChangedParts;
