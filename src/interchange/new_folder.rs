@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use crate::Snapshot;
 use crate::error::{Error, Result};
 use crate::storage::Access;
+use crate::storage::sync::{create_folders, sync_file, sync_folder, sync_name};
 
 /// It is made beside its place as `<name>.<random>.partial`, and removed if it is dropped.
 pub(super) struct NewFolder {
@@ -26,7 +27,7 @@ impl NewFolder {
             let (Some(parent), Some(name)) = (target.parent(), target.file_name()) else {
                 return Err(Error::invalid("it is no name for a new folder"));
             };
-            fs::create_dir_all(parent)?;
+            create_folders(parent)?;
             let mut prefix = name.to_owned();
             prefix.push(".");
             let staging =
@@ -74,7 +75,7 @@ impl NewFolder {
         };
         publish().map_err(|error: Error| error.within(self.target.display()))?;
         _ = self.staging.keep();
-        Ok(())
+        sync_name(&self.target).map_err(|error| Error::from(error).within(self.target.display()))
     }
 }
 
@@ -93,13 +94,10 @@ fn sync_all_within(folder: &Path) -> Result<()> {
         let path = entry?.path();
         match path.is_dir() {
             true => sync_all_within(&path)?,
-            false => File::options().write(true).open(path)?.sync_all()?,
+            false => sync_file(&File::options().write(true).open(path)?)?,
         }
     }
-    if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+    Ok(sync_folder(folder)?)
 }
 
 /// Tells the system that the file's bytes so far are done with. Then the sync at the end has little

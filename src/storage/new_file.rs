@@ -10,16 +10,18 @@ use tempfile::NamedTempFile;
 use super::file::access::Access;
 use super::file::disk::{Disk, FileDisk};
 use super::file::handover::Handover;
-use super::file::log_file::{LogFile, LogPlace, sync_folder_of};
-use super::file::medium::Medium;
+use super::file::log_file::LogPlace;
+use super::file::medium::{Medium, Source};
 use super::file::ownership::Ownership;
+use super::file::sync::{sync_file, sync_name};
+use super::log::replay::Replay;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::tables::Tables;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::Table;
 use crate::format::meta::Revisions;
+use crate::format::{FlagPolicy, Table};
 
 const STEP_BYTES: usize = 16 << 20;
 const CACHE_BYTES: usize = 16 << 20;
@@ -68,7 +70,7 @@ impl NewFile {
         let create = |path: &Path| access.create_new(path);
         let file =
             tempfile::Builder::new().prefix(&prefix).suffix(".partial").make_in(folder, create)?;
-        let mut new = Self::on(wrap(FileDisk::of(file.as_file().try_clone()?)))?;
+        let mut new = Self::on(wrap(FileDisk::of(file.as_file().try_clone()?)?))?;
         (new.file, new.access) = (Some((file, path)), access);
         Ok(new)
     }
@@ -130,9 +132,10 @@ impl NewFile {
             file.as_file().set_permissions(self.access.limit(old.permissions()))?;
             self.access.narrow(file.as_file());
         }
-        file.as_file().sync_all()?;
+        sync_file(file.as_file())?;
         // The new file names no log, so the old one's can never be replayed into it.
         let old_log = if replace { LogPlace::Beside(path.clone()).open_if_a_log()? } else { None };
+        let is_log_replaced = old_log.is_some() && has_whole_log(&path).unwrap_or(false);
         let _handover = match replace {
             true => rename_over(file.path(), &path, &mut replaced)?,
             false => {
@@ -146,9 +149,18 @@ impl NewFile {
                 })?
             }
         };
-        sync_folder_of(&path)?;
-        Ok(old_log.map_or(Ok(()), LogFile::remove)?)
+        sync_name(&path)?;
+        Ok(old_log.map_or(Ok(()), |log| log.retire(is_log_replaced))?)
     }
+}
+
+/// Whether the log beside a store is its own, and sound.
+fn has_whole_log(store: &Path) -> Result<bool> {
+    let medium = Medium::for_reading(&Source::Path(store.into()))?;
+    let reader = FileReader::open(&medium, CACHE_BYTES)?;
+    let flags = FlagPolicy { pass_host_flags: true, ..FlagPolicy::default() };
+    let replay = Replay { reader: &reader, place: &medium.log, flags: &flags, for_writing: true };
+    Ok(replay.latest(None)?.0.has_whole_log)
 }
 
 struct Unsynced(Arc<FileDisk>);

@@ -65,8 +65,11 @@ impl FileReader {
             let handle =
                 match guarded(|| Ok(builder(cache_bytes).open_read_only_with_backend(backend)))? {
                     Err(DatabaseError::RepairAborted) => {
-                        Recovered::open(medium, &builder(cache_bytes), None)?
-                            .map_or(Handle::Closed, Handle::Crashed)
+                        let recovered = Recovered::open(medium, &builder(cache_bytes), None)?;
+                        // The writer may have been killed before it synced its last commit. A reader
+                        // that is not able to sync has nothing better to show than that commit.
+                        let _ = medium.backend(false)?.disk.sync();
+                        recovered.map_or(Handle::Closed, Handle::Crashed)
                     }
                     opened => Handle::Plain(opened.ours()?),
                 };

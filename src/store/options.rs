@@ -129,8 +129,8 @@ impl Options {
     }
 
     /// Opens a store although the log that it had at a crash is missing or damaged. The commits up to
-    /// the fault are kept, and **those after it are lost**, for good if it is opened for writing. A
-    /// [salvage](crate::maintenance::salvage) may keep more, and changes nothing.
+    /// the fault are kept, and **those after it are lost**, for good if it is opened for writing, which
+    /// sets the log aside. A [salvage](crate::maintenance::salvage) may keep more, and changes nothing.
     pub fn abandon_log(mut self) -> Self {
         self.abandons_log = true;
         self

@@ -34,6 +34,8 @@ mod lost_file;
 mod model;
 #[cfg(feature = "object-storage")]
 mod object_storage;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod odd_systems;
 mod other_processes;
 #[cfg(feature = "object-storage")]
 mod partial_scopes;
@@ -46,6 +48,7 @@ mod restore_undo;
 #[cfg(feature = "object-storage")]
 mod s3_faults;
 mod stalled_output;
+mod stray_logs;
 mod support;
 mod threads;
 #[cfg(feature = "object-storage")]

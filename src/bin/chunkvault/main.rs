@@ -12,6 +12,8 @@ mod console;
 mod formats;
 mod open;
 mod spool;
+#[path = "../../storage/file/sync.rs"]
+mod sync;
 mod terrain;
 mod type_names;
 mod values;

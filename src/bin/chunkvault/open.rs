@@ -10,6 +10,7 @@ use chunkvault::{ErrorKind, Options, Run, Scope, Snapshot, Store};
 
 use crate::access::Access;
 use crate::console::{Console, Failure, Outcome, fail};
+use crate::sync::{sync_file, sync_name};
 
 /// A tool's work is one pass, which a large cache would not speed up.
 const MEMORY_BYTES: usize = 96 << 20;
@@ -120,7 +121,9 @@ pub fn write_file<T>(
     if path.is_symlink() {
         let file = File::create(path).map_err(named)?;
         access.narrow(&file);
-        return write_to(&mut BufWriter::with_capacity(1 << 16, file));
+        let value = write_to(&mut BufWriter::with_capacity(1 << 16, &file))?;
+        sync_file(&file).and_then(|()| sync_name(&path.canonicalize()?)).map_err(named)?;
+        return Ok(value);
     }
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -129,5 +132,7 @@ pub fn write_file<T>(
         .make_in(folder, |path| access.create_new(path))
         .map_err(named)?;
     let value = write_to(&mut BufWriter::with_capacity(1 << 16, file.as_file()))?;
-    file.persist(path).map(|_| value).map_err(|failure| named(failure.error))
+    sync_file(file.as_file()).map_err(named)?;
+    file.persist(path).map_err(|failure| named(failure.error))?;
+    sync_name(path).map(|()| value).map_err(named)
 }

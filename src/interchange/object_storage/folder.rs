@@ -1,21 +1,21 @@
 //! Writes objects into a folder. The client's own way needs hard links, and cannot limit a mode.
 
-use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Access;
+use crate::storage::sync::{create_folders, sync_file, sync_folder};
 
 /// The object gets its name only when it is whole and durable.
 pub(super) fn write_object(path: &Path, bytes: &[u8], replace: bool, access: Access) -> Result<()> {
     let folder = path.parent().ok_or_else(|| Error::invalid("an object needs a folder"))?;
-    make_folder(folder)?;
+    create_folders(folder)?;
     let mut file = tempfile::Builder::new()
         .suffix(".partial")
         .make_in(folder, |path| access.create_new(path))?;
     file.write_all(bytes)?;
-    file.as_file().sync_all()?;
+    sync_file(file.as_file())?;
     if replace {
         file.persist(path).map_err(|failure| failure.error)?;
     } else {
@@ -37,16 +37,4 @@ pub(crate) fn explain_refused_name(error: io::Error) -> Error {
         ),
         _ => error.into(),
     }
-}
-
-fn make_folder(folder: &Path) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
-    make_folder(parent)?;
-    fs::create_dir_all(folder)?;
-    sync_folder(parent)
-}
-
-/// Elsewhere a folder cannot be opened, and its changes are journalled.
-fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }

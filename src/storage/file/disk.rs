@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{BackendError, StorageBackend};
 
+use super::sync::or_plain_sync;
 use crate::job::Job;
 use crate::storage::failure::{in_use, unguarded};
 
@@ -38,11 +39,38 @@ pub trait Disk: Send + Sync {
 pub(crate) struct RedbDisk<B>(pub B);
 
 pub(crate) type MemoryDisk = RedbDisk<InMemoryBackend>;
-pub(crate) type FileDisk = RedbDisk<FileBackend>;
+
+pub(crate) struct FileDisk {
+    pub(super) backend: RedbDisk<FileBackend>,
+    /// The same file, which the backend does not give out.
+    file: File,
+}
 
 impl FileDisk {
-    pub(crate) fn of(file: File) -> Arc<Self> {
-        Arc::new(Self(FileBackend::new(file)))
+    pub(crate) fn of(file: File) -> io::Result<Arc<Self>> {
+        Ok(Arc::new(Self { backend: RedbDisk(FileBackend::new(file.try_clone()?)), file }))
+    }
+}
+
+impl Disk for FileDisk {
+    fn size(&self) -> io::Result<u64> {
+        self.backend.size()
+    }
+
+    fn resize(&self, size: u64) -> io::Result<()> {
+        self.backend.resize(size)
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        self.backend.read(offset, out)
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.backend.write(offset, bytes)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        or_plain_sync(self.file.sync_data(), &self.file)
     }
 }
 

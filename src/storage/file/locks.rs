@@ -1,13 +1,16 @@
 //! The byte-range locks by which redb's handles agree.
 
+use std::io;
 use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
 use super::disk::FileDisk;
+use super::whole_file_lock::WholeFileLock;
+use crate::condvar::Condvar;
 
 pub(super) type Range = (Bound<u64>, Bound<u64>);
 type Outcome<T> = Result<T, BackendError>;
@@ -25,6 +28,8 @@ pub(crate) struct LockTable {
     held: Mutex<Vec<Held>>,
     released: Condvar,
     holders: AtomicU64,
+    /// Keeps other processes out for as long as any lock is held.
+    pub(super) whole_file: Option<WholeFileLock>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,23 +66,44 @@ impl Held {
 }
 
 impl LockTable {
-    fn acquire(&self, wanted: Held, wait: bool) -> bool {
+    pub(super) fn under(whole_file: WholeFileLock) -> Self {
+        Self { whole_file: Some(whole_file), ..Self::default() }
+    }
+
+    fn acquire(&self, wanted: Held, wait: bool) -> io::Result<bool> {
         let mut held = self.held.lock();
         while held.iter().any(|lock| lock.blocks(&wanted)) {
             if !wait {
-                return false;
+                return Ok(false);
             }
             self.released.wait(&mut held);
+        }
+        if let Some(whole_file) = self.whole_file.as_ref().filter(|_| held.is_empty()) {
+            whole_file.acquire()?;
         }
         held.retain(|lock| !lock.same_lock(&wanted));
         held.push(wanted);
         self.released.notify_all();
-        true
+        Ok(true)
     }
 
-    fn release(&self, matches: impl Fn(&Held) -> bool) {
-        self.held.lock().retain(|lock| !matches(lock));
+    fn release(&self, matches: impl Fn(&Held) -> bool) -> io::Result<()> {
+        let mut held = self.held.lock();
+        held.retain(|lock| !matches(lock));
         self.released.notify_all();
+        self.whole_file.as_ref().filter(|_| held.is_empty()).map_or(Ok(()), WholeFileLock::release)
+    }
+
+    fn is_blocked(&self, wanted: Held) -> io::Result<bool> {
+        let held = self.held.lock();
+        let Some(whole_file) = self.whole_file.as_ref().filter(|_| held.is_empty()) else {
+            return Ok(held.iter().any(|lock| lock.blocks(&wanted)));
+        };
+        match whole_file.acquire() {
+            Ok(()) => whole_file.release().map(|()| false),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(true),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -89,41 +115,38 @@ impl Locks {
     pub fn acquire(&self, range @ (start, end): Range, shared: bool, wait: bool) -> Outcome<bool> {
         match self {
             Self::Local { table, holder } => {
-                Ok(table.acquire(Held::new(*holder, range, shared), wait))
+                Ok(table.acquire(Held::new(*holder, range, shared), wait)?)
             }
             Self::File(file) => match (shared, wait) {
-                (false, false) => file.0.try_lock_range(start, end),
-                (true, false) => file.0.try_lock_shared_range(start, end),
-                (false, true) => file.0.lock_range(start, end).map(|()| true),
-                (true, true) => file.0.lock_shared_range(start, end).map(|()| true),
+                (false, false) => file.backend.0.try_lock_range(start, end),
+                (true, false) => file.backend.0.try_lock_shared_range(start, end),
+                (false, true) => file.backend.0.lock_range(start, end).map(|()| true),
+                (true, true) => file.backend.0.lock_shared_range(start, end).map(|()| true),
             },
         }
     }
 
     pub fn release(&self, range @ (start, end): Range) -> Outcome<()> {
         match self {
-            Self::File(file) => return file.0.unlock_range(start, end),
+            Self::File(file) => file.backend.0.unlock_range(start, end),
             Self::Local { table, holder } => {
-                table.release(|lock| lock.same_lock(&Held::new(*holder, range, false)));
+                Ok(table.release(|lock| lock.same_lock(&Held::new(*holder, range, false)))?)
             }
         }
-        Ok(())
     }
 
     pub fn release_all(&self) -> Outcome<()> {
         match self {
-            Self::File(file) => return file.0.close(),
-            Self::Local { table, holder } => table.release(|lock| lock.holder == *holder),
+            Self::File(file) => file.backend.0.close(),
+            Self::Local { table, holder } => Ok(table.release(|lock| lock.holder == *holder)?),
         }
-        Ok(())
     }
 
     pub fn held_elsewhere(&self, range @ (start, end): Range) -> Outcome<bool> {
         match self {
-            Self::File(file) => file.0.query_lock_range(start, end),
+            Self::File(file) => file.backend.0.query_lock_range(start, end),
             Self::Local { table, holder } => {
-                let wanted = Held::new(*holder, range, false);
-                Ok(table.held.lock().iter().any(|lock| lock.blocks(&wanted)))
+                Ok(table.is_blocked(Held::new(*holder, range, false))?)
             }
         }
     }

@@ -12,9 +12,11 @@ use same_file::Handle;
 
 use super::access::Access;
 use super::disk::{Disk, FileDisk};
+use super::log_locks::LogLocks;
 use super::named::for_writing;
+use super::sync::sync_name;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::log::{FIRST_FRAME, FRAME_HEAD_BYTES, MAGIC};
+use crate::format::log::{FIRST_FRAME, FRAME_HEAD_BYTES, MAGIC, Mark};
 
 #[derive(Clone)]
 pub(crate) enum LogPlace {
@@ -29,6 +31,7 @@ pub(crate) enum LogPlace {
 pub(crate) struct LogFile {
     pub disk: Arc<dyn Disk>,
     named: Option<(PathBuf, Handle)>,
+    locks: Option<LogLocks>,
 }
 
 pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
@@ -47,7 +50,7 @@ impl LogPlace {
         let path = match self {
             Self::Nowhere => return Ok(None),
             Self::Disk(disk) => {
-                return Ok((disk.size()? > 0).then(|| LogFile { disk: disk.clone(), named: None }));
+                return Ok((disk.size()? > 0).then(|| LogFile::on(disk)));
             }
             Self::Beside(store) => log_path(store),
         };
@@ -57,18 +60,20 @@ impl LogPlace {
         match opened {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(Error::from(error).within(self)),
-            Ok(file) => Ok(file.map(|file| LogFile::named(path, file)).transpose()?),
+            Ok(file) => Ok(file
+                .map(|file| LogFile::named(path, file, LogLocks::for_reading))
+                .transpose()?),
         }
     }
 
     /// Makes an empty one, whose name is durable. Whoever may use the store may use it.
-    pub fn create(&self, store_id: [u8; 16]) -> Result<LogFile> {
-        self.clear(store_id)?;
+    pub fn create(&self) -> Result<LogFile> {
+        self.clear(false)?;
         let store = match self {
             Self::Nowhere => {
                 return Err(Error::new(ErrorKind::Io, "the store has no place for a log"));
             }
-            Self::Disk(disk) => return Ok(LogFile { disk: disk.clone(), named: None }),
+            Self::Disk(disk) => return Ok(LogFile::on(disk)),
             Self::Beside(store) => store,
         };
         let (path, like) = (log_path(store), fs::metadata(store)?);
@@ -84,27 +89,13 @@ impl LogPlace {
         }
         let _ = file.set_permissions(like.permissions());
         Access::of(store).narrow(&file);
-        sync_folder_of(&path)?;
-        Ok(LogFile::named(path, file)?)
+        sync_name(&path)?;
+        Ok(LogFile::named(path, file, LogLocks::for_writing)?)
     }
 
-    /// Takes away a log that the store's file does not name. One of another store is set aside, since
-    /// that store may only have been moved; a file that is no log is left alone.
-    pub fn clear(&self, store_id: [u8; 16]) -> Result<()> {
-        let Some(stale) = self.open_if_a_log()? else { return Ok(()) };
-        match &stale.named {
-            Some((path, _)) if !stale.begins_with(&[*MAGIC, store_id].concat())? => {
-                let aside =
-                    with_suffix(path, &format!(".{}", hex::encode(&stale.start()?[MAGIC.len()..])));
-                log::warn!(
-                    "{} is the log of another store, and is now {}",
-                    path.display(),
-                    aside.display()
-                );
-                Ok(fs::rename(path, aside)?)
-            }
-            _ => Ok(stale.remove()?),
-        }
+    /// Takes away a log that the store's file does not name any more. A file that is no log is left alone.
+    pub fn clear(&self, is_taken_in: bool) -> Result<()> {
+        Ok(self.open_if_a_log()?.map_or(Ok(()), |log| log.retire(is_taken_in))?)
     }
 
     /// As [`open`](Self::open), but `None` for some other file that happens to have the name.
@@ -126,9 +117,56 @@ impl fmt::Display for LogPlace {
 }
 
 impl LogFile {
-    fn named(path: PathBuf, file: File) -> io::Result<Self> {
+    fn on(disk: &Arc<dyn Disk>) -> Self {
+        Self { disk: disk.clone(), named: None, locks: None }
+    }
+
+    fn named(path: PathBuf, file: File, lock: fn(Arc<FileDisk>) -> LogLocks) -> io::Result<Self> {
         let identity = Handle::from_file(file.try_clone()?)?;
-        Ok(Self { disk: FileDisk::of(file), named: Some((path, identity)) })
+        let disk = FileDisk::of(file)?;
+        Ok(Self { locks: Some(lock(disk.clone())), disk, named: Some((path, identity)) })
+    }
+
+    /// Writes a frame and makes it durable. No reader takes it before that.
+    pub fn save_frame(&self, mark: Mark, bytes: &[u8]) -> io::Result<()> {
+        let save = || self.disk.write(mark.offset, bytes).and_then(|()| self.disk.sync());
+        self.locks.as_ref().map_or_else(save, |locks| locks.hiding(mark.sequence, save))
+    }
+
+    /// Whether a reader may take the last frame, which it has read.
+    pub fn may_show(&self, mark: Mark) -> bool {
+        let answer = self.locks.as_ref().and_then(|locks| locks.is_durable(mark.sequence));
+        answer.unwrap_or_else(|| {
+            // Its writer may have been killed before the sync. It may as well have reported the
+            // frame durable, so a reader that is not able to sync must still take it.
+            let _ = self.disk.sync();
+            true
+        })
+    }
+
+    /// Removes it if no commit can be lost by that. Else it is set aside, since the file that it belongs
+    /// to may only have been moved. Ids and revisions cannot tell: a copy of that file has them too.
+    pub fn retire(self, is_taken_in: bool) -> io::Result<()> {
+        let Some((path, _)) = &self.named else { return self.remove() };
+        if is_taken_in || self.is_empty()? || !self.has_its_name() {
+            return self.remove();
+        }
+        let aside = (1_u64..)
+            .map(|number| with_suffix(path, &format!(".{number}")))
+            .find(|name| name.symlink_metadata().is_err())
+            .ok_or(io::ErrorKind::AlreadyExists)?;
+        fs::rename(path, &aside)?;
+        log::warn!(
+            "{}: it may hold commits that the file beside it lacks, so it is kept as {}",
+            path.display(),
+            aside.display()
+        );
+        sync_name(&aside)
+    }
+
+    /// Whether it ends with its first frame, which has no commits.
+    fn is_empty(&self) -> io::Result<bool> {
+        Ok(self.disk.size()? <= FIRST_FRAME + FRAME_HEAD_BYTES as u64)
     }
 
     fn start(&self) -> io::Result<Vec<u8>> {
@@ -138,7 +176,7 @@ impl LogFile {
 
     /// A crash while it was being made leaves zeros in place of any of the bytes.
     fn begins_with(&self, bytes: &[u8]) -> io::Result<bool> {
-        let is_unfinished = self.disk.size()? <= FIRST_FRAME + FRAME_HEAD_BYTES as u64;
+        let is_unfinished = self.is_empty()?;
         Ok(self
             .start()?
             .iter()
@@ -180,9 +218,4 @@ impl LogFile {
             None => self.disk.resize(0),
         }
     }
-}
-
-/// Elsewhere than on Unix a folder cannot be opened, and changes to it are journalled.
-pub(crate) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

@@ -85,7 +85,7 @@ impl Medium {
             Kind::Private { disk, locks } => Ok(Backend::new(disk.clone(), Locks::local(locks))),
             Kind::Shared(file) => {
                 let handle = file.handle(writable)?;
-                Ok(Backend::new(handle.clone(), Locks::File(handle)))
+                Ok(Backend::new(handle.clone(), file.locks_of(&handle)))
             }
         }
     }

@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use redb::BackendError;
 use same_file::Handle;
 
 use super::disk::FileDisk;
+use super::locks::{LockTable, Locks};
+use super::ownership::OWNER_BYTE;
+use super::whole_file_lock::WholeFileLock;
 use crate::error::{Error, ErrorKind, Result};
 
 /// More than a writer, its reader and a check need at once.
@@ -20,6 +24,8 @@ pub(super) struct NamedFile {
     /// Each with whether it can write. They are kept for use again, since a file that has been
     /// moved or deleted cannot be opened anew.
     handles: Mutex<Vec<(Arc<FileDisk>, bool)>>,
+    /// Stands in for byte-range locks where the system has none.
+    lock_table: Option<Arc<LockTable>>,
 }
 
 /// What has become of the name.
@@ -35,7 +41,16 @@ pub(super) enum Name {
 impl NamedFile {
     pub fn open(path: &Path) -> Result<Self> {
         let identity = Handle::from_file(open_file(path, false)?)?;
-        Ok(Self { path: fs::canonicalize(path)?, identity, handles: Mutex::default() })
+        let probe = Locks::File(FileDisk::of(identity.as_file().try_clone()?)?);
+        let lacks_range_locks = cfg!(unix)
+            && matches!(probe.held_elsewhere(OWNER_BYTE), Err(BackendError::Unsupported));
+        let lock_table =
+            lacks_range_locks.then(|| WholeFileLock::table_of(identity.as_file())).transpose()?;
+        Ok(Self { path: fs::canonicalize(path)?, identity, handles: Mutex::default(), lock_table })
+    }
+
+    pub fn locks_of(&self, handle: &Arc<FileDisk>) -> Locks {
+        self.lock_table.as_ref().map_or_else(|| Locks::File(handle.clone()), Locks::local)
     }
 
     /// A handle that nobody else uses, since locks belong to the handle.
@@ -51,7 +66,7 @@ impl NamedFile {
         if Handle::from_file(file.try_clone()?)? != self.identity {
             return Err(Error::new(ErrorKind::InUse, "another file has taken the store's name"));
         }
-        let disk = FileDisk::of(file);
+        let disk = FileDisk::of(file)?;
         if handles.len() < KEPT_HANDLES {
             handles.push((disk.clone(), writable));
         }

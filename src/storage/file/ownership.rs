@@ -45,7 +45,7 @@ impl Ownership {
     /// Also returns the handle that holds the lock.
     pub(super) fn take(file: &Arc<NamedFile>, exclusive: bool) -> Result<(Self, Arc<FileDisk>)> {
         let disk = file.handle(true)?;
-        let locks = Locks::File(disk.clone());
+        let locks = file.locks_of(&disk);
         let range = if exclusive { EXCLUSIVE } else { OWNER_BYTE };
         let acquired = locks.acquire(range, false, false).map_err(io_error)?;
         let owned = Owned { file: file.clone(), disk: disk.clone(), locks, witness: None };

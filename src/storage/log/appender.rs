@@ -26,7 +26,7 @@ impl Appender {
     pub fn start(place: &LogPlace, store_id: [u8; 16], capacity: usize) -> Result<Self> {
         let log = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
         let last = Frame::new(Mark { log, sequence: 0, offset: FIRST_FRAME }, [0; 2], &[]);
-        let (file, mut buffer) = (place.create(store_id)?, [*MAGIC, store_id].concat());
+        let (file, mut buffer) = (place.create()?, [*MAGIC, store_id].concat());
         last.write_head(&mut buffer);
         if let Err(error) = file.disk.write(0, &buffer).and_then(|()| file.disk.sync()) {
             let _ = file.remove();
@@ -84,8 +84,7 @@ impl Appender {
         if end > self.file_bytes {
             self.check()?;
         }
-        self.file.disk.write(offset, &self.buffer)?;
-        self.file.disk.sync()?;
+        self.file.save_frame(mark, &self.buffer)?;
         (self.last, self.file_bytes) = (frame, self.file_bytes.max(end));
         if self.buffer.capacity() as u64 > 4 * AHEAD_BYTES {
             self.buffer = Vec::new();

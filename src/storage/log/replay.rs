@@ -9,7 +9,7 @@ use crate::format::FlagPolicy;
 use crate::format::log::{Frame, Mark};
 use crate::format::meta::{self, Ids, Revisions};
 use crate::storage::base::Base;
-use crate::storage::file::log_file::LogPlace;
+use crate::storage::file::log_file::{LogFile, LogPlace};
 use crate::storage::pending::run::Run;
 use crate::storage::pending::stack::Stack;
 use crate::storage::reader::FileReader;
@@ -28,6 +28,8 @@ pub(crate) struct Latest {
     pub(in crate::storage) in_file: u64,
     /// The last frame that was taken.
     pub(super) last: Option<Frame>,
+    /// Whether the file names the log beside it, and all of that was taken.
+    pub(in crate::storage) has_whole_log: bool,
 }
 
 /// How to read a store.
@@ -55,18 +57,6 @@ impl Latest {
     fn has_same_file_as(&self, other: &Self) -> bool {
         (self.in_file, self.base.log.as_ref().ok()) == (other.in_file, other.base.log.as_ref().ok())
     }
-
-    /// Takes in the frames that follow, up to the first that is not whole.
-    fn follow(&mut self, frames: &Frames<'_>, mut last: Frame) -> Result<Frame> {
-        while let Some(next) =
-            frames.after(&last)?.filter(|next| next.after == self.revisions.saved)
-            && let Some(rows) = frames.rows(&next)?
-        {
-            self.take(next, rows);
-            last = next;
-        }
-        Ok(last)
-    }
 }
 
 impl Replay<'_> {
@@ -81,6 +71,7 @@ impl Replay<'_> {
                 None => file.clone(),
             };
             let fault = self.catch_up(&mut latest, mark)?;
+            latest.has_whole_log = fault.is_none();
             // Only after a checkpoint may a writer have used the frames again, or removed the log.
             file = self.file_alone()?;
             if file.has_same_file_as(&latest) {
@@ -111,7 +102,26 @@ impl Replay<'_> {
             revisions,
             in_file: revisions.saved,
             last: None,
+            has_whole_log: false,
         })
+    }
+
+    /// Takes in the frames that follow, up to the first that is not whole or not durable.
+    fn follow(&self, latest: &mut Latest, log: &LogFile, mut last: Frame) -> Result<Frame> {
+        let frames = Frames(&*log.disk);
+        let mut next = frames.after(&last)?;
+        while let Some(frame) = next.filter(|frame| frame.after == latest.revisions.saved)
+            && let Some(rows) = frames.rows(&frame)?
+        {
+            next = frames.after(&frame)?;
+            // A frame is synced before the next is written, and a writer saves what it takes.
+            if next.is_none() && !self.for_writing && !log.may_show(frame.mark) {
+                break;
+            }
+            latest.take(frame, rows);
+            last = frame;
+        }
+        Ok(last)
     }
 
     fn catch_up(&self, latest: &mut Latest, mark: Mark) -> Result<Option<Error>> {
@@ -128,7 +138,7 @@ impl Replay<'_> {
             };
         };
         let is_known = latest.last.is_some();
-        let last = latest.follow(&frames, latest.last.unwrap_or(first))?;
+        let last = self.follow(latest, &file, latest.last.unwrap_or(first))?;
         latest.last = Some(last);
         // A frame is synced before the next is written, so only the very last can be torn.
         let has_later = match frames.after(&last)? {
@@ -140,7 +150,7 @@ impl Replay<'_> {
                 .is_some_and(|newest| newest.mark.sequence > last.mark.sequence + 1),
         };
         // Beside a live writer, the frame may have been finished meanwhile.
-        if has_later && latest.follow(&frames, last)?.mark == last.mark {
+        if has_later && self.follow(latest, &file, last)?.mark == last.mark {
             return fault(latest, "is damaged");
         }
         Ok(None)
@@ -152,6 +162,6 @@ pub(super) fn log_fault(place: impl Display, what: &str, revision: u64) -> Error
 }
 
 fn with_advice(fault: Error) -> Error {
-    let advice = "put the store's own log back beside it, or go on without those commits by a salvage or Options::abandon_log";
+    let advice = "put the store's own log back beside it (one that was set aside has a number added to its name), or go on without those commits by a salvage or Options::abandon_log";
     Error::damaged(format_args!("{fault}; {advice}"))
 }

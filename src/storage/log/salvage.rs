@@ -22,8 +22,14 @@ pub(crate) fn salvaged(reader: &FileReader, place: &LogPlace) -> Result<(Tables,
     };
     let found = file.required(meta::REVISIONS, Revisions::read).ok();
     let revisions = found.unwrap_or_default();
-    let mut latest =
-        Latest { base, logged: Stack::default(), revisions, in_file: revisions.saved, last: None };
+    let mut latest = Latest {
+        base,
+        logged: Stack::default(),
+        revisions,
+        in_file: revisions.saved,
+        last: None,
+        has_whole_log: false,
+    };
     let Some(log) = place.open()? else {
         return Ok((file, vec![log_fault(place, "is missing", revisions.saved).to_string()]));
     };
@@ -38,11 +44,13 @@ pub(crate) fn salvaged(reader: &FileReader, place: &LogPlace) -> Result<(Tables,
     let is_anchored =
         mark.map_or(Ok(!all.is_empty()), |mark| frames.at(mark).map(|found| found.is_some()))?;
     let mut gaps = Layer::default();
+    let newest = all.last().map(|frame| frame.mark);
     for frame in all {
         let reached = latest.revisions.saved;
         if frame.after >= reached
             && frame.through > reached
             && let Some(rows) = frames.rows(&frame)?
+            && (Some(frame.mark) != newest || log.may_show(frame.mark))
         {
             if frame.after > reached {
                 gaps.put(Table::Meta, &meta::lost(frame.after), &meta::number(reached + 1));

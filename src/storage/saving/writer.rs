@@ -59,7 +59,7 @@ impl Writer {
     ) -> Result<Self> {
         let (source, store_id) =
             (&shared.source, found.tables().required(meta::IDS, Ids::read)?.store);
-        let Latest { logged: mut rows, revisions, in_file, base, .. } = found;
+        let Latest { logged: mut rows, revisions, in_file, base, has_whole_log, .. } = found;
         drop(base);
         let mut revision = revisions.saved;
         if revisions.reserved > revisions.saved {
@@ -78,7 +78,7 @@ impl Writer {
         }
         let mut file =
             Checkpoints::start(&shared.settings, medium, ownership, (in_file, &rows, revision))?;
-        shared.incidents.watch("removing an old log", || file.medium.log.clear(store_id));
+        shared.incidents.watch("removing an old log", || file.medium.log.clear(has_whole_log));
         let base = shared.with_held_rows(file.base(&shared.settings)?, &Stack::default(), revision);
         shared.publish(revision, Stack::default(), Stack::default(), base);
         let mut queue = shared.queue.lock();
@@ -158,8 +158,8 @@ impl Writer {
         let Some(log) = self.log.as_mut().filter(|_| !self.must_settle) else { return Ok(false) };
         let (run, before) = (self.unsaved.flattened(), std::mem::take(&mut self.unsaved));
         self.unsaved.push(run.clone());
-        match log.append([self.durable, self.taken], run.as_frame().unwrap_or_default(), is_awaited)
-        {
+        let body = run.as_frame().ok_or_else(|| Error::invalid("the rows do not make a frame"));
+        match body.and_then(|body| log.append([self.durable, self.taken], body, is_awaited)) {
             Ok(true) => {}
             Ok(false) => return Ok(false),
             Err(error) => {

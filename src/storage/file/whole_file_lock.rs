@@ -1,0 +1,61 @@
+//! For a system without byte-range locks, such as Android and the BSDs. There one process at a time
+//! has a store: it locks the whole file, and its handles agree through one table.
+
+use std::fs::File;
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use same_file::Handle;
+
+use super::locks::LockTable;
+use crate::error::{Error, ErrorKind};
+use crate::process::Process;
+
+pub(super) struct WholeFileLock(Handle);
+
+impl WholeFileLock {
+    /// The one table that this process has for the file.
+    pub fn table_of(file: &File) -> io::Result<Arc<LockTable>> {
+        static TABLES: Mutex<Vec<(Process, Weak<LockTable>)>> = Mutex::new(Vec::new());
+        let file = Handle::from_file(file.try_clone()?)?;
+        let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+        tables.retain(|(process, table)| !process.is_inherited() && table.strong_count() > 0);
+        let known = tables
+            .iter()
+            .filter_map(|(_, table)| table.upgrade())
+            .find(|table| table.whole_file.as_ref().is_some_and(|lock| lock.0 == file));
+        Ok(known.unwrap_or_else(|| {
+            let table = Arc::new(LockTable::under(Self(file)));
+            tables.push((Process::default(), Arc::downgrade(&table)));
+            table
+        }))
+    }
+
+    /// Fails at once if another process has it, which may keep it for good.
+    pub fn acquire(&self) -> io::Result<()> {
+        set_lock(self.0.as_file(), true).map_err(|error| match error.kind() {
+            io::ErrorKind::WouldBlock => {
+                let message = "the store is in use by another process, and without byte-range \
+                               locks this system cannot share it; stop that program";
+                io::Error::new(error.kind(), Error::new(ErrorKind::InUse, message))
+            }
+            _ => io::Error::other(Error::from(error).within("the store's file cannot be locked")),
+        })
+    }
+
+    pub fn release(&self) -> io::Result<()> {
+        set_lock(self.0.as_file(), false)
+    }
+}
+
+/// The standard library does not offer this on every system that has it.
+#[cfg(unix)]
+fn set_lock(file: &File, is_locked: bool) -> io::Result<()> {
+    use rustix::fs::FlockOperation::{NonBlockingLockExclusive, Unlock};
+    Ok(rustix::fs::flock(file, if is_locked { NonBlockingLockExclusive } else { Unlock })?)
+}
+
+#[cfg(not(unix))]
+fn set_lock(file: &File, is_locked: bool) -> io::Result<()> {
+    if is_locked { Ok(file.try_lock()?) } else { file.unlock() }
+}
