@@ -45,11 +45,11 @@ fn assert_refused<T>(outcome: Result<T>) {
     assert!(error.kind() == ErrorKind::Closed && error.to_string().contains("forked"), "{error}");
 }
 
-fn set(store: &Store, voxel_type: i16) -> Result<Commit> {
+fn set(store: &Store, voxel_type: u16) -> Result<Commit> {
     store.write(|tx| tx.scope("").and_then(|world| tx.set_voxel(&world, [0; 3], voxel_type)))
 }
 
-fn get(store: &Store) -> Result<Option<i16>> {
+fn get(store: &Store) -> Result<Option<u16>> {
     Ok(store.voxel(&store.scope("")?, [0; 3])?.map(|voxel| voxel.voxel_type()))
 }
 
