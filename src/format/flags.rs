@@ -43,6 +43,7 @@ flags! {
     BoxEdits   "box-edits"   guards Reading;
     Pyramid    "pyramid"     guards Writing;
     InlineParts "inline-parts" guards Reading;
+    RecordFences "record-fences" guards Reading;
     Log        "log"         guards Reading;
 }
 
