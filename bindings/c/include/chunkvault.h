@@ -111,9 +111,6 @@
 // Folds a chunk in the commit that takes it past this many overrides. Off by default.
 #define CV_OPTION_FOLD_ABOVE 7
 
-// With 1, that folding takes the types above 255 too.
-#define CV_OPTION_FOLD_WIDE 8
-
 // With 1, opens although the log is missing or damaged, and loses the commits after the fault.
 #define CV_OPTION_ABANDON_LOG 9
 
@@ -367,7 +364,7 @@ typedef struct CvHead {
 
 // A voxel's type and state.
 typedef struct CvVoxel {
-  int16_t voxel_type;
+  uint16_t voxel_type;
   struct CvBytes state;
 } CvVoxel;
 
@@ -627,7 +624,7 @@ typedef bool (*CvScopeVisitor)(void *user, const struct CvScopeInfo *info);
 // An entry of a palette.
 typedef struct CvTypeInfo {
   struct CvBytes name;
-  int16_t voxel_type;
+  uint16_t voxel_type;
   // Red, green, blue and alpha. Counts only with `has_colour`.
   uint8_t colour[4];
   bool has_colour;
@@ -1607,7 +1604,7 @@ CvStatus cv_tx_delete_chunk(struct CvTransaction *tx,
 // Names a voxel type in a scope's palette.
 CvStatus cv_tx_name_type(struct CvTransaction *tx,
                          const struct CvScope *scope,
-                         int16_t voxel_type,
+                         uint16_t voxel_type,
                          CvText name);
 
 // Keeps the commits from `revision` on from retention, for an undo stack, until the pin of this name
@@ -1828,12 +1825,11 @@ CvStatus cv_tx_generate_page(struct CvTransaction *tx,
                              size_t bytes,
                              bool *is_put);
 
-// Moves the overrides that have no state into the page: those of types 0 to 255, or with `wide` all.
+// Moves the overrides that have no state into the page.
 // No voxel's value changes. `moved` may be null.
 CvStatus cv_tx_fold(struct CvTransaction *tx,
                     const struct CvScope *scope,
                     struct CvCoord at,
-                    bool wide,
                     uint64_t *moved);
 
 // Makes an update that names nothing.

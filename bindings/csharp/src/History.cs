@@ -11,7 +11,7 @@ namespace ChunkVault
         public ulong? Actor;
         public ulong[] Actors, ExceptActors;
         /// <summary>Voxels that had or got one of these.</summary>
-        public short[] Types;
+        public ushort[] Types;
         public string Cause;
         /// <summary>UTC milliseconds, both included.</summary>
         public long? Since, Until;

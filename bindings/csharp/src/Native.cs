@@ -70,7 +70,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_chunk_state(IntPtr tx, ScopeHandle scope, Coord at, Bytes state);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_lod(IntPtr tx, ScopeHandle scope, Coord at, uint level, ulong builtFrom, Bytes data);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_chunk(IntPtr tx, ScopeHandle scope, Coord at);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_name_type(IntPtr tx, ScopeHandle scope, short voxelType, byte[] name);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_name_type(IntPtr tx, ScopeHandle scope, ushort voxelType, byte[] name);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_pin_history(IntPtr tx, byte[] name, ulong revision);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_host_grid(IntPtr tx, ScopeHandle host, byte[] key);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_sealed(IntPtr tx, ScopeHandle scope, byte isSealed);
@@ -229,7 +229,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_types(ChunkHandle chunk, out PageTypes types);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_resolved_types(ChunkHandle chunk, ref byte types, UIntPtr bytes);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_put_types(IntPtr tx, ScopeHandle scope, Coord at, ref byte types, UIntPtr bytes);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fold(IntPtr tx, ScopeHandle scope, Coord at, byte wide, out ulong moved);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fold(IntPtr tx, ScopeHandle scope, Coord at, out ulong moved);
         [DllImport(Library, CallingConvention = C)] internal static extern ChunkUpdateHandle cv_chunk_update_new();
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_update_types(ChunkUpdateHandle update, ref byte types, UIntPtr bytes, byte keepOverrides);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_update_override(ChunkUpdateHandle update, short x, short y, short z, ref NativeVoxel voxel);
@@ -243,7 +243,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_find_actor(SnapshotHandle snapshot, byte[] name, out byte isFound, out ulong actor);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_filter_actors(HistoryFilterHandle filter, ulong[] actors, UIntPtr bytes, byte except);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_filter_types(HistoryFilterHandle filter, short[] types, UIntPtr bytes);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_filter_types(HistoryFilterHandle filter, ushort[] types, UIntPtr bytes);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_filter_sphere(HistoryFilterHandle filter, ScopeHandle scope, Point centre, uint radius);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_reversal_records_left(ReversalHandle reversal, Visitor visit, IntPtr user);

@@ -27,7 +27,7 @@ namespace ChunkVault
     [StructLayout(LayoutKind.Sequential)]
     internal struct NativeVoxel
     {
-        public short Type;
+        public ushort Type;
         public Bytes State;
 
         public Voxel Copy() => new Voxel(Type, State.ToArray());
@@ -172,7 +172,7 @@ namespace ChunkVault
     internal struct NativeTypeInfo
     {
         public Bytes Name;
-        public short Type;
+        public ushort Type;
         public byte Red, Green, Blue, Alpha, HasColour;
     }
 

@@ -13,22 +13,25 @@ namespace ChunkVault
         public TimeSpan? SaveInterval;
         public uint? WorkerThreads, FoldAbove;
         public bool? Create, Exclusive, FullCheck, WriteAheadLog;
-        public bool FoldWide, AbandonLog, PassHostFlags;
+        public bool AbandonLog, PassHostFlags;
         public string[] AllowFlags, HostFlags;
+
+        enum Option : uint { MemoryBudget, SaveIntervalMs, WorkerThreads, Create, Exclusive, FullCheck, WriteAheadLog, FoldAbove, AbandonLog = 9, PassHostFlags }
 
         internal void CopyTo(OptionsHandle options)
         {
-            Func<bool?, ulong?> number = flag => flag == null ? (ulong?)null : Flag(flag.Value);
-            Func<bool, ulong?> ifOn = flag => flag ? 1 : (ulong?)null;
-            // In the order of the CV_OPTION values.
-            ulong?[] values =
-            {
-                MemoryBudget, SaveInterval == null ? (ulong?)null : Milliseconds(SaveInterval.Value), WorkerThreads,
-                number(Create), number(Exclusive), number(FullCheck), number(WriteAheadLog),
-                FoldAbove, ifOn(FoldWide), ifOn(AbandonLog), ifOn(PassHostFlags),
-            };
-            for (uint option = 0; option < values.Length; option++)
-                if (values[option] != null) Check(Native.cv_options_set(options, option, values[option].Value));
+            Action<Option, ulong?> set = (option, value) => { if (value != null) Check(Native.cv_options_set(options, (uint)option, value.Value)); };
+            Action<Option, bool?> turn = (option, flag) => { if (flag != null) set(option, Flag(flag.Value)); };
+            set(Option.MemoryBudget, MemoryBudget);
+            if (SaveInterval != null) set(Option.SaveIntervalMs, Milliseconds(SaveInterval.Value));
+            set(Option.WorkerThreads, WorkerThreads);
+            set(Option.FoldAbove, FoldAbove);
+            turn(Option.Create, Create);
+            turn(Option.Exclusive, Exclusive);
+            turn(Option.FullCheck, FullCheck);
+            turn(Option.WriteAheadLog, WriteAheadLog);
+            if (AbandonLog) turn(Option.AbandonLog, true);
+            if (PassHostFlags) turn(Option.PassHostFlags, true);
             if (AllowFlags != null) Check(Native.cv_options_allow_flags(options, Text(string.Join(" ", AllowFlags))));
             foreach (var name in HostFlags ?? new string[0]) Check(Native.cv_options_host_flag(options, Text(name)));
         }

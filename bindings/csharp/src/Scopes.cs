@@ -74,8 +74,8 @@ namespace ChunkVault
             },
             user => Native.cv_snapshot_scopes(Handle, only, Visit, user));
 
-        public Dictionary<short, TypeInfo> Palette(Scope scope) => Collect(
-            (NativeTypeInfo info) => new KeyValuePair<short, TypeInfo>(info.Type, new TypeInfo
+        public Dictionary<ushort, TypeInfo> Palette(Scope scope) => Collect(
+            (NativeTypeInfo info) => new KeyValuePair<ushort, TypeInfo>(info.Type, new TypeInfo
             {
                 Name = info.Name.ToText(),
                 Colour = info.HasColour != 0 ? (uint)(info.Red << 24 | info.Green << 16 | info.Blue << 8 | info.Alpha) : (uint?)null,
@@ -100,7 +100,7 @@ namespace ChunkVault
         public void SetLayout(Scope scope, Layout layout) => Check(Native.cv_tx_set_layout(Tx, Of(scope), ref layout));
 
         /// <summary>Sets an entry of a scope's palette, or with null removes it.</summary>
-        public void SetType(Scope scope, short voxelType, TypeInfo? info)
+        public void SetType(Scope scope, ushort voxelType, TypeInfo? info)
         {
             using (var pins = new Pins())
             {

@@ -85,11 +85,11 @@ namespace ChunkVault
             using (var pins = new Pins()) Check(Native.cv_tx_set_lod(Tx, Of(scope), at, level, builtFrom, pins.Of(data)));
         }
 
-        /// <summary>Moves the overrides that have no state into the page: those of types 0 to 255, or if wide all. Returns how many.</summary>
-        public ulong Fold(Scope scope, Coord at, bool wide = false)
+        /// <summary>Moves the overrides that have no state into the page. Returns how many.</summary>
+        public ulong Fold(Scope scope, Coord at)
         {
             ulong moved;
-            Check(Native.cv_tx_fold(Tx, Of(scope), at, Flag(wide), out moved));
+            Check(Native.cv_tx_fold(Tx, Of(scope), at, out moved));
             return moved;
         }
 
@@ -103,7 +103,7 @@ namespace ChunkVault
 
         public void DeleteChunk(Scope scope, Coord at) => Check(Native.cv_tx_delete_chunk(Tx, Of(scope), at));
 
-        public void NameType(Scope scope, short voxelType, string name) => Check(Native.cv_tx_name_type(Tx, Of(scope), voxelType, Text(name)));
+        public void NameType(Scope scope, ushort voxelType, string name) => Check(Native.cv_tx_name_type(Tx, Of(scope), voxelType, Text(name)));
 
         /// <summary>Keeps the commits from a revision on from retention, for an undo stack. 0 removes the pin.</summary>
         public void PinHistory(string name, ulong revision) => Check(Native.cv_tx_pin_history(Tx, Text(name), revision));

@@ -48,10 +48,10 @@ namespace ChunkVault
     /// <summary>A type, and state that may be null.</summary>
     public struct Voxel
     {
-        public readonly short Type;
+        public readonly ushort Type;
         public readonly byte[] State;
 
-        public Voxel(short type, byte[] state = null) { Type = type; State = state; }
+        public Voxel(ushort type, byte[] state = null) { Type = type; State = state; }
     }
 
     /// <summary>Who makes a transaction, and why. The default is a recorded edit by nobody in particular.</summary>

@@ -142,7 +142,7 @@ static class BasicTests
     /// <summary>Nothing but the store is disposed of, as in an editor that reloads its scripts.</summary>
     static void NothingSurvivesAThousandReloads(string path)
     {
-        for (short round = 0; round < 1000; round++)
+        for (ushort round = 0; round < 1000; round++)
         {
             using (var store = Store.Open(path))
             {

@@ -42,7 +42,7 @@ static class HistoryTests
         var snapshot = store.Snapshot();
         Func<HistoryFilter, int> count = filter => { string cursor = null; return snapshot.History(filter, ref cursor).Count; };
         Expect(count(new HistoryFilter { Actors = new ulong[] { 7, 13 } }) == 9 && count(new HistoryFilter { ExceptActors = new ulong[] { 7 } }) == 8);
-        Expect(count(new HistoryFilter { Types = new short[] { 9 } }) == 1 && count(new HistoryFilter { Scope = world, Centre = new Point(2, 1, 1), Radius = 1 }) == 1);
+        Expect(count(new HistoryFilter { Types = new ushort[] { 9 } }) == 1 && count(new HistoryFilter { Scope = world, Centre = new Point(2, 1, 1), Radius = 1 }) == 1);
         Expect(snapshot.ActorName(13) == "Zoë" && snapshot.FindActor("Zoë") == 13 && snapshot.FindActor("Zoe") == null);
 
         Expect(Refusal(() => store.Undo(blast, RevertFlags.Skip | RevertFlags.Force)) == Status.InvalidInput);

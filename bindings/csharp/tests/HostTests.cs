@@ -18,7 +18,7 @@ static class HostTests
     {
         Expect(Refusal(() => Store.OpenWith(path, new StoreOptions { Create = false })) == Status.NotFound);
         StoreLog.SetLevel(StoreLogLevel.Info);
-        var options = new StoreOptions { Exclusive = true, FoldAbove = 1, FoldWide = true, AllowFlags = new[] { "wide-pages" }, HostFlags = new[] { "v2" } };
+        var options = new StoreOptions { Exclusive = true, FoldAbove = 1, AllowFlags = new[] { "wide-pages" }, HostFlags = new[] { "v2" } };
         using (var store = Store.OpenWith(path, options))
         {
             var world = store.Scope("");
