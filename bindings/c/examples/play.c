@@ -129,7 +129,9 @@ static void check(const char *path) {
     CvVoxel voxel;
     CHECK(cv_chunk_voxel(chunk, 3, 4, 5, &is_present, &voxel));
     EXPECT(is_present && voxel.voxel_type == 54 && equals(voxel.state, "3 torches"));
-    EXPECT(cv_chunk_page(chunk)[4095] == 1);
+    CvTypes page;
+    CHECK(cv_chunk_types(chunk, &page));
+    EXPECT(!page.palette && !page.high && page.bytes[4095] == 1);
 
     cv_record_free(player);
     cv_buffer_free(state);

@@ -153,6 +153,15 @@
 // The origin of a chunk that came from elsewhere.
 #define CV_ORIGIN_IMPORTED 2
 
+// Every voxel under the brush is written. `leave` is not read.
+#define CV_LEAVE_NOTHING 0
+
+// `leave` is one value of the field's width, which is not written, such as the air around a tree.
+#define CV_LEAVE_VALUE 1
+
+// `leave` has a `bool` for each value, which is true for the voxels that stay.
+#define CV_LEAVE_MASKED 2
+
 // A chunk without a page gets one of zeros, and the voxels go into that.
 #define CV_UNPAGED_ZEROS 0
 
@@ -758,9 +767,10 @@ uint64_t cv_commit_revision(const struct CvCommit *commit);
 // Whether the transaction changed anything. If not, its revision is an earlier commit's.
 bool cv_commit_changed(const struct CvCommit *commit);
 
-// Waits until the commit would survive a power cut, or an attempt to save it fails. A `timeout_ms`
-// of 0 only asks, and `UINT64_MAX` waits for good.
-CvStatus cv_commit_wait_durable(const struct CvCommit *commit, uint64_t timeout_ms);
+// Starts saving at once, and waits until the commit would survive a power cut, or an attempt to save
+// it fails. A `timeout_ms` of `UINT64_MAX` waits for good. One of 0 only asks, and hurries nothing.
+CvStatus cv_commit_wait_durable(const struct CvCommit *commit,
+                                uint64_t timeout_ms);
 
 // Calls `callback` once, with what a wait would return, unless this call itself fails.
 CvStatus cv_commit_on_durable(const struct CvCommit *commit,
@@ -811,37 +821,16 @@ CvStatus cv_chunks_near(const struct CvStore *store,
                         CvChunkVisitor visit,
                         void *user);
 
-// Visits the chunks in a box, in storage order, without making them resident.
-CvStatus cv_chunks_in_box(const struct CvStore *store,
-                          const struct CvScope *scope,
-                          struct CvCoord corner,
-                          struct CvCoord opposite,
-                          CvChunkVisitor visit,
-                          void *user);
-
 // Reads a chunk's state. `state` becomes null if there is none.
 CvStatus cv_chunk_state(const struct CvStore *store,
                         const struct CvScope *scope,
                         struct CvCoord at,
                         struct CvBuffer **state);
 
-// Reads one LOD level. `data` becomes null if there is none.
-CvStatus cv_chunk_lod(const struct CvStore *store,
-                      const struct CvScope *scope,
-                      struct CvCoord at,
-                      uint32_t level,
-                      bool *is_stale,
-                      struct CvBuffer **data);
-
-// The 4,096 bytes of the page, at index x + 16y + 256z, without a copy and without the overrides.
-// They are valid for as long as the chunk is. Null for a chunk without a page, and for null.
-// A type above 255 shows as 0. For what a player sees, call `cv_chunk_resolved_types`.
-const uint8_t *cv_chunk_page(const struct CvChunk *chunk);
-
 // The chunk's head.
 CvStatus cv_chunk_head(const struct CvChunk *chunk, struct CvHead *head);
 
-// The override at a position, else the page's byte. `voxel` is set only if `is_present`, and its
+// The override at a position, else the page's type. `voxel` is set only if `is_present`, and its
 // state is valid for as long as the chunk is.
 CvStatus cv_chunk_voxel(const struct CvChunk *chunk,
                         int16_t x,
@@ -1321,7 +1310,7 @@ CvStatus cv_snapshot_chunk(const struct CvSnapshot *snapshot,
                            struct CvCoord at,
                            struct CvChunk **chunk);
 
-// As `cv_chunks_in_box`.
+// Visits the chunks in a box, in storage order, without making them resident.
 CvStatus cv_snapshot_chunks_in_box(const struct CvSnapshot *snapshot,
                                    const struct CvScope *scope,
                                    struct CvCoord corner,
@@ -1335,12 +1324,20 @@ CvStatus cv_snapshot_chunk_state(const struct CvSnapshot *snapshot,
                                  struct CvCoord at,
                                  struct CvBuffer **state);
 
+// Reads one LOD level. `data` becomes null if there is none.
+CvStatus cv_snapshot_lod(const struct CvSnapshot *snapshot,
+                         const struct CvScope *scope,
+                         struct CvCoord at,
+                         uint32_t level,
+                         bool *is_stale,
+                         struct CvBuffer **data);
+
 // As `cv_record`.
 CvStatus cv_snapshot_record(const struct CvSnapshot *snapshot,
                             CvText key,
                             struct CvRecord **record);
 
-// As `cv_records_in_box`.
+// Visits the records in a box of chunks. Their cargo is not among them.
 CvStatus cv_snapshot_records_in_box(const struct CvSnapshot *snapshot,
                                     const struct CvScope *scope,
                                     struct CvCoord corner,
@@ -1559,12 +1556,6 @@ CvStatus cv_tx_require(struct CvTransaction *tx,
                        struct CvCoord at,
                        uint64_t revision);
 
-// Replaces a chunk's page with these 4,096 bytes, and removes its overrides.
-CvStatus cv_tx_put_page(struct CvTransaction *tx,
-                        const struct CvScope *scope,
-                        struct CvCoord at,
-                        struct CvBytes page);
-
 // Sets the override at a world voxel coordinate.
 CvStatus cv_tx_set_voxel(struct CvTransaction *tx,
                          const struct CvScope *scope,
@@ -1600,12 +1591,6 @@ CvStatus cv_tx_set_lod(struct CvTransaction *tx,
 CvStatus cv_tx_delete_chunk(struct CvTransaction *tx,
                             const struct CvScope *scope,
                             struct CvCoord at);
-
-// Names a voxel type in a scope's palette.
-CvStatus cv_tx_name_type(struct CvTransaction *tx,
-                         const struct CvScope *scope,
-                         uint16_t voxel_type,
-                         CvText name);
 
 // Keeps the commits from `revision` on from retention, for an undo stack, until the pin of this name
 // is moved, or removed with 0.
@@ -1695,26 +1680,17 @@ CvStatus cv_tx_replace(struct CvTransaction *tx,
                        uint32_t to,
                        uint64_t *changed);
 
-// As `cv_tx_fill`, with a value for each voxel of the box around the brush. With `has_leave`, the
-// voxels for which the array has the value `leave` are left alone, such as the air around a tree.
+// As `cv_tx_fill`, with a value for each voxel of the box around the brush. `leave_kind` is one of
+// the `CV_LEAVE` values, and says which voxels are left alone.
 CvStatus cv_tx_write_box(struct CvTransaction *tx,
                          const struct CvField *field,
                          const struct CvBrush *brush,
                          CvIn values,
                          size_t bytes,
-                         bool has_leave,
-                         uint32_t leave,
+                         uint8_t leave_kind,
+                         CvIn leave,
+                         size_t leave_bytes,
                          uint64_t *changed);
-
-// As `cv_tx_write_box`, but leaves alone the voxels for which `mask`, an array of `bool`, is true.
-CvStatus cv_tx_write_box_masked(struct CvTransaction *tx,
-                                const struct CvField *field,
-                                const struct CvBrush *brush,
-                                CvIn values,
-                                size_t bytes,
-                                CvIn mask,
-                                size_t mask_bytes,
-                                uint64_t *changed);
 
 // Declares a channel of 8, 16 or 32 bits a voxel. Doing so again in the same way changes nothing.
 // A derived one, such as light, stays out of history.
@@ -1803,21 +1779,21 @@ struct CvRevisions cv_painted_revisions(const struct CvPainted *painted);
 // Frees a job's report.
 void cv_painted_free(struct CvPainted *painted);
 
-// Borrows a chunk's page, narrow or wide, for as long as the chunk is valid.
+// Borrows a chunk's page without a copy, for as long as the chunk is valid.
 CvStatus cv_chunk_types(const struct CvChunk *chunk, struct CvTypes *types);
 
 // Fills 4,096 `uint16_t` with what a player sees: the page, or zeros, with the overrides applied.
 CvStatus cv_chunk_resolved_types(const struct CvChunk *chunk, CvOut types, size_t bytes);
 
-// As `cv_tx_put_page`, with 4,096 `uint16_t`.
-CvStatus cv_tx_put_types(struct CvTransaction *tx,
-                         const struct CvScope *scope,
-                         struct CvCoord at,
-                         CvIn types,
-                         size_t bytes);
+// Replaces a chunk's page, and removes its overrides. `page` has the 4,096 types at index
+// x + 16y + 256z: 8,192 bytes of `uint16_t`, or 4,096 bytes where each type fits one.
+CvStatus cv_tx_put_page(struct CvTransaction *tx,
+                        const struct CvScope *scope,
+                        struct CvCoord at,
+                        struct CvBytes page);
 
-// As `cv_tx_put_types`, but only where there is no page yet, and keeps what reached in from next
-// door. `is_put` may be null.
+// Gives a chunk that is not generated yet its 4,096 `uint16_t`, and keeps what reached in from next
+// door. `is_put` says whether it did, and may be null.
 CvStatus cv_tx_generate_page(struct CvTransaction *tx,
                              const struct CvScope *scope,
                              struct CvCoord at,

@@ -31,20 +31,19 @@ pub extern "C" fn cv_commit_changed(commit: Option<&CvCommit>) -> bool {
     commit.is_some_and(|commit| commit.0.changed())
 }
 
-/// Waits until the commit would survive a power cut, or an attempt to save it fails. A `timeout_ms`
-/// of 0 only asks, and `UINT64_MAX` waits for good.
+/// Starts saving at once, and waits until the commit would survive a power cut, or an attempt to save
+/// it fails. A `timeout_ms` of `UINT64_MAX` waits for good. One of 0 only asks, and hurries nothing.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_commit_wait_durable(commit: Option<&CvCommit>, timeout_ms: u64) -> CvStatus {
     guarded(|| {
         required!(commit);
-        if commit
-            .0
-            .is_durable()
-            .or_else(|error| if timeout_ms == 0 { Err(error) } else { Ok(false) })?
-        {
-            return Ok(());
+        if timeout_ms > 0 {
+            return Ok(commit.0.wait_durable_for(Duration::from_millis(timeout_ms))?);
         }
-        Ok(commit.0.wait_durable_for(Duration::from_millis(timeout_ms))?)
+        match commit.0.is_durable()? {
+            true => Ok(()),
+            false => Err(Failure(CvStatus::TimedOut, "the commit is not durable yet".into())),
+        }
     })
 }
 

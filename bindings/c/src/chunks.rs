@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use chunkvault::chunks::Origin;
 use chunkvault::listing::Listing;
-use chunkvault::{Area, Chunk, Residence};
+use chunkvault::{Chunk, Residence};
 
 use crate::status::{CvStatus, Outcome, free, give, guarded, required};
 use crate::store::{CvScope, CvStore};
@@ -107,25 +107,6 @@ pub extern "C" fn cv_chunks_near(
     })
 }
 
-/// Visits the chunks in a box, in storage order, without making them resident.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_chunks_in_box(
-    store: Option<&CvStore>,
-    scope: Option<&CvScope>,
-    corner: CvCoord,
-    opposite: CvCoord,
-    visit: CvChunkVisitor,
-    user: *mut c_void,
-) -> CvStatus {
-    guarded(|| {
-        required!(store, scope, visit);
-        visit_all(
-            store.0.snapshot()?.chunks(&scope.0, Area::new(corner.into(), opposite.into())),
-            |chunk| visit(user, &CvChunk(chunk)),
-        )
-    })
-}
-
 /// Reads a chunk's state. `state` becomes null if there is none.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_state(
@@ -138,38 +119,6 @@ pub extern "C" fn cv_chunk_state(
         required!(store, scope, state);
         give(state, buffer(store.0.snapshot()?.chunk_state(&scope.0, at.into())?))
     })
-}
-
-/// Reads one LOD level. `data` becomes null if there is none.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_chunk_lod(
-    store: Option<&CvStore>,
-    scope: Option<&CvScope>,
-    at: CvCoord,
-    level: u32,
-    is_stale: Option<&mut MaybeUninit<bool>>,
-    data: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
-) -> CvStatus {
-    guarded(|| {
-        required!(store, scope, is_stale, data);
-        let snapshot = store.0.snapshot()?;
-        let (lod, head) = (
-            snapshot.lods(&scope.0, at.into(), level..=level)?.pop(),
-            snapshot.head(&scope.0, at.into())?,
-        );
-        give(is_stale, lod.as_ref().zip(head).is_some_and(|(lod, head)| lod.is_stale(&head)))?;
-        give(data, buffer(lod.as_ref().map(|lod| lod.data())))
-    })
-}
-
-/// The 4,096 bytes of the page, at index x + 16y + 256z, without a copy and without the overrides.
-/// They are valid for as long as the chunk is. Null for a chunk without a page, and for null.
-/// A type above 255 shows as 0. For what a player sees, call `cv_chunk_resolved_types`.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_chunk_page(chunk: Option<&CvChunk>) -> *const u8 {
-    chunk
-        .and_then(|chunk| chunk.0.types()?.as_bytes())
-        .map_or(std::ptr::null(), |page| page.as_ptr())
 }
 
 /// The chunk's head.
@@ -204,7 +153,7 @@ pub extern "C" fn cv_chunk_head(
     })
 }
 
-/// The override at a position, else the page's byte. `voxel` is set only if `is_present`, and its
+/// The override at a position, else the page's type. `voxel` is set only if `is_present`, and its
 /// state is valid for as long as the chunk is.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_voxel(

@@ -77,7 +77,7 @@ pub extern "C" fn cv_snapshot_chunk(
     })
 }
 
-/// As `cv_chunks_in_box`.
+/// Visits the chunks in a box, in storage order, without making them resident.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_snapshot_chunks_in_box(
     snapshot: Option<&CvSnapshot>,
@@ -108,6 +108,25 @@ pub extern "C" fn cv_snapshot_chunk_state(
     })
 }
 
+/// Reads one LOD level. `data` becomes null if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_lod(
+    snapshot: Option<&CvSnapshot>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    level: u32,
+    is_stale: Option<&mut MaybeUninit<bool>>,
+    data: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, scope, is_stale, data);
+        let lod = snapshot.0.lods(&scope.0, at.into(), level..=level)?.pop();
+        let head = snapshot.0.head(&scope.0, at.into())?;
+        give(is_stale, lod.as_ref().zip(head).is_some_and(|(lod, head)| lod.is_stale(&head)))?;
+        give(data, buffer(lod.as_ref().map(|lod| lod.data())))
+    })
+}
+
 /// As `cv_record`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_snapshot_record(
@@ -121,7 +140,7 @@ pub extern "C" fn cv_snapshot_record(
     })
 }
 
-/// As `cv_records_in_box`.
+/// Visits the records in a box of chunks. Their cargo is not among them.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_snapshot_records_in_box(
     snapshot: Option<&CvSnapshot>,

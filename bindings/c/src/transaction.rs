@@ -3,11 +3,11 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Error, Expect, Layout, Lod, PAGE_BYTES, Transaction, TypeInfo};
+use chunkvault::{Error, Expect, Layout, Lod, Transaction};
 
 use crate::changes::CvCommit;
 use crate::chunks::CvChunk;
-use crate::status::{CvStatus, Failure, Outcome, give, guarded, invalid, required};
+use crate::status::{CvStatus, Failure, Outcome, give, guarded, required};
 use crate::store::{CvScope, CvStore};
 use crate::values::{CvBytes, CvCoord, CvIntent, CvText, CvVoxel, intent_of};
 
@@ -117,25 +117,6 @@ pub(crate) fn expecting(number: u64) -> Expect {
     if number == 0 { Expect::Absent } else { Expect::At(number) }
 }
 
-/// Replaces a chunk's page with these 4,096 bytes, and removes its overrides.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_put_page(
-    tx: Option<&mut CvTransaction<'_, '_>>,
-    scope: Option<&CvScope>,
-    at: CvCoord,
-    page: CvBytes,
-) -> CvStatus {
-    within(tx, |tx| {
-        required!(scope);
-        let page: &[u8; PAGE_BYTES] = page
-            .get()?
-            .unwrap_or_default()
-            .try_into()
-            .map_err(|_| invalid("a page has 4,096 bytes"))?;
-        Ok(tx.put_page(&scope.0, at.into(), page)?)
-    })
-}
-
 /// Sets the override at a world voxel coordinate.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_set_voxel(
@@ -215,20 +196,6 @@ pub extern "C" fn cv_tx_delete_chunk(
     within(tx, |tx| {
         required!(scope);
         Ok(tx.delete_chunk(&scope.0, at.into()).map(drop)?)
-    })
-}
-
-/// Names a voxel type in a scope's palette.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_name_type(
-    tx: Option<&mut CvTransaction<'_, '_>>,
-    scope: Option<&CvScope>,
-    voxel_type: u16,
-    name: CvText,
-) -> CvStatus {
-    within(tx, |tx| {
-        required!(scope);
-        Ok(tx.set_type(&scope.0, voxel_type, Some(&TypeInfo::new(name.get("name")?, None)))?)
     })
 }
 

@@ -18,6 +18,7 @@ namespace ChunkVault
         /// <summary>The chunks that only the disk knows. Only TryReadBox leaves any.</summary>
         public readonly List<Coord> NotLoaded = new List<Coord>(27);
 
+        /// <summary>Make the call that it serves in a finally block, as Shelter explains.</summary>
         internal struct Filling : IDisposable
         {
             GCHandle gaps;
@@ -57,16 +58,20 @@ namespace ChunkVault
         /// <summary>Reads a box, with the overrides applied and all from one revision. The span has the box's Volume.</summary>
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
+            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                Check(Native.cv_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
+                try { } finally { status = Native.cv_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
+            Check(status);
         }
 
         /// <summary>As ReadBox, but never touches the disk. Returns false if only the disk knows some chunk.</summary>
         public bool TryReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
             byte isLoaded;
+            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                Check(Native.cv_try_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User, out isLoaded));
+                try { } finally { status = Native.cv_try_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User, out isLoaded); }
+            Check(status);
             return isLoaded != 0;
         }
     }
@@ -75,8 +80,10 @@ namespace ChunkVault
     {
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
+            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                Check(Native.cv_snapshot_read_box(Handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
+                try { } finally { status = Native.cv_snapshot_read_box(Handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
+            Check(status);
         }
     }
 
@@ -84,8 +91,11 @@ namespace ChunkVault
     {
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
+            Status status;
+            var tx = Tx;
             using (var filling = new Gaps.Filling(gaps))
-                Check(Native.cv_tx_read_box(Tx, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
+                try { } finally { status = Native.cv_tx_read_box(tx, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
+            Check(status);
         }
 
         /// <summary>As Fill, but only where a voxel has one of some values.</summary>
@@ -99,23 +109,33 @@ namespace ChunkVault
         /// <summary>As Fill, with a value for each voxel of the box around the brush. Voxels that would get the value leave stay.</summary>
         public ulong WriteBox<T>(Field<T> field, Brush brush, ReadOnlySpan<T> values, T? leave = null) where T : struct
         {
-            ulong changed;
-            Check(Native.cv_tx_write_box(Tx, FieldOf(field), ref brush, ref Start(values), Size(values),
-                Flag(leave.HasValue), Sample<T>.Widen(leave.GetValueOrDefault()), out changed));
-            return changed;
+            var value = leave.GetValueOrDefault();
+            var left = MemoryMarshal.CreateReadOnlySpan(ref value, 1);
+            return WriteBox(field, brush, values, leave.HasValue ? LeaveKind.Value : LeaveKind.Nothing, left);
         }
 
-        /// <summary>As WriteBox. The voxels for which the mask is true stay.</summary>
-        public ulong WriteBoxMasked<T>(Field<T> field, Brush brush, ReadOnlySpan<T> values, ReadOnlySpan<bool> mask) where T : struct
+        /// <summary>As Fill, with a value for each voxel of the box around the brush. The voxels for which leave is true stay.</summary>
+        public ulong WriteBox<T>(Field<T> field, Brush brush, ReadOnlySpan<T> values, ReadOnlySpan<bool> leave) where T : struct =>
+            WriteBox(field, brush, values, LeaveKind.Masked, leave);
+
+        ulong WriteBox<T, TLeave>(Field<T> field, Brush brush, ReadOnlySpan<T> values, LeaveKind kind, ReadOnlySpan<TLeave> leave)
+            where T : struct where TLeave : struct
         {
             ulong changed;
-            Check(Native.cv_tx_write_box_masked(Tx, FieldOf(field), ref brush, ref Start(values), Size(values), ref Start(mask), Size(mask), out changed));
+            Check(Native.cv_tx_write_box(Tx, FieldOf(field), ref brush, ref Start(values), Size(values), kind, ref Start(leave), Size(leave), out changed));
             return changed;
         }
 
-        /// <summary>As PutPage, with 4,096 types of 16 bits.</summary>
-        public void PutTypes(Scope scope, Coord at, ReadOnlySpan<ushort> types) =>
-            Check(Native.cv_tx_put_types(Tx, Of(scope), at, ref Start(types), Size(types)));
+        /// <summary>A span can be pinned only as an argument, and the library takes a page in a struct.</summary>
+        [ThreadStatic] static ushort[] pageToPin;
+
+        /// <summary>Replaces a chunk's page with 4,096 types, and removes its overrides.</summary>
+        public void PutTypes(Scope scope, Coord at, ReadOnlySpan<ushort> types)
+        {
+            var page = pageToPin ?? (pageToPin = new ushort[Chunk.PageBytes]);
+            types.TryCopyTo(page);
+            PutPage(scope, at, page, types.Length, sizeof(ushort));
+        }
 
         /// <summary>As PutTypes, but returns false where there is a page already, and keeps what reached in from next door.</summary>
         public bool GeneratePage(Scope scope, Coord at, ReadOnlySpan<ushort> types)

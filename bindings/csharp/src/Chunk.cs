@@ -5,12 +5,26 @@ using static ChunkVault.Interop;
 
 namespace ChunkVault
 {
-    /// <summary>A page as it lies in memory. CvTypes in chunkvault.h says how to read it.</summary>
+    /// <summary>
+    /// A page as it lies in memory, at index x + 16y + 256z. It has one of three forms, and the pointers of
+    /// the other two are zero. All are zero for a chunk without a page.
+    /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct PageTypes
     {
-        public readonly IntPtr Bytes, High, Palette;
+        readonly IntPtr bytes;
+        /// <summary>The high byte of each type, beside Low.</summary>
+        public readonly IntPtr High;
+        /// <summary>The page's types as ushort, beside Indices.</summary>
+        public readonly IntPtr Palette;
         public readonly UIntPtr PaletteLength;
+
+        /// <summary>The 4,096 types, where each fits a byte.</summary>
+        public IntPtr Bytes => High == IntPtr.Zero && Palette == IntPtr.Zero ? bytes : IntPtr.Zero;
+        /// <summary>Each voxel's place in the Palette, as a byte.</summary>
+        public IntPtr Indices => Palette != IntPtr.Zero ? bytes : IntPtr.Zero;
+        /// <summary>The low byte of each type, where the page has more than 256 kinds.</summary>
+        public IntPtr Low => High != IntPtr.Zero ? bytes : IntPtr.Zero;
     }
 
     /// <summary>One chunk at one revision. It never changes, and outlives its store.</summary>
@@ -29,29 +43,19 @@ namespace ChunkVault
         }
 
         /// <summary>
-        /// The page itself, without the overrides, or zero if there is none: to wrap in a span or a
-        /// NativeArray. Do not write to it, and keep this chunk alive and undisposed while it is used.
+        /// The page itself, without the overrides, to wrap in a span or a NativeArray. Do not write to it,
+        /// and keep this chunk alive and undisposed while it is used.
         /// </summary>
-        public IntPtr PagePointer => Native.cv_chunk_page(Handle);
-
-        /// <summary>The page itself, narrow or wide, under the rules of PagePointer.</summary>
         public PageTypes Types
         {
             get { PageTypes types; Check(Native.cv_chunk_types(Handle, out types)); return types; }
         }
 
-        /// <summary>
-        /// Copies the page, at index x + 16y + 256z. Returns false if there is none. It lacks the overrides,
-        /// such as a voxel that was dug, and shows a type above 255 as 0: ResolvedTypes has both.
-        /// </summary>
-        public bool CopyPage(byte[] into) => Holding(() =>
-        {
-            var page = PagePointer;
-            if (page != IntPtr.Zero) Marshal.Copy(page, into, 0, PageBytes);
-            return page != IntPtr.Zero;
-        });
+        /// <summary>Fills 4,096 types with what a player sees: the page, or zeros, with the overrides applied.</summary>
+        public void ResolvedTypes(ushort[] types) =>
+            Check(Native.cv_chunk_resolved_types(Handle, types, (UIntPtr)(2L * NotNull(types, nameof(types)).Length)));
 
-        /// <summary>The override at a position, else the page's byte, else null.</summary>
+        /// <summary>The override at a position, else the page's type, else null.</summary>
         public Voxel? Voxel(Position at) => Holding(() =>
         {
             byte isPresent;

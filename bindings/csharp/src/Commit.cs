@@ -16,7 +16,7 @@ namespace ChunkVault
         /// <summary>If the transaction changed nothing, Revision is an earlier commit's.</summary>
         public bool Changed => Native.cv_commit_changed(handle) != 0;
 
-        /// <summary>Does not wait. Throws while saving is failing.</summary>
+        /// <summary>Neither waits nor hurries the save. Throws while saving is failing.</summary>
         public bool IsDurable => WaitDurable(TimeSpan.Zero);
 
         /// <summary>Waits until the commit would survive a power cut. Throws if an attempt to save it fails.</summary>

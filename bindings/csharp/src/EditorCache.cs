@@ -82,7 +82,7 @@ namespace ChunkVault
         public ulong Evict(Scope scope, Coord centre, ulong keepBytes, Job job = null)
         {
             ulong evicted;
-            Check(Native.cv_evict(handle, Of(scope), centre, keepBytes, Job.HandleOf(job), out evicted));
+            CheckCommitting(Native.cv_evict(handle, Of(scope), centre, keepBytes, Job.HandleOf(job), out evicted));
             return evicted;
         }
     }

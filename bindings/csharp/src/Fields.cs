@@ -39,7 +39,7 @@ namespace ChunkVault
 
         internal ChannelPage(ChannelPageHandle handle) { this.handle = handle; }
 
-        /// <summary>The 4,096 values themselves, under the rules of Chunk.PagePointer.</summary>
+        /// <summary>The 4,096 values themselves, under the rules of Chunk.Types.</summary>
         public IntPtr Pointer => Native.cv_channel_page_values(handle).Data;
 
         public void Dispose() => handle.Dispose();

@@ -20,7 +20,13 @@ namespace ChunkVault
     internal sealed class StoreHandle : NativeHandle { protected override void Free() => Native.cv_store_free(handle); }
     internal sealed class ScopeHandle : NativeHandle { protected override void Free() => Native.cv_scope_free(handle); }
     internal sealed class ChunkHandle : NativeHandle { protected override void Free() => Native.cv_chunk_free(handle); }
-    internal sealed class CommitHandle : NativeHandle { protected override void Free() => Native.cv_commit_free(handle); }
+    internal sealed class CommitHandle : NativeHandle
+    {
+        public CommitHandle() { }
+        public CommitHandle(IntPtr owned) { SetHandle(owned); }
+        protected override void Free() => Native.cv_commit_free(handle);
+    }
+
     internal sealed class PrefetchHandle : NativeHandle { protected override void Free() => Native.cv_prefetch_free(handle); }
     internal sealed class RecordHandle : NativeHandle { protected override void Free() => Native.cv_record_free(handle); }
     internal sealed class BufferHandle : NativeHandle { protected override void Free() => Native.cv_buffer_free(handle); }

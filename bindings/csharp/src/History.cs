@@ -142,7 +142,7 @@ namespace ChunkVault
         public ulong Purge(HistoryFilter filter, bool dryRun = false, Job job = null)
         {
             ulong commits;
-            using (var native = HistoryFilter.Open(filter)) Check(Native.cv_purge(handle, native, Flag(dryRun), Job.HandleOf(job), out commits));
+            using (var native = HistoryFilter.Open(filter)) CheckCommitting(Native.cv_purge(handle, native, Flag(dryRun), Job.HandleOf(job), out commits));
             return commits;
         }
 
@@ -150,7 +150,7 @@ namespace ChunkVault
         public ulong PurgeDeleteMarkers(long before, bool dryRun = false, Job job = null)
         {
             ulong markers;
-            Check(Native.cv_purge_delete_markers(handle, before, Flag(dryRun), Job.HandleOf(job), out markers));
+            CheckCommitting(Native.cv_purge_delete_markers(handle, before, Flag(dryRun), Job.HandleOf(job), out markers));
             return markers;
         }
     }

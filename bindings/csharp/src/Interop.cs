@@ -1,6 +1,5 @@
 using System;
 using System.Collections.Generic;
-using System.Runtime.ExceptionServices;
 using System.Runtime.InteropServices;
 using System.Text;
 
@@ -47,7 +46,6 @@ namespace ChunkVault
         public static readonly Encoding Utf8 = new UTF8Encoding(false, true);
         public static readonly Native.Visitor Visit = OnVisit;
         public static readonly Native.OverrideVisitor VisitOverride = OnOverride;
-        public static readonly Native.Work Work = OnWork;
 
         public static byte Flag(bool value) => value ? (byte)1 : (byte)0;
 
@@ -87,6 +85,14 @@ namespace ChunkVault
             if (status != Status.Ok) throw Failure(status);
         }
 
+        /// <summary>As Check, for a call that may have committed.</summary>
+        public static void CheckCommitting(Status status)
+        {
+            var failure = Failure(status);
+            ProgramEnd.SaveIfBegun();
+            if (failure != null) throw failure;
+        }
+
         public static byte[] Take(BufferHandle buffer)
         {
             using (buffer) return Native.cv_buffer_bytes(buffer).ToArray();
@@ -101,20 +107,29 @@ namespace ChunkVault
         sealed class Callback
         {
             public Func<IntPtr, Position, bool> Run;
-            public ExceptionDispatchInfo Thrown;
+            public readonly Shelter Shelter = new Shelter();
         }
 
         public static Status WithCallback(Func<IntPtr, Position, bool> run, Func<IntPtr, Status> call)
         {
             var callback = new Callback { Run = run };
-            var user = GCHandle.Alloc(callback);
-            try
+            return Sheltered(callback.Shelter, callback, call);
+        }
+
+        /// <summary>Makes a call whose callbacks get the target as their user pointer.</summary>
+        public static Status Sheltered(Shelter shelter, object target, Func<IntPtr, Status> call)
+        {
+            Status status;
+            shelter.Enter();
+            try { }
+            finally
             {
-                var status = call(GCHandle.ToIntPtr(user));
-                callback.Thrown?.Throw();
-                return status;
+                var user = GCHandle.Alloc(target);
+                try { status = call(GCHandle.ToIntPtr(user)); }
+                finally { user.Free(); shelter.Retire(); }
             }
-            finally { user.Free(); }
+            shelter.Leave();
+            return status;
         }
 
         public static List<T> Collect<T>(Func<IntPtr, T> copy, int limit, Func<IntPtr, Status> call)
@@ -141,7 +156,7 @@ namespace ChunkVault
         {
             var callback = (Callback)GCHandle.FromIntPtr(user).Target;
             try { return callback.Run(item, position); }
-            catch (Exception thrown) { callback.Thrown = ExceptionDispatchInfo.Capture(thrown); return false; }
+            catch (Exception thrown) { callback.Shelter.Keep(thrown); return false; }
         }
 
         [MonoPInvokeCallback(typeof(Native.Visitor))]
@@ -149,8 +164,5 @@ namespace ChunkVault
 
         [MonoPInvokeCallback(typeof(Native.OverrideVisitor))]
         static byte OnOverride(IntPtr user, short x, short y, short z, IntPtr voxel) => Flag(Run(user, voxel, new Position(x, y, z)));
-
-        [MonoPInvokeCallback(typeof(Native.Work))]
-        static Status OnWork(IntPtr user, IntPtr tx) => Run(user, tx, default(Position)) ? Status.Ok : Status.Aborted;
     }
 }

@@ -1,5 +1,4 @@
 using System;
-using System.Runtime.ExceptionServices;
 using System.Runtime.InteropServices;
 using static ChunkVault.Interop;
 
@@ -100,15 +99,14 @@ namespace ChunkVault
     {
         public static readonly Native.Step Enter = OnStep;
         public Func<Transaction, Brush, ulong> Step;
-        public ExceptionDispatchInfo Thrown;
+        public readonly Shelter Shelter = new Shelter();
 
         [MonoPInvokeCallback(typeof(Native.Step))]
         static Status OnStep(IntPtr user, IntPtr lent, IntPtr part, IntPtr changed)
         {
             var call = (StepCall)GCHandle.FromIntPtr(user).Target;
-            try { Transaction.Run(lent, tx => Marshal.WriteInt64(changed, (long)call.Step(tx, Marshal.PtrToStructure<Brush>(part)))); }
-            catch (Exception thrown) { call.Thrown = ExceptionDispatchInfo.Capture(thrown); return Status.Aborted; }
-            return Status.Ok;
+            return new Transaction().Run(lent, call.Shelter, call.Step,
+                (tx, step) => Marshal.WriteInt64(changed, (long)step(tx, Marshal.PtrToStructure<Brush>(part))));
         }
     }
 
@@ -123,17 +121,10 @@ namespace ChunkVault
             using (var pins = new Pins())
             {
                 var native = pins.Of(intent);
-                PaintedHandle painted;
+                PaintedHandle painted = null;
                 var call = new StepCall { Step = NotNull(step, nameof(step)) };
-                var user = GCHandle.Alloc(call);
-                try
-                {
-                    var status = Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job),
-                        StepCall.Enter, GCHandle.ToIntPtr(user), out painted);
-                    call.Thrown?.Throw();
-                    Check(status);
-                }
-                finally { user.Free(); }
+                CheckCommitting(Sheltered(call.Shelter, call, user =>
+                    Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job), StepCall.Enter, user, out painted)));
                 return new Painted(painted);
             }
         }
@@ -150,7 +141,7 @@ namespace ChunkVault
                     MirroredAlong = copy.MirroredAlong.GetValueOrDefault(), IsMirrored = Flag(copy.MirroredAlong.HasValue),
                 };
                 PaintedHandle painted;
-                Check(Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),
+                CheckCommitting(Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),
                     ref plan, ref native, Flag(dryRun), Job.HandleOf(job), out painted));
                 return new Painted(painted);
             }
@@ -163,7 +154,7 @@ namespace ChunkVault
             Pruned pruned;
             Check(Native.cv_prune_plan(Of(scope), out native));
             NotNull(plan, nameof(plan)).CopyTo(ref native);
-            Check(Native.cv_prune(handle, Of(scope), ref native, Flag(dryRun), Job.HandleOf(job), out pruned));
+            CheckCommitting(Native.cv_prune(handle, Of(scope), ref native, Flag(dryRun), Job.HandleOf(job), out pruned));
             return pruned;
         }
     }

@@ -31,7 +31,6 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_parse_container_id(byte[] text, out ulong id);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_locate(StoreHandle store, ulong id, out ScopeHandle scope, out Coord at);
 
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_open(byte[] path, OpenMode mode, UIntPtr memoryBytes, out StoreHandle store);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_open_in_memory(out StoreHandle store);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_close(StoreHandle store);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_store_free(IntPtr store);
@@ -51,17 +50,13 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk(StoreHandle store, ScopeHandle scope, Coord at, out ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_try_chunk(StoreHandle store, ScopeHandle scope, Coord at, out byte isLoaded, out ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunks_near(StoreHandle store, ScopeHandle scope, Coord centre, uint radius, Visitor visit, IntPtr user);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunks_in_box(StoreHandle store, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_state(StoreHandle store, ScopeHandle scope, Coord at, out BufferHandle state);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_lod(StoreHandle store, ScopeHandle scope, Coord at, uint level, out byte isStale, out BufferHandle data);
-        [DllImport(Library, CallingConvention = C)] internal static extern IntPtr cv_chunk_page(ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_head(ChunkHandle chunk, out Head head);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_voxel(ChunkHandle chunk, short x, short y, short z, out byte isPresent, out NativeVoxel voxel);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_overrides(ChunkHandle chunk, OverrideVisitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern ChunkHandle cv_chunk_keep(IntPtr chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_chunk_free(IntPtr chunk);
 
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write(StoreHandle store, ref NativeIntent intent, byte wait, Work work, IntPtr user, out CommitHandle commit);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_chunk(IntPtr tx, ScopeHandle scope, Coord at, out ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_require(IntPtr tx, ScopeHandle scope, Coord at, ulong revision);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_put_page(IntPtr tx, ScopeHandle scope, Coord at, Bytes page);
@@ -70,12 +65,12 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_chunk_state(IntPtr tx, ScopeHandle scope, Coord at, Bytes state);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_lod(IntPtr tx, ScopeHandle scope, Coord at, uint level, ulong builtFrom, Bytes data);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_chunk(IntPtr tx, ScopeHandle scope, Coord at);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_name_type(IntPtr tx, ScopeHandle scope, ushort voxelType, byte[] name);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_pin_history(IntPtr tx, byte[] name, ulong revision);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_host_grid(IntPtr tx, ScopeHandle host, byte[] key);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_sealed(IntPtr tx, ScopeHandle scope, byte isSealed);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fork(IntPtr tx, ScopeHandle template, byte[] key, out ScopeHandle instance);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope(IntPtr tx, ScopeHandle scope);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write(StoreHandle store, ref NativeIntent intent, byte wait, Work work, IntPtr user, out IntPtr commit);
 
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_commit_revision(CommitHandle commit);
         [DllImport(Library, CallingConvention = C)] internal static extern byte cv_commit_changed(CommitHandle commit);
@@ -102,7 +97,6 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_record(IntPtr tx, byte[] key, uint epoch, byte withCargo);
 
         // For a commit that has no object of its own.
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write(StoreHandle store, ref NativeIntent intent, byte wait, Work work, IntPtr user, out IntPtr commit);
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_commit_revision(IntPtr commit);
         [DllImport(Library, CallingConvention = C)] internal static extern byte cv_commit_changed(IntPtr commit);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_commit_wait_durable(IntPtr commit, ulong timeoutMs);
@@ -193,6 +187,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_chunk(SnapshotHandle snapshot, ScopeHandle scope, Coord at, out ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_chunks_in_box(SnapshotHandle snapshot, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_chunk_state(SnapshotHandle snapshot, ScopeHandle scope, Coord at, out BufferHandle state);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_lod(SnapshotHandle snapshot, ScopeHandle scope, Coord at, uint level, out byte isStale, out BufferHandle data);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_record(SnapshotHandle snapshot, byte[] key, out RecordHandle record);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_in_box(SnapshotHandle snapshot, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records(SnapshotHandle snapshot, ScopeHandle scope, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
@@ -205,8 +200,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_read_box(IntPtr tx, FieldHandle field, ref VoxelBox voxels, ref byte values, UIntPtr bytes, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fill(IntPtr tx, FieldHandle field, ref Brush brush, uint value, out ulong changed);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_replace(IntPtr tx, FieldHandle field, ref Brush brush, ref byte from, UIntPtr bytes, uint to, out ulong changed);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_write_box(IntPtr tx, FieldHandle field, ref Brush brush, ref byte values, UIntPtr bytes, byte hasLeave, uint leave, out ulong changed);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_write_box_masked(IntPtr tx, FieldHandle field, ref Brush brush, ref byte values, UIntPtr bytes, ref byte mask, UIntPtr maskBytes, out ulong changed);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_write_box(IntPtr tx, FieldHandle field, ref Brush brush, ref byte values, UIntPtr bytes, LeaveKind leaveKind, ref byte leave, UIntPtr leaveBytes, out ulong changed);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_declare_channel(IntPtr tx, ScopeHandle scope, byte[] name, byte bits, byte isDerived, uint defaultValue, out FieldHandle channel);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_channel(SnapshotHandle snapshot, ScopeHandle scope, byte[] name, byte bits, out FieldHandle channel);
@@ -228,7 +222,7 @@ namespace ChunkVault
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_types(ChunkHandle chunk, out PageTypes types);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_resolved_types(ChunkHandle chunk, ref byte types, UIntPtr bytes);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_put_types(IntPtr tx, ScopeHandle scope, Coord at, ref byte types, UIntPtr bytes);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_resolved_types(ChunkHandle chunk, [Out] ushort[] types, UIntPtr bytes);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fold(IntPtr tx, ScopeHandle scope, Coord at, out ulong moved);
         [DllImport(Library, CallingConvention = C)] internal static extern ChunkUpdateHandle cv_chunk_update_new();
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_update_types(ChunkUpdateHandle update, ref byte types, UIntPtr bytes, byte keepOverrides);

@@ -7,6 +7,8 @@ using System.Runtime.InteropServices;
 
 namespace ChunkVault
 {
+    internal enum LeaveKind : byte { Nothing, Value, Masked }
+
     [StructLayout(LayoutKind.Sequential)]
     internal struct Bytes
     {

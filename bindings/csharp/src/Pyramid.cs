@@ -21,7 +21,7 @@ namespace ChunkVault
     public sealed partial class Store
     {
         /// <summary>Gives a scope coarser copies of its types, which the store then keeps up. With 0 levels it removes them.</summary>
-        public void BuildPyramid(Scope scope, byte levels, Job job = null) => Check(Native.cv_build_pyramid(handle, Of(scope), levels, Job.HandleOf(job)));
+        public void BuildPyramid(Scope scope, byte levels, Job job = null) => CheckCommitting(Native.cv_build_pyramid(handle, Of(scope), levels, Job.HandleOf(job)));
     }
 
     public sealed partial class Snapshot

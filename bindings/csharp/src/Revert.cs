@@ -65,7 +65,7 @@ namespace ChunkVault
             {
                 var native = pins.Of(intent);
                 ReversalHandle reversal;
-                Check(Native.cv_revert_rollback(handle, matching, (uint)flags, ref native, Job.HandleOf(job), out reversal));
+                CheckCommitting(Native.cv_revert_rollback(handle, matching, (uint)flags, ref native, Job.HandleOf(job), out reversal));
                 return new Reversal(reversal);
             }
         }
@@ -77,7 +77,7 @@ namespace ChunkVault
             {
                 var native = pins.Of(intent);
                 ReversalHandle reversal;
-                Check(Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal));
+                CheckCommitting(Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal));
                 return new Reversal(reversal);
             }
         }

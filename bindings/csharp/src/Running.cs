@@ -8,7 +8,6 @@ namespace ChunkVault
     /// <summary>How to open a store. What is null keeps its default. chunkvault.h describes each.</summary>
     public sealed class StoreOptions
     {
-        public OpenMode Mode;
         public ulong? MemoryBudget;
         public TimeSpan? SaveInterval;
         public uint? WorkerThreads, FoldAbove;
@@ -53,25 +52,18 @@ namespace ChunkVault
         public static void SetLevel(StoreLogLevel level) => Check(Native.cv_set_log_level((byte)level));
 
         /// <summary>Passes on the lines that are waiting, oldest first, on this thread.</summary>
-        public static void Take(Action<StoreLogLevel, string> take) => Check(WithCallback(
-            (lent, _) => { var line = Marshal.PtrToStructure<NativeLogLine>(lent); take(line.Level, line.Text.ToText()); return true; },
-            user => Native.cv_take_log(Visit, user)));
+        public static void Take(Action<StoreLogLevel, string> take)
+        {
+            NotNull(take, nameof(take));
+            var lines = Collect(
+                (NativeLogLine line) => new KeyValuePair<StoreLogLevel, string>(line.Level, line.Text.ToText()),
+                user => Native.cv_take_log(Visit, user));
+            foreach (var line in lines) take(line.Key, line.Value);
+        }
     }
 
     public sealed partial class Store
     {
-        /// <summary>The job watches the check of the file.</summary>
-        public static Store OpenWith(string path, StoreOptions options, Job job = null)
-        {
-            using (var native = Native.cv_options_new())
-            {
-                StoreHandle store;
-                NotNull(options, nameof(options)).CopyTo(native);
-                Check(Native.cv_open_with(Text(path), (uint)options.Mode, native, Job.HandleOf(job), out store));
-                return new Store(store);
-            }
-        }
-
         public Counters Counters
         {
             get { Counters counters; Check(Native.cv_counters(handle, out counters)); return counters; }

@@ -38,6 +38,15 @@ namespace ChunkVault
             return Take(state);
         }
 
+        public byte[] ReadLod(Scope scope, Coord at, uint level, out bool isStale)
+        {
+            byte stale;
+            BufferHandle data;
+            Check(Native.cv_snapshot_lod(Handle, Of(scope), at, level, out stale, out data));
+            isStale = stale != 0;
+            return Take(data);
+        }
+
         public Record ReadRecord(string key)
         {
             RecordHandle record;

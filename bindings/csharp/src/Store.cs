@@ -9,15 +9,21 @@ namespace ChunkVault
     public sealed partial class Store : IDisposable
     {
         readonly StoreHandle handle;
+        volatile bool isClosed;
 
         Store(StoreHandle handle) { this.handle = handle; }
 
-        /// <summary>Opens a store. A budget of 0 is the default, 256 MiB.</summary>
-        public static Store Open(string path, OpenMode mode = OpenMode.Write, ulong memoryBytes = 0)
+        /// <summary>Opens a store. The job watches the check of the file.</summary>
+        public static Store Open(string path, OpenMode mode = OpenMode.Write, StoreOptions options = null, Job job = null)
         {
-            StoreHandle store;
-            Check(Native.cv_open(Text(path), mode, (UIntPtr)memoryBytes, out store));
-            return new Store(store);
+            using (var native = Native.cv_options_new())
+            {
+                StoreHandle store;
+                options?.CopyTo(native);
+                Check(Native.cv_open_with(Text(path), (uint)mode, native, Job.HandleOf(job), out store));
+                if (mode == OpenMode.Write) ProgramEnd.Watch(store);
+                return new Store(store);
+            }
         }
 
         /// <summary>Makes a store that lives in memory alone, for tests.</summary>
@@ -28,16 +34,22 @@ namespace ChunkVault
             return new Store(store);
         }
 
-        /// <summary>Saves what is pending, stops the store's threads and lets go of the file.</summary>
-        public void Close() => Check(Native.cv_close(handle));
+        /// <summary>Saves what is pending, stops the store's threads and lets go of the file. Throws if commits are lost.</summary>
+        public void Close()
+        {
+            var status = Native.cv_close(handle);
+            // Inside a transaction it is refused, and the store stays open.
+            if (status != Status.InvalidInput) isClosed = true;
+            Check(status);
+        }
 
-        /// <summary>Closes the store too, but cannot report a failure to save.</summary>
+        /// <summary>As Close, unless that was called already, and frees the store.</summary>
         public void Dispose()
         {
             // The handle is freed only once no other thread's call uses it, and the file must be free now.
-            try { Native.cv_close(handle); }
+            try { if (!isClosed) Close(); }
             catch (ObjectDisposedException) { }
-            handle.Dispose();
+            finally { if (isClosed) handle.Dispose(); }
         }
 
         /// <summary>Waits until every commit so far is in the store's file. For one commit, WaitDurable is quicker.</summary>
@@ -58,7 +70,7 @@ namespace ChunkVault
         public Scope Scope(string key)
         {
             ScopeHandle scope;
-            Check(Native.cv_scope(handle, Text(key), out scope));
+            CheckCommitting(Native.cv_scope(handle, Text(key), out scope));
             return new Scope(scope);
         }
 
@@ -106,23 +118,11 @@ namespace ChunkVault
         public List<Chunk> ChunksNear(Scope scope, Coord centre, uint radius, int limit = int.MaxValue) =>
             Collect(Chunk.Keep, limit, user => Native.cv_chunks_near(handle, Of(scope), centre, radius, Visit, user));
 
-        public List<Chunk> ChunksInBox(Scope scope, Coord corner, Coord opposite) =>
-            Collect(Chunk.Keep, int.MaxValue, user => Native.cv_chunks_in_box(handle, Of(scope), corner, opposite, Visit, user));
-
         public byte[] ReadChunkState(Scope scope, Coord at)
         {
             BufferHandle state;
             Check(Native.cv_chunk_state(handle, Of(scope), at, out state));
             return Take(state);
-        }
-
-        public byte[] ReadLod(Scope scope, Coord at, uint level, out bool isStale)
-        {
-            byte stale;
-            BufferHandle data;
-            Check(Native.cv_chunk_lod(handle, Of(scope), at, level, out stale, out data));
-            isStale = stale != 0;
-            return Take(data);
         }
 
         /// <summary>Starts to load a box of chunks, so that TryReadChunk can answer for them.</summary>
@@ -149,23 +149,6 @@ namespace ChunkVault
         public List<Record> CargoOf(string carrierKey) =>
             Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(""), null, Text(carrierKey), Visit, user));
 
-        /// <summary>
-        /// Runs a transaction. An exception undoes it and is thrown on. The commit is visible when this
-        /// returns, and is saved in the background. Without wait, it throws Busy rather than wait.
-        /// </summary>
-        public Commit Write(Action<Transaction> work, Intent intent = default(Intent), bool wait = true)
-        {
-            using (var pins = new Pins())
-            {
-                var native = pins.Of(intent);
-                CommitHandle commit = null;
-                Check(WithCallback(
-                    (tx, _) => Transaction.Run(tx, work),
-                    user => Native.cv_write(handle, ref native, Flag(wait), Work, user, out commit)));
-                return new Commit(commit);
-            }
-        }
-
         /// <summary>Puts back all that some commits changed, or throws Conflict. Null if nothing changed.</summary>
         public Commit Undo(ulong[] revisions, Intent intent = default(Intent))
         {
@@ -173,7 +156,7 @@ namespace ChunkVault
             {
                 var native = pins.Of(intent);
                 CommitHandle commit;
-                Check(Native.cv_undo(handle, revisions, (UIntPtr)revisions.Length, ref native, out commit));
+                CheckCommitting(Native.cv_undo(handle, revisions, (UIntPtr)revisions.Length, ref native, out commit));
                 return commit.IsInvalid ? null : new Commit(commit);
             }
         }

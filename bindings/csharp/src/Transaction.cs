@@ -1,4 +1,5 @@
 using System;
+using System.Runtime.InteropServices;
 using System.Threading;
 using static ChunkVault.Interop;
 
@@ -10,20 +11,37 @@ namespace ChunkVault
     /// </summary>
     public sealed partial class Transaction
     {
-        internal IntPtr Lent;
         readonly Thread owner = Thread.CurrentThread;
+        IntPtr lent;
+        Shelter shelter;
 
         internal Transaction() { }
 
-        IntPtr Tx => Lent != IntPtr.Zero && Thread.CurrentThread == owner
-            ? Lent
-            : throw new InvalidOperationException("a transaction can be used only within its Write, on that thread");
-
-        internal static bool Run(IntPtr lent, Action<Transaction> work)
+        IntPtr Tx
         {
-            var tx = new Transaction { Lent = lent };
-            try { work(tx); return true; }
-            finally { tx.Lent = IntPtr.Zero; }
+            get
+            {
+                if (lent == IntPtr.Zero || Thread.CurrentThread != owner)
+                    throw new InvalidOperationException("a transaction can be used only within its Write, on that thread");
+                shelter.GiveUpIfAborted();
+                return lent;
+            }
+        }
+
+        /// <summary>Runs the host's work on a native transaction. It never throws: the shelter keeps that for later.</summary>
+        internal Status Run<TState>(IntPtr native, Shelter around, TState state, Action<Transaction, TState> work)
+        {
+            lent = native;
+            shelter = around;
+            try
+            {
+                around.BeginHostCode();
+                work(this, state);
+                around.GiveUpIfAborted();
+                return Status.Ok;
+            }
+            catch (Exception thrown) { around.Keep(thrown); return Status.Aborted; }
+            finally { around.EndHostCode(); lent = IntPtr.Zero; }
         }
 
         /// <summary>The revision that the commit will have, if it changes anything.</summary>
@@ -47,10 +65,24 @@ namespace ChunkVault
         /// <summary>Throws Conflict unless the chunk is at this revision. 0 demands that it is absent.</summary>
         public void Require(Scope scope, Coord at, ulong revision) => Check(Native.cv_tx_require(Tx, Of(scope), at, revision));
 
-        /// <summary>Replaces a chunk's page with these 4,096 bytes, and removes its overrides.</summary>
-        public void PutPage(Scope scope, Coord at, byte[] page)
+        /// <summary>Replaces a chunk's page with 4,096 types that each fit a byte, and removes its overrides.</summary>
+        public void PutTypes(Scope scope, Coord at, byte[] types)
         {
-            using (var pins = new Pins()) Check(Native.cv_tx_put_page(Tx, Of(scope), at, pins.Of(page)));
+            PutPage(scope, at, NotNull(types, nameof(types)), types.Length, sizeof(byte));
+        }
+
+        void PutPage(Scope scope, Coord at, Array types, int count, int width)
+        {
+            // The library tells the width by the size, so the wrong count must never reach it as another width's right one.
+            var size = count == Chunk.PageBytes ? count * width : 0;
+            var pin = GCHandle.Alloc(types, GCHandleType.Pinned);
+            try
+            {
+                var status = Native.cv_tx_put_page(Tx, Of(scope), at, new Bytes { Data = pin.AddrOfPinnedObject(), Length = (UIntPtr)size });
+                if (size == 0) throw new ChunkVaultException(status, $"`types` has {count} values, and a page has 4,096");
+                Check(status);
+            }
+            finally { pin.Free(); }
         }
 
         /// <summary>Sets the override at a world voxel coordinate.</summary>
@@ -102,8 +134,6 @@ namespace ChunkVault
         }
 
         public void DeleteChunk(Scope scope, Coord at) => Check(Native.cv_tx_delete_chunk(Tx, Of(scope), at));
-
-        public void NameType(Scope scope, ushort voxelType, string name) => Check(Native.cv_tx_name_type(Tx, Of(scope), voxelType, Text(name)));
 
         /// <summary>Keeps the commits from a revision on from retention, for an undo stack. 0 removes the pin.</summary>
         public void PinHistory(string name, ulong revision) => Check(Native.cv_tx_pin_history(Tx, Text(name), revision));

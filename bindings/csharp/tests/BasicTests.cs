@@ -4,7 +4,7 @@ using System.Linq;
 using ChunkVault;
 using static Check;
 
-/// <summary>These use only what the first release had.</summary>
+/// <summary>Chunks, records and ids, through a file and back.</summary>
 static class BasicTests
 {
     /// <summary>The vectors are lines of fields with tabs between.</summary>
@@ -52,10 +52,10 @@ static class BasicTests
             Scope dungeon = null;
             store.Write(tx =>
             {
-                tx.PutPage(template, Spawn, Enumerable.Repeat((byte)1, Chunk.PageBytes).ToArray());
+                tx.PutTypes(template, Spawn, Enumerable.Repeat((byte)1, Chunk.PageBytes).ToArray());
                 tx.SetChunkState(template, Spawn, new byte[0]);
                 tx.SetVoxel(template, 32, 32, 32, new Voxel(2));
-                tx.NameType(template, 1, "stone");
+                tx.SetType(template, 1, new TypeInfo { Name = "stone" });
                 tx.HostGrid(template, "raft");
                 tx.SetSealed(template, true);
                 dungeon = tx.Fork(template, "dungeon/7");
@@ -107,14 +107,15 @@ static class BasicTests
 
             chunk = store.ChunksNear(dungeon, Spawn, 8).Single();
             var page = new byte[Chunk.PageBytes];
-            Expect(chunk.CopyPage(page) && page.All(voxel => voxel == 1) && chunk.Voxel(new Position(-1, 0, 0)) == null);
+            System.Runtime.InteropServices.Marshal.Copy(chunk.Types.Bytes, page, 0, page.Length);
+            Expect(page.All(voxel => voxel == 1) && chunk.Voxel(new Position(-1, 0, 0)) == null);
             Expect(Text(chunk.Voxel(new Position(3, 4, -5)).Value.State) == "gold" && chunk.Overrides().Single().Key.Z == -5);
             Expect(chunk.Head.Owner == 7 && chunk.Head.HasState && chunk.Head.LodCount == 1 && chunk.Head.Origin == Origin.Edited);
             Expect(store.ReadChunkState(dungeon, at).Length == 0 && store.ReadChunkState(dungeon, Far) == null);
-            Expect(Text(store.ReadLod(dungeon, at, 2, out isStale)) == "coarse" && isStale);
-            Expect(store.ChunksInBox(store.Scope("dungeon"), Spawn, Far).Count == 2);
+            Expect(Text(store.Snapshot().ReadLod(dungeon, at, 2, out isStale)) == "coarse" && isStale);
+            Expect(store.Snapshot().ChunksInBox(store.Scope("dungeon"), Spawn, Far).Count == 2);
 
-            var player = store.RecordsInBox(dungeon, Spawn, Far).Single();
+            var player = store.Snapshot().RecordsInBox(dungeon, Spawn, Far).Single();
             Expect(player.Name == "Zoë" && player.Version == 2 && player.Owned && player.Pose.VelocityZ == 1.5f && player.Pose.RotationW == 1);
             Expect(Text(player.Elements("inventory").Single().Data) == "sword" && store.CargoOf("player:7").Single().Key == "pack");
             Expect(store.RecordsIn("dungeon/7", player.ContainerId).Count == 1);
@@ -132,7 +133,7 @@ static class BasicTests
         Thrown<DivideByZeroException>(() => store.Write(tx => { escaped = tx; tx.SetVoxel(world, 0, 0, 0, new Voxel(1)); throw new DivideByZeroException(); }));
         Expect(store.ReadChunk(world, Spawn) == null);
         Thrown<InvalidOperationException>(() => escaped.DeleteChunk(world, Spawn));
-        Expect(Refusal(() => store.Write(tx => tx.PutPage(world, Spawn, new byte[5]))) == Status.InvalidInput);
+        Expect(Refusal(() => store.Write(tx => tx.PutTypes(world, Spawn, new byte[5]))) == Status.InvalidInput);
         Expect(Refusal(() => store.Write(tx => tx.Require(world, Spawn, 9))) == Status.Conflict);
         Expect(Refusal(() => store.Scope(null)) == Status.InvalidInput && Refusal(() => store.Scope("a\0b")) == Status.InvalidInput);
         store.Dispose();

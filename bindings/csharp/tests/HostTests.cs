@@ -12,24 +12,25 @@ using static Check;
 /// <summary>Living in someone else's process.</summary>
 static class HostTests
 {
+    static readonly StoreOptions Unhurried = new StoreOptions { SaveInterval = TimeSpan.FromHours(1) };
     static Store undisposed;
 
     public static void OptionsAndTheLog(string path)
     {
-        Expect(Refusal(() => Store.OpenWith(path, new StoreOptions { Create = false })) == Status.NotFound);
+        Expect(Refusal(() => Store.Open(path, options: new StoreOptions { Create = false })) == Status.NotFound);
         StoreLog.SetLevel(StoreLogLevel.Info);
         var options = new StoreOptions { Exclusive = true, FoldAbove = 1, AllowFlags = new[] { "wide-pages" }, HostFlags = new[] { "v2" } };
-        using (var store = Store.OpenWith(path, options))
+        using (var store = Store.Open(path, options: options))
         {
             var world = store.Scope("");
-            store.Write(tx => { tx.PutPage(world, Spawn, new byte[4096]); tx.SetHostFlag("v2", true); });
+            store.Write(tx => { tx.PutTypes(world, Spawn, new byte[4096]); tx.SetHostFlag("v2", true); });
             store.Write(tx => { tx.SetVoxel(world, 0, 0, 0, new Voxel(700)); tx.SetVoxel(world, 1, 0, 0, new Voxel(700)); }).WaitDurable();
             Expect(store.ReadChunk(world, Spawn).Head.OverrideCount == 0 && store.Counters.DurableRevision == 2 && store.BackgroundFailure == null);
             Expect(Refusal(() => store.Write(tx => tx.DeclareChannel<byte>(world, "light", ChannelKind.Derived))) == Status.FlagNotAllowed);
             Expect(Refusal(() => Store.Open(path, OpenMode.ReadOnly)) == Status.InUse);
         }
         Expect(Refusal(() => Store.Open(path)) == Status.TooNew);
-        using (var reader = Store.OpenWith(path, new StoreOptions { Mode = OpenMode.ReadOnly, PassHostFlags = true })) reader.Refresh();
+        using (var reader = Store.Open(path, OpenMode.ReadOnly, new StoreOptions { PassHostFlags = true })) reader.Refresh();
         var lines = new List<string>();
         StoreLog.Take((level, line) => lines.Add(line));
         StoreLog.SetLevel(StoreLogLevel.Off);
@@ -38,7 +39,7 @@ static class HostTests
 
     public static void DisposingFreesTheFileDuringAWrite(string path)
     {
-        var store = Store.OpenWith(path, new StoreOptions { SaveInterval = TimeSpan.FromHours(1) });
+        var store = Store.Open(path, options: Unhurried);
         Expect(store.Write(tx => tx.PinHistory("first", 1)).WaitDurable(Timeout.InfiniteTimeSpan));
         var commit = store.Write(tx => tx.PinHistory("second", 1));
         var durable = commit.WhenDurable();
@@ -53,6 +54,45 @@ static class HostTests
         ((IAsyncResult)writing).AsyncWaitHandle.WaitOne();
         Coord at;
         Expect(!Ids.TryParsePartId("c/1/2/\ud800", out at));
+    }
+
+    public static void AskingHurriesNoSave(string path)
+    {
+        using (var store = Store.Open(path, options: Unhurried))
+        {
+            store.Write(tx => tx.PinHistory("first", 1)).WaitDurable();
+            var commit = store.Write(tx => tx.PinHistory("second", 1));
+            var durable = commit.WhenDurable();
+            for (var round = 0; round < 30; round++, Thread.Sleep(10)) Expect(!commit.IsDurable && !durable.IsCompleted);
+            commit.WaitDurable();
+            Expect(commit.IsDurable && durable.Wait(10000));
+        }
+    }
+
+    public static void DisposingTellsOfALoss(string path)
+    {
+        var store = Store.Open(path, options: Unhurried);
+        store.Write(tx => Expect(Refusal(store.Dispose) == Status.InvalidInput));
+        store.Write(tx => tx.PinHistory("lost", 1));
+        File.Delete(path);
+        Expect(Refusal(store.Dispose) == Status.Io);
+        store.Dispose();
+    }
+
+    /// <summary>The next run, with the same path, finds both voxels.</summary>
+    public static void EndWithUnsavedCommits(string path)
+    {
+        var store = undisposed = Store.Open(path, options: Unhurried);
+        var world = store.Scope("");
+        store.Write(tx => tx.PinHistory("first", 1)).WaitDurable();
+        store.Write(tx => tx.SetVoxel(world, 0, 0, 0, new Voxel(1)));
+        AppDomain.CurrentDomain.ProcessExit += (sender, arguments) => store.Write(tx => tx.SetVoxel(world, 1, 0, 0, new Voxel(2)));
+    }
+
+    public static void TheLastRunLostNothing(string path)
+    {
+        using (var store = Store.Open(path)) Expect(TypeAt(store, store.Scope(""), 0, 0, 0) == 1 && TypeAt(store, store.Scope(""), 1, 0, 0) == 2);
+        File.Delete(path);
     }
 
     /// <summary>The script that runs the tests fails them if the process, or on Mono the domain, then hangs.</summary>

@@ -14,9 +14,21 @@ static class VoxelTests
         var chunk = store.ReadChunk(world, Spawn);
         chunk.ResolvedTypes(types);
         Expect(types[0] == 40000 && types[1] == 0);
-        Expect((ushort)Marshal.ReadInt16(chunk.Types.Palette, 2 * Marshal.ReadByte(chunk.Types.Bytes, 1)) == 40000);
+        Expect((ushort)Marshal.ReadInt16(chunk.Types.Palette, 2 * Marshal.ReadByte(chunk.Types.Indices, 1)) == 40000);
+        Expect(chunk.Types.Bytes == IntPtr.Zero && chunk.Types.Low == IntPtr.Zero && chunk.Voxel(new Position(2, 0, 0)).Value.Type == 40000);
+        Expect(Complaint(() => store.Write(tx => tx.PutTypes(world, Far, new ushort[2048]))).Contains("2048 values"));
+        Expect(Complaint(() => store.Write(tx => tx.PutTypes(world, Far, new byte[8192]))).Contains("8192 values"));
         Expect(Complaint(() => chunk.ResolvedTypes(new ushort[5])).Contains("has 5 values"));
         store.Write(tx => Expect(tx.Fold(world, Spawn) == 1 && tx.Revision == 3));
+    }
+
+    public static void EveryTypeIsUnsigned(Store store, Scope world)
+    {
+        store.Write(tx => { tx.SetVoxel(world, 0, 0, 0, new Voxel(40000)); tx.SetType(world, 40000, new TypeInfo { Name = "high" }); });
+        string cursor = null;
+        var snapshot = store.Snapshot();
+        Expect(TypeAt(store, world, 0, 0, 0) == 40000 && snapshot.Palette(world)[40000].Name == "high");
+        Expect(snapshot.History(new HistoryFilter { Types = new ushort[] { 40000 } }, ref cursor).Single().After.Value.Type == 40000);
     }
 
     public static void BoxesAndBrushes(Store store, Scope world)
@@ -27,7 +39,7 @@ static class VoxelTests
         {
             Expect(tx.Fill(world, Cube(0, 15), (ushort)700) == 4096);
             Expect(tx.WriteBox<ushort>(world, Cube(0, 1), values, 0) == 7);
-            Expect(tx.WriteBoxMasked<ushort>(world, Cube(4, 5), values, values.Select(value => value > 1).ToArray()) == 2);
+            Expect(tx.WriteBox<ushort>(world, Cube(4, 5), values, values.Select(value => value > 1).ToArray()) == 2);
             Expect(tx.Replace<ushort>(world, Cube(0, 1), new ushort[] { 6, 7 }, 9) == 2);
             Expect(tx.Fill(world, Brush.Sphere(new Point(15, 8, 8), 1).Unpaged(Unpaged.Skip), (ushort)3) == 6);
             Expect(tx.Fill(world, Brush.Sphere(new Point(8, 8, 8), 1).Within(Cube(0, 8)), (ushort)3) == 4);

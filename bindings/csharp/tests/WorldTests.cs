@@ -10,7 +10,7 @@ static class WorldTests
         store.Write(tx =>
         {
             tx.SetType(island, 700, new TypeInfo { Name = "grès", Colour = 0xf1020304 });
-            tx.NameType(island, 1, "gone");
+            tx.SetType(island, 1, new TypeInfo { Name = "gone" });
             tx.SetType(island, 1, null);
             tx.SetSetting(island, "seed", Bytes("42"));
             tx.SetLayout(island, new Layout(64, 512, 64, isPlanar: true));

@@ -10,7 +10,7 @@ use super::fields::{CvField, narrowed, with_field};
 use super::shapes::{CvBrush, CvVoxelBox};
 use crate::arrays::{CvIn, CvOut};
 use crate::snapshot::CvSnapshot;
-use crate::status::{CvStatus, give, give_if_asked, guarded, required};
+use crate::status::{CvStatus, give, give_if_asked, guarded, invalid, required};
 use crate::store::CvStore;
 use crate::transaction::{CvTransaction, within};
 use crate::values::CvCoord;
@@ -166,8 +166,15 @@ pub extern "C" fn cv_tx_replace(
     })
 }
 
-/// As `cv_tx_fill`, with a value for each voxel of the box around the brush. With `has_leave`, the
-/// voxels for which the array has the value `leave` are left alone, such as the air around a tree.
+/// Every voxel under the brush is written. `leave` is not read.
+pub const CV_LEAVE_NOTHING: u8 = 0;
+/// `leave` is one value of the field's width, which is not written, such as the air around a tree.
+pub const CV_LEAVE_VALUE: u8 = 1;
+/// `leave` has a `bool` for each value, which is true for the voxels that stay.
+pub const CV_LEAVE_MASKED: u8 = 2;
+
+/// As `cv_tx_fill`, with a value for each voxel of the box around the brush. `leave_kind` is one of
+/// the `CV_LEAVE` values, and says which voxels are left alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_write_box(
     tx: Option<&mut CvTransaction<'_, '_>>,
@@ -175,38 +182,30 @@ pub extern "C" fn cv_tx_write_box(
     brush: Option<&CvBrush>,
     values: CvIn,
     bytes: usize,
-    has_leave: bool,
-    leave: u32,
+    leave_kind: u8,
+    leave: CvIn,
+    leave_bytes: usize,
     changed: Option<&mut MaybeUninit<u64>>,
 ) -> CvStatus {
     within(tx, |tx| {
         required!(field, brush);
+        let mask: Vec<bool>;
         let count = with_field!(field, |own| {
-            let leave = if has_leave { Leave::Value(narrowed(leave)?) } else { Leave::Nothing };
+            let leave = match leave_kind {
+                CV_LEAVE_NOTHING => Leave::Nothing,
+                CV_LEAVE_VALUE => match leave.get("leave", leave_bytes)? {
+                    &[value] => Leave::Value(value),
+                    _ => return Err(invalid("`leave` must be one value")),
+                },
+                CV_LEAVE_MASKED => {
+                    // Any byte but 0 is true to C, and only 1 is to Rust.
+                    let flags = leave.get::<u8>("leave", leave_bytes)?;
+                    mask = flags.iter().map(|&flag| flag != 0).collect();
+                    Leave::Masked(&mask)
+                }
+                other => return Err(invalid(format!("{other} is no `CV_LEAVE` value"))),
+            };
             tx.write_box(own, brush.get()?, values.get("values", bytes)?, leave)
-        })?;
-        give_if_asked(changed, count)
-    })
-}
-
-/// As `cv_tx_write_box`, but leaves alone the voxels for which `mask`, an array of `bool`, is true.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_write_box_masked(
-    tx: Option<&mut CvTransaction<'_, '_>>,
-    field: Option<&CvField>,
-    brush: Option<&CvBrush>,
-    values: CvIn,
-    bytes: usize,
-    mask: CvIn,
-    mask_bytes: usize,
-    changed: Option<&mut MaybeUninit<u64>>,
-) -> CvStatus {
-    within(tx, |tx| {
-        required!(field, brush);
-        let mask: Vec<_> =
-            mask.get::<u8>("mask", mask_bytes)?.iter().map(|&flag| flag != 0).collect();
-        let count = with_field!(field, |own| {
-            tx.write_box(own, brush.get()?, values.get("values", bytes)?, Leave::Masked(&mask))
         })?;
         give_if_asked(changed, count)
     })

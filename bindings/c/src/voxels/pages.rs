@@ -1,8 +1,8 @@
-//! Pages of 16-bit types, folding, and replacing several parts of a chunk at once.
+//! Pages of types, folding, and replacing several parts of a chunk at once.
 
 use std::mem::MaybeUninit;
 
-use chunkvault::{ChunkUpdate, Override, Page, Position, Types};
+use chunkvault::{ChunkUpdate, Override, PAGE_BYTES, Page, Position, Types};
 
 use super::fields::{CvField, with_channel};
 use crate::arrays::{CvIn, CvOut};
@@ -23,7 +23,7 @@ pub struct CvTypes {
     palette_length: usize,
 }
 
-/// Borrows a chunk's page, narrow or wide, for as long as the chunk is valid.
+/// Borrows a chunk's page without a copy, for as long as the chunk is valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_types(
     chunk: Option<&CvChunk>,
@@ -65,23 +65,32 @@ pub extern "C" fn cv_chunk_resolved_types(
     })
 }
 
-/// As `cv_tx_put_page`, with 4,096 `uint16_t`.
+/// Replaces a chunk's page, and removes its overrides. `page` has the 4,096 types at index
+/// x + 16y + 256z: 8,192 bytes of `uint16_t`, or 4,096 bytes where each type fits one.
 #[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_put_types(
+pub extern "C" fn cv_tx_put_page(
     tx: Option<&mut CvTransaction<'_, '_>>,
     scope: Option<&CvScope>,
     at: CvCoord,
-    types: CvIn,
-    bytes: usize,
+    page: CvBytes,
 ) -> CvStatus {
     within(tx, |tx| {
         required!(scope);
-        Ok(tx.put_page(&scope.0, at.into(), Page::from_types(types.page("types", bytes)?))?)
+        let bytes = page.get()?.unwrap_or_default();
+        let page = if let Ok(narrow) = <&[u8; PAGE_BYTES]>::try_from(bytes) {
+            Page::from(narrow)
+        } else if let Ok(wide) = bytemuck::try_pod_read_unaligned(bytes) {
+            Page::from_types(&wide)
+        } else {
+            let length = bytes.len();
+            return Err(invalid(format!("`page` has {length} bytes, not 4,096 or 8,192")));
+        };
+        Ok(tx.put_page(&scope.0, at.into(), page)?)
     })
 }
 
-/// As `cv_tx_put_types`, but only where there is no page yet, and keeps what reached in from next
-/// door. `is_put` may be null.
+/// Gives a chunk that is not generated yet its 4,096 `uint16_t`, and keeps what reached in from next
+/// door. `is_put` says whether it did, and may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_generate_page(
     tx: Option<&mut CvTransaction<'_, '_>>,
