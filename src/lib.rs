@@ -57,6 +57,8 @@ pub mod ids {
 pub mod importing {
     #[cfg(any(feature = "anvil", feature = "luanti"))]
     pub use crate::interchange::exported::Exported;
+    pub use crate::interchange::import_options::ImportOptions;
+    pub use crate::interchange::imported::Imported;
     pub use crate::interchange::replacing::Replaced;
 }
 

@@ -5,9 +5,10 @@
 mod generated;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use chunkvault::{Area, Job, Result, Store, anvil};
+use chunkvault::importing::ImportOptions;
+use chunkvault::{Area, Job, Result, Run, Store, anvil};
 
 /// The natural worlds. The others are showcases, or empty.
 pub const WORLDS: [&str; 6] = [
@@ -45,22 +46,11 @@ impl Terrain {
                 |index: i32| (0..).zip(generated::column([index / 48, 0, index % 48], 7)).collect();
             return Ok(Self { is_real: false, columns: (0..48 * 48).map(column).collect() });
         }
-        let mut columns: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut columns = Vec::new();
         for name in WORLDS {
-            let store = Store::in_memory()?;
-            anvil::import(&store, folder.join("anvil").join(name), "", 2, &Job::new())?;
-            for chunk in store.snapshot()?.chunks(&store.scope("")?, Area::ALL) {
-                let (chunk, mut types) = (chunk?, [0; 4096]);
-                chunk.resolved_types(&mut types);
-                let page = chunk.types().map(|_| types.map(|kind| u8::try_from(kind).unwrap_or(0)));
-                let chunk = chunk.at();
-                columns
-                    .entry((name, chunk[0], chunk[2]))
-                    .or_default()
-                    .extend(page.map(|page| (chunk[1], page)));
-            }
+            columns.extend(columns_of(&folder.join("anvil").join(name))?);
         }
-        Ok(Self { is_real: true, columns: columns.into_values().collect() })
+        Ok(Self { is_real: true, columns })
     }
 
     pub fn description(&self) -> &'static str {
@@ -70,4 +60,44 @@ impl Terrain {
             "generated terrain (CHUNKVAULT_WORLDS was not found)"
         }
     }
+}
+
+/// A world as a game with one byte a voxel would have it, which every engine can store. The 255
+/// commonest states get the bytes from 1 up, all else is 0, and a section of air has no page.
+fn columns_of(source: &Path) -> Result<Vec<Vec<(i32, Voxels)>>> {
+    let store = Store::in_memory()?;
+    anvil::import(&store, source, &ImportOptions::new().without_files(), Run::Apply, &Job::new())?;
+    let (snapshot, world) = (store.snapshot()?, store.scope("")?);
+    let mut solid = snapshot.palette(&world)?;
+    solid.retain(|_, info| !is_air(&info.name));
+
+    let (mut counts, mut types) = (vec![0_u64; 1 << 16], [0; 4096]);
+    for chunk in snapshot.chunks(&world, Area::ALL) {
+        chunk?.resolved_types(&mut types);
+        types.iter().for_each(|&kind| counts[usize::from(kind)] += 1);
+    }
+    let mut ranked =
+        Vec::from_iter(solid.iter().map(|(&kind, info)| (usize::from(kind), &info.name)));
+    ranked.sort_by_key(|&(kind, name)| (std::cmp::Reverse(counts[kind]), name));
+    let mut bytes = vec![None; 1 << 16];
+    for (rank, (kind, _)) in (1_u32..).zip(ranked) {
+        bytes[kind] = Some(u8::try_from(rank).unwrap_or(0));
+    }
+
+    let mut columns = BTreeMap::<_, Vec<_>>::new();
+    for chunk in snapshot.chunks(&world, Area::ALL) {
+        let chunk = chunk?;
+        chunk.resolved_types(&mut types);
+        let page = types.map(|kind| bytes[usize::from(kind)]);
+        if page.iter().any(Option::is_some) {
+            let [x, y, z] = chunk.at();
+            columns.entry([x, z]).or_default().push((y, page.map(Option::unwrap_or_default)));
+        }
+    }
+    Ok(columns.into_values().collect())
+}
+
+fn is_air(name: &str) -> bool {
+    ["minecraft:air", "minecraft:cave_air", "minecraft:void_air"].contains(&name)
+        || name.starts_with("0:")
 }

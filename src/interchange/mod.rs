@@ -8,6 +8,10 @@ mod block_names;
 mod colours;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) mod exported;
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
+pub(crate) mod import_options;
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
+pub(crate) mod imported;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 mod incoming;
 #[cfg(feature = "json")]

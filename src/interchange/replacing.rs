@@ -1,10 +1,11 @@
 //! What every import does about data that is there already: count it, and record it.
 
 use crate::error::{Error, Result};
+use crate::importing::ImportOptions;
 use crate::{Intent, Run, Store, Transaction};
 
 /// What an import changed or deleted of the data that was there before it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Replaced {
     /// Chunks.
@@ -13,8 +14,6 @@ pub struct Replaced {
     pub records: u64,
     /// Settings and palette entries.
     pub settings: u64,
-    /// The recorded commits. [Undoing](Store::undo) them together brings all of it back.
-    pub revisions: Vec<u64>,
 }
 
 impl Replaced {
@@ -28,7 +27,6 @@ impl Replaced {
         self.chunks += later.chunks;
         self.records += later.records;
         self.settings += later.settings;
-        self.revisions.extend(later.revisions);
     }
 }
 
@@ -53,18 +51,31 @@ pub(super) struct Commits<'a> {
     #[cfg_attr(not(any(feature = "anvil", feature = "luanti")), allow(dead_code))]
     empty_at: Option<u64>,
     pub replaced: Replaced,
+    /// Those of our commits that can be undone.
+    pub recorded: Vec<u64>,
 }
 
 impl<'a> Commits<'a> {
-    /// Only what replaces something is recorded, so that an import into empty land stays fast.
+    /// For whole chunks. Only what replaces something is recorded, so that an import into empty land
+    /// stays fast.
     #[cfg(any(feature = "anvil", feature = "json", feature = "luanti"))]
-    pub fn new(store: &'a Store, run: Run) -> Self {
+    pub fn of_chunks(store: &'a Store, options: &ImportOptions, run: Run) -> Self {
+        if let Some(intent) = &options.intent {
+            return Self::with_intent(store, run, intent);
+        }
         let replacing = Intent::imported().recorded(true).cause("import");
         Self { replacing, ..Self::with_intent(store, run, &Intent::imported()) }
     }
 
+    /// For a build that someone places. It is an edit, so that no prune takes it for terrain.
+    #[cfg(any(feature = "schematic", feature = "vox"))]
+    pub fn of_paste(store: &'a Store, options: &ImportOptions, run: Run, cause: &str) -> Self {
+        let edit = Intent::edit().cause(cause);
+        Self::with_intent(store, run, options.intent.as_ref().unwrap_or(&edit))
+    }
+
     /// Every commit has this intent, whatever it replaces.
-    pub fn with_intent(store: &'a Store, run: Run, intent: &Intent) -> Self {
+    fn with_intent(store: &'a Store, run: Run, intent: &Intent) -> Self {
         Self {
             store,
             run,
@@ -73,11 +84,12 @@ impl<'a> Commits<'a> {
             own_revisions: Vec::new(),
             empty_at: None,
             replaced: Replaced::default(),
+            recorded: Vec::new(),
         }
     }
 
     /// The commits that changed anything, ascending.
-    #[cfg(any(feature = "json", feature = "schematic", feature = "vox"))]
+    #[cfg(feature = "json")]
     pub fn own_revisions(&self) -> &[u64] {
         &self.own_revisions
     }
@@ -123,17 +135,18 @@ impl<'a> Commits<'a> {
             }
             let (revision, value) = outcome?;
             self.own_revisions.extend(revision);
-            tally.replaced.revisions.extend(revision.filter(|_| intent.recorded));
+            self.recorded.extend(revision.filter(|_| intent.recorded));
             self.replaced.absorb(tally.replaced);
             return Ok(value);
         }
     }
 }
 
-/// An empty store to rehearse in, if the real one lacks the scope: a dry run must not make it.
+/// An empty store for a dry run, if the real one lacks the scope: a dry run must not make it.
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "vox"))]
-pub(super) fn stand_in(store: &Store, scope_key: &str) -> Result<Option<Store>> {
-    store.snapshot()?.find_scope(scope_key)?.is_none().then(Store::in_memory).transpose()
+pub(super) fn stand_in(store: &Store, scope_key: &str, run: Run) -> Result<Option<Store>> {
+    let is_needed = run == Run::Dry && store.snapshot()?.find_scope(scope_key)?.is_none();
+    is_needed.then(Store::in_memory).transpose()
 }
 
 /// The record keys that an import has met, as digests, which take a fraction of the room.

@@ -35,7 +35,7 @@ impl TypeAssigner {
         })
     }
 
-    #[cfg(any(feature = "anvil", feature = "luanti", feature = "vox"))]
+    #[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
     pub fn palette(&self) -> &BTreeMap<u16, TypeInfo> {
         &self.palette
     }

@@ -62,7 +62,7 @@ async function checkWorld (world, { chunks, probes }) {
   const version = versionOf(world)
   const [source, store, out, edited] = ['in', 'vault', 'out', 'edited'].map(end => path.join(scratch, `${world}.${end}`))
   fs.cpSync(path.join(worlds, 'anvil', world), source, { recursive: true })
-  run('import', store, source, '--whole')
+  run('import', store, source)
   run('export', store, '--format', 'anvil', '-o', out)
   const exported = await readFolder(version, path.join(out, 'region'))
   assert.strictEqual(exported.size, chunks)

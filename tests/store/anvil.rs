@@ -45,7 +45,7 @@ fn one_unreadable_chunk_is_named_and_the_rest_are_imported() {
     );
     folder.write("c.-30.0.mcc", named("mod:big"));
     let ran = folder.run("import w r.-1.0.mca");
-    assert!(ran.status == 1 && ran.err.contains("-31") && ran.out.contains("biomes"), "{ran:?}");
+    assert!(ran.status == 1 && ran.err.contains("-31"), "{ran:?}");
     assert_eq!(folder.json("voxel w --at -511,-14,3")["name"], "minecraft:stone[a=1,b=2]");
     assert_eq!(folder.json("voxel w --at -479,-14,3")["name"], "mod:big[a=1,b=2]");
 }
@@ -56,11 +56,9 @@ fn a_missing_file_or_a_broken_stream_costs_only_its_chunk() {
     let folder = Folder::new();
     let chunks = [(PLAIN + 128, Vec::new()), (GZIP, b"\x1f\x8b".into()), (PLAIN, named("stone"))];
     folder.write("r.0.0.mca", region(&chunks));
-    for command in ["import w r.0.0.mca", "import whole r.0.0.mca --whole"] {
-        let ran = folder.run(&format!("{command} --json"));
-        assert!(ran.err.contains("c.0.0.mcc") && ran.err.contains("chunk 1,0"), "{ran:?}");
-        assert_eq!((ran.status, ran.json()["columns"].as_u64()), (1, Some(1)));
-    }
+    let ran = folder.run("import w r.0.0.mca --json");
+    assert!(ran.err.contains("c.0.0.mcc") && ran.err.contains("chunk 1,0"), "{ran:?}");
+    assert_eq!((ran.status, ran.json()["columns"].as_u64()), (1, Some(1)));
 }
 
 #[test]
@@ -111,7 +109,13 @@ fn a_chunk_of_light_alone_is_nothing_to_replace() -> chunkvault::Result<()> {
         tx.put_channel(&light, [0, -1, 0], &[15; 4096])
     })?;
     let job = chunkvault::Job::new();
-    let imported = chunkvault::anvil::import(&store, folder.file("r.0.0.mca"), "", 1, &job)?;
+    let imported = chunkvault::anvil::import(
+        &store,
+        folder.file("r.0.0.mca"),
+        &Default::default(),
+        chunkvault::Run::Apply,
+        &job,
+    )?;
     assert!(imported.replaced.chunks == 0 && store.voxel(&world, [1, -14, 3])?.is_some());
     Ok(())
 }

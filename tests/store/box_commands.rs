@@ -68,7 +68,7 @@ fn fill_is_a_dry_run_until_applied_and_prints_its_undo() {
     folder.ok(printed.split_once("chunkvault ").unwrap().1.trim());
     assert_eq!(folder.json("count w"), before.1);
     assert_eq!(
-        folder.json("fill w --voxels -200,3,0:200,3,0 --type -1 --existing --apply --as 7")["changed"],
+        folder.json("fill w --voxels -200,3,0:200,3,0 --type 65535 --existing --apply --as 7")["changed"],
         32
     );
     assert_eq!(folder.json("rollback w --actor 7 --voxels -1,3,0:1,3,0 --apply")["reverted"], 3);
@@ -79,7 +79,7 @@ fn fill_is_a_dry_run_until_applied_and_prints_its_undo() {
     );
     folder
         .refuses("fill w --voxels 0,0,0:1,1,1 --type mc:log", &["has 2 states", "mc:log[axis=x]"]);
-    folder.refuses("fill w --voxels 0,0,0:1,1,1 --type 65536", &["16 bits"]);
+    folder.refuses("fill w --voxels 0,0,0:1,1,1 --type 65536", &["0 to 65535"]);
     folder.refuses(
         "fill w --voxels 0,0,0:999999,999999,999999 --type 1 --apply",
         &["MAX_STEPPED_BOX_CHUNKS"],
@@ -138,7 +138,7 @@ fn the_commands_show_channels_and_say_when_they_leave_them_out() {
         folder.json("stats w")["scopes"][0]["channels"][1],
         json!({ "name": "Derived", "bits": 8, "derived": true, "default": 1 })
     );
-    assert!(folder.ok("export w -o plain.jsonl").err.contains("only --full exports"));
+    assert!(folder.ok("export w --box 0,0,0:0,0,0 -o box.vox").err.contains("has channels"));
     assert_eq!(folder.ok("export w --full -o full.jsonl").err, "");
     folder.ok("import copy full.jsonl --dry-run");
     folder.ok("import copy full.jsonl");

@@ -358,7 +358,8 @@ fn a_diff_sees_a_channel_and_json_names_what_is_wrong_with_one() -> Result<()> {
         (r#""wideVoxels":"EAk=""#, "8192 bytes, and this has 2"),
     ] {
         let line = format!(r#"{{"coordinates":[5,0,0],{fields}}}"#);
-        let refused = json::import(&a, line.as_bytes(), &Default::default(), &job)?.refused;
+        let refused =
+            json::import(&a, line.as_bytes(), &Default::default(), Run::Apply, &job)?.unreadable;
         assert!(refused[0].to_string().contains(saying), "{refused:?}");
         assert!(a.chunk(&first, [5, 0, 0])?.is_none());
     }
@@ -417,7 +418,12 @@ fn a_chunk_of_light_alone_is_absent_to_an_export_an_import_and_a_prune_s_margin(
     assert_eq!(maintenance::prune(&store, &plan, Run::Dry, &job)?.chunks, 1);
 
     let line = r#"{"coordinates":[1,0,0],"voxels":null}"#;
-    assert_eq!(json::import(&store, line.as_bytes(), &Default::default(), &job)?.unchanged, 0);
+    assert_eq!(
+        json::import(&store, line.as_bytes(), &Default::default(), Run::Apply, &job)?
+            .details
+            .unchanged,
+        0
+    );
     assert_ne!(store.snapshot()?.head(&world, [1, 0, 0])?.unwrap().revision(), 0);
     Ok(())
 }

@@ -230,7 +230,13 @@ fn a_flipped_bit_never_gives_a_wrong_answer() -> Result<()> {
 #[ignore = "needs CHUNKVAULT_WORLDS"]
 fn a_flipped_bit_in_real_terrain_never_gives_a_wrong_answer() -> Result<()> {
     let ((real, from), area) = (in_memory(), Area::new([0, -4, 0], [3, 4, 3]));
-    anvil::import(&real, worlds().join("anvil/gomc-1.18.1/region/r.0.0.mca"), "", 1, &Job::new())?;
+    anvil::import(
+        &real,
+        worlds().join("anvil/gomc-1.18.1/region/r.0.0.mca"),
+        &Default::default(),
+        Run::Apply,
+        &Job::new(),
+    )?;
     flip_bits(size_from_env("CHUNKVAULT_FLIPS", 60), area, |store| {
         let mut plan = CopyPlan::new(&from, area, &store.scope("")?, area.min());
         (plan.records, plan.intent) = (CopyRecords::Move, Intent::imported());

@@ -77,8 +77,8 @@ fn the_frozen_store_opens_whole_and_takes_writes() -> Result<()> {
     let folder = thawed();
     let store = options().open(folder.file("w"))?;
     // The first release wrote a palette's types signed.
-let content = sample("format-1/content.jsonl").replace(r#":-5,"name""#, r#":65531,"name""#);
-assert!(export_of(&store)?.lines().eq(content.lines()));
+    let content = sample("format-1/content.jsonl").replace(r#":-5,"name""#, r#":65531,"name""#);
+    assert!(export_of(&store)?.lines().eq(content.lines()));
     assert!(history_of(&store)?.lines().eq(sample("format-1/history.txt").lines()));
     assert_sound(&store);
     let edits: Vec<u64> = all(store.snapshot()?.commits(&HistoryFilter::new().cause("last")))
@@ -98,9 +98,10 @@ fn the_frozen_export_imports() -> Result<()> {
             &imported,
             sample("format-1/content.jsonl").as_bytes(),
             &Default::default(),
+            Run::Apply,
             &Job::new()
         )?
-        .refused
+        .unreadable
         .is_empty()
     );
     assert_same(&imported, &options().open(folder.file("w"))?);

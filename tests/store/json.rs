@@ -158,8 +158,13 @@ fn each_fault_is_named_with_its_file_line_and_field() {
 fn a_value_that_never_ends_is_refused_at_the_limit() {
     use std::io::Read;
     let endless = (&b"{\"chunkState\":\""[..]).chain(std::io::repeat(b'A'));
-    let refusal =
-        chunkvault::json::import(&in_memory().0, endless, &Default::default(), &Default::default());
+    let refusal = chunkvault::json::import(
+        &in_memory().0,
+        endless,
+        &Default::default(),
+        chunkvault::Run::Apply,
+        &Default::default(),
+    );
     assert!(message(refusal).contains("MAX_JSON_VALUE_BYTES"));
 }
 

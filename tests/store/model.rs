@@ -77,7 +77,11 @@ fn assert_copies_hold(store: &Store, world: &World) -> Result<()> {
     backup(&store.snapshot()?, folder.file("copy"), Packing::Dense, &job)?;
     json::export_store(&mut lines, &store.snapshot()?, None, json::Detail::All, &job)?;
     let imported = Store::in_memory()?;
-    assert!(json::import(&imported, &*lines, &Default::default(), &job)?.refused.is_empty());
+    assert!(
+        json::import(&imported, &*lines, &Default::default(), chunkvault::Run::Apply, &job)?
+            .unreadable
+            .is_empty()
+    );
     for copy in [imported, Options::new().read_only().open(folder.file("copy"))?] {
         assert_eq!(World::read(&copy.snapshot()?)?.as_copied(), world.as_copied());
         assert_same(store, &copy);

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use chunkvault::{
-    Area, Intent, Job, Options, Result, Run, Scope, Snapshot, Store, anvil, luanti, vox,
-};
+use chunkvault::{Area, Job, Options, Result, Run, Scope, Snapshot, Store, anvil, luanti, vox};
 use serde_json::{Value, json};
 
 use crate::imports::read_region;
@@ -53,8 +51,8 @@ fn every_anvil_world_comes_back_exactly() -> Result<()> {
         let imported = anvil::import(
             &Store::open(folder.file("w"))?,
             worlds().join("anvil").join(&name),
-            "",
-            2,
+            &Default::default(),
+            Run::Apply,
             &Job::new(),
         )?;
         let store = Options::new().read_only().open(folder.file("w"))?;
@@ -65,7 +63,7 @@ fn every_anvil_world_comes_back_exactly() -> Result<()> {
             sum.to_string(),
             with_state,
             snapshot.all_records().count(),
-            imported.columns,
+            imported.details.columns,
             imported.unreadable_count
         ]);
         let field = |name: &str| &expected[name];
@@ -81,9 +79,12 @@ fn every_anvil_world_comes_back_exactly() -> Result<()> {
             ]),
             "{name}"
         );
-        assert!(imported.warnings.is_empty() && imported.replaced.revisions.is_empty(), "{name}");
+        assert!(imported.warnings.is_empty() && imported.revisions.is_empty(), "{name}");
         if name == "minestom-1.21.11" {
-            assert_eq!((imported.unfinished_columns, imported.columns_with_blocks), (278, 897));
+            assert_eq!(
+                (imported.details.unfinished_columns, imported.details.columns_with_blocks),
+                (278, 897)
+            );
         }
         let palette = snapshot.palette(&world)?;
         for probe in expected["probes"].as_array().unwrap() {
@@ -130,22 +131,27 @@ fn every_anvil_world_goes_in_whole_and_out_with_the_same_values() -> Result<()> 
     for (name, expected) in expected("anvil") {
         let (folder, source, job) = (Folder::new(), worlds().join("anvil").join(&name), Job::new());
         let store = Store::open(folder.file("w"))?;
-        let done = anvil::import_whole(&store, &source, "", 2, Run::Apply, &job)?;
+        let done = anvil::import(&store, &source, &Default::default(), Run::Apply, &job)?;
         assert!(done.warnings.is_empty() && done.unreadable_count == 0, "{name}: {done:?}");
         let (snapshot, world) = (store.snapshot()?, store.scope("")?);
         let (blocks, sum, with_state) = figures(&snapshot, &world)?;
         let fields = ["non_air_blocks", "position_sum", "block_entities", "entities", "chunks"];
         assert_eq!(
-            json!([blocks, sum.to_string(), with_state, done.entities, done.columns]),
+            json!([blocks, sum.to_string(), with_state, done.records, done.details.columns]),
             json!(fields.map(|field| &expected[field])),
             "{name}"
         );
-        assert_eq!(done.blocks, blocks);
+        assert_eq!(done.details.blocks, blocks);
         let out = anvil::export(&snapshot, &world, folder.file("out"), None, 2, &job)?;
         assert!(out.edited_columns == 0 && out.warnings.is_empty(), "{name}: {out:?}");
         assert_same_regions(&source, &folder.file("out"));
-        let again = anvil::import_whole(&store, &source, "", 2, Run::Apply, &job)?;
+        let again = anvil::import(&store, &source, &Default::default(), Run::Apply, &job)?;
         assert!(again.replaced.is_empty(), "{name}: {:?}", again.replaced);
+        for (at, _) in
+            all(snapshot.heads(&world, Area::ALL)).into_iter().filter(|(at, _)| at[1] == 0)
+        {
+            assert!(!anvil::is_column_edited(&snapshot, &world, [at[0], at[2]])?, "{name}: {at:?}");
+        }
         assert_sound(&store);
     }
     Ok(())
@@ -156,18 +162,23 @@ fn every_anvil_world_goes_in_whole_and_out_with_the_same_values() -> Result<()> 
 fn every_luanti_world_goes_in_and_out_unchanged() -> Result<()> {
     for (name, expected) in expected("luanti") {
         let (folder, job, (store, world)) = (Folder::new(), Job::new(), in_memory());
-        let done =
-            luanti::import(&store, worlds().join("luanti").join(&name), "", 2, Run::Apply, &job)?;
+        let done = luanti::import(
+            &store,
+            worlds().join("luanti").join(&name),
+            &Default::default(),
+            Run::Apply,
+            &job,
+        )?;
         let snapshot = store.snapshot()?;
         let (nodes, sum, with_state) = figures(&snapshot, &world)?;
         let fields = ["non_air_blocks", "non_air_blocks", "position_sum", "mapblocks"];
         assert_eq!(
-            json!([nodes, done.nodes, sum.to_string(), done.chunks]),
+            json!([nodes, done.details.nodes, sum.to_string(), done.chunks]),
             json!(fields.map(|field| &expected[field])),
             "{name}"
         );
         assert!(
-            done.unreadable_count == 0 && with_state as u64 == done.nodes_with_state,
+            done.unreadable_count == 0 && with_state as u64 == done.details.nodes_with_state,
             "{done:?}"
         );
         let states = all(snapshot.overrides(&world, [0; 3], u32::MAX, None));
@@ -179,9 +190,9 @@ fn every_luanti_world_goes_in_and_out_unchanged() -> Result<()> {
         );
         let out = luanti::export(&snapshot, &world, folder.file("out"), 2, &job)?;
         assert!(out.warnings.is_empty(), "{out:?}");
-        let back = luanti::import(&store, folder.file("out"), "", 2, Run::Dry, &job)?;
+        let back = luanti::import(&store, folder.file("out"), &Default::default(), Run::Dry, &job)?;
         assert!(back.replaced.is_empty(), "{back:?}");
-        assert_eq!([back.chunks, back.objects], [done.chunks, done.objects]);
+        assert_eq!([back.chunks, back.records], [done.chunks, done.records]);
     }
     Ok(())
 }
@@ -222,9 +233,9 @@ fn every_vox_file_has_its_voxels_and_colours_and_survives_an_export() -> Result<
     for (name, expected) in expected("vox") {
         let ((store, world), (copy, _), job) = (in_memory(), in_memory(), Job::new());
         let file = std::fs::read(worlds().join("vox").join(&name))?;
-        let done = vox::import(&store, &file, "", [0; 3], &Intent::imported(), &job)?;
+        let done = vox::import(&store, &*file, &Default::default(), Run::Apply, &job)?;
         assert_eq!(
-            json!([done.instances, done.placed_voxels, done.colours]),
+            json!([done.details.instances, done.details.placed_voxels, done.details.colours]),
             json!([expected["instances"], expected["instanced_voxels"], expected["colours"]]),
             "{name}"
         );
@@ -241,11 +252,11 @@ fn every_vox_file_has_its_voxels_and_colours_and_survives_an_export() -> Result<
             .filter(|(number, _)| *number != 0)
             .filter_map(|(_, info)| info.colour);
         assert_eq!(BTreeSet::from_iter(stored), BTreeSet::from_iter(used), "{name}");
-        assert_eq!(figures(&store.snapshot()?, &world)?.0, done.voxels);
+        assert_eq!(figures(&store.snapshot()?, &world)?.0, done.details.voxels);
 
         let (area, mut exported) = (Area::around([0; 3], 4), Vec::new());
         vox::export(&mut exported, &store.snapshot()?, &world, area, &job)?;
-        vox::import(&copy, &exported, "", [0; 3], &Intent::imported(), &job)?;
+        vox::import(&copy, &*exported, &Default::default(), Run::Apply, &job)?;
         assert_eq!(
             crate::vox::named_voxels(&copy, area),
             crate::vox::named_voxels(&store, area),

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Result, Store, TypeInfo, Voxel, map, vox};
+use chunkvault::importing::ImportOptions;
+use chunkvault::{Area, Coord, ErrorKind, Job, Result, Run, Store, TypeInfo, Voxel, map, vox};
 
 use crate::support::*;
 
@@ -48,14 +49,14 @@ fn a_box_survives_export_and_import_and_keeps_its_state() -> Result<()> {
     vox::export(&mut file, &store.snapshot()?, &world, area, &job)?;
     store.write(|tx| tx.set_voxels(&world, [([0, 15, 16], 5), ([-200, -16, 0], 0)]))?;
     for target in [&store, &copy] {
-        vox::import(target, &file, "", [0; 3], &Intent::edit(), &job)?;
+        vox::import(target, &*file, &Default::default(), Run::Apply, &job)?;
         assert!(named_voxels(target, Area::ALL) == before);
     }
     assert_eq!(store.voxel(&world, [1; 3])?, Some(Voxel::with_state(3, "gold")));
-    vox::import(&copy, &file, "", [1600, 0, 0], &Intent::edit(), &job)?;
+    vox::import(&copy, &*file, &ImportOptions::new().at([1600, 0, 0]), Run::Apply, &job)?;
     assert_eq!(named_voxels(&copy, Area::ALL).len(), 2 * before.len());
     assert_eq!(
-        kind(vox::import(&copy, &file[..file.len() / 2], "", [0; 3], &Intent::edit(), &job)),
+        kind(vox::import(&copy, &file[..file.len() / 2], &Default::default(), Run::Apply, &job)),
         ErrorKind::InvalidInput
     );
     Ok(())
@@ -67,8 +68,15 @@ fn a_map_has_the_palettes_colours_and_keeps_any_world_within_its_size() -> Resul
     let world = store.scope("")?;
     let draw = || {
         let mut file = Vec::new();
-        map::draw(&mut file, &store.snapshot().unwrap(), &world, Area::ALL, 100, &Job::new())
-            .unwrap();
+        map::draw(
+            &mut file,
+            &store.snapshot().unwrap(),
+            &world,
+            Area::ALL,
+            &map::Style::new().max_side(100),
+            &Job::new(),
+        )
+        .unwrap();
         let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
         let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
         let frame = reader.next_frame(&mut pixels).unwrap();

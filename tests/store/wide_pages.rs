@@ -125,12 +125,20 @@ fn chunk_json_keeps_its_shape_and_a_full_export_keeps_the_page_wide() -> Result<
             && shape["voxels"].is_string()
     );
     assert!(full.starts_with(br#"{"entry":"store","version":2"#));
-    for (lines, overrides) in [(plain, high), (full, 0)] {
+    for lines in [plain, full] {
         let (copy, into) = in_memory();
-        assert!(json::import(&copy, &*lines, &Default::default(), &job)?.unknown_fields.is_empty());
-        assert_eq!(copy.chunk(&into, [0; 3])?.unwrap().overrides().len(), overrides);
+        assert!(
+            json::import(&copy, &*lines, &Default::default(), Run::Apply, &job)?
+                .details
+                .unknown_fields
+                .is_empty()
+        );
+        assert_eq!(copy.chunk(&into, [0; 3])?.unwrap().overrides().len(), 0);
         assert_same(&store, &copy);
-        assert_eq!(json::import(&store, &*lines, &Default::default(), &job)?.unchanged, 1);
+        assert_eq!(
+            json::import(&store, &*lines, &Default::default(), Run::Apply, &job)?.details.unchanged,
+            1
+        );
     }
     Ok(())
 }
@@ -182,13 +190,14 @@ fn a_map_and_a_vox_file_see_what_they_would_in_overrides() -> Result<()> {
     let [ours, theirs] = [(&store, &world), (&twin, &twin_world)].map(|(store, scope)| {
         let (snapshot, mut picture, mut model) =
             (store.snapshot().unwrap(), Vec::new(), Vec::new());
-        map::draw(&mut picture, &snapshot, scope, Area::ALL, 64, &job).unwrap();
+        map::draw(&mut picture, &snapshot, scope, Area::ALL, &map::Style::new().max_side(64), &job)
+            .unwrap();
         vox::export(&mut model, &snapshot, scope, Area::new([0; 3], [0; 3]), &job).unwrap();
         (picture, model)
     });
     assert!(ours.0 == theirs.0 && ours.1.len() == theirs.1.len());
     store.write(|tx| tx.set_voxel(&world, [0; 3], 77))?;
-    vox::import(&store, &theirs.1, "", [0; 3], &Intent::edit(), &job)?;
+    vox::import(&store, &*theirs.1, &Default::default(), Run::Apply, &job)?;
     assert_eq!(types_at(&store, [0; 3]), wide(1));
     assert_eq!(store.chunk(&world, [0; 3])?.unwrap().overrides().len(), 0);
     Ok(())

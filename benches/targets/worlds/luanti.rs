@@ -33,7 +33,7 @@ fn import(name: &str, source: &Path, folder: &Path) -> Result<PathBuf> {
             },
             &mut |round| {
                 into_store(&store(round), |store| {
-                    Ok(luanti::import(store, source, "", threads(), Run::Apply, &job)?
+                    Ok(luanti::import(store, source, &Default::default(), Run::Apply, &job)?
                         .unreadable_count)
                 })
             },

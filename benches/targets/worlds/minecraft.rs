@@ -97,7 +97,7 @@ fn imports(source: &Path, folder: &Path) -> Result<[f64; 3]> {
             },
             &mut |round| {
                 into_store(&store(round), |store| {
-                    Ok(anvil::import_whole(store, source, "", threads(), Run::Apply, &job)?
+                    Ok(anvil::import(store, source, &Default::default(), Run::Apply, &job)?
                         .unreadable_count)
                 })
             },

@@ -51,7 +51,7 @@ pub fn child(regions: usize) -> Result<()> {
         std::fs::copy(&original, world.join(format!("r.{}.{}.mca", index % 16, index / 16)))?;
     }
     let store = Options::new().memory_budget(16 << 20).open(folder.path().join("world"))?;
-    anvil::import_whole(&store, &world, "", threads(), Run::Apply, &job)?;
+    anvil::import(&store, &world, &Default::default(), Run::Apply, &job)?;
     anvil::export(
         &store.snapshot()?,
         &store.scope("")?,

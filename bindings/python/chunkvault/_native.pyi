@@ -290,12 +290,26 @@ def copy_voxels(
     progress: _Observer = None,
 ) -> Painted: ...
 def import_anvil(
-    store: Store, source: _Path, scope_key: str = "", *, whole: bool = False, progress: _Observer = None
+    store: Store,
+    source: _Path,
+    scope_key: str = "",
+    *,
+    whole: bool = True,
+    dry_run: bool = False,
+    progress: _Observer = None,
 ) -> Imported: ...
 def export_anvil(
     source: Reader, scope: Scope, to: _Path, *, data_version: int | None = None, progress: _Observer = None
 ) -> Exported: ...
-def import_luanti(store: Store, source: _Path, scope_key: str = "", *, progress: _Observer = None) -> Imported: ...
+def import_luanti(
+    store: Store,
+    source: _Path,
+    scope_key: str = "",
+    *,
+    whole: bool = True,
+    dry_run: bool = False,
+    progress: _Observer = None,
+) -> Imported: ...
 def export_luanti(source: Reader, scope: Scope, to: _Path, *, progress: _Observer = None) -> Exported: ...
 def import_schematic(
     store: Store,
@@ -304,6 +318,7 @@ def import_schematic(
     *,
     offset: _Axes | None = None,
     intent: Intent | None = None,
+    dry_run: bool = False,
     progress: _Observer = None,
 ) -> Imported: ...
 def export_schematic(
@@ -323,10 +338,18 @@ def import_vox(
     *,
     offset: _Axes | None = None,
     intent: Intent | None = None,
+    dry_run: bool = False,
     progress: _Observer = None,
 ) -> Imported: ...
 def export_vox(source: Reader, scope: Scope, to: _Path, voxels: VoxelBox, *, progress: _Observer = None) -> int: ...
-def import_json(store: Store, source: _Path, scope_key: str = "", *, progress: _Observer = None) -> Imported: ...
+def import_json(
+    store: Store,
+    source: _Path,
+    scope_key: str = "",
+    *,
+    dry_run: bool = False,
+    progress: _Observer = None,
+) -> Imported: ...
 def export_json(source: Reader, to: _Path, scope: Scope | None = None, *, progress: _Observer = None) -> None: ...
 def draw_map(
     source: Reader,

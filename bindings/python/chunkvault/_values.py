@@ -195,13 +195,17 @@ class Painted:
 
 @dataclass(frozen=True)
 class Imported:
-    """`unreadable` names what was damaged or refused. All else was taken."""
+    """`unreadable` names what was damaged or refused. All else was taken. `revisions` undo what was replaced."""
 
+    scopes: list[str]
     chunks: int
-    records: int = 0
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)
+    records: int
+    replaced_chunks: int
+    replaced_records: int
+    revisions: list[int]
+    notes: list[str]
+    warnings: list[str]
+    unreadable: list[str]
 
 
 @dataclass(frozen=True)

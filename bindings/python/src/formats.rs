@@ -2,10 +2,11 @@
 #![allow(clippy::too_many_arguments, reason = "they are keywords")]
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Area, Result, json, map, vox};
+use chunkvault::importing::{ImportOptions, Imported};
+use chunkvault::{Area, Result, Run, json, map, vox};
 use pyo3::prelude::*;
 
 use crate::failure::Outcome;
@@ -31,17 +32,37 @@ pub fn into_new_file<T>(
     written.inspect_err(|_| _ = fs::remove_file(path))
 }
 
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    Ok(fs::read(path).map_err(naming(path))?)
+pub fn open_file(path: &Path) -> Result<File> {
+    Ok(File::open(path).map_err(naming(path))?)
 }
 
-pub fn import_intent(given: Option<Intent>) -> Outcome<chunkvault::Intent> {
-    if given.is_some() { intent_of(given) } else { Ok(chunkvault::Intent::imported()) }
+pub fn import_run(dry_run: bool) -> Run {
+    if dry_run { Run::Dry } else { Run::Apply }
 }
 
-/// Imports a MagicaVoxel file, moved by an offset.
+pub fn paste_options(
+    scope_key: &str,
+    offset: Option<[i64; 3]>,
+    intent: Option<Intent>,
+) -> Outcome<ImportOptions> {
+    let options = ImportOptions::new().scope(scope_key).at(offset.unwrap_or_default());
+    Ok(if intent.is_some() { options.intent(intent_of(intent)?) } else { options })
+}
+
+pub fn imported_value<Details>(py: Python<'_>, done: Imported<Details>) -> Outcome<Value> {
+    value!(
+        py,
+        Imported,
+        done { chunks, records, notes, warnings, scopes, revisions },
+        unreadable = texts(&done.unreadable),
+        replaced_chunks = done.replaced.chunks,
+        replaced_records = done.replaced.records
+    )
+}
+
+/// Pastes a MagicaVoxel file, moved by an offset. By default that is a recorded edit.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, dry_run = false, progress = None))]
 pub fn import_vox(
     py: Python<'_>,
     store: &Store,
@@ -49,14 +70,14 @@ pub fn import_vox(
     scope_key: &str,
     offset: Option<[i64; 3]>,
     intent: Option<Intent>,
+    dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
-    let (store, offset) = (store.writer()?, offset.unwrap_or_default());
-    let intent = import_intent(intent)?;
+    let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
     let done = watch(py, progress, |job| {
-        vox::import(store, &read_file(&source)?, scope_key, offset, &intent, job)
+        vox::import(store, open_file(&source)?, &options, import_run(dry_run), job)
     })?;
-    value!(py, Imported, done { chunks, notes })
+    imported_value(py, done)
 }
 
 /// Writes a box to a new MagicaVoxel file. Returns how many voxels it has.
@@ -72,43 +93,27 @@ pub fn export_vox(
 ) -> Outcome<u64> {
     let now = source.snapshot()?;
     let done = watch(py, progress, |job| {
-        into_new_file(&to, |out| vox::export_voxels(out, &now, &scope.0, voxels.0, job))
+        into_new_file(&to, |out| vox::export(out, &now, &scope.0, voxels.0, job))
     });
     Ok(done?.voxels)
 }
 
 /// Imports chunk JSON, record JSON, or what export_json wrote.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, dry_run = false, progress = None))]
 pub fn import_json(
     py: Python<'_>,
     store: &Store,
     source: PathBuf,
     scope_key: &str,
+    dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
-    let (store, mut options) = (store.writer()?, json::ImportOptions::default());
-    options.scope_key = scope_key.into();
+    let (store, options) = (store.writer()?, ImportOptions::new().scope(scope_key));
     let done = watch(py, progress, |job| {
-        json::import(
-            store,
-            BufReader::new(File::open(&source).map_err(naming(&source))?),
-            &options,
-            job,
-        )
+        json::import(store, open_file(&source)?, &options, import_run(dry_run), job)
     })?;
-    let warnings: Vec<_> = done
-        .unknown_fields
-        .iter()
-        .map(|field| format!("the field \"{field}\" is unknown, and was left out"))
-        .collect();
-    value!(
-        py,
-        Imported,
-        done { chunks, records, notes },
-        warnings = warnings,
-        unreadable = texts(&done.refused)
-    )
+    imported_value(py, done)
 }
 
 /// Writes the whole store, or one scope, to a new file of JSON lines.
@@ -151,7 +156,7 @@ pub fn draw_map(
         None => (Area::ALL.into(), style.without_outliers()),
     };
     let drawn = watch(py, progress, |job| {
-        into_new_file(&to, |out| map::draw_styled(out, &now, &scope.0, voxels, &style, job))
+        into_new_file(&to, |out| map::draw(out, &now, &scope.0, voxels, &style, job))
     })?;
     value!(
         py,

@@ -3,19 +3,19 @@
 
 use std::path::PathBuf;
 
-use chunkvault::importing::Exported;
+use chunkvault::importing::{Exported, ImportOptions};
 use chunkvault::schematic::{self, Version};
-use chunkvault::{Run, anvil, luanti};
+use chunkvault::{anvil, luanti};
 use pyo3::prelude::*;
 
 use crate::failure::{Outcome, invalid};
 use crate::fields::Scope;
-use crate::formats::{import_intent, into_new_file, read_file};
+use crate::formats::{import_run, imported_value, into_new_file, open_file, paste_options};
 use crate::jobs::watch;
 use crate::reader::Reader;
 use crate::shapes::VoxelBox;
 use crate::store::Store;
-use crate::values::{Intent, Value, texts, value};
+use crate::values::{Intent, Value, value};
 
 fn threads() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
@@ -39,29 +39,29 @@ fn exported_value(py: Python<'_>, done: Exported) -> Outcome<Value> {
     )
 }
 
-/// Imports a Minecraft Java world. With `whole`, it takes every dimension and all that an export needs.
+fn world_options(scope_key: &str, whole: bool) -> ImportOptions {
+    let options = ImportOptions::new().scope(scope_key);
+    if whole { options } else { options.without_files() }
+}
+
+/// Imports a Minecraft Java world with every dimension. `whole=False` leaves out its other files,
+/// such as players' data.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, whole = false, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, whole = true, dry_run = false, progress = None))]
 pub fn import_anvil(
     py: Python<'_>,
     store: &Store,
     source: PathBuf,
     scope_key: &str,
     whole: bool,
+    dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
-    let store = store.writer()?;
-    let done = watch(py, progress, |job| match whole {
-        true => anvil::import_whole(store, source, scope_key, threads(), Run::Apply, job),
-        false => anvil::import(store, source, scope_key, threads(), job),
+    let (store, options) = (store.writer()?, world_options(scope_key, whole));
+    let done = watch(py, progress, |job| {
+        anvil::import(store, source, &options, import_run(dry_run), job)
     })?;
-    value!(
-        py,
-        Imported,
-        done { chunks, notes, warnings },
-        records = done.entities,
-        unreadable = texts(&done.unreadable)
-    )
+    imported_value(py, done)
 }
 
 /// Writes a scope as a Minecraft Java world, into a folder that is new or empty.
@@ -82,27 +82,23 @@ pub fn export_anvil(
     )
 }
 
-/// Imports a Luanti world.
+/// Imports a Luanti world. `whole=False` leaves out its other files, such as players' passwords.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, whole = true, dry_run = false, progress = None))]
 pub fn import_luanti(
     py: Python<'_>,
     store: &Store,
     source: PathBuf,
     scope_key: &str,
+    whole: bool,
+    dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
-    let store = store.writer()?;
+    let (store, options) = (store.writer()?, world_options(scope_key, whole));
     let done = watch(py, progress, |job| {
-        luanti::import(store, source, scope_key, threads(), Run::Apply, job)
+        luanti::import(store, source, &options, import_run(dry_run), job)
     })?;
-    value!(
-        py,
-        Imported,
-        done { chunks, warnings },
-        records = done.objects,
-        unreadable = texts(&done.unreadable)
-    )
+    imported_value(py, done)
 }
 
 /// Writes a scope as a Luanti world, into a folder that is new or empty.
@@ -122,9 +118,9 @@ pub fn export_luanti(
     )
 }
 
-/// Imports a Sponge schematic, moved by an offset.
+/// Pastes a Sponge schematic, moved by an offset. By default that is a recorded edit.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, dry_run = false, progress = None))]
 pub fn import_schematic(
     py: Python<'_>,
     store: &Store,
@@ -132,14 +128,14 @@ pub fn import_schematic(
     scope_key: &str,
     offset: Option<[i64; 3]>,
     intent: Option<Intent>,
+    dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
-    let (store, offset, intent) =
-        (store.writer()?, offset.unwrap_or_default(), import_intent(intent)?);
+    let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
     let done = watch(py, progress, |job| {
-        schematic::import(store, &read_file(&source)?, scope_key, offset, &intent, Run::Apply, job)
+        schematic::import(store, open_file(&source)?, &options, import_run(dry_run), job)
     })?;
-    value!(py, Imported, done { chunks, warnings })
+    imported_value(py, done)
 }
 
 /// Writes a box to a new Sponge schematic, of version 2 or 3.

@@ -54,7 +54,7 @@ commands! {
     /// Generate terrain, play a short game on it, reopen it and check every edit
     Demo(demo::Demo) "demo demo.vault",
     /// Import chunk or record JSON, a Minecraft or Luanti world, a .schem or a .vox file
-    Import(import::Import) "import world.vault saves/MyWorld --whole --scope survival",
+    Import(import::Import) "import world.vault saves/MyWorld --scope survival",
     /// Write chunks or records as JSON Lines, a world for Minecraft or Luanti, or a box as a .schem or .vox file
     Export(export::Export) "export world.vault --box -2,0,-2:2,5,2 -o spawn.jsonl",
     /// Print one chunk as JSON

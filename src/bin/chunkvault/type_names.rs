@@ -185,11 +185,10 @@ fn without_namespace(name: &str) -> &str {
         .map_or(name, |(_, own)| own)
 }
 
-/// The types above 32,767 may be given with either sign.
 fn number(text: &str) -> Outcome<Option<u16>> {
-    match text.parse::<i128>() {
-        Ok(number @ -32_768..=65_535) => Ok(Some(number as u16)),
-        Ok(number) => fail(format_args!("a type has 16 bits, which {number} does not fit")),
+    match text.parse::<i128>().map(u16::try_from) {
+        Ok(Ok(kind)) => Ok(Some(kind)),
+        Ok(Err(_)) => fail(format_args!("{text} is no type: they go from 0 to 65535")),
         Err(_) => Ok(None),
     }
 }

@@ -19,16 +19,7 @@ pub(super) const SECTIONS: [&str; 2] = ["sections", "Sections"];
 pub(super) const BLOCK_ENTITIES: [&str; 2] = ["block_entities", "TileEntities"];
 pub(super) const ENTITIES: [&str; 2] = ["entities", "Entities"];
 
-/// What is read, and what the report always says is left out. Any other field is named.
-#[rustfmt::skip]
-const CHUNK_FIELDS: &[&str] = &[
-    "DataVersion", "xPos", "yPos", "zPos", "Position", "Status", "TerrainPopulated", "V",
-    "LastUpdate", "InhabitedTime", "LightPopulated", "isLightOn", "Lights", "Biomes", "HeightMap",
-    "Heightmaps", "Structures", "structures", "CarvingMasks", "carving_mask", "blending_data",
-    "below_zero_retrogen", "PostProcessing", "UpgradeData", "TileTicks", "LiquidTicks",
-    "ToBeTicked", "LiquidsToBeTicked", "block_ticks", "fluid_ticks", "starlight.light_version",
-    "Level",
-];
+/// What a section has besides its blocks. Any other field is named in the report.
 #[rustfmt::skip]
 const SECTION_FIELDS: &[&str] = &[
     "Y", "biomes", "SkyLight", "BlockLight", "starlight.skylight_state", "starlight.blocklight_state",
@@ -138,8 +129,6 @@ impl Column {
                 take_compounds(tag, &mut block_entities, &mut remarks);
             } else if tag.kind == nbt::LIST && is_one_of(name, &ENTITIES) {
                 take_compounds(tag, &mut entities, &mut remarks);
-            } else if !is_one_of(name, CHUNK_FIELDS) && !is_one_of(name, &SECTIONS) {
-                remarks.chunk_fields.add(&String::from_utf8_lossy(name));
             }
         }
         Ok(Self {

@@ -92,7 +92,7 @@ impl Kept {
     }
 
     /// Leaves the parts' NBT empty, and returns it as it is packed.
-    fn decode_head(state: &[u8]) -> Result<Option<(Self, &[u8])>> {
+    pub(super) fn decode_head(state: &[u8]) -> Result<Option<(Self, &[u8])>> {
         let mut state = match state.strip_prefix(MAGIC) {
             Some([VERSION, rest @ ..]) => Reader(rest),
             // A game's own text may begin with the same letters.
@@ -164,7 +164,7 @@ pub struct ColumnInfo {
     pub saved_at: Option<i64>,
 }
 
-/// What [`import_whole`](super::import_whole) kept of the column at an x and z, in chunks. `None`
+/// What an [`import`](super::import()) kept of the column at an x and z, in chunks. `None`
 /// if its terrain did not come that way.
 ///
 /// ```

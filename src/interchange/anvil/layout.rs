@@ -1,4 +1,4 @@
-//! Finds the region files of a world, of a region folder, or a single one.
+//! Finds the dimensions in a folder, and the region files of one.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -30,11 +30,12 @@ pub(super) struct WorldFiles {
     pub terrain: Vec<PathBuf>,
     pub entities: Vec<PathBuf>,
     is_one_file: bool,
-    pub notes: Vec<String>,
+
     pub warnings: Vec<String>,
 }
 
 impl WorldFiles {
+    /// `source` is one region file, or a folder of them.
     pub fn find(source: &Path) -> Result<Self> {
         let mut files = Self::default();
         if fs::metadata(source)?.is_file() {
@@ -49,7 +50,15 @@ impl WorldFiles {
             files.is_one_file = true;
             return Ok(files);
         }
-        let folder = files.choose_region_folder(source)?;
+        if !entries(source)?.iter().any(|path| is_anvil(path)) {
+            refuse_other_formats(source)?;
+            return Err(Error::invalid(
+                "there are no region files (region/*.mca) here; give a world's folder or one .mca file",
+            ));
+        }
+        // The folders beside it are found by its name, which `.` does not show.
+        let folder =
+            if source.ends_with("region") { source.into() } else { source.canonicalize()? };
         files.terrain = files.region_files(&folder)?;
         if let Some(entities) = beside(&folder, "entities") {
             files.entities = files.region_files(&entities)?;
@@ -74,33 +83,6 @@ impl WorldFiles {
         let named_alike =
             self.terrain.iter().filter_map(|path| Some(folder.join(path.file_name()?)));
         Ok(named_alike.filter(|path| path.is_file()).collect())
-    }
-
-    /// The overworld's, else the only one. The other dimensions get a note each.
-    fn choose_region_folder(&mut self, source: &Path) -> Result<PathBuf> {
-        let mut dimensions = dimensions_in(source);
-        let overworld = OVERWORLDS
-            .iter()
-            .find_map(|name| dimensions.iter().position(|found| found == Path::new(name)));
-        let folder = match overworld {
-            Some(index) => source.join(dimensions.remove(index)).join("region"),
-            None if entries(source)?.iter().any(|path| is_anvil(path)) => source.canonicalize()?,
-            None => {
-                refuse_other_formats(source)?;
-                let only = only_dimension(std::mem::take(&mut dimensions))?;
-                self.notes.push(format!(
-                    "{} is the only dimension here, and was imported.",
-                    only.display()
-                ));
-                source.join(only).join("region")
-            }
-        };
-        for other in dimensions {
-            let other = other.display();
-            self.notes
-                .push(format!("{other} is another dimension; import it into a scope of its own."));
-        }
-        Ok(folder)
     }
 
     /// The files that the game would read. Where it would read none, any `.mca` file is taken.
@@ -158,24 +140,6 @@ pub(super) fn dimensions_in(source: &Path) -> Vec<PathBuf> {
         }
     }
     found
-}
-
-fn only_dimension(dimensions: Vec<PathBuf>) -> Result<PathBuf> {
-    match &dimensions[..] {
-        [only] => Ok(only.clone()),
-        [] => Err(Error::invalid(
-            "there are no region files (region/*.mca) here; give a world's folder or one .mca file",
-        )),
-        several => {
-            let names: Vec<_> =
-                several.iter().take(MAX_FILES_NAMED).map(|path| path.to_string_lossy()).collect();
-            Err(Error::invalid(format_args!(
-                "there is no overworld here, but {} other dimensions or worlds: {}; give the folder of one",
-                several.len(),
-                names.join(", ")
-            )))
-        }
-    }
 }
 
 fn refuse_other_formats(source: &Path) -> Result<()> {

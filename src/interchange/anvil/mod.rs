@@ -5,6 +5,7 @@ mod blocks;
 mod column;
 mod column_set;
 mod column_write;
+mod edited;
 mod entities;
 mod export;
 mod import;
@@ -20,13 +21,14 @@ mod remarks;
 mod states;
 mod versions;
 mod walk;
-mod whole;
+
 mod writer;
 
+pub use edited::is_column_edited;
 pub use export::export;
-pub use import::{Imported, Unreadable, import, rehearse};
+pub use import::{ImportDetails, import};
 pub use kept::{ColumnInfo, column_info};
-pub use whole::import_whole;
+
 #[cfg(feature = "schematic")]
 pub(super) use {export::newest_version, kept::DATA_VERSION, versions::MINECRAFT_1_18_2};
 

@@ -7,11 +7,11 @@ use super::column::Column;
 use super::entities;
 use super::packing::transposed;
 use super::remarks::Remarks;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::Palette;
 use crate::limits::check_limit;
-use crate::page::{index_of, position_of};
+use crate::page::index_of;
 use crate::store::AnyChannel;
 use crate::{Override, Page, Position, Record, Scope, Voxel};
 
@@ -25,20 +25,13 @@ pub(super) struct Prepared<'a> {
     /// A channel to clear in the column's other chunks.
     pub light: Option<&'a AnyChannel>,
     pub blocks: u64,
-    pub overridden_blocks: u64,
+
     pub block_entities: u64,
     /// Each with its index in the chunk's list.
     pub entities: Vec<(usize, Record)>,
     pub remarks: Remarks,
     /// What is left out, although the rest can be written.
     pub faults: Vec<Error>,
-}
-
-/// Where the types above 255 go.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum HighTypes {
-    Overrides,
-    WidePages,
 }
 
 type States = BTreeMap<Position, Vec<u8>>;
@@ -52,10 +45,9 @@ impl<'a> Prepared<'a> {
     pub fn new(
         column: Column,
         scope: &Scope,
-        high_types: HighTypes,
-        type_of: impl Fn(&str) -> Result<u16>,
+        type_of: impl Fn(&str) -> u16,
         is_wanted: impl Fn(i32) -> bool,
-    ) -> Result<Self> {
+    ) -> Self {
         let Column { position, own_position, is_terrain, is_finished, mut sections, .. } = column;
         let mut prepared =
             Self { is_terrain, is_finished, remarks: column.remarks, ..Self::empty(position) };
@@ -67,18 +59,18 @@ impl<'a> Prepared<'a> {
         for (y, blocks) in sections {
             types.clear();
             for state in &blocks.states {
-                types.push(type_of(&state.name)?);
+                types.push(type_of(&state.name));
             }
             let states = states.remove(&y).unwrap_or_default();
             prepared.blocks += blocks.count_solid();
             prepared.block_entities += states.len() as u64;
             let is_stored =
                 types.iter().any(|&kind| kind != 0) || !states.is_empty() || is_wanted(y);
-            let stored = is_stored.then(|| prepared.section(blocks, &types, states, high_types));
+            let stored = is_stored.then(|| section(blocks, &types, states));
             prepared.sections.insert(y, stored);
         }
         prepared.add_entities(column.entities, own_position, scope);
-        Ok(prepared)
+        prepared
     }
 
     pub fn add_entities(&mut self, entities: Vec<Vec<u8>>, own_position: [i32; 2], scope: &Scope) {
@@ -121,35 +113,18 @@ impl<'a> Prepared<'a> {
         }
         sections
     }
+}
 
-    fn section(
-        &mut self,
-        blocks: Blocks,
-        types: &[u16],
-        states: States,
-        high_types: HighTypes,
-    ) -> Incoming<'a> {
-        let indices = transposed(blocks.indices);
-        let has_overrides =
-            high_types == HighTypes::Overrides && types.iter().any(|&kind| kind > 255);
-        if states.is_empty() && !has_overrides {
-            return Incoming { page: Some(indices.into_page(types)), ..Incoming::default() };
-        }
-        let mut page = indices.looked_up(types);
-        let with_state = |(position, nbt): (Position, Vec<u8>)| {
-            let kind = index_of(position).map_or(0, |index| page[index]);
-            (position, Override::new(Voxel::with_state(kind, nbt)))
-        };
-        let with_state: Vec<_> = states.into_iter().map(with_state).collect();
-        let mut overrides = Vec::new();
-        if has_overrides {
-            for (index, kind) in page.iter_mut().enumerate().filter(|(_, kind)| **kind > 255) {
-                overrides.push((position_of(index), Override::new(*kind)));
-                *kind = 0;
-            }
-            self.overridden_blocks += overrides.len() as u64;
-        }
-        overrides.extend(with_state);
-        Incoming { page: Some(Page::from_types(&page).packed()), overrides, ..Incoming::default() }
+fn section<'a>(blocks: Blocks, types: &[u16], states: States) -> Incoming<'a> {
+    let indices = transposed(blocks.indices);
+    if states.is_empty() {
+        return Incoming { page: Some(indices.into_page(types)), ..Incoming::default() };
     }
+    let page = indices.looked_up(types);
+    let with_state = |(position, nbt): (Position, Vec<u8>)| {
+        let kind = index_of(position).map_or(0, |index| page[index]);
+        (position, Override::new(Voxel::with_state(kind, nbt)))
+    };
+    let overrides = states.into_iter().map(with_state).collect();
+    Incoming { page: Some(Page::from_types(&page).packed()), overrides, ..Incoming::default() }
 }

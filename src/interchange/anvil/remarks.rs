@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Imported;
+use super::ImportDetails;
+use crate::importing::Imported;
 
 const MAX_NAMES: usize = 100;
 const MAX_NAME_CHARS: usize = 80;
@@ -12,8 +13,6 @@ pub(super) struct Remarks {
     counts: BTreeMap<&'static str, u64>,
     /// Unknown fields of sections, which may hold blocks.
     pub section_fields: Names,
-    pub chunk_fields: Names,
-    are_kept: bool,
 }
 
 #[derive(Default)]
@@ -40,27 +39,16 @@ impl Remarks {
         }
     }
 
-    /// Unknown fields are kept for an export, and not left out.
-    pub fn keep_unknown_fields(&mut self) {
-        self.chunk_fields.0.clear();
-        self.are_kept = true;
-    }
-
     pub fn absorb(&mut self, other: Self) {
-        self.are_kept |= other.are_kept;
         other.counts.into_iter().for_each(|(remark, count)| self.count(remark, count));
         other.section_fields.0.iter().for_each(|name| self.section_fields.add(name));
-        other.chunk_fields.0.iter().for_each(|name| self.chunk_fields.add(name));
     }
 
-    pub fn add_to(self, report: &mut Imported) {
+    pub fn add_to(self, report: &mut Imported<ImportDetails>) {
         report
             .notes
             .extend(self.counts.iter().map(|(remark, count)| format!("{remark}: {count}.")));
-        report.notes.extend(self.chunk_fields.sentence("Unknown fields of chunks are left out"));
-        let fate = if self.are_kept { "only kept for an export" } else { "left out" };
-        report.warnings.extend(self.section_fields.sentence(&format!(
-            "Sections have unknown fields, which are {fate}, so blocks may be missing or wrong"
-        )));
+        report.warnings.extend(self.section_fields.sentence(
+"Sections have unknown fields, which are only kept for an export, so blocks may be missing or wrong"));
     }
 }

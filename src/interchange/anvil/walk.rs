@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::column::{ChunkTags, Column};
 use super::layout::region_position;
 use super::region::{Payload, Region, Slot};
 use crate::Job;
@@ -15,20 +14,20 @@ use crate::interchange::pipeline::in_order;
 const BATCH_COLUMNS: usize = 32;
 const BATCH_BYTES: usize = 64 << 10;
 
-/// The files that hold the parts of one region's columns, such as terrain and entities.
-pub(super) type Group<const N: usize> = [Option<PathBuf>; N];
+/// The files that hold the parts of one region's columns: terrain, entities and points of interest.
+pub(super) type Group = [Option<PathBuf>; 3];
 
 /// One column as its files have it.
-pub(super) struct Stored<const N: usize> {
+pub(super) struct Stored {
     pub slot: Slot,
     /// The region's first chunk, where the files' name says it.
     pub first: Option<[i32; 2]>,
-    pub payloads: [Option<Result<Payload>>; N],
+    pub payloads: [Option<Result<Payload>>; 3],
 }
 
-pub(super) enum Visit<'a, const N: usize, T> {
+pub(super) enum Visit<'a, T> {
     UnreadableFile(&'a Path, Error),
-    Column(&'a Group<N>, [i32; 2], T),
+    Column(&'a Group, [i32; 2], T),
 }
 
 pub(super) struct Walk<'a> {
@@ -37,39 +36,16 @@ pub(super) struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Parses and converts every chunk of some files, and takes them in order.
-    pub fn columns<T: Send>(
-        &self,
-        stage: &'static str,
-        paths: &[PathBuf],
-        convert: impl Fn(Column) -> Result<T> + Sync,
-        mut take: impl FnMut(&Path, Option<[i32; 2]>, Result<T>) -> Result<()>,
-    ) -> Result<()> {
-        let groups: Vec<Group<1>> = paths.iter().map(|path| [Some(path.clone())]).collect();
-        let parse = |Stored { slot, first, payloads: [payload] }| {
-            payload.map(|payload| {
-                convert(Column::read(&ChunkTags::read(&payload?.inflate()?)?, slot, first)?)
-            })
-        };
-        self.groups(stage, &groups, parse, |batch| {
-            batch.into_iter().try_for_each(|visit| match visit {
-                Visit::UnreadableFile(path, error) => take(path, None, Err(error)),
-                Visit::Column([Some(path)], at, Some(outcome)) => take(path, Some(at), outcome),
-                Visit::Column(..) => Ok(()),
-            })
-        })
-    }
-
     /// Converts each column that any file of a group has, and takes them [`in_order`], a few at a time.
-    pub fn groups<'a, const N: usize, T: Send, Spent: Send>(
+    pub fn groups<'a, T: Send, Spent: Send>(
         &self,
         stage: &'static str,
-        groups: &'a [Group<N>],
-        convert: impl Fn(Stored<N>) -> T + Sync,
-        take: impl FnMut(Vec<Visit<'a, N, T>>) -> Result<Spent>,
+        groups: &'a [Group],
+        convert: impl Fn(Stored) -> T + Sync,
+        take: impl FnMut(Vec<Visit<'a, T>>) -> Result<Spent>,
     ) -> Result<()> {
-        type Batch<'a, const N: usize> = Vec<Visit<'a, N, Stored<N>>>;
-        let produce = |hand_over: &mut dyn FnMut(Batch<'a, N>) -> Result<()>| {
+        type Batch<'a> = Vec<Visit<'a, Stored>>;
+        let produce = |hand_over: &mut dyn FnMut(Batch<'a>) -> Result<()>| {
             let (mut batch, mut bytes) = (Vec::new(), 0);
             for (index, group) in (0..).zip(groups) {
                 let first = group.iter().flatten().find_map(|path| region_position(path));

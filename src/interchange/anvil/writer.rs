@@ -3,18 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::ImportDetails;
 use super::column_set::ColumnSet;
 use super::column_write::{Land, whole_column, write_column};
 use super::entities::SAVED_BY;
 use super::layout::region_position;
 use super::prepared::Prepared;
 use super::remarks::Remarks;
-use super::{Imported, Unreadable};
 use crate::error::{Error, ErrorKind, Result};
+use crate::importing::Imported;
 use crate::interchange::replacing::{Commits, KeySet};
 use crate::{Job, Record, Scope};
 
-pub(super) const MAX_LISTED_UNREADABLE: usize = 10_000;
 const COLUMNS_A_COMMIT: usize = 32;
 /// A column with more entities and block entities than this gets a commit of its own.
 const MAX_SHARING_ITEMS: u64 = 256;
@@ -23,7 +23,7 @@ pub(super) struct Writer<'a> {
     pub commits: Commits<'a>,
     scope: &'a Scope,
     had_records: bool,
-    report: Imported,
+    report: Imported<ImportDetails>,
     remarks: Remarks,
     /// The columns whose terrain was written, and those of which a commit was recorded.
     written: ColumnSet,
@@ -73,19 +73,21 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Notes a column, or without a slot a whole file, that cannot be read.
+    pub fn skip(&mut self, file: &Path, slot: Option<[i32; 2]>, fault: Error) -> Result<()> {
+        self.flush().map(|()| self.note_faults(file, slot, vec![fault]))
+    }
+
     /// The column may wait for others, until [`flush`](Self::flush).
     pub fn write(
         &mut self,
         file: &Path,
         slot: Option<[i32; 2]>,
-        prepared: Result<Prepared<'a>>,
+        column: Prepared<'a>,
     ) -> Result<()> {
-        let mut column = match prepared.map(|column| self.with_free_keys(column)) {
-            Ok(Ok(column)) => column,
-            Ok(Err(error)) if !is_the_columns_fault(&error) => return Err(error),
-            Ok(Err(error)) | Err(error) => {
-                return self.flush().map(|()| self.note_faults(file, slot, vec![error]));
-            }
+        let mut column = match self.with_free_keys(column) {
+            Err(error) if is_the_columns_fault(&error) => return self.skip(file, slot, error),
+            outcome => outcome?,
         };
         let is_first = !self.touched.contains(column.position);
         self.touched.insert(column.position);
@@ -138,7 +140,7 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let is_repeat = column.is_terrain && self.written.contains(column.position);
         let (scope, was_recorded) = (self.scope, self.recorded.contains(column.position));
-        let recorded_before = self.commits.replaced.revisions.len();
+        let recorded_before = self.commits.recorded.len();
         let outcome = self.commits.write(|commits, tx, tally| {
             let is_empty = is_first && commits.has_only_our_chunks(tx);
             tally.continues_recorded = was_recorded;
@@ -157,7 +159,7 @@ impl<'a> Writer<'a> {
             }
             outcome => outcome?,
         };
-        if self.commits.replaced.revisions.len() > recorded_before {
+        if self.commits.recorded.len() > recorded_before {
             self.recorded.insert(column.position);
         }
         self.remarks.count("Chunks that come twice, of which the later wins", is_repeat.into());
@@ -173,13 +175,10 @@ impl<'a> Writer<'a> {
             Some(column) => _ = self.unread_columns.insert(column),
             None => self.unread_regions.extend(region_position(file)),
         }
-        self.report.unreadable_count += faults.len() as u64;
-        let listed = faults.into_iter().take(MAX_LISTED_UNREADABLE - self.report.unreadable.len());
-        self.report.unreadable.extend(listed.map(|cause| Unreadable {
-            file: file.into(),
-            column,
-            cause,
-        }));
+        let place = column.map(|[x, z]| format!(": chunk {x},{z}")).unwrap_or_default();
+        for fault in faults {
+            self.report.note_unreadable(fault.within(format_args!("{}{place}", file.display())));
+        }
     }
 
     fn with_free_keys(&mut self, mut column: Prepared<'a>) -> Result<Prepared<'a>> {
@@ -201,20 +200,20 @@ impl<'a> Writer<'a> {
         }
         if column.is_terrain {
             self.written.insert(position);
-            self.report.columns += 1;
+            self.report.details.columns += 1;
             if column.blocks > 0 {
-                self.report.columns_with_blocks += 1;
-                self.report.unfinished_columns += u64::from(!column.is_finished);
+                self.report.details.columns_with_blocks += 1;
+                self.report.details.unfinished_columns += u64::from(!column.is_finished);
             } else {
                 self.remarks.count("Minecraft chunks that hold no blocks", 1);
             }
         }
         let sections = column.sections.values().flatten();
         self.report.chunks += sections.filter(|section| section.page.is_some()).count() as u64;
-        self.report.overridden_blocks += column.overridden_blocks;
-        self.report.blocks += column.blocks;
-        self.report.block_entities += column.block_entities;
-        self.report.entities += column.entities.len() as u64;
+
+        self.report.details.blocks += column.blocks;
+        self.report.details.block_entities += column.block_entities;
+        self.report.records += column.entities.len() as u64;
         self.remarks.absorb(std::mem::take(&mut column.remarks));
         self.note_faults(file, slot, std::mem::take(&mut column.faults));
     }
@@ -243,7 +242,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Deletes the entities of an earlier import that this one does not have.
-    pub fn finish(mut self, job: &Job) -> Result<Imported> {
+    pub fn finish(mut self, job: &Job) -> Result<Imported<ImportDetails>> {
         self.flush()?;
         let (scope, keys) = (self.scope, &self.keys);
         let total = self.to_sweep.iter().count() as u64;
@@ -274,7 +273,8 @@ impl<'a> Writer<'a> {
                 .count("Entities that are gone, but stay for the records they carry", carriers);
         }
         self.remarks.add_to(&mut self.report);
-        Ok(Imported { replaced: self.commits.replaced, ..self.report })
+        self.report.add_commits(self.commits);
+        Ok(self.report)
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::APP_ID;
 use super::parse::{Action, GivenChunk, GivenScope};
 use super::stored::is_stored;
-use super::{APP_ID, ImportOptions};
 use crate::channels::ChannelInfo;
+use crate::chunks::Origin;
 use crate::error::{Error, Result};
+use crate::importing::ImportOptions;
 use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::maintenance::OWN_SETTINGS;
 use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
@@ -29,6 +31,7 @@ pub(super) struct Applied {
     pub remarks: BTreeMap<&'static str, u64>,
     pub record_keys: HashSet<String>,
     pub instances: Vec<String>,
+    pub scopes: BTreeSet<String>,
 }
 
 pub(super) struct Applier<'a, 'b> {
@@ -51,6 +54,11 @@ impl Applier<'_, '_> {
             Action::Chunk(given) => self.chunk(given),
             Action::Record(record) => self.record(record),
             Action::Scope(given) => self.scope(given),
+            Action::NameActor { actor, name } => {
+                let old = tx.snapshot().actor_name(*actor)?;
+                self.tally.replaced.settings += u64::from(old.is_some_and(|old| old != *name));
+                tx.name_actor(*actor, Some(name))
+            }
             Action::Begin(flags) => {
                 flags.iter().try_for_each(|(name, guards)| tx.set_host_flag(name, *guards))
             }
@@ -130,13 +138,14 @@ impl Applier<'_, '_> {
 
     fn count_repeat(&mut self) {
         self.remark("Chunks and records that come again in the input, where the later wins", 1);
-        self.tally.continues_recorded |= !self.commits.replaced.revisions.is_empty();
+        self.tally.continues_recorded |= !self.commits.recorded.is_empty();
     }
 
     fn record(&mut self, given: &Record) -> Result<()> {
         let mut record = given.clone();
         let minted = Record::mint_legacy_ids([&mut record]) as u64;
         self.report.records += 1;
+        self.report.scopes.insert(record.place.saved().scope_key.into());
         let is_same = |old: &Record| {
             let same_stamps = [0, old.version].contains(&record.version)
                 && [0, old.saved_at].contains(&record.saved_at);
@@ -161,7 +170,7 @@ impl Applier<'_, '_> {
 
     fn chunk(&mut self, given: &GivenChunk) -> Result<()> {
         let (at, tx) = (given.at, &mut *self.tx);
-        if given.is_truncated && !self.options.allow_truncated {
+        if given.is_truncated && !self.options.allows_truncated {
             let cause = "has voxelStatesTruncated set, so it lacks some of its edits; fetch them all, or allow truncated chunks";
             return Err(Error::invalid(format_args!(
                 "chunk {},{},{} {cause}",
@@ -177,6 +186,10 @@ impl Applier<'_, '_> {
                 self.tally.replaced.settings += u64::from(is_first && stored.is_some());
             }
         }
+        for info in given.declared_channels.iter().flatten() {
+            tx.declare_like(&scope, info)?;
+        }
+        self.report.scopes.insert(scope.key().into());
         self.report.chunks += 1;
         if given.derived_only {
             self.written.insert((scope.clone(), at));
@@ -228,7 +241,12 @@ impl Applier<'_, '_> {
         self.channels(&scope, given)?;
         let tx = &mut *self.tx;
         tx.edit_head(&scope, at, |head| {
-            head.origin = given.origin.unwrap_or(head.origin);
+            // A chunk that is written over is no longer the terrain that it was.
+            head.origin = given.origin.unwrap_or(if old.is_some() && writes_voxels {
+                Origin::Edited
+            } else {
+                head.origin
+            });
             head.owner = given.owner.unwrap_or(old.and_then(|old| old.owner));
             head.created_at = given.created_at.unwrap_or(head.created_at);
             head.updated_at = given.updated_at.unwrap_or(head.updated_at);
@@ -255,7 +273,7 @@ impl Applier<'_, '_> {
                 )));
             }
         }
-        for channel in &declared {
+        for channel in declared.iter().filter(|channel| given.speaks_of(&channel.info().name)) {
             let info = channel.info();
             let page = pages.get(&info.name).filter(|page| page.width() == info.width());
             if page.is_some()
@@ -269,6 +287,7 @@ impl Applier<'_, '_> {
 
     fn scope(&mut self, given: &GivenScope) -> Result<()> {
         let tx = &mut *self.tx;
+        self.report.scopes.insert(given.key.clone());
         let found = tx.find_scope(&given.key)?;
         let existed = found
             .as_ref()

@@ -1,4 +1,4 @@
-//! Channels and wide pages as the lines of a full export have them: little-endian values, x fastest.
+//! Channels as JSON has them: little-endian values, x fastest.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::node::{Node, Parsed};
 use crate::channels::ChannelInfo;
 use crate::page::{Effort, Samples, by_width};
-use crate::{ChannelKind, PAGE_BYTES, Page};
+use crate::{ChannelKind, PAGE_BYTES};
 
 /// A chunk's pages by their channels' names.
 pub(super) type NamedPages = BTreeMap<String, Samples>;
@@ -66,19 +66,4 @@ pub(super) fn parse_pages(node: Node<'_>, packed: bool) -> Parsed<NamedPages> {
     };
     let pages = node.object()?.entries(|name, node| Ok((name.into(), page(node)?)))?;
     Ok(pages.into_iter().collect())
-}
-
-pub(super) fn wide_bytes(page: &Page) -> Vec<u8> {
-    page.types().to_array().into_iter().flat_map(u16::to_le_bytes).collect()
-}
-
-pub(super) fn parse_wide(node: Node<'_>) -> Parsed<Page> {
-    let bytes = node.bytes()?;
-    let pairs = bytes.as_chunks::<2>().0;
-    if bytes.len() != 2 * PAGE_BYTES {
-        return Err(
-            node.fault(format_args!("a wide page has 8192 bytes, and this has {}", bytes.len()))
-        );
-    }
-    Ok(Page::from_types(&std::array::from_fn(|index| u16::from_le_bytes(pairs[index]))))
 }

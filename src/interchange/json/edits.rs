@@ -3,7 +3,7 @@ use std::io::Read;
 
 use super::items::{Found, read_items};
 use super::node::{Node, Object, Parsed, note_unknown};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::{Intent, Voxel};
 
 /// One transaction of voxel edits.
@@ -21,44 +21,26 @@ pub struct EditLine {
 }
 
 /// Reads lines such as `{"actor": "7", "edits": [{"at": [1, 2, 3], "voxelType": 3}]}`, and calls
-/// `take` with each as soon as it has arrived.
+/// `take` with each as soon as it has arrived. A `voxelType` that is a name goes through `type_of`.
 ///
 /// ```
-/// let store = chunkvault::Store::in_memory()?;
+/// use chunkvault::{Error, Store, json};
+///
+/// let store = Store::in_memory()?;
 /// let world = store.scope("")?;
-/// let lines = r#"{"actor": "7", "edits": [{"at": [1, 2, 3], "voxelType": 3}]}"#;
-/// chunkvault::json::read_edits(lines.as_bytes(), |line| {
+/// let lines = r#"{"actor": "7", "edits": [{"at": [1, 2, 3], "voxelType": "stone"}]}"#;
+/// let type_of = |name: &str| if name == "stone" { Ok(3) } else { Err(Error::aborted("no such type")) };
+/// json::read_edits(lines.as_bytes(), type_of, |line| {
 ///     store.write_as(&line.intent, |tx| tx.set_voxels(&world, line.edits)).map(drop)
 /// })?;
 /// assert_eq!(store.voxel(&world, [1, 2, 3])?, Some(3.into()));
-/// # Ok::<(), chunkvault::Error>(())
+/// # Ok::<(), Error>(())
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` or `OverLimit` with the line and the field, and any that `take` returns.
-pub fn read_edits(input: impl Read, take: impl FnMut(EditLine) -> Result<()>) -> Result<()> {
-    read_named_edits(
-        input,
-        |name| Err(Error::invalid(format_args!("expected a whole number, not {name:?}"))),
-        take,
-    )
-}
-
-/// As [`read_edits`], but a `voxelType` may also be a name, which `type_of` turns into a type.
-///
-/// ```
-/// let line = r#"{"edits": [{"at": [1, 2, 3], "voxelType": "stone"}]}"#;
-/// let type_of = |name: &str| Ok(if name == "stone" { 1 } else { 0 });
-/// chunkvault::json::read_named_edits(line.as_bytes(), type_of, |line| {
-///     assert_eq!(line.edits, [([1, 2, 3], 1.into())]);
-///     Ok(())
-/// })?;
-/// # Ok::<(), chunkvault::Error>(())
-/// ```
-///
-/// # Errors
-/// As `read_edits`. One of `type_of` becomes `InvalidInput` with the line and the field.
-pub fn read_named_edits(
+/// `InvalidInput` or `OverLimit` with the line and the field, also for an error of `type_of`. Any
+/// that `take` returns.
+pub fn read_edits(
     input: impl Read,
     mut type_of: impl FnMut(&str) -> Result<u16>,
     mut take: impl FnMut(EditLine) -> Result<()>,

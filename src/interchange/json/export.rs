@@ -8,13 +8,11 @@ use super::shapes::{
     Base64, ChunkShape, ChunkTimes, Decimal, LodShape, OverrideShape, RecordShape, Time,
     coordinates,
 };
-use super::{APP_ID, channels};
+use super::{APP_ID, channels, names, wide};
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
-use crate::page::position_of;
-use crate::{
-    Area, Chunk, Job, Override, PAGE_BYTES, Page, Position, Record, Scope, Snapshot, SyncState,
-};
+
+use crate::{Area, Chunk, Job, Override, Page, Record, Scope, Snapshot, SyncState};
 
 /// Whether an export has what differs between two stores of the same content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +27,7 @@ pub enum Detail {
 
 #[derive(Clone, Copy)]
 pub(super) enum Form<'a> {
-    /// The API's shape.
+    /// The API's shape, and beside it what that cannot hold.
     Api { app_id: &'a str },
     /// A line of a full export.
     Entry,
@@ -38,7 +36,7 @@ pub(super) enum Form<'a> {
     Packed,
 }
 
-/// Writes one chunk as one JSON object, with its state and LODs as `snapshot` has them.
+/// Writes one chunk as one JSON object, with its state, LODs and channels as `snapshot` has them.
 ///
 /// ```
 /// # use chunkvault::*;
@@ -157,21 +155,6 @@ pub(super) fn write_value(out: &mut dyn Write, value: &impl Serialize) -> Result
     })
 }
 
-/// The types that fit a byte, and 0 where [`high_types`] has one.
-pub(super) fn low_types(types: crate::Types<'_>) -> [u8; PAGE_BYTES] {
-    let narrow = |kind: u16| u8::try_from(kind).unwrap_or(0);
-    types.as_bytes().copied().unwrap_or_else(|| types.to_array().map(narrow))
-}
-
-/// The API's page has bytes alone, so the types that do not fit one are listed as overrides.
-pub(super) fn high_types(chunk: &Chunk) -> Vec<(Position, Override)> {
-    let Some(page) = chunk.0.page.as_ref().filter(|page| page.is_wide()) else { return Vec::new() };
-    let types = (0..PAGE_BYTES).map(|index| (position_of(index), page.types().get(index)));
-    let shown =
-        types.filter(|&(position, kind)| kind > 255 && chunk.override_at(position).is_none());
-    shown.map(|(position, kind)| (position, Override::new(kind))).collect()
-}
-
 pub(super) fn write_chunk_as(
     out: &mut dyn Write,
     snapshot: &Snapshot,
@@ -191,9 +174,9 @@ pub(super) fn write_chunk_as(
     };
     let (page, is_packed) = (chunk.0.page.as_ref(), matches!(form, Form::Packed));
     let packed = is_packed.then(|| page.map(Page::encode_densely));
-    let wide =
-        page.filter(|page| page.is_wide() && is_entry && !is_packed).map(channels::wide_bytes);
-    let has_channels = is_entry && !snapshot.channels(scope)?.is_empty();
+    let wide = page.filter(|page| page.is_wide() && !is_packed).map(wide::to_bytes);
+    let declared = snapshot.channels(scope)?;
+    let has_channels = !declared.is_empty();
     let pages = has_channels.then(|| snapshot.named_pages(scope, chunk)).transpose()?;
     let pages: Option<Vec<_>> = pages.map(|pages| {
         pages
@@ -203,7 +186,7 @@ pub(super) fn write_chunk_as(
     });
     let pages =
         || Some(pages.as_ref()?.iter().map(|(name, bytes)| (&**name, Base64(bytes))).collect());
-    let high = if is_entry { Vec::new() } else { high_types(chunk) };
+    let high = if is_entry { Vec::new() } else { wide::high_types(chunk) };
     let mut overrides: Vec<(_, &Override)> =
         high.iter().map(|(position, entry)| (*position, entry)).collect();
     overrides.extend(chunk.overrides_as_written());
@@ -222,7 +205,11 @@ pub(super) fn write_chunk_as(
         data: Base64(lod.data()),
         stale: is_entry && lod.is_stale(head),
     });
-    let bytes = chunk.types().filter(|_| !is_packed).map(low_types);
+    let bytes = chunk.types().filter(|_| !is_packed).map(wide::low_types);
+    // In a full export these are in the scope's own line.
+    let palette = if is_entry { Vec::new() } else { names::used_by(snapshot, scope, chunk)? };
+    let declared_channels = declared.iter().filter(|_| !is_entry).map(channels::declaration);
+    let has_bytes = !is_entry || !is_packed && wide.is_none();
     let shape = ChunkShape {
         entry: is_entry.then_some("chunk"),
         scope_key: is_entry.then(|| scope.key()),
@@ -230,7 +217,7 @@ pub(super) fn write_chunk_as(
         app_id: if let Form::Api { app_id } = form { Some(app_id) } else { None },
         coordinates: coordinates(at),
         wide_voxels: wide.as_deref().map(Base64),
-        voxels: (!is_packed && wide.is_none()).then(|| bytes.as_ref().map(|page| Base64(page))),
+        voxels: has_bytes.then(|| bytes.as_ref().map(|page| Base64(page))),
         packed_voxels: packed.as_ref().map(|page| page.as_deref().map(Base64)),
         voxel_states: overrides.collect(),
         voxel_states_truncated: chunk.is_truncated(),
@@ -253,9 +240,11 @@ pub(super) fn write_chunk_as(
         } else {
             None
         },
+        palette,
+        declared_channels: declared_channels.collect(),
         channels: if is_packed { None } else { pages() },
         packed_channels: if is_packed { pages() } else { None },
-        derived_only: is_entry && head.authored_revision().is_none(),
+        derived_only: head.authored_revision().is_none(),
     };
     write_value(out, &shape)
 }

@@ -1,6 +1,6 @@
 //! The full export: all that a store holds but its history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::export::{Detail, Form, write_chunk_as, write_value};
 use super::shapes::{Base64, RecordShape, coordinates};
-use super::{FULL_VERSION, channels};
+use super::{FULL_VERSION, channels, names};
 use crate::error::Result;
 use crate::format::Flag;
 use crate::maintenance::OWN_SETTINGS;
@@ -17,14 +17,15 @@ use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, Shape, Snapshot}
 
 /// Writes the whole store as JSON Lines that [`import`](super::import) reads back, and counts its
 /// chunks and records. With `only`, it writes that scope and its hosted grids alone, and an
-/// instance then comes with all that it inherits.
+/// instance then comes with all that it inherits. Of the actors' names, a scope other than the
+/// public one brings those of its owners and authors.
 ///
 /// ```
 /// # use chunkvault::*;
 /// # let store = Store::in_memory()?;
 /// let mut lines = Vec::new();
 /// json::export_store(&mut lines, &store.snapshot()?, None, json::Detail::All, &Job::new())?;
-/// json::import(&Store::in_memory()?, &*lines, &json::ImportOptions::default(), &Job::new())?;
+/// json::import(&Store::in_memory()?, &*lines, &importing::ImportOptions::new(), Run::Apply, &Job::new())?;
 /// # Ok::<(), Error>(())
 /// ```
 ///
@@ -39,6 +40,12 @@ pub fn export_store(
 ) -> Result<u64> {
     let mut writer = EntryWriter { out, snapshot, detail, packed: false };
     writer.begin()?;
+    // The names are kept in the public scope, so they go in before that can be sealed.
+    let has_public = only.is_none_or(|scope| scope.key().is_empty());
+    if has_public {
+        writer.actors(named_actors(snapshot)?)?;
+    }
+    let mut actors = BTreeSet::new();
     let scopes: Vec<Scope> = match only {
         Some(scope) => [scope.clone()].into_iter().chain(snapshot.hosted_grids(scope)?).collect(),
         None => snapshot.scopes().collect::<Result<_>>()?,
@@ -57,7 +64,13 @@ pub fn export_store(
     for stage in grids.chunk_by(|a, b| in_instance(a) == in_instance(b)) {
         for grid in stage {
             writer.scope(grid)?;
-            writer.chunks(grid, &mut step)?;
+            writer.chunks(grid, &mut |chunk| {
+                if !has_public {
+                    actors.extend(chunk.head().owner);
+                    actors.extend(chunk.overrides().filter_map(|(_, entry)| entry.author));
+                }
+                step()
+            })?;
             writer.parts(&grid.scope)?;
         }
         for grid in
@@ -76,7 +89,15 @@ pub fn export_store(
             marker.and_then(|(key, epoch)| writer.deleted_record(&key, epoch))
         })?;
     }
+    writer.actors(actors)?;
     writer.end().map(|()| count)
+}
+
+fn named_actors(snapshot: &Snapshot) -> Result<BTreeSet<u64>> {
+    let Some(public) = snapshot.find_scope("")? else { return Ok(BTreeSet::new()) };
+    let actor =
+        |name: &String| name.strip_prefix(OWN_SETTINGS)?.strip_prefix("actor/")?.parse().ok();
+    Ok(snapshot.settings(&public)?.keys().filter_map(actor).collect())
 }
 
 /// Writes the lines of a full export.
@@ -119,7 +140,7 @@ impl<W: Write> EntryWriter<'_, W> {
         ScopeInfo { scope, layout, template, partial, .. }: &ScopeInfo,
     ) -> Result<()> {
         let (palette, settings) = (self.snapshot.palette(scope)?, self.snapshot.settings(scope)?);
-        let palette = palette.iter().map(|(number, info)| json!({ "voxelType": number, "name": info.name, "colour": info.colour }));
+        let palette = palette.iter().map(|(number, info)| names::palette_entry(*number, info));
         let settings = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
         let mut line = json!({
             "entry": "scope",
@@ -141,11 +162,26 @@ impl<W: Write> EntryWriter<'_, W> {
         self.line(&line)
     }
 
+    /// Those of them that have a name.
+    fn actors(&mut self, actors: BTreeSet<u64>) -> Result<()> {
+        for actor in actors {
+            if let Some(name) = self.snapshot.actor_name(actor)? {
+                self.line(&json!({ "entry": "actor", "actor": actor.to_string(), "name": name }))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Of an instance, only what differs from its template.
-    fn chunks(&mut self, grid: &ScopeInfo, step: &mut impl FnMut() -> Result<()>) -> Result<()> {
+    fn chunks(
+        &mut self,
+        grid: &ScopeInfo,
+        step: &mut impl FnMut(&Chunk) -> Result<()>,
+    ) -> Result<()> {
         let (snapshot, scope) = (self.snapshot, &grid.scope);
         for chunk in snapshot.chunks(scope, Area::ALL) {
-            let chunk = step().and(chunk)?;
+            let chunk = chunk?;
+            step(&chunk)?;
             let inherited = grid
                 .template
                 .as_ref()

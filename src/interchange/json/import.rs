@@ -3,63 +3,46 @@ use std::io::Read;
 
 use super::apply::{Applied, Applier, Written};
 use super::items::{Found, read_items};
+use super::names::Matcher;
 use super::node::{MAX_UNKNOWN_FIELDS, note_unknown};
 use super::parse::{self, Action};
 use crate::error::{Error, ErrorKind, Result};
-use crate::importing::Replaced;
+use crate::importing::{ImportOptions, Imported};
 use crate::interchange::replacing::Commits;
-use crate::{Intent, Job, Run, Store};
+use crate::{Job, Run, Store};
 
 const STEP_ITEMS: usize = 256;
 const STEP_BYTES: usize = 4 << 20;
 /// So many refusals mean that the file is not what it was taken for.
 const MAX_REFUSED: usize = 100;
 
-/// How to import.
+/// What an [`import`] found in JSON.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct ImportOptions {
-    /// The scope for chunks, made if need be. Records, and the lines of a full export, name their own.
-    pub scope_key: String,
-    /// Takes a chunk with `voxelStatesTruncated`, although some of its edits are missing.
-    pub allow_truncated: bool,
-    /// The input is the truth, whatever fences and kinds are stored: for replaying packs.
-    pub(crate) overwrite_records: bool,
-}
-
-/// What an import did.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Imported {
-    /// Chunks that are now as the input has them.
-    pub chunks: u64,
-    /// Records that are.
-    pub records: u64,
-    /// Those of both that were so already, and were not written again.
+pub struct ImportDetails {
+    /// The chunks and records that were as the input has them already, and were not written again.
     pub unchanged: u64,
     /// Elements that had no id and were given one.
     pub minted_ids: u64,
     /// The names of fields that were not understood, and are not stored.
     pub unknown_fields: BTreeSet<String>,
-    /// For each item that was refused, its line and the cause. The other items were imported.
-    pub refused: Vec<Error>,
-    /// What was there before, and is now changed or gone.
-    pub replaced: Replaced,
-    /// What else was left out or changed on the way, in sentences for people.
-    pub notes: Vec<String>,
 }
 
 /// Imports chunk JSON, record JSON or a full export, as a stream: a GraphQL reply, one object, an
 /// array or JSON Lines, in UTF-8 or, with a byte-order mark, UTF-16. Importing it again is harmless.
-/// A commit that replaces anything is recorded, with the cause `import`; the others are not.
+/// An item that is refused is listed in the result with its line, and the others are imported.
+///
+/// A dry run tries each step of some hundred items against the store as it is, so it does not see
+/// what clashes only with an earlier step of the input.
 ///
 /// ```
-/// # use chunkvault::*;
-/// # let store = Store::in_memory()?;
-/// let line = r#"{"key": "cow:1", "prefabName": "Cow"}"#;
-/// let done = json::import(&store, line.as_bytes(), &json::ImportOptions::default(), &Job::new())?;
-/// assert!(done.records == 1 && done.refused.is_empty());
-/// # Ok::<(), Error>(())
+/// use chunkvault::importing::ImportOptions;
+/// use chunkvault::{Job, Run, Store, json};
+///
+/// let (store, line) = (Store::in_memory()?, r#"{"key": "cow:1", "prefabName": "Cow"}"#);
+/// let done = json::import(&store, line.as_bytes(), &ImportOptions::new(), Run::Apply, &Job::new())?;
+/// assert!(done.records == 1 && done.unreadable.is_empty());
+/// # Ok::<(), chunkvault::Error>(())
 /// ```
 ///
 /// # Errors
@@ -67,49 +50,16 @@ pub struct Imported {
 /// the store. The message gives the line, and says what was imported before.
 pub fn import(
     store: &Store,
-    input: impl Read,
-    options: &ImportOptions,
-    job: &Job,
-) -> Result<Imported> {
-    run_import(store, input, options, Run::Apply, job)
-}
-
-/// Says what [`import`] would do, and changes nothing. Each step of some hundred items is tried
-/// against the store as it is, so what clashes only with an earlier step of the input is not seen.
-///
-/// ```
-/// # use chunkvault::*;
-/// # let store = Store::in_memory()?;
-/// let line = r#"{"key": "cow:1", "prefabName": "Cow"}"#;
-/// let would = json::rehearse(&store, line.as_bytes(), &json::ImportOptions::default(), &Job::new())?;
-/// assert!(would.replaced.is_empty() && store.snapshot()?.record("cow:1")?.is_none());
-/// # Ok::<(), Error>(())
-/// ```
-///
-/// # Errors
-/// As [`import`].
-pub fn rehearse(
-    store: &Store,
-    input: impl Read,
-    options: &ImportOptions,
-    job: &Job,
-) -> Result<Imported> {
-    run_import(store, input, options, Run::Dry, job)
-}
-
-fn run_import(
-    store: &Store,
-    input: impl Read,
+    source: impl Read,
     options: &ImportOptions,
     run: Run,
     job: &Job,
-) -> Result<Imported> {
-    let commits = match options.overwrite_records {
-        true => Commits::with_intent(store, run, &Intent::imported()),
-        false => Commits::new(store, run),
-    };
+) -> Result<Imported<ImportDetails>> {
+    options.refuse_a_shift()?;
     let mut import = Import {
-        commits,
+        commits: Commits::of_chunks(store, options, run),
+        names: Matcher::default(),
+        scopes: BTreeSet::new(),
         written: Written::default(),
         remarks: BTreeMap::new(),
         options,
@@ -119,14 +69,15 @@ fn run_import(
         step_bytes: 0,
         is_open: false,
     };
-    let read = read_items(input, &mut |found| import.take(found));
+    let read = read_items(source, &mut |found| import.take(found));
     let mut outcome = import.commit_step().and(read);
     if outcome.is_ok() && import.is_open {
         outcome = Err(Error::invalid("the full export has no last line, so it is cut short"));
     }
-    let mut report = Imported { replaced: import.commits.replaced, ..import.report };
+    let mut report = Imported { scopes: Vec::from_iter(import.scopes), ..import.report };
+    report.add_commits(import.commits);
     if let Err(error) = outcome {
-        let Imported { chunks, records, refused, .. } = report;
+        let Imported { chunks, records, unreadable: refused, .. } = report;
         let verb = if run == Run::Dry { "would be" } else { "were" };
         let refused = match refused.first().filter(|_| refused.len() < MAX_REFUSED) {
             Some(first) => format!(", and {} refused, the first at {first}", refused.len()),
@@ -140,8 +91,13 @@ fn run_import(
         ));
     }
     report.notes.extend(import.remarks.iter().map(|(remark, count)| format!("{remark}: {count}.")));
-    if report.unknown_fields.len() == MAX_UNKNOWN_FIELDS {
-        report.notes.push(format!("Only the first {MAX_UNKNOWN_FIELDS} unknown fields are named."));
+    let unknown = Vec::from_iter(report.details.unknown_fields.iter().map(String::as_str));
+    if !unknown.is_empty() {
+        let more = if unknown.len() == MAX_UNKNOWN_FIELDS { ", and perhaps more" } else { "" };
+        report.warnings.push(format!(
+            "These fields are not known, and are not stored: {}{more}.",
+            unknown.join(", ")
+        ));
     }
     Ok(report)
 }
@@ -149,10 +105,12 @@ fn run_import(
 struct Import<'a> {
     commits: Commits<'a>,
     written: Written,
+    names: Matcher,
+    scopes: BTreeSet<String>,
     remarks: BTreeMap<&'static str, u64>,
     options: &'a ImportOptions,
     job: &'a Job,
-    report: Imported,
+    report: Imported<ImportDetails>,
     /// What is to go into the next transaction, each with its line.
     step: Vec<(u64, Action)>,
     step_bytes: usize,
@@ -165,7 +123,7 @@ impl Import<'_> {
         let item = match found {
             Found::Item(item) => item,
             Found::Stray(name) => {
-                note_unknown("", &name, &mut self.report.unknown_fields);
+                note_unknown("", &name, &mut self.report.details.unknown_fields);
                 return Ok(());
             }
             Found::Null => {
@@ -177,7 +135,7 @@ impl Import<'_> {
                 return Err(error);
             }
         };
-        match item.parse(|object| parse::action(object, &mut self.report.unknown_fields)) {
+        match item.parse(|object| parse::action(object, &mut self.report.details.unknown_fields)) {
             Ok(action) => {
                 self.is_open = matches!(action, Action::Begin(_))
                     || self.is_open && !matches!(action, Action::End);
@@ -211,8 +169,8 @@ impl Import<'_> {
     }
 
     fn refuse(&mut self, error: Error) -> Result<()> {
-        self.report.refused.push(error);
-        match &self.report.refused[..] {
+        self.report.note_unreadable(error);
+        match &self.report.unreadable[..] {
             all @ [first, ..] if all.len() >= MAX_REFUSED => Err(Error::invalid(format_args!(
                 "stopped after {MAX_REFUSED} refused items, the first at {first}"
             ))),
@@ -221,25 +179,52 @@ impl Import<'_> {
     }
 
     fn commit_step(&mut self) -> Result<()> {
-        let step = std::mem::take(&mut self.step);
+        let mut step = std::mem::take(&mut self.step).into_iter().peekable();
         self.step_bytes = 0;
         self.job.step("importing", self.report.chunks + self.report.records, 0)?;
         // A commit that changes a scope cannot be undone, so it holds nothing else.
         let stands_alone = |(_, action): &(u64, Action)| {
             matches!(action, Action::Scope(_) | Action::Reshape { .. } | Action::Seal { .. })
         };
-        for actions in step.chunk_by(|a, b| !stands_alone(a) && !stands_alone(b)) {
-            if self.commit(actions).is_err() {
-                self.commit_one_by_one(actions)?;
+        while let Some(first) = step.next() {
+            let mut actions = vec![first];
+            if stands_alone(&actions[0]) {
+                // It may change a palette.
+                self.names = Matcher::default();
+            } else {
+                actions.extend(std::iter::from_fn(|| step.next_if(|next| !stands_alone(next))));
+            }
+            let actions = self.match_names(actions)?;
+            if self.commit(&actions).is_err() {
+                self.commit_one_by_one(&actions)?;
             }
         }
         Ok(())
     }
 
+    /// Leaves out the chunks whose names the scope cannot take.
+    fn match_names(&mut self, actions: Vec<(u64, Action)>) -> Result<Vec<(u64, Action)>> {
+        let mut matched = Vec::new();
+        for (line, mut action) in actions {
+            let outcome = match &mut action {
+                Action::Chunk(chunk) => {
+                    let key = chunk.scope_key.as_ref().unwrap_or(&self.options.scope_key).clone();
+                    self.names.renumber(&mut self.commits, &key, chunk)
+                }
+                _ => Ok(()),
+            };
+            match outcome.map_err(|error| error.within(format_args!("line {line}"))) {
+                Ok(()) => matched.push((line, action)),
+                Err(error) if is_the_items_fault(&error) => self.refuse(error)?,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(matched)
+    }
+
     /// So that a bad item fails alone.
     fn commit_one_by_one(&mut self, actions: &[(u64, Action)]) -> Result<()> {
         for item @ (line, action) in actions {
-            use ErrorKind::{Conflict, Fenced, IdClash, InvalidInput, OverLimit, ReadOnly};
             match self
                 .commit(std::slice::from_ref(item))
                 .map_err(|error| error.within(format_args!("line {line}")))
@@ -253,14 +238,7 @@ impl Import<'_> {
                 {
                     return Err(error);
                 }
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        InvalidInput | OverLimit | IdClash | Fenced | Conflict | ReadOnly
-                    ) =>
-                {
-                    self.refuse(error)?
-                }
+                Err(error) if is_the_items_fault(&error) => self.refuse(error)?,
                 outcome => outcome?,
             }
         }
@@ -285,15 +263,22 @@ impl Import<'_> {
         })?;
         done.record_keys.iter().for_each(|key| self.written.records.insert(key));
         self.written.instances.extend(done.instances);
+        self.scopes.extend(done.scopes);
         for (remark, count) in done.remarks {
             *self.remarks.entry(remark).or_default() += count;
         }
         self.report.chunks += done.chunks;
         self.report.records += done.records;
-        self.report.unchanged += done.unchanged;
-        self.report.minted_ids += done.minted_ids;
+        self.report.details.unchanged += done.unchanged;
+        self.report.details.minted_ids += done.minted_ids;
         Ok(())
     }
+}
+
+/// Any other error ends the import.
+fn is_the_items_fault(error: &Error) -> bool {
+    use ErrorKind::{Conflict, Fenced, IdClash, InvalidInput, OverLimit, ReadOnly};
+    matches!(error.kind(), InvalidInput | OverLimit | IdClash | Fenced | Conflict | ReadOnly)
 }
 
 fn is_structural(entry: &str) -> bool {

@@ -7,17 +7,19 @@ mod export;
 mod full;
 mod import;
 mod items;
+mod names;
 mod node;
 mod parse;
 mod shapes;
 mod stored;
+mod wide;
 
-pub use edits::{EditLine, read_edits, read_named_edits};
+pub use edits::{EditLine, read_edits};
 pub use export::{Detail, export_chunks, export_records, write_chunk, write_record};
 #[cfg(feature = "object-storage")]
 pub(crate) use full::EntryWriter;
 pub use full::export_store;
-pub use import::{ImportOptions, Imported, import, rehearse};
+pub use import::{ImportDetails, import};
 
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";

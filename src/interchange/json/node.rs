@@ -110,11 +110,16 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// A type. The borrowed chunk JSON writes those above 32,767 as negative numbers.
     pub fn voxel_type(self) -> Parsed<u16> {
         let number = self.integer::<i64>()?;
-        let kind = u16::try_from(number).or_else(|_| i16::try_from(number).map(i16::cast_unsigned));
-        kind.map_err(|_| self.fault(format_args!("{number} is no type: they go from 0 to 65535")))
+        let refusal = |_| self.fault(format_args!("{number} is no type: they go from 0 to 65535"));
+        number.try_into().map_err(refusal)
+    }
+
+    /// The borrowed chunk JSON writes the types above 32,767 as negative numbers, and so did the
+    /// palettes of the first release's full exports.
+    pub fn voxel_type_of_either_sign(self) -> Parsed<u16> {
+        self.integer().map(i16::cast_unsigned).or_else(|_| self.voxel_type())
     }
 
     pub fn float(self) -> Parsed<f32> {

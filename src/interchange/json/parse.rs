@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::FULL_VERSION;
 use super::channels::{self, NamedPages};
 use super::node::{Node, Object, Parsed, note_unknown};
+use super::{FULL_VERSION, names, wide};
 use crate::channels::ChannelInfo;
 use crate::chunks::Origin;
 use crate::records::Pose;
@@ -19,6 +19,10 @@ pub(super) enum Action {
     /// The first line of a full export, with the host's flags.
     Begin(Vec<(String, FlagGuards)>),
     Scope(Box<GivenScope>),
+    NameActor {
+        actor: u64,
+        name: String,
+    },
     /// The part of a scope's line that no undo can take back.
     Reshape {
         scope_key: String,
@@ -61,9 +65,21 @@ pub(super) struct GivenChunk {
     pub voxels_updated_at: Option<Option<i64>>,
     pub uploaded_at: Option<Option<i64>>,
     pub sync_tag: Option<Vec<u8>>,
+    /// The names of its types, if no line of its scope gives them.
+    pub palette: Vec<(u16, TypeInfo)>,
+    /// Likewise the channels of the scope that it came from.
+    pub declared_channels: Option<Vec<ChannelInfo>>,
     pub channels: Option<NamedPages>,
     /// It speaks of the derived channels alone, and leaves all else of a chunk as it is.
     pub derived_only: bool,
+}
+
+impl GivenChunk {
+    /// Whether leaving out this channel's page means that it has its default.
+    pub fn speaks_of(&self, channel: &str) -> bool {
+        let declared = self.declared_channels.as_ref();
+        declared.is_none_or(|declared| declared.iter().any(|info| info.name == channel))
+    }
 }
 
 pub(super) struct GivenLod {
@@ -104,6 +120,10 @@ pub(super) fn action(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Act
         Some("record") => Action::Record(record(item, unknown)?.into()),
         Some("store") => begin(item, unknown)?,
         Some("scope") => Action::Scope(scope(item, unknown)?.into()),
+        Some("actor") => Action::NameActor {
+            actor: item.required("actor", Node::integer)?,
+            name: item.required("name", Node::text)?,
+        },
         Some("deletedChunk") => Action::DeleteChunk {
             scope_key: scope_key(item)?,
             at: item.required("coordinates", coord)?,
@@ -154,24 +174,31 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
     let rivals = [
         ("voxels", "packedVoxels"),
         ("wideVoxels", "packedVoxels"),
-        ("voxels", "wideVoxels"),
         ("channels", "packedChannels"),
     ];
     for (loser, winner) in rivals.into_iter().filter(|(a, b)| item.has(a) && item.has(b)) {
         note_unknown("", &format!("{loser} (beside {winner})"), unknown);
     }
+    let packed = item.nullable("packedVoxels", packed_page)?;
+    let wide = item.optional("wideVoxels", wide::parse)?;
+    let bytes = item.nullable("voxels", page)?;
+    let mut overrides = item
+        .nullable("voxelStates", |node| node.list(|node| voxel_state(node, unknown)))?
+        .map(Option::unwrap_or_default);
+    let page = match (packed, bytes, wide) {
+        (Some(packed), ..) => Some(packed),
+        (None, Some(Some(bytes)), Some(wide)) => {
+            Some(Some(wide::rejoin(&bytes, &wide, overrides.as_mut())))
+        }
+        (None, bytes, wide) => bytes.or(wide.map(Some)),
+    };
     Ok(GivenChunk {
         at,
         scope_key: item.optional("scopeKey", Node::text)?,
         id: item.nullable("chunkId", Node::integer)?,
         app_id: item.optional("appId", Node::text)?,
-        page: item
-            .nullable("packedVoxels", packed_page)?
-            .or(item.optional("wideVoxels", channels::parse_wide)?.map(Some))
-            .or(item.nullable("voxels", page)?),
-        overrides: item
-            .nullable("voxelStates", |node| node.list(|node| voxel_state(node, unknown)))?
-            .map(Option::unwrap_or_default),
+        page,
+        overrides,
         is_truncated: item.or_default("voxelStatesTruncated", Node::boolean)?,
         state: item.nullable("chunkState", Node::bytes)?,
         lods: item
@@ -184,6 +211,10 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
         voxels_updated_at: item.nullable("voxelsUpdatedAt", Node::time)?,
         uploaded_at: item.nullable("cdnUploadedAt", Node::time)?,
         sync_tag: item.optional("syncTag", Node::bytes)?,
+        palette: item.or_default("palette", |node| names::parse_palette(node, unknown))?,
+        declared_channels: item.optional("declaredChannels", |node| {
+            node.list(|node| channels::parse_declaration(node, unknown))
+        })?,
         channels: item
             .optional("packedChannels", |node| channels::parse_pages(node, true))?
             .or(item.optional("channels", |node| channels::parse_pages(node, false))?),
@@ -192,7 +223,7 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
 }
 
 fn voxel(object: &mut Object<'_>) -> Parsed<Voxel> {
-    let voxel_type = object.required("voxelType", Node::voxel_type)?;
+    let voxel_type = object.required("voxelType", Node::voxel_type_of_either_sign)?;
     Ok(object
         .optional("state", Node::bytes)?
         .map_or(Voxel::from(voxel_type), |state| Voxel::with_state(voxel_type, state)))
@@ -311,21 +342,13 @@ fn scope(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenScope> {
     let cell_size = item.optional("cellSize", |node| node.vector(Node::float))?;
     let mut layout = Layout::new(shape, cell_size.unwrap_or(Layout::default().cell_size));
     layout.centred = item.or_default("centred", Node::boolean)?;
-    let type_info = |node: Node<'_>| {
-        let mut entry = node.object()?;
-        let colour = entry.optional("colour", |node| node.vector(Node::integer))?;
-        let (number, name) =
-            (entry.required("voxelType", Node::voxel_type)?, entry.required("name", Node::text)?);
-        entry.finish("palette.", unknown);
-        Ok((number, TypeInfo::new(name, colour)))
-    };
     Ok(GivenScope {
         layout,
         key: item.required("scopeKey", Node::text)?,
         host: item.optional("host", Node::text)?,
         template: item.optional("template", Node::text)?,
         partial: item.or_default("partial", Node::boolean)?,
-        palette: item.or_default("palette", |node| node.list(type_info))?,
+        palette: item.or_default("palette", |node| names::parse_palette(node, unknown))?,
         channels: item.or_default("channels", |node| {
             node.list(|node| channels::parse_declaration(node, unknown))
         })?,

@@ -85,6 +85,10 @@ pub(super) struct ChunkShape<'a> {
     pub origin: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sync_tag: Option<Base64<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub palette: Vec<serde_json::Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declared_channels: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channels: Option<BTreeMap<&'a str, Base64<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]

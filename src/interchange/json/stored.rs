@@ -1,7 +1,7 @@
 //! Whether an imported chunk would change what is stored.
 
-use super::export::{high_types, low_types};
 use super::parse::GivenChunk;
+use super::wide::{high_types, low_types};
 use crate::error::Result;
 use crate::{Chunk, Override, Scope, Snapshot, SyncState};
 
@@ -22,7 +22,7 @@ pub(super) fn is_stored(
             && agrees(new.author.map(Some), stored.author)
             && agrees(new.written_at.map(Some), stored.written_at)
     };
-    // The API's shape has a wide page as its bytes, and its other types before the overrides.
+    // Without `wideVoxels`, the API's shape has a wide page as its bytes, and its other types before the overrides.
     let is_narrowed = matches!(&given.page, Some(Some(page)) if !page.is_wide());
     let high = if is_narrowed { high_types(old) } else { Vec::new() };
     let same_overrides = |given: &Vec<_>| {
@@ -37,7 +37,11 @@ pub(super) fn is_stored(
         page => agrees(page.as_ref(), &old.0.page),
     };
     let same_channels = match &given.channels {
-        Some(pages) => *pages == before.named_pages(scope, old)?,
+        Some(pages) => {
+            let mut stored = before.named_pages(scope, old)?;
+            stored.retain(|name, _| given.speaks_of(name));
+            *pages == stored
+        }
         None => true,
     };
     let same_so_far = same_page

@@ -9,8 +9,8 @@ use super::convert::Converter;
 use super::database::{MAP_FILE, MapReader};
 use super::writer::Writer;
 use super::{CHANNELS, FILES, is_solid};
-use crate::error::{Error, Result};
-use crate::importing::Replaced;
+use crate::error::Result;
+use crate::importing::{ImportOptions, Imported};
 use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::pipeline::in_order;
@@ -21,44 +21,32 @@ use crate::{ChannelKind, Job, Run, Store};
 /// Fewer are done sooner than a save is.
 const FEWEST_BLOCKS_BESIDE_A_SAVE: u64 = 2048;
 
-/// What an import of a Luanti world did.
-#[derive(Clone, Debug, Default)]
+/// What an [`import`] found in a Luanti world.
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct Imported {
-    /// Map blocks, each now a chunk.
-    pub chunks: u64,
+pub struct ImportDetails {
     /// Nodes other than `air` and `ignore`.
     pub nodes: u64,
     /// Their distinct names.
     pub names: u64,
     /// Nodes with metadata or a timer, which are now their voxel's state.
     pub nodes_with_state: u64,
-    /// Objects, each now a record.
-    pub objects: u64,
     /// The files that were kept as they are, such as `world.mt`.
     pub files: u64,
-    /// What was not read, in sentences for people.
-    pub warnings: Vec<String>,
-    /// What was there before, and is now changed or gone.
-    pub replaced: Replaced,
-    /// How many blocks, or parts of one, could not be imported.
-    pub unreadable_count: u64,
-    /// The first 10,000 of them, each named in its message.
-    pub unreadable: Vec<Error>,
 }
 
-/// Imports a world's folder or its `map.sqlite` into a scope, which is made if need be.
+/// Imports a world's folder or its `map.sqlite`, so that [`export`](super::export()) can give it back.
 ///
 /// A map block becomes the chunk at the same coordinate, with a type for each node name, the
 /// channels `param1` and `param2`, metadata and timers as voxel state, and objects as records. What
-/// cannot be read is listed in the result, and the rest is imported. A commit that replaces anything
-/// is recorded, with the cause `import`. `threads` decode at once.
+/// cannot be read is listed in the result, and the rest is imported.
 ///
 /// ```no_run
+/// use chunkvault::importing::ImportOptions;
 /// use chunkvault::{Job, Run, Store, luanti};
 ///
-/// let store = Store::open("world.vault")?;
-/// let done = luanti::import(&store, "worlds/myworld", "", 4, Run::Apply, &Job::new())?;
+/// let (store, options) = (Store::open("world.vault")?, ImportOptions::new());
+/// let done = luanti::import(&store, "worlds/myworld", &options, Run::Apply, &Job::new())?;
 /// println!("{} blocks, {} unreadable", done.chunks, done.unreadable_count);
 /// # Ok::<(), chunkvault::Error>(())
 /// ```
@@ -69,17 +57,17 @@ pub struct Imported {
 pub fn import(
     store: &Store,
     source: impl AsRef<Path>,
-    scope_key: &str,
-    threads: usize,
+    options: &ImportOptions,
     run: Run,
     job: &Job,
-) -> Result<Imported> {
-    let source = source.as_ref();
+) -> Result<Imported<ImportDetails>> {
+    options.refuse_a_shift()?;
+    let (source, scope_key) = (source.as_ref(), &*options.scope_key);
     let map = MapReader::open(source)
         .map_err(|error| error.within(format_args!("the Luanti world {}", source.display())))?;
-    let empty = if run == Run::Dry { stand_in(store, scope_key)? } else { None };
+    let empty = stand_in(store, scope_key, run)?;
     let store = empty.as_ref().unwrap_or(store);
-    let (scope, mut commits) = (&store.scope(scope_key)?, Commits::new(store, run));
+    let (scope, mut commits) = (&store.scope(scope_key)?, Commits::of_chunks(store, options, run));
     world_files::set(&mut commits, scope, LUANTI_SCHEMA, Some(map.schema.columns().as_bytes()))?;
     let mut declare =
         |name| declare_channel(&mut commits, scope, name, ChannelKind::Authored, 0_u8);
@@ -108,17 +96,21 @@ pub fn import(
         }
         Ok(spent)
     };
-    in_order(threads, produce, |rows| converter.convert(rows), write)?;
+    in_order(options.threads, produce, |rows| converter.convert(rows), write)?;
 
     let Writer { mut commits, mut report, .. } = writer;
     report.warnings = map.warnings;
-    if let Some(root) = &map.world {
+    if let Some(root) = map.world.as_ref().filter(|_| options.keeps_files) {
         let passed_over =
             ["", "-journal", "-wal", "-shm"].map(|end| format!("{MAP_FILE}{end}").into());
         let folder =
             WorldFolder { root, starts: vec![PathBuf::new()], passed_over: passed_over.into() };
-        report.files = folder.keep(&mut commits, scope, FILES, &mut report.warnings, job)?;
+        report.details.files =
+            folder.keep(&mut commits, scope, FILES, &mut report.warnings, job)?;
     }
-    report.names = converter.types.read().keys().filter(|name| is_solid(name)).count() as u64;
-    Ok(Imported { replaced: commits.replaced, ..report })
+    report.details.names =
+        converter.types.read().keys().filter(|name| is_solid(name)).count() as u64;
+    report.scopes.push(scope_key.into());
+    report.add_commits(commits);
+    Ok(report)
 }

@@ -13,7 +13,7 @@ mod objects;
 mod writer;
 
 pub use export::export;
-pub use import::{Imported, import};
+pub use import::{ImportDetails, import};
 pub use node_state::state_as_text;
 
 const AIR: &str = "air";

@@ -4,20 +4,19 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::Imported;
+use super::ImportDetails;
 use super::convert::{Batch, Converter, Decoded, Prepared};
 use super::objects::SAVED_BY;
 use crate::error::{Error, Result};
+use crate::importing::Imported;
 use crate::interchange::incoming::write_record;
 use crate::interchange::naming::Naming;
 use crate::interchange::replacing::{Commits, Tally};
 use crate::{Area, Coord, Scope, Transaction};
 
-const MAX_LISTED_UNREADABLE: usize = 10_000;
-
 pub(super) struct Writer<'a> {
     pub commits: Commits<'a>,
-    pub report: Imported,
+    pub report: Imported<ImportDetails>,
     converter: &'a Converter<'a>,
     file: &'a Path,
     naming: Naming,
@@ -89,9 +88,9 @@ impl<'a> Writer<'a> {
             }
             let Ok(block) = block else { continue };
             self.report.chunks += 1;
-            self.report.nodes += block.solid;
-            self.report.nodes_with_state += block.chunk.overrides.len() as u64;
-            self.report.objects += block.records.len() as u64;
+            self.report.details.nodes += block.solid;
+            self.report.details.nodes_with_state += block.chunk.overrides.len() as u64;
+            self.report.records += block.records.len() as u64;
             sound.push((at, block, self.written.insert(at)));
         }
         let (scope, had_records) = (self.converter.scope, self.had_records);
@@ -115,10 +114,7 @@ impl<'a> Writer<'a> {
     }
 
     fn note_fault(&mut self, fault: Error) {
-        self.report.unreadable_count += 1;
-        if self.report.unreadable.len() < MAX_LISTED_UNREADABLE {
-            self.report.unreadable.push(fault.within(self.file.display()));
-        }
+        self.report.note_unreadable(fault.within(self.file.display()));
     }
 }
 

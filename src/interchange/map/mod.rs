@@ -9,7 +9,7 @@ use std::io::Write;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
-use crate::{Area, Job, Scope, Snapshot, VoxelBox};
+use crate::{Job, Scope, Snapshot, VoxelBox};
 use frame::Frame;
 use surface::Surface;
 
@@ -33,7 +33,11 @@ pub struct Drawn {
     pub chunks_left_out: u64,
 }
 
-/// How [`draw_styled`] draws.
+/// How [`draw`] draws.
+///
+/// ```
+/// let nether = chunkvault::map::Style::new().ceiling(100).grid();
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Style {
@@ -89,7 +93,7 @@ impl Style {
     }
 }
 
-/// Writes a PNG of the chunks in a box, no more than `max_side` pixels on a side. Each pixel has the
+/// Writes a PNG of the chunks in a box, given in chunks or in voxels. Each pixel has the
 /// colour of the highest voxel under it that is not type 0, and is clear if there is none. Invisible
 /// blocks, such as barriers, are looked through, and so is shallow water. A picture that is scaled down
 /// comes from the scope's [pyramid](crate::Store::build_pyramid) if it has one and the box has every height.
@@ -99,7 +103,7 @@ impl Style {
 ///
 /// let store = Options::new().read_only().open("world.vault")?;
 /// let (png, world) = (std::fs::File::create("world.png")?, store.scope("")?);
-/// let drawn = map::draw(png, &store.snapshot()?, &world, Area::ALL, 2048, &Job::new())?;
+/// let drawn = map::draw(png, &store.snapshot()?, &world, Area::ALL, &map::Style::new(), &Job::new())?;
 /// println!("a pixel is {} voxels wide", drawn.voxels_per_pixel);
 /// # Ok::<(), chunkvault::Error>(())
 /// ```
@@ -111,35 +115,12 @@ pub fn draw(
     out: impl Write,
     snapshot: &Snapshot,
     scope: &Scope,
-    area: Area,
-    max_side: u32,
-    job: &Job,
-) -> Result<Drawn> {
-    draw_styled(out, snapshot, scope, area.into(), &Style::new().max_side(max_side), job)
-}
-
-/// As [`draw`], for a box that is exact to a voxel, and with a ceiling, a grid or marks.
-///
-/// ```
-/// use chunkvault::{Area, Job, map};
-///
-/// # let store = chunkvault::Store::in_memory()?;
-/// # let nether = store.scope("minecraft:the_nether")?;
-/// # store.write(|tx| tx.put_page(&nether, [0, 2, 0], &[1; 4096]))?;
-/// let (mut png, style) = (Vec::new(), map::Style::new().ceiling(100).grid());
-/// map::draw_styled(&mut png, &store.snapshot()?, &nether, Area::ALL.into(), &style, &Job::new())?;
-/// # Ok::<(), chunkvault::Error>(())
-/// ```
-pub fn draw_styled(
-    out: impl Write,
-    snapshot: &Snapshot,
-    scope: &Scope,
-    voxels: VoxelBox,
+    voxels: impl Into<VoxelBox>,
     style: &Style,
     job: &Job,
 ) -> Result<Drawn> {
     check_limit!(MAX_MAP_PIXELS, "the picture's side", style.max_side as usize)?;
-    let frame = Frame::around(snapshot, scope, voxels, style)?;
+    let frame = Frame::around(snapshot, scope, voxels.into(), style)?;
     let surface = Surface::of(snapshot, scope, &frame, style.ceiling, job)?;
     let drawn = frame.drawn;
     let mut encoder = png::Encoder::new(out, drawn.width, drawn.height);

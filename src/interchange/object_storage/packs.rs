@@ -8,8 +8,9 @@ use flate2::{Compression, GzBuilder};
 use super::Remote;
 use super::manifest::{Manifest, Pack, folder};
 use crate::error::{Error, Result};
-use crate::interchange::json::{self, Detail, EntryWriter, ImportOptions};
-use crate::{Coord, Job, Scope, Snapshot, Store};
+use crate::importing::ImportOptions;
+use crate::interchange::json::{self, Detail, EntryWriter};
+use crate::{Coord, Intent, Job, Run, Scope, Snapshot, Store};
 
 /// A pack is closed once its lines come to this, which is some 2,000 chunks of terrain.
 const PACK_LINE_BYTES: usize = 1 << 20;
@@ -92,9 +93,12 @@ pub(super) fn replay(remote: &Remote, scope_key: &str, pack: &Pack, store: &Stor
     if blake3::hash(&object) != digest {
         return Err(Error::damaged(format_args!("the pack {name} does not match its digest")));
     }
-    let options = ImportOptions { overwrite_records: true, ..ImportOptions::default() };
-    let imported = json::import(store, GzDecoder::new(&*object), &options, &Job::new());
+    let options = ImportOptions {
+        overwrite_records: true,
+        ..ImportOptions::new().intent(Intent::imported())
+    };
+    let imported = json::import(store, GzDecoder::new(&*object), &options, Run::Apply, &Job::new());
     imported
-        .and_then(|imported| imported.refused.into_iter().next().map_or(Ok(()), Err))
+        .and_then(|imported| imported.unreadable.into_iter().next().map_or(Ok(()), Err))
         .map_err(|error| error.within(name))
 }

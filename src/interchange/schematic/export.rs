@@ -46,11 +46,12 @@ pub fn export(
     out: impl Write,
     snapshot: &Snapshot,
     scope: &Scope,
-    voxels: VoxelBox,
+    voxels: impl Into<VoxelBox>,
     version: Version,
     data_version: Option<i32>,
     job: &Job,
 ) -> Result<Exported> {
+    let voxels = voxels.into();
     let [Ok(width), Ok(height), Ok(length)] = voxels.size().map(u16::try_from) else {
         return Err(Error::invalid("a side of a schematic has 65,535 voxels at most"));
     };

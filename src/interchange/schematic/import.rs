@@ -1,26 +1,26 @@
 //! Pastes a schematic into a scope.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 
 use super::file::{Place, Schematic};
 use crate::anvil::{DATA_VERSION, newest_version};
 use crate::error::{Error, Result};
-use crate::importing::Replaced;
+use crate::importing::{ImportOptions, Imported};
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::naming::Naming;
 use crate::interchange::nbt::Out;
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files;
-use crate::{
-    Coord, Intent, Job, Position, Run, Scope, Store, Transaction, Voxel, VoxelBox, split_voxel,
-};
+use crate::limits::MAX_NBT_BYTES;
+use crate::{Coord, Job, Position, Run, Scope, Store, Transaction, Voxel, VoxelBox, split_voxel};
 
 const CHUNKS_PER_COMMIT: usize = 512;
 
-/// What an import of a schematic did.
-#[derive(Clone, Debug, Default)]
+/// What an [`import`] found in a schematic.
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct Imported {
+pub struct ImportDetails {
     /// Along x, y and z.
     pub size: [u16; 3],
     /// Its blocks other than air.
@@ -28,50 +28,49 @@ pub struct Imported {
     /// Its block entities, each now the state of its voxel.
     pub block_entities: u64,
     /// The chunks that changed.
-    pub chunks: u64,
-    /// The commits that changed anything.
-    pub revisions: Vec<u64>,
-    /// What was left out, in sentences for people.
-    pub warnings: Vec<String>,
-    /// What was there before, and is now changed.
-    pub replaced: Replaced,
+    pub changed_chunks: u64,
 }
 
-/// Pastes a schematic of version 1, 2 or 3 with its lowest corner at the world voxel `at`, into a
-/// scope that is made if need be. All of its box is replaced, also where it has air. Types are found
-/// by name, and made where the palette lacks them. Entities and biomes are left out, with a warning.
+/// Pastes a schematic of version 1, 2 or 3, with its lowest corner [at](ImportOptions::at) a voxel.
+/// All of its box is replaced, also where it has air. Types are found by name, and made where the
+/// palette lacks them. Entities and biomes are left out, with a warning.
 ///
 /// ```no_run
+/// use chunkvault::importing::ImportOptions;
 /// use chunkvault::{Intent, Job, Run, Store, schematic};
 ///
-/// let (store, file) = (Store::open("world.vault")?, std::fs::read("house.schem")?);
-/// let done = schematic::import(&store, &file, "", [40, 64, -8], &Intent::edit(), Run::Apply, &Job::new())?;
+/// let (store, file) = (Store::open("world.vault")?, std::fs::File::open("house.schem")?);
+/// let options = ImportOptions::new().at([40, 64, -8]);
+/// let done = schematic::import(&store, file, &options, Run::Apply, &Job::new())?;
 /// store.undo(&done.revisions, &Intent::edit(), Run::Apply)?;
 /// # Ok::<(), chunkvault::Error>(())
 /// ```
 ///
 /// # Errors
 /// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those of
-/// [`Store::write`].
+/// `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
-    file: &[u8],
-    scope_key: &str,
-    at: [i64; 3],
-    intent: &Intent,
+    source: impl Read,
+    options: &ImportOptions,
     run: Run,
     job: &Job,
-) -> Result<Imported> {
-    let mut schematic = Schematic::decode(file)?;
+) -> Result<Imported<ImportDetails>> {
+    let (scope_key, at) = (&*options.scope_key, options.at.unwrap_or_default());
+    let mut file = Vec::new();
+    source.take(MAX_NBT_BYTES as u64 + 1).read_to_end(&mut file)?;
+    let mut schematic = Schematic::decode(&file)?;
+    drop(file);
     if schematic.indices.is_empty() {
         return Err(Error::invalid("its box is empty"));
     }
     let far = [0, 1, 2].map(|axis| at[axis].saturating_add(i64::from(schematic.size[axis]) - 1));
     let (voxels, mut warnings) = (VoxelBox::new(at, far), std::mem::take(&mut schematic.warnings));
     let area = voxels.chunks()?;
-    let empty = if run == Run::Dry { stand_in(store, scope_key)? } else { None };
+    let empty = stand_in(store, scope_key, run)?;
     let store = empty.as_ref().unwrap_or(store);
-    let (scope, mut commits) = (store.scope(scope_key)?, Commits::with_intent(store, run, intent));
+    let (scope, mut commits) =
+        (store.scope(scope_key)?, Commits::of_paste(store, options, run, "schematic"));
     scope.runtime_id(area.min()).and(scope.runtime_id(area.max()))?;
     let known = newest_version(&store.snapshot()?, &scope)?;
     match (known, schematic.data_version) {
@@ -99,16 +98,17 @@ pub fn import(
         })?;
     }
     let is_solid: Vec<bool> = schematic.names.iter().map(|name| !is_air(name)).collect();
-    Ok(Imported {
+    let details = ImportDetails {
         size: schematic.size,
         blocks: schematic.indices.iter().filter(|&&index| is_solid[usize::from(index)]).count()
             as u64,
         block_entities: schematic.block_entities.len() as u64,
-        chunks: changed,
-        revisions: commits.own_revisions().into(),
-        warnings,
-        replaced: commits.replaced,
-    })
+        changed_chunks: changed,
+    };
+    let (scopes, chunks) = (vec![scope_key.into()], chunks.len() as u64);
+    let mut report = Imported { scopes, chunks, warnings, details, ..Imported::default() };
+    report.add_commits(commits);
+    Ok(report)
 }
 
 struct Paste<'a> {

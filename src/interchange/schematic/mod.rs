@@ -6,7 +6,7 @@ mod import;
 
 pub use export::export;
 pub use file::Version;
-pub use import::{Imported, import};
+pub use import::{ImportDetails, import};
 
 /// Decodes a schematic. If it is sound, returns it as an export would write it.
 #[cfg(feature = "internals")]

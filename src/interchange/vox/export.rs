@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::interchange::colours::colour_of;
 use crate::limits::{MAX_VOX_VOXELS, check_limit};
 use crate::page::{Within, position_of};
-use crate::{Area, Job, PAGE_BYTES, Scope, Snapshot, TypeInfo, VoxelBox};
+use crate::{Job, PAGE_BYTES, Scope, Snapshot, TypeInfo, VoxelBox};
 
 /// A model is at most 256 voxels on a side.
 const MODEL_SIDE: usize = 256;
@@ -39,7 +39,7 @@ pub struct Exported {
 /// # let world = store.scope("")?;
 /// store.write(|tx| tx.fill(&world, Brush::sphere([8, 8, 8], 4), 1))?;
 /// let mut file = Vec::new();
-/// vox::export(&mut file, &store.snapshot()?, &world, Area::around([0, 0, 0], 0), &Job::new())?;
+/// vox::export(&mut file, &store.snapshot()?, &world, VoxelBox::new([4, 4, 4], [12, 12, 12]), &Job::new())?;
 /// # Ok::<(), Error>(())
 /// ```
 ///
@@ -47,33 +47,13 @@ pub struct Exported {
 /// `OverLimit` for more than 255 types, or a box past half of
 /// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `Cancelled`, `Damaged`, and those of `out`.
 pub fn export(
-    out: impl Write,
-    snapshot: &Snapshot,
-    scope: &Scope,
-    area: Area,
-    job: &Job,
-) -> Result<Exported> {
-    export_voxels(out, snapshot, scope, area.into(), job)
-}
-
-/// As [`export`], for a box that is exact to a voxel.
-///
-/// ```
-/// # use chunkvault::*;
-/// # let store = Store::in_memory()?;
-/// # let world = store.scope("")?;
-/// # store.write(|tx| tx.fill(&world, Brush::sphere([8, 8, 8], 4), 1))?;
-/// let (statue, mut file) = (VoxelBox::new([4, 4, 4], [12, 12, 12]), Vec::new());
-/// vox::export_voxels(&mut file, &store.snapshot()?, &world, statue, &Job::new())?;
-/// # Ok::<(), Error>(())
-/// ```
-pub fn export_voxels(
     mut out: impl Write,
     snapshot: &Snapshot,
     scope: &Scope,
-    voxels: VoxelBox,
+    voxels: impl Into<VoxelBox>,
     job: &Job,
 ) -> Result<Exported> {
+    let voxels = voxels.into();
     let (volume, (min, max)) =
         (voxels.volume(), voxels.chunks().map(|_| (voxels.min(), voxels.max()))?);
     check_limit!(MAX_VOX_VOXELS, "the box's voxels, counted twice,", volume.saturating_mul(2))

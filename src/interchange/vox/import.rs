@@ -1,17 +1,20 @@
+//! Pastes a scene into a scope.
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Read;
 
 use super::file::VoxFile;
 use super::scene::{self, Placed};
 use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, distinct_colours, note, to_world};
 use crate::error::{Error, Result};
-use crate::importing::Replaced;
+use crate::importing::{ImportOptions, Imported};
 use crate::interchange::replacing::{Commits, Tally, stand_in};
-use crate::limits::check_limit;
+use crate::limits::{MAX_VOX_BYTES, check_limit};
 use crate::maintenance::TypeAssigner;
-use crate::page::{index_of, position_of};
+use crate::page::index_of;
 use crate::{
-    ChunkUpdate, Coord, Intent, Job, Override, PAGE_BYTES, Page, Run, Scope, Snapshot, Store,
-    Transaction, TypeInfo, split_voxel,
+    Coord, Intent, Job, Leave, PAGE_BYTES, Run, Scope, Snapshot, Store, Transaction, TypeInfo,
+    VoxelBox, split_voxel,
 };
 
 /// In place of a colour's index: a voxel that the file empties.
@@ -21,10 +24,10 @@ const STEP_CHUNKS: usize = 256;
 /// What the file says of some of a chunk's voxels: their index in the page, and their colour's.
 type Writes = Vec<(u16, u8)>;
 
-/// What an import of a `.vox` file did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What an [`import`] found in a `.vox` file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Imported {
+pub struct ImportDetails {
     /// The models that the scene places, each time that it does.
     pub instances: u64,
     /// Those of them that are hidden in the editor. They are imported too.
@@ -36,83 +39,50 @@ pub struct Imported {
     /// The types that those have.
     pub colours: u64,
     /// The chunks that changed.
-    pub chunks: u64,
-    /// The commits that changed them, to [undo](Store::undo) them together.
-    pub revisions: Vec<u64>,
-    /// The chunks in which it changed a voxel that was not type 0, or that had state.
-    pub replaced: Replaced,
-    /// What was left out or guessed on the way, in sentences for people.
-    pub notes: Vec<String>,
+    pub changed_chunks: u64,
 }
 
-/// Adds a file's scene to a scope, which is made if need be, shifted by `offset` voxels.
+/// Adds a file's scene to a scope, with its origin [at](ImportOptions::at) a voxel.
 ///
 /// A colour that the scope has becomes that type, and any other a new type named `#rrggbb`. A voxel
-/// whose type does not change keeps its state. A box from [`export`](super::export) goes back to
-/// where it came from, and what was erased in it becomes type 0. `intent` decides whether the
-/// import is recorded.
+/// whose type does not change keeps its state. A box from [`export`](super::export()) goes back to
+/// where it came from, and what was erased in it becomes type 0. A chunk counts as replaced if it
+/// loses a voxel that was not type 0, or that had state.
 ///
 /// ```no_run
-/// # use chunkvault::*;
-/// # let store = Store::in_memory()?;
-/// let file = std::fs::read("castle.vox")?;
-/// vox::import(&store, &file, "", [100, 64, 0], &Intent::edit(), &Job::new())?;
-/// # Ok::<(), Error>(())
+/// use chunkvault::importing::ImportOptions;
+/// use chunkvault::{Job, Run, Store, vox};
+///
+/// let (store, file) = (Store::open("world.vault")?, std::fs::read("castle.vox")?);
+/// let options = ImportOptions::new().at([100, 64, 0]);
+/// if vox::import(&store, &*file, &options, Run::Dry, &Job::new())?.replaced.is_empty() {
+///     vox::import(&store, &*file, &options, Run::Apply, &Job::new())?;
+/// }
+/// # Ok::<(), chunkvault::Error>(())
 /// ```
 ///
 /// # Errors
 /// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those
-/// of [`Store::write`].
+/// of `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
-    file: &[u8],
-    scope_key: &str,
-    offset: [i64; 3],
-    intent: &Intent,
+    source: impl Read,
+    options: &ImportOptions,
+    run: Run,
     job: &Job,
-) -> Result<Imported> {
-    run_import(Commits::with_intent(store, Run::Apply, intent), file, scope_key, offset, job)
-}
-
-/// Says what [`import`] would do, and changes nothing.
-///
-/// ```no_run
-/// # use chunkvault::*;
-/// # let store = Store::in_memory()?;
-/// let file = std::fs::read("castle.vox")?;
-/// let is_free = vox::rehearse(&store, &file, "", [100, 64, 0], &Job::new())?.replaced.is_empty();
-/// # Ok::<(), Error>(())
-/// ```
-///
-/// # Errors
-/// As [`import`].
-pub fn rehearse(
-    store: &Store,
-    file: &[u8],
-    scope_key: &str,
-    offset: [i64; 3],
-    job: &Job,
-) -> Result<Imported> {
-    let empty = stand_in(store, scope_key)?;
-    let commits =
-        Commits::with_intent(empty.as_ref().unwrap_or(store), Run::Dry, &Intent::imported());
-    run_import(commits, file, scope_key, offset, job)
-}
-
-fn run_import(
-    mut commits: Commits<'_>,
-    file: &[u8],
-    scope_key: &str,
-    offset: [i64; 3],
-    job: &Job,
-) -> Result<Imported> {
-    let (store, file) = (commits.store, VoxFile::read(file)?);
+) -> Result<Imported<ImportDetails>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_VOX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let (file, scope_key) = (VoxFile::read(&bytes)?, &*options.scope_key);
     let mut report = Imported { notes: file.notes.clone(), ..Imported::default() };
     let placed = scene::place_models(&file, &mut report.notes)?;
-    report.instances = placed.len() as u64;
-    report.hidden_instances = placed.iter().filter(|placed| placed.is_hidden).count() as u64;
-    report.placed_voxels = placed.iter().map(|placed| placed.model.voxels.len() as u64).sum();
-    let chunks = gather(&placed, offset, &mut report.notes, job)?;
+    report.details = ImportDetails {
+        instances: placed.len() as u64,
+        hidden_instances: placed.iter().filter(|placed| placed.is_hidden).count() as u64,
+        placed_voxels: placed.iter().map(|placed| placed.model.voxels.len() as u64).sum(),
+        ..ImportDetails::default()
+    };
+    let chunks = gather(&placed, options.at.unwrap_or_default(), &mut report.notes, job)?;
     if scope_key.is_empty() {
         chunks.keys().try_for_each(|&at| crate::RuntimeId::of_chunk("", at).map(drop))?;
     }
@@ -122,7 +92,10 @@ fn run_import(
         .iter()
         .flat_map(|placed| &placed.model.voxels)
         .for_each(|voxel| used[usize::from(voxel.i)] = true);
-    let scope = store.scope(scope_key)?;
+    let empty = stand_in(store, scope_key, run)?;
+    let store = empty.as_ref().unwrap_or(store);
+    let (scope, mut commits) =
+        (store.scope(scope_key)?, Commits::of_paste(store, options, run, "vox"));
     let (types, mut assigner) = assign_types(&store.snapshot()?, &scope, &file, &used)?;
     store.core.run(commits.run, &Intent::imported(), |tx| assigner.save(tx))?;
     let is_special = |colour: &u32| {
@@ -153,12 +126,15 @@ fn run_import(
             }
             Ok((voxels, changed, step_types))
         })?;
-        report.voxels += voxels;
-        report.chunks += changed;
+        report.details.voxels += voxels;
+        report.details.changed_chunks += changed;
         present.extend(step_types);
     }
-    report.revisions = commits.own_revisions().into();
-    Ok(Imported { colours: present.len() as u64, replaced: commits.replaced, ..report })
+    report.details.colours = present.len() as u64;
+    report.chunks = chunks.len() as u64;
+    report.scopes.push(scope_key.into());
+    report.add_commits(commits);
+    Ok(report)
 }
 
 /// The writes to each chunk, in order: first the boxes are emptied, then the models are placed.
@@ -243,7 +219,7 @@ fn assign_types(
         let properties = file.materials.get(&(index as u32 + 1));
         let property = |name: &str| properties.and_then(|properties| properties.get(name));
         let (number, name) = (
-            property(TYPE_PROPERTY).and_then(|number| number.parse().ok()),
+            property(TYPE_PROPERTY).and_then(|number| parse_type(number)),
             property(NAME_PROPERTY),
         );
         types[index] = match (number, name, by_colour.get(&colour)) {
@@ -267,7 +243,13 @@ fn assign_types(
     Ok((types, assigner))
 }
 
-/// Writes the voxels whose type differs, and returns whether there were any.
+/// The first release's exports have the types above 32,767 as negative numbers.
+fn parse_type(text: &str) -> Option<u16> {
+    text.parse().or_else(|_| text.parse().map(i16::cast_unsigned)).ok()
+}
+
+/// Writes the voxels whose type differs, and returns whether there were any. The others are left
+/// alone, so that a generator can still fill in around the model.
 fn merge(
     tx: &mut Transaction<'_>,
     scope: &Scope,
@@ -275,40 +257,18 @@ fn merge(
     given: &[Option<u16>; PAGE_BYTES],
     tally: &mut Tally,
 ) -> Result<bool> {
-    let old = tx.chunk(scope, at)?;
-    let old_page = old.as_ref().and_then(|old| old.0.page.as_ref());
-    let mut page = old_page.map_or([0; PAGE_BYTES], |page| page.types().to_array());
-    // A page that is narrow stays so, for the builds that know no other.
-    let highest = if old_page.is_some_and(Page::is_wide) { u16::MAX } else { u8::MAX.into() };
-    let mut overrides: Vec<_> = old
-        .iter()
-        .flat_map(|old| old.overrides_as_written())
-        .map(|(position, entry)| (position, entry.clone()))
-        .collect();
-    let mut current = page;
-    overrides.iter().for_each(|(position, entry)| {
-        index_of(*position).into_iter().for_each(|index| current[index] = entry.voxel.voxel_type())
-    });
-    let changed = |index: usize| given[index].filter(|&new| new != current[index]);
-    if (0..PAGE_BYTES).all(|index| changed(index).is_none()) {
+    let (old, mut current) = (tx.chunk(scope, at)?, [0; PAGE_BYTES]);
+    old.iter().for_each(|old| old.resolved_types(&mut current));
+    let stays: [bool; PAGE_BYTES] =
+        std::array::from_fn(|index| given[index].is_none_or(|new| new == current[index]));
+    if !stays.contains(&false) {
         return Ok(false);
     }
-    let loses_voxel = (0..PAGE_BYTES).any(|index| current[index] != 0 && changed(index).is_some());
-    let loses_state = overrides.iter().any(|(position, entry)| {
-        entry.voxel.state().is_some() && index_of(*position).and_then(changed).is_some()
+    let loses_voxel = (0..PAGE_BYTES).any(|index| current[index] != 0 && !stays[index]);
+    let loses_state = old.iter().flat_map(|old| old.overrides()).any(|(position, entry)| {
+        entry.voxel.state().is_some() && index_of(position).is_some_and(|index| !stays[index])
     });
     tally.replaced.chunks += u64::from(loses_voxel || loses_state);
-    overrides.retain(|(position, _)| index_of(*position).and_then(changed).is_none());
-    for (index, new) in (0..PAGE_BYTES).filter_map(|index| Some((index, changed(index)?))) {
-        match new {
-            kind if kind <= highest => page[index] = kind,
-            _ => overrides.push((position_of(index), Override::new(new))),
-        }
-    }
-    tx.update_chunk(
-        scope,
-        at,
-        ChunkUpdate::new().page(Page::from_types(&page)).overrides(overrides),
-    )
-    .map(|()| true)
+    let types = given.map(Option::unwrap_or_default);
+    tx.write_box(scope, VoxelBox::of_chunk(at), &types, Leave::Masked(&stays)).map(|_| true)
 }

@@ -8,8 +8,8 @@ mod file;
 mod import;
 mod scene;
 
-pub use export::{Exported, export, export_voxels};
-pub use import::{Imported, import, rehearse};
+pub use export::{Exported, export};
+pub use import::{ImportDetails, import};
 
 /// The name of an exported model. Such a model stands for its whole box, empty voxels included.
 const BOX_NAME: &str = "chunkvault box";

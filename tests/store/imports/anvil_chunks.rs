@@ -45,14 +45,18 @@ fn wide_ids_that_do_not_add_up_are_named() {
 }
 
 #[test]
-fn unknown_fields_are_named() {
+fn unknown_fields_are_kept_and_those_that_may_hold_blocks_are_named() {
     let folder = Folder::new();
     let section = nbt!({ "Blocks": repeated(&[1], 4096), "BlocksB2Hi": repeated(&[1], 2048) });
     let modded = with(column(&[(0, "stone")]), "ForgeCaps", nbt!({ "mana": 3 }));
     folder.write_region("r.0.0.mca", &[old_column(section), modded]);
     let ran = folder.ok("import w r.0.0.mca");
     assert_says(&ran.err, &["warning", "BlocksB2Hi"]);
-    assert_says(&ran.out, &["left out: ForgeCaps."]);
+    folder.ok("export w --format anvil -o out");
+    assert_eq!(
+        within(&folder.read_region("out/region/r.0.0.mca")[1], "ForgeCaps/mana"),
+        Some(&nbt!(3))
+    );
 }
 
 #[test]

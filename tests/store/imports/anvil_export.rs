@@ -8,7 +8,7 @@ use super::*;
 fn imported() -> Folder {
     let folder = Folder::new();
     write_world(&folder);
-    folder.ok("import w in --whole");
+    folder.ok("import w in");
     folder
 }
 
@@ -158,13 +158,13 @@ fn a_chunk_too_large_for_its_region_gets_a_file_of_its_own() {
     let noise: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(1_100_000).collect();
     folder
         .write_region("in/region/r.0.0.mca", &[with(full_column(0), "noise", repeated(&noise, 1))]);
-    folder.ok("import w in --whole");
+    folder.ok("import w in");
     folder.ok("export w --format anvil -o out");
     assert!(folder.read("out/region/c.0.0.mcc").len() > noise.len());
     let deflated = folder.read("out/region/c.0.0.mcc");
     let chunk: Value = fastnbt::from_reader(flate2::read::ZlibDecoder::new(&*deflated)).unwrap();
     assert!(chunk == folder.read_region("in/region/r.0.0.mca")[0]);
-    assert_eq!(folder.json("import again out --whole")["columns"], 1);
+    assert_eq!(folder.json("import again out")["columns"], 1);
 }
 
 #[test]

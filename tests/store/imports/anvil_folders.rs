@@ -1,5 +1,7 @@
 //! Which files of a world's folder are read.
 
+use serde_json::json;
+
 use super::*;
 
 #[test]
@@ -20,7 +22,7 @@ fn a_file_that_the_game_would_not_read_is_left_out_and_named() {
 }
 
 #[test]
-fn each_dimension_is_named_and_an_only_one_is_imported() {
+fn each_dimension_gets_a_scope_and_an_only_one_the_one_that_was_asked_for() {
     let folder = Folder::new();
     for (dimension, block) in [
         ("world", "stone"),
@@ -32,12 +34,13 @@ fn each_dimension_is_named_and_an_only_one_is_imported() {
     ] {
         folder.write_region(&format!("{dimension}/region/r.0.0.mca"), &[column(&[(0, block)])]);
     }
-    assert_says(&folder.ok("import w world").out, &["DIM7 is another", "mining is another"]);
+    let scopes = |source| folder.json(&format!("import w {source}"))["scopes"].clone();
+    assert_eq!(scopes("world"), json!(["", "DIM7", "example:mining", "minecraft:the_nether"]));
     assert_eq!(folder.block("0,0,0"), "minecraft:stone");
     std::fs::create_dir(folder.file("world_nether/region")).unwrap();
-    assert_says(&folder.ok("import w world_nether").out, &["DIM-1 is the only dimension"]);
+    assert_eq!(scopes("world_nether"), json!([""]));
     assert_eq!(folder.block("0,0,0"), "minecraft:netherrack");
-    folder.refuses("import w two", &["DIM-1, DIM1"]);
+    assert_eq!(scopes("two"), json!(["minecraft:the_end", "minecraft:the_nether"]));
 }
 
 #[test]

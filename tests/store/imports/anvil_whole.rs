@@ -1,6 +1,7 @@
 //! A whole import keeps all of a Minecraft world, and an export gives it back.
 
-use chunkvault::anvil::import_whole;
+use chunkvault::anvil;
+use chunkvault::importing::ImportOptions;
 use chunkvault::{Job, Layout, Options, Result, Run, Shape, Store};
 use fastnbt::LongArray;
 use serde_json::json;
@@ -75,7 +76,7 @@ pub(super) fn assert_same_world(folder: &Folder, out: &str) {
 fn a_game_can_read_light_biomes_and_the_kinds_of_air() -> Result<()> {
     let folder = Folder::new();
     write_world(&folder);
-    assert_eq!(folder.json("import in/w in --whole")["files"], 2);
+    assert_eq!(folder.json("import in/w in")["files"], 2);
     std::fs::rename(folder.file("in/w"), folder.file("w"))?;
     assert_eq!(folder.block("0,0,0"), "minecraft:cave_air");
     let store = Options::new().read_only().open(folder.file("w"))?;
@@ -101,7 +102,7 @@ fn the_world_comes_back_from_every_kind_of_copy() {
     write_world(&folder);
     let url = format!("file://{}/bucket", folder.path().display());
     for command in [
-        "import w in --whole --scope a",
+        "import w in --scope a",
         "export w --full -o w.jsonl",
         "import lines w.jsonl",
         &format!("push w {url} --scope a"),
@@ -185,7 +186,7 @@ fn every_form_of_a_section_comes_back_as_it_was() {
     ];
     let folder = Folder::new();
     folder.write_region("in/region/r.0.0.mca", &chunks);
-    folder.ok("import w in --whole");
+    folder.ok("import w in");
     assert_eq!(folder.json("export w --format anvil -o out")["editedColumns"], 0);
     let exported = folder.read_region("out/region/r.0.0.mca");
     assert_eq!(exported.len(), chunks.len());
@@ -196,7 +197,7 @@ fn every_form_of_a_section_comes_back_as_it_was() {
     folder.ok("fill w --voxels 112,32,0:143,32,0 --type minecraft:dirt --apply");
     folder.ok("fill w --voxels 144,16,0:223,16,0 --type 1:0 --apply");
     assert_eq!(folder.json("export w --format anvil -o edited")["editedColumns"], 12);
-    folder.ok("import again edited --whole");
+    folder.ok("import again edited");
     assert_eq!(
         folder.json("count w --box 0,1,0:20,2,0"),
         folder.json("count again --box 0,1,0:20,2,0")
@@ -235,8 +236,8 @@ fn every_dimension_gets_a_scope_and_goes_back_to_its_folder() {
         }
         folder.write_within(&format!("in/{level}"), "level");
         folder.write_within("in/plugins/secret.yml", "password");
-        assert_eq!(folder.json("import w in --whole --scope s --dry-run")["columns"], layout.len());
-        folder.ok("import w in --whole --scope s");
+        assert_eq!(folder.json("import w in --scope s --dry-run")["columns"], layout.len());
+        folder.ok("import w in --scope s");
         folder.ok("export w --scope s --format anvil -o out");
         for (index, (path, scope)) in layout.iter().enumerate() {
             let voxel = folder.json(&format!("voxel w --at 0,0,0 --scope {scope}"));
@@ -253,10 +254,7 @@ fn bukkits_other_folders_come_along_with_its_world() {
     let folder = Folder::new();
     folder.write_region("world/region/r.0.0.mca", &[column(&[(0, "minecraft:stone")])]);
     folder.write_region("world_nether/DIM-1/region/r.0.0.mca", &[column(&[(0, "minecraft:lava")])]);
-    assert_eq!(
-        folder.json("import w world --whole")["scopes"],
-        json!(["", "minecraft:the_nether"])
-    );
+    assert_eq!(folder.json("import w world")["scopes"], json!(["", "minecraft:the_nether"]));
     folder.ok("export w --format anvil -o out");
     assert_eq!(
         folder.read_region("out/DIM-1/region/r.0.0.mca"),
@@ -274,7 +272,7 @@ fn a_damaged_column_is_named_and_the_rest_are_taken() {
         "in/entities/r.0.0.mca",
         region(&[sound(entity_chunk(0, vec![cow(1, 1.0)])), (PLAIN, vec![10])]),
     );
-    let ran = folder.run("import w in --whole");
+    let ran = folder.run("import w in");
     assert_eq!(ran.status, 1);
     assert_says(
         &ran.err.replace('\\', "/"),
@@ -292,11 +290,15 @@ fn a_column_that_the_store_refuses_does_not_take_those_of_its_commit_along() -> 
     folder.write_region("in/region/r.0.0.mca", &heights);
     let (store, flat) = (Store::in_memory()?, Layout::new(Shape::Planar, [16.0; 3]));
     store.write(|tx| tx.scope("flat").and_then(|scope| tx.set_layout(&scope, &flat)))?;
-    let done = import_whole(&store, folder.file("in"), "flat", 2, Run::Apply, &Job::new())?;
-    assert_eq!(
-        (done.columns, done.unreadable_count, done.unreadable[0].column),
-        (2, 1, Some([1, 0]))
-    );
+    let done = anvil::import(
+        &store,
+        folder.file("in"),
+        &ImportOptions::new().scope("flat"),
+        Run::Apply,
+        &Job::new(),
+    )?;
+    assert_eq!((done.details.columns, done.unreadable_count), (2, 1));
+    assert_says(&done.unreadable[0].to_string(), &["r.0.0.mca: chunk 1,0: "]);
     assert_eq!(store.snapshot()?.scope_info(&store.scope("flat")?)?.chunks, 2);
     assert_sound(&store);
     Ok(())
@@ -306,12 +308,12 @@ fn a_column_that_the_store_refuses_does_not_take_those_of_its_commit_along() -> 
 fn a_second_import_replaces_the_first_and_can_be_undone() {
     let folder = Folder::new();
     write_world(&folder);
-    folder.ok("import w in --whole");
-    assert_eq!(folder.json("import w in --whole")["replaced"]["revisions"], json!([]));
+    folder.ok("import w in");
+    assert_eq!(folder.json("import w in")["replaced"]["revisions"], json!([]));
     folder.write_region("later/region/r.0.0.mca", &[column(&[(3, "minecraft:dirt")])]);
     folder.write_within("later/level.dat", "newer");
-    assert_eq!(folder.json("import w later --whole --dry-run")["replaced"]["settings"], 2);
-    let ran = folder.ok("import w later --whole");
+    assert_eq!(folder.json("import w later --dry-run")["replaced"]["settings"], 2);
+    let ran = folder.ok("import w later");
     folder.ok("export w --format anvil -o out");
     assert_eq!(folder.read_region("out/region/r.0.0.mca")[0], column(&[(3, "minecraft:dirt")]));
     assert!(folder.read("out/level.dat") == b"newer" && !folder.file("out/playerdata").exists());
@@ -326,7 +328,7 @@ fn a_second_import_replaces_the_first_and_can_be_undone() {
 }
 
 #[test]
-fn only_a_plain_import_that_needs_overrides_points_to_whole() {
+fn the_states_past_the_first_255_go_into_pages() {
     let folder = Folder::new();
     let chunks: Vec<_> = (0..10)
         .map(|x| {
@@ -335,10 +337,9 @@ fn only_a_plain_import_that_needs_overrides_points_to_whole() {
         })
         .collect();
     folder.write_region("many/region/r.0.0.mca", &chunks);
-    folder.write_region("few/region/r.0.0.mca", &chunks[..1]);
-    assert!(folder.ok("import a many --dry-run").out.contains("--whole"));
-    assert!(!folder.ok("import b few").out.contains("--whole"));
-    assert_eq!(folder.json("import w many --whole")["overriddenBlocks"], 0);
+    folder.ok("import w many");
+    assert_eq!(folder.block("159,479,15"), "mod:b9_29");
+    assert_eq!(folder.json("overrides w --at 0,0,0 --distance 99")["overrides"], json!([]));
     assert!(folder.json("stats w")["flags"].as_array().unwrap().contains(&json!("wide-pages")));
 }
 
@@ -351,7 +352,7 @@ fn columns_are_pruned_by_radius_inhabited_time_and_last_save() {
         region[4096 + 4 * slot..][..4].copy_from_slice(&seconds.to_be_bytes());
     }
     folder.write("in/region/r.0.0.mca", region);
-    folder.ok("import w in --whole");
+    folder.ok("import w in");
     for (filter, columns) in [
         ("--columns", 0),
         ("--columns --origin IMPORTED", 3),
@@ -369,8 +370,21 @@ fn columns_are_pruned_by_radius_inhabited_time_and_last_save() {
     folder.ok("prune w --inhabited-below 2m --apply");
     folder.ok("export w --format anvil -o out");
     assert_eq!(folder.read_region("out/region/r.0.0.mca"), [0, 2, 3].map(full_column));
+}
 
-    folder.ok("import plain in");
-    let ran = folder.ok("prune plain --inhabited-below 1h");
-    assert_says(&(ran.out + &ran.err), &["Would delete 0 chunks", "4 columns stay", "--whole"]);
+#[test]
+fn whole_names_the_default_and_the_other_files_can_be_left_out() {
+    let folder = Folder::new();
+    write_world(&folder);
+    folder.ok("import w in");
+    folder.ok("import whole in --whole");
+    folder.ok("diff w whole");
+    folder.ok("export w --format anvil -o out");
+    assert_same_world(&folder, "out");
+
+    assert_eq!(folder.json("import bare in --no-files")["files"], 0);
+    assert!(!folder.ok("export bare --full").out.contains("minecraft/file/"));
+    folder.ok("export bare --format anvil -o terrain");
+    assert_eq!(folder.read_region("terrain/region/r.0.0.mca"), [0, 1, 2, 3].map(full_column));
+    assert!(folder.file("out/playerdata").exists() && !folder.file("terrain/playerdata").exists());
 }

@@ -42,3 +42,23 @@ fn frozen_imports_still_export_as_the_worlds_that_they_were() {
         assert_eq!(frozen, new);
     }
 }
+
+/// `blocks-only.frozen` comes from the first release's import without `--whole`. That kept nothing of
+/// a column but its blocks and entities, and made overrides of the states past the first 255.
+#[test]
+fn a_frozen_import_of_blocks_alone_still_exports() {
+    let folder = Folder::new();
+    std::fs::copy(FROZEN.replace("world.frozen", "blocks-only.frozen"), folder.file("old"))
+        .unwrap();
+    folder.ok("verify old");
+    let pruned = folder.json("prune old --inhabited-below 1h --with-records");
+    assert!(pruned["chunks"] == 0 && pruned["keptColumns"]["unknown"] == 1, "{pruned}");
+
+    let out = folder.json("export old --format anvil --data-version 3953 -o out");
+    assert_eq!([&out["columns"], &out["blockEntities"], &out["entities"]], [1, 1, 1]);
+    folder.ok("import w out");
+    let found = folder.json("count w --box 0,4,0:0,4,0");
+    assert!((1..300).all(|number| found["counts"][format!("mod:block_{number}")] == 1), "{found}");
+    assert_eq!(folder.block("11,65,2"), "mod:block_299");
+    folder.ok(&format!("record w {}", cow_key(1)));
+}

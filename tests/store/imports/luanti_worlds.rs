@@ -133,7 +133,7 @@ fn every_version_in_both_schemas_comes_back_as_the_same_block() -> Result<()> {
         );
         let done = folder.json("import w in");
         assert_eq!(
-            json!([done["nodes"], done["nodesWithState"], done["objects"]]),
+            json!([done["nodes"], done["nodesWithState"], done["records"]]),
             json!([8192, 4, 1])
         );
         assert_eq!(
@@ -301,8 +301,14 @@ fn blocks_that_are_alike_or_come_twice_give_the_same_world_however_they_are_writ
     );
     let _view = watched.view(ViewPlan::new(&watched.scope("")?, [0; 3], 1))?;
     for (store, is_inline) in [(&plain, true), (&strict, false), (&watched, false)] {
-        let done = luanti::import(store, folder.file("map"), "", 2, Run::Apply, &Job::new())?;
-        assert_eq!([done.chunks, done.objects, done.replaced.chunks], [8003, 2667, 1]);
+        let done = luanti::import(
+            store,
+            folder.file("map"),
+            &Default::default(),
+            Run::Apply,
+            &Job::new(),
+        )?;
+        assert_eq!([done.chunks, done.records, done.replaced.chunks], [8003, 2667, 1]);
         let info = store.snapshot()?.scope_info(&store.scope("")?)?;
         assert_eq!([info.chunks, info.records], [8001, 2667]);
         let chest = store.voxel(&store.scope("")?, [81, 2, 4803])?.unwrap();
@@ -320,8 +326,9 @@ fn blocks_that_inflate_to_much_metadata_do_not_share_one_commit() -> Result<()> 
     let inventory = format!("{}EndInventory\n", "Empty\n".repeat(10_000)).leak();
     let block = Block { inventory, item_x: None, ..USUAL }.encode(29);
     folder.write_map("map", true, &Vec::from_iter((0..200).map(|x| ([x, 0, 0], block.clone()))));
-    let done = luanti::import(&store, folder.file("map"), "", 2, Run::Apply, &Job::new())?;
-    assert_eq!([done.chunks, done.nodes_with_state, done.unreadable_count], [200, 400, 0]);
+    let done =
+        luanti::import(&store, folder.file("map"), &Default::default(), Run::Apply, &Job::new())?;
+    assert_eq!([done.chunks, done.details.nodes_with_state, done.unreadable_count], [200, 400, 0]);
     let heads = all(store.snapshot()?.heads(&store.scope("")?, Area::ALL));
     let commits = heads.chunk_by(|(_, one), (_, next)| one.revision() == next.revision());
     assert_eq!(commits.map(<[_]>::len).max(), Some(70), "so many reach 4 MiB");

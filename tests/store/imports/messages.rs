@@ -65,15 +65,24 @@ fn a_map_looks_through_invisible_blocks() {
 }
 
 #[test]
-fn a_prune_counts_state_and_the_columns_that_it_cuts_through() {
+fn a_prune_counts_state_and_the_columns_that_it_cuts_through_and_cuts_none_of_minecrafts() {
     let chest = nbt!([{ "id": "minecraft:chest", "x": 17, "y": 65, "z": 1 }]);
     let folder = imported(&[
         column(&[(3, "stone")]),
         with(column(&[(3, "stone"), (4, "chest")]), "block_entities", chest),
         with(column(&[(2, "stone"), (3, "stone"), (4, "dirt")]), "entities", nbt!([cow(1, 33.0)])),
     ]);
+    assert_eq!(folder.json("prune w --origin imported --box 0,3,0:2,3,0")["chunks"], 0);
+    let whole = folder.json("prune w --origin imported --outside 0,-8,0:0,24,0");
+    assert_eq!([&whole["columns"], &whole["chunks"], &whole["columnsCut"]], [1, 3, 0]);
+
+    // The same chunks, but for those at y 0, in a scope that is not Minecraft's.
+    folder.ok("export w --box 0,1,0:2,9,0 -o chunks");
+    folder.ok("export w --records -o records");
+    folder.ok("import v chunks");
+    folder.ok("import v records");
     let counts = |filter: &str| {
-        let done = folder.json(&format!("prune w --origin imported {filter}"));
+        let done = folder.json(&format!("prune v --origin imported {filter}"));
         json!([
             done["chunks"],
             done["chunksWithState"],
@@ -83,7 +92,7 @@ fn a_prune_counts_state_and_the_columns_that_it_cuts_through() {
     };
     assert_eq!(counts("--outside 0,-8,0:0,24,0"), json!([4, 1, 1, 1]));
     assert_eq!(counts("--box 0,3,0:2,3,0"), json!([3, 0, 0, 2]));
-    let ran = folder.ok("prune w --origin imported --older-than now");
+    let ran = folder.ok("prune v --origin imported --older-than now");
     assert_says(&ran.out, &["1 of those chunks have state", "1 columns are cut through"]);
     assert_says(&ran.err, &["players built", "counts from the import"]);
     assert_eq!(counts("--outside 0,-8,0:0,24,0 --apply"), json!([4, 1, 1, 1]));
@@ -91,7 +100,7 @@ fn a_prune_counts_state_and_the_columns_that_it_cuts_through() {
 
 #[test]
 fn the_manuals_recipe_prunes_nothing_that_was_imported() {
-    let folder = imported(&vec![column(&[(3, "stone")]); 32]);
+    let folder = imported(&vec![column(&[(0, "stone")]); 32]);
     let recipe = include_str!("../../../docs/operations.md").lines().filter_map(|line| {
         line.strip_prefix("chunkvault prune ")?.split_once(' ').map(|(_, flags)| flags)
     });
@@ -112,7 +121,11 @@ fn a_box_that_holds_nothing_gets_a_hint_that_boxes_are_in_chunks() {
 #[test]
 fn changes_names_a_scope_once_for_a_commit() {
     let folder = imported(&[column(&[(0, "stone"), (1, "dirt"), (2, "sand")])]);
-    assert_eq!(folder.ok("changes w").out.matches("wrote scope").count(), 1);
+    let listed = folder.ok("changes w").out;
+    let mut lines = Vec::from_iter(listed.lines().filter(|line| line.contains("wrote scope")));
+    let count = lines.len();
+    lines.dedup();
+    assert!(count > 0 && lines.len() == count, "{listed}");
 }
 
 #[test]

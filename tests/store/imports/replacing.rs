@@ -1,6 +1,7 @@
 //! What an import replaces is recorded, counted and can be taken back.
 
-use chunkvault::{Intent, Job, Place, Record, Result, Store, anvil};
+use chunkvault::importing::ImportOptions;
+use chunkvault::{Intent, Job, Place, Record, Result, Run, Store, anvil};
 use serde_json::json;
 
 use super::*;
@@ -23,7 +24,10 @@ fn a_world_imported_over_another_is_counted_and_can_be_undone() {
     let folder = overworld_and_nether();
     let ran = folder.ok("import w nether");
     assert_says(&ran.err, &["warning", "replaced 3 chunks and 1 records"]);
-    assert_eq!([folder.block("0,0,0"), folder.block("0,128,0")], ["minecraft:netherrack", ""]);
+    assert_eq!(
+        [folder.block("0,0,0"), folder.block("0,128,0")],
+        ["minecraft:netherrack", "minecraft:air"]
+    );
     folder.take_back(&ran);
     for export in ["--canonical", "--canonical --records"] {
         let of = |store| folder.ok(&format!("export {store} {export}")).out;
@@ -71,13 +75,19 @@ fn a_dry_run_of_each_kind_shows_what_would_be_replaced_and_changes_nothing() {
 }
 
 #[test]
-fn a_rehearsal_leaves_a_live_store_as_it_is() -> Result<()> {
+fn a_dry_run_leaves_a_live_store_as_it_is() -> Result<()> {
     let (folder, job) = (overworld_and_nether(), Job::new());
     let store = Store::open(folder.file("w"))?;
     let revision = store.counters().revision;
     for (scope, replaced) in [("", 3), ("new", 0)] {
-        let done = anvil::rehearse(&store, folder.file("nether"), scope, 1, &job)?;
-        assert_eq!((done.chunks, done.replaced.chunks), (2, replaced));
+        let done = anvil::import(
+            &store,
+            folder.file("nether"),
+            &ImportOptions::new().scope(scope),
+            Run::Dry,
+            &job,
+        )?;
+        assert_eq!((done.chunks, done.replaced.chunks), (3, replaced));
     }
     assert_eq!(store.counters().revision, revision);
     Ok(())
@@ -108,7 +118,9 @@ fn a_terminal_is_asked_first() {
 #[test]
 fn a_column_replaces_its_earlier_import_and_what_the_game_made_stays() -> Result<()> {
     let (folder, (store, world)) = (Folder::new(), in_memory());
-    let import = |name| anvil::import(&store, folder.file(name), "", 1, &Job::new());
+    let import = |name| {
+        anvil::import(&store, folder.file(name), &Default::default(), Run::Apply, &Job::new())
+    };
     let herd =
         |sections, cows: &[Value]| with(column(sections), "entities", Value::List(cows.into()));
     let monday = [
@@ -129,7 +141,8 @@ fn a_column_replaces_its_earlier_import_and_what_the_game_made_stays() -> Result
     })?;
 
     let replaced = import("tuesday")?.replaced;
-    assert_eq!((replaced.chunks, replaced.records), (1, 2));
+    // One section is gone, and what is kept of two columns lists other cows.
+    assert_eq!((replaced.chunks, replaced.records), (3, 2));
     let now = store.snapshot()?;
     let is_there = |at| now.voxel(&world, at).unwrap().is_some();
     assert_eq!([[0, 80, 0], [0, 900, 0], [32, 80, 0]].map(is_there), [false, true, true]);
@@ -148,7 +161,12 @@ fn what_could_not_be_read_deletes_nothing() {
     assert_eq!(folder.run("import w torn").status, 1);
     folder.ok(&format!("record w {}", cow_key(1)));
     folder.ok("import w nether/entities");
+    folder.ok(&format!("record w {}", cow_key(2)));
+    folder.write_region("nether/poi/r.0.0.mca", &[nbt!({ "Data": { "Sections": {} } })]);
+    assert_says(&folder.run("import w nether/poi").err, &["holds no terrain"]);
     assert_eq!(folder.block("0,0,0"), "minecraft:stone");
+    folder.ok("export w --format anvil -o out");
+    assert_eq!(folder.read_region("out/region/r.0.0.mca"), [column(&[(0, "stone")])]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn both_versions_go_in_and_out_with_their_block_entities() {
         assert_eq!(within(&out, &format!("{blocks}Palette")), Some(&palette));
         assert_eq!(within(&out, data), Some(&repeated(&[0, 0, 0, 0, 0, 0, 1, 1, 2, 1, 1, 1], 1)));
         folder.write("old-name.schematic", folder.read("out.SCHEM"));
-        assert_eq!(folder.json("import w old-name.schematic --at -2,15,-1")["chunks"], 0);
+        assert_eq!(folder.json("import w old-name.schematic --at -2,15,-1")["changedChunks"], 0);
     }
 }
 

@@ -1,6 +1,6 @@
 //! `.vox` files as other programs write them, and boxes that lie far out.
 
-use chunkvault::{Area, Intent, Job, Result, vox};
+use chunkvault::{Area, Job, Result, vox};
 
 use super::*;
 
@@ -51,12 +51,13 @@ fn scene(nodes: &[Vec<u8>]) -> Vec<u8> {
 /// The x of each voxel, and the notes.
 fn imported(file: &[u8]) -> (Vec<i64>, String) {
     let (store, world) = in_memory();
-    let done = vox::import(&store, file, "", [0; 3], &Intent::imported(), &Job::new()).unwrap();
+    let done = vox::import(&store, file, &Default::default(), chunkvault::Run::Apply, &Job::new())
+        .unwrap();
     let is_solid = |x: &i64| {
         store.voxel(&world, [*x, 0, -1]).unwrap().is_some_and(|voxel| voxel.voxel_type() != 0)
     };
     let found: Vec<i64> = (0..6000).filter(is_solid).collect();
-    assert_eq!(found.len() as u64, done.voxels);
+    assert_eq!(found.len() as u64, done.details.voxels);
     (found, done.notes.join("\n"))
 }
 
@@ -134,8 +135,9 @@ fn a_far_box_is_exported_within_the_editors_world_and_goes_back() -> Result<()> 
             }
         }
         assert_eq!(is_within, !is_too_long);
-        let back = vox::import(&copy, &file, "", [0; 3], &Intent::imported(), &Job::new())?;
-        assert_eq!(back.voxels, 2);
+        let back =
+            vox::import(&copy, &*file, &Default::default(), chunkvault::Run::Apply, &Job::new())?;
+        assert_eq!(back.details.voxels, 2);
         for at in corners {
             assert_eq!(copy.voxel(&copy.scope("")?, at)?, Some(7.into()));
         }
@@ -155,4 +157,13 @@ fn an_earlier_export_still_imports_and_an_added_model_follows_its_box() {
     };
     assert_eq!(imported(&with_box(b"chunkvault box", "5008 0 0")).0, [9, 5008]);
     assert_eq!(imported(&with_box(b"chunkvault box 5000,0,0", "8 0 0")).0, [5008, 5009]);
+}
+
+#[test]
+fn a_high_type_that_the_first_release_wrote_as_negative_comes_back() -> Result<()> {
+    let material = part("MATL", &[numbers(&[1]), dict(&[("_chunkvault_type", b"-25536")])]);
+    let ((store, world), file) = (in_memory(), file(&[model(1), material]));
+    vox::import(&store, &*file, &Default::default(), chunkvault::Run::Apply, &Job::new())?;
+    assert_eq!(store.voxel(&world, [0, 0, -1])?, Some(40000.into()));
+    Ok(())
 }

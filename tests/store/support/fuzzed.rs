@@ -8,7 +8,7 @@ use chunkvault::ids::{PartId, parse_hosted_part_id, parse_part_id};
 use chunkvault::internals::{self, decode_page, with_decoded_samples, with_encoded_page};
 use chunkvault::listing::Cursor;
 use chunkvault::maintenance::{diff, verify};
-use chunkvault::{Area, Coord, Intent, Job, RuntimeId, Store, WireChunk, json};
+use chunkvault::{Area, Coord, Job, RuntimeId, Store, WireChunk, json};
 
 use super::dice::Dice;
 use super::disk::{LOG, SimulatedDisk};
@@ -167,10 +167,13 @@ fn is_worth_new_stores(input: &[u8], import: impl FnOnce(&Store) -> bool) -> boo
 }
 
 pub fn json_import(input: &[u8]) {
-    json::read_edits(input, |_| Ok(())).ok();
-    let import = |store: &Store| json::import(store, input, &Default::default(), &Job::new());
-    if !is_worth_new_stores(input, |store| import(store).is_ok_and(|done| done.refused.is_empty()))
-    {
+    json::read_edits(input, |_| Ok(1), |_| Ok(())).ok();
+    let import = |store: &Store| {
+        json::import(store, input, &Default::default(), chunkvault::Run::Apply, &Job::new())
+    };
+    if !is_worth_new_stores(input, |store| {
+        import(store).is_ok_and(|done| done.unreadable.is_empty())
+    }) {
         return;
     }
 
@@ -180,7 +183,10 @@ pub fn json_import(input: &[u8]) {
         json::export_store(&mut lines, &store.snapshot().unwrap(), None, json::Detail::All, &job)
             .unwrap();
         let copy = new_store();
-        let refused = json::import(&copy, &*lines, &Default::default(), &job).unwrap().refused;
+        let refused =
+            json::import(&copy, &*lines, &Default::default(), chunkvault::Run::Apply, &job)
+                .unwrap()
+                .unreadable;
         assert!(refused.is_empty(), "{refused:?}");
         assert_same(&store, &copy);
         assert_sound(&store);
@@ -203,7 +209,13 @@ pub fn region(input: &[u8]) {
 
 pub fn vox(input: &[u8]) {
     let import = |store: &Store, file: &[u8]| {
-        chunkvault::vox::import(store, file, "", [0; 3], &Intent::imported(), &Job::new())
+        chunkvault::vox::import(
+            store,
+            file,
+            &Default::default(),
+            chunkvault::Run::Apply,
+            &Job::new(),
+        )
     };
     if !is_worth_new_stores(input, |store| import(store, input).is_ok()) {
         return;

@@ -23,7 +23,7 @@ pub fn column(input: &[u8]) {
     };
     let import = |name: &str| {
         let store = Store::in_memory().unwrap();
-        anvil::import_whole(&store, folder.path().join(name), "", 1, Run::Apply, &job)
+        anvil::import(&store, folder.path().join(name), &Default::default(), Run::Apply, &job)
             .map(|done| (store, done))
     };
     let mut region = vec![0; 8192];
@@ -33,7 +33,11 @@ pub fn column(input: &[u8]) {
     let (store, first) = import("r.0.0.mca").unwrap();
     if first.unreadable_count == 0 && export(&store, "once").is_some() {
         let (again, second) = import("once").unwrap();
-        assert_eq!([second.unreadable_count, second.blocks], [0, first.blocks], "{second:?}");
+        assert_eq!(
+            [second.unreadable_count, second.details.blocks],
+            [0, first.details.blocks],
+            "{second:?}"
+        );
         assert_eq!(export(&again, "twice").unwrap().edited_columns, 0);
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use chunkvault::json::{EditLine, read_named_edits};
+use chunkvault::json::{EditLine, read_edits};
 use chunkvault::{Commit, Error, Store};
 
 use super::import::input;
@@ -82,7 +82,7 @@ impl Edit {
                 Err(Failure::ClosedPipe) => Err(Error::aborted("the output is closed")),
             }
         };
-        let read = read_named_edits(
+        let read = read_edits(
             input,
             type_of,
             |EditLine { line, intent, edits, unknown_fields, .. }| {

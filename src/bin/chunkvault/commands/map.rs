@@ -40,7 +40,7 @@ impl Map {
         let style = if self.grid { style.grid() } else { style };
         let style = if self.region.voxels().is_none() { style.without_outliers() } else { style };
         let drawn = write(console, &self.place.store, &self.output, |out| {
-            map::draw_styled(out, &snapshot, &scope, voxels, &style, &console.job)
+            map::draw(out, &snapshot, &scope, voxels, &style, &console.job)
         })?;
         let mut value = json!({
             "width": drawn.width, "height": drawn.height, "voxelsPerPixel": drawn.voxels_per_pixel,

@@ -45,16 +45,16 @@ pub struct Prune {
     /// Also take chunks that hold records, and delete those records
     #[arg(long)]
     with_records: bool,
-    /// Take a whole column, or none of it. The next three imply this
+    /// Take a whole column, or none of it. The next three imply this, and so does pruning what came from Minecraft
     #[arg(long, group = "by_column")]
     columns: bool,
     /// Only columns farther than this many chunks from --centre
     #[arg(long, value_name = "N", group = "by_column")]
     radius: Option<u32>,
-    /// Only columns that players were near for less than this, such as 5m. Needs `import --whole`
+    /// Only columns that players were near for less than this, such as 5m. For a Minecraft world
     #[arg(long, value_name = "LENGTH", value_parser = values::duration, group = "by_column")]
     inhabited_below: Option<Duration>,
-    /// Only columns that Minecraft last saved before this. Needs `import --whole`
+    /// Only columns that Minecraft last saved before this
     #[arg(long, value_name = "TIME", value_parser = values::time, group = "by_column")]
     saved_before: Option<i64>,
     /// The column at the centre of --radius, in chunks [default: 0,0]
@@ -74,6 +74,7 @@ struct Spared {
     radius: u64,
     inhabited: u64,
     saved: u64,
+    edited: u64,
     unknown: u64,
 }
 
@@ -82,12 +83,19 @@ impl Prune {
         self.inhabited_below.is_some() || self.saved_before.is_some()
     }
 
+    fn goes_by_column(&self, snapshot: &Snapshot, plan: &PrunePlan) -> Outcome<bool> {
+        // Minecraft generates only whole columns, so one that is cut would keep its hole for good.
+        let is_from_minecraft = snapshot.setting(&plan.scope, "minecraft/data-version")?.is_some()
+            && plan.origins.contains(&Origin::Imported);
+        Ok(self.columns || self.radius.is_some() || self.asks_minecraft() || is_from_minecraft)
+    }
+
     pub fn run(self, console: &Console) -> Outcome {
         let (store, run) = open::to_run(console, &self.place.store, self.apply)?;
         let plan = self.plan(&store.snapshot()?)?;
         self.warn_of_mistakes(console, &store.snapshot()?, &plan);
         let (by_column, mut spared) =
-            (self.columns || self.radius.is_some() || self.asks_minecraft(), Spared::default());
+            (self.goes_by_column(&store.snapshot()?, &plan)?, Spared::default());
         let (done, drawn) = match by_column {
             true => self.prune_columns(console, &store, &plan, run, &mut spared)?,
             false => (prune(&store, &plan, run, &console.job)?, None),
@@ -122,15 +130,15 @@ impl Prune {
             ),
         ];
         if by_column {
-            let Spared { radius, inhabited, saved, unknown } = spared;
+            let Spared { radius, inhabited, saved, edited, unknown } = spared;
             value["columns"] = columns.into();
-            value["keptColumns"] = json!({ "radius": radius, "inhabited": inhabited, "saved": saved, "unknown": unknown });
+            value["keptColumns"] = json!({ "radius": radius, "inhabited": inhabited, "saved": saved, "edited": edited, "unknown": unknown });
             lines[2] = format!(
-                "That is {columns} whole columns. {radius} stay for the --radius, {inhabited} for being inhabited, and {saved} for their last save."
+                "That is {columns} whole columns. {radius} stay for the --radius, {inhabited} for being inhabited, {saved} for their last save, and {edited} for blocks that were added since."
             );
             if unknown > 0 {
                 console.warn(format_args!(
-                    "{unknown} columns stay because their inhabited time or last save is not known; only `import --whole` keeps those"
+                    "{unknown} columns stay because their inhabited time or last save is not known; only the import of a Minecraft world brings those"
                 ));
             }
         }
@@ -190,6 +198,12 @@ impl Prune {
                 &mut spared.inhabited
             } else if self.saved_before.is_some() && saved_at >= self.saved_before {
                 &mut spared.saved
+            } else if self.asks_minecraft()
+                && !plan.origins.contains(&Origin::Edited)
+                && anvil::is_column_edited(snapshot, &plan.scope, column)?
+            {
+                // The game's times say nothing of blocks that came in by another import.
+                &mut spared.edited
             } else {
                 return Ok(true);
             };
@@ -203,7 +217,7 @@ impl Prune {
         let (snapshot, style) =
             (store.snapshot()?, map::Style::new().grid().without_outliers().marked(gone));
         let drawn = map_command::write(console, &self.place.store, path, |out| {
-            map::draw_styled(out, &snapshot, &plan.scope, Area::ALL.into(), &style, &console.job)
+            map::draw(out, &snapshot, &plan.scope, Area::ALL, &style, &console.job)
         })?;
         Ok((done, Some(map_command::describe(path, drawn))))
     }

@@ -18,9 +18,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::import::biome_names;
 use super::kept::{self, PART_FOLDERS, dimension_key};
 use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2};
-use super::whole::biome_names;
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
@@ -31,6 +31,7 @@ use crate::{Area, Job, Scope, Snapshot};
 use column::Task;
 use region_file::RegionFile;
 use types::Types;
+pub(super) use types::index_types;
 
 /// A thread is handed columns until they have this many chunks, each column counting for two more.
 const BATCH_CHUNKS: usize = 128;
@@ -89,7 +90,7 @@ impl<'a> Source<'a> {
 /// Writes a scope as a Minecraft Java world, into a folder that is new or empty. The folder gets its
 /// name only when it is whole.
 ///
-/// After [`import_whole`](super::import_whole) it has every dimension and file of the source, and a
+/// After an [`import`](super::import()) it has every dimension and file of the source, and a
 /// column that was not edited has the same NBT values. Any other scope must have types with
 /// Minecraft's names. `data_version` is for the columns that have none of their own; by default it is
 /// the scope's newest, or else that of Minecraft 1.18.2. `threads` deflate at once.

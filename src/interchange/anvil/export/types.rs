@@ -108,7 +108,8 @@ impl Types {
     }
 }
 
-fn index_types(chunk: &Chunk) -> (Palette, Indices) {
+/// In Minecraft's order, with the overrides applied.
+pub(in crate::interchange::anvil) fn index_types(chunk: &Chunk) -> (Palette, Indices) {
     let of_bytes = |bytes: &[u8; PAGE_BYTES]| {
         let mut bytes = Box::new(*bytes);
         transpose(&mut bytes);

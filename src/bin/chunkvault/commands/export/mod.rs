@@ -78,9 +78,6 @@ impl Export {
                 "this store holds only a part of {scope}, and so does the export"
             ));
         }
-        if !self.full && !self.records && !snapshot.channels(&scope)?.is_empty() {
-            console.warn(format_args!("{scope} has channels, which only --full exports"));
-        }
         match self.output.as_deref().filter(|path| *path != "-") {
             Some(path)
                 if path
@@ -94,8 +91,12 @@ impl Export {
                     );
                 };
                 let done = open::write_file(console, &self.store, path, |out| {
-                    vox::export_voxels(out, &snapshot, &scope, voxels, &console.job)
+                    vox::export(out, &snapshot, &scope, voxels, &console.job)
                 })?;
+                if !snapshot.channels(&scope)?.is_empty() {
+                    console
+                        .warn(format_args!("{scope} has channels, which a .vox file cannot hold"));
+                }
                 if done.exceeds_editor {
                     console.warn("the box is longer than the 2,000 voxels of MagicaVoxel's world; export it in parts to edit it there");
                 }

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use chunkvault::importing::Replaced;
-use chunkvault::{Run, Store, limits};
+use chunkvault::{Run, Store};
 use serde_json::{Value, json};
 
 use crate::console::{Answer, Console, Failure, Outcome, fail};
@@ -29,10 +29,12 @@ pub struct Import {
     /// Where a .schem file's lowest corner goes, or how far to shift a .vox file, in voxels
     #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true)]
     at: Option<[i64; 3]>,
-    /// Take all of a Minecraft world, so that `export --format anvil` can give it back: every
-    /// dimension, light, biomes and its other files
+    /// Take all of a game's world, so that `export --format` can give it back. This is the default
     #[arg(long)]
     whole: bool,
+    /// Leave out a world's files other than its terrain, such as players' data, passwords and settings
+    #[arg(long, conflicts_with = "whole")]
+    no_files: bool,
     /// Take JSON chunks that say they lack some of their overrides
     #[arg(long)]
     allow_truncated: bool,
@@ -48,8 +50,8 @@ enum Source {
     Anvil,
     Luanti,
     /// These three with their name for messages.
-    Schematic(String, Vec<u8>),
-    Vox(String, Vec<u8>),
+    Schematic(String, Box<dyn Read>),
+    Vox(String, Box<dyn Read>),
     Json(String, Box<dyn Read>),
 }
 
@@ -60,6 +62,7 @@ struct Summary {
     lines: Vec<String>,
     warnings: Vec<String>,
     replaced: Replaced,
+    revisions: Vec<u64>,
 }
 
 /// A file, or standard input for `-`, with its name for messages.
@@ -95,11 +98,8 @@ impl Import {
                 "--at shifts only a .vox file or a .schem file; to move other chunks, import them and then use `copy`",
             );
         }
-        if self.whole && !matches!(source, Source::Anvil | Source::Luanti) {
-            return fail("--whole is for a game's world; this source is always read whole");
-        }
         if self.dry_run {
-            let summary = self.rehearse(console, source)?;
+            let summary = self.try_out(console, source)?;
             return self.report(console, summary);
         }
         let is_new = !self.store.exists();
@@ -116,7 +116,7 @@ impl Import {
         let mut summary = self.read(console, &store, source, Run::Apply);
         match &mut summary {
             Ok(summary) => {
-                let way_back = self.way_back(console, &store, &summary.replaced.revisions);
+                let way_back = self.way_back(console, &store, &summary.revisions);
                 if !summary.replaced.is_empty() {
                     let (amounts, way_back) = (amounts(&summary.replaced), way_back.as_deref());
                     let way_back = way_back.unwrap_or_default();
@@ -148,23 +148,19 @@ impl Import {
         let (name, mut input) = input(&self.source)?;
         let start = input.fill_buf()?;
         if start.starts_with(b"VOX ") || has_extension(&self.source, "vox") {
-            let mut bytes = Vec::new();
-            input.take(limits::MAX_VOX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-            return Ok(Source::Vox(name, bytes));
+            return Ok(Source::Vox(name, Box::new(input)));
         }
         if formats::is_sqlite(start) && self.source.is_file() {
             return Ok(Source::Luanti);
         }
         if formats::is_schematic(&self.source, start) {
-            let mut bytes = Vec::new();
-            input.take(limits::MAX_NBT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-            return Ok(Source::Schematic(name, bytes));
+            return Ok(Source::Schematic(name, Box::new(input)));
         }
         formats::refuse_as_input(&name, &self.source, start)?;
         Ok(Source::Json(name, Box::new(input)))
     }
 
-    fn rehearse(&self, console: &Console, source: Source) -> Outcome<Summary> {
+    fn try_out(&self, console: &Console, source: Source) -> Outcome<Summary> {
         let store = match self.store.exists() {
             true => open::to_run(console, &self.store, false)?.0,
             false => open::options(console).open_in_memory()?,
@@ -186,7 +182,8 @@ impl Import {
         let snapshot = store.snapshot()?;
         let is_new_scope = snapshot.find_scope(&self.scope)?.is_none();
         drop(snapshot);
-        if is_new_scope && !self.whole && !matches!(source, Source::Json(..)) {
+        // JSON and a Minecraft world's dimensions also go into other scopes.
+        if is_new_scope && !matches!(source, Source::Json(..) | Source::Anvil) {
             return Ok(true);
         }
         match self.read(console, store, source, Run::Dry) {
@@ -204,12 +201,13 @@ impl Import {
     }
 
     fn report(&self, console: &Console, summary: Summary) -> Outcome {
-        let Summary { answer, mut value, lines, warnings, replaced } = summary;
+        let Summary { answer, mut value, lines, warnings, replaced, revisions } = summary;
         warnings.iter().for_each(|warning| console.warn(warning));
         value["applied"] = (!self.dry_run).into();
+        value["revisions"] = json!(revisions);
         value["replaced"] = json!({
             "chunks": replaced.chunks, "records": replaced.records, "settings": replaced.settings,
-            "revisions": replaced.revisions,
+            "revisions": revisions,
         });
         console.report(Answer::Yes, value, lines).and(answer)
     }

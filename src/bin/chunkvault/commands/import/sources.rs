@@ -1,27 +1,12 @@
 //! Runs the import of each kind of source, and puts its result into words.
 
-use std::io::Read;
-
-use chunkvault::json::{self as chunk_json, ImportOptions};
-use chunkvault::{Intent, Run, Store, anvil, luanti, schematic, vox};
-use serde_json::json;
+use chunkvault::importing::{ImportOptions, Imported};
+use chunkvault::{Run, Store, anvil, json as chunk_json, luanti, schematic, vox};
+use serde_json::{Value, json};
 
 use super::{Import, Source, Summary};
-use crate::commands::converting_threads;
-use crate::console::{Answer, Console, Failure, Outcome, fail};
+use crate::console::{Console, Failure, Outcome, fail};
 use crate::values::{quoted, show_triple};
-
-fn verb(run: Run) -> &'static str {
-    if run == Run::Dry { "Would import" } else { "Imported" }
-}
-
-fn kept_files(count: u64) -> Option<String> {
-    (count > 0).then(|| format!("{count} other files of the world are kept for an export."))
-}
-
-fn unreadable_line(count: u64) -> Option<String> {
-    (count > 0).then(|| format!("Could not be read, and left out: {count}."))
-}
 
 impl Import {
     pub(super) fn read(
@@ -31,241 +16,211 @@ impl Import {
         source: Source,
         run: Run,
     ) -> Outcome<Summary> {
-        match source {
-            Source::Anvil => self.anvil(console, store, run),
-            Source::Luanti => self.luanti(console, store, run),
-            Source::Schematic(name, bytes) => {
-                self.schematic(console, store, &bytes, run).map_err(|failure| failure.within(name))
+        let (options, job) = (&self.options(), &console.job);
+        let verb = if run == Run::Dry { "Would import" } else { "Imported" };
+        Ok(match source {
+            Source::Anvil => of_anvil(anvil::import(store, &self.source, options, run, job)?, verb),
+            Source::Luanti => {
+                of_luanti(luanti::import(store, &self.source, options, run, job)?, verb)
             }
-            Source::Vox(name, bytes) => {
-                self.vox(console, store, &bytes, run).map_err(|failure| failure.within(name))
+            Source::Schematic(name, input) => {
+                let done = named(&name, schematic::import(store, input, options, run, job))?;
+                of_schematic(done, verb, self.at.unwrap_or_default())
             }
-            Source::Json(name, input) => self.json(console, store, &name, input, run),
+            Source::Vox(name, input) => {
+                of_vox(named(&name, vox::import(store, input, options, run, job))?, verb)
+            }
+            Source::Json(name, input) => {
+                let done = named(&name, chunk_json::import(store, input, options, run, job))?;
+                self.of_json(done, verb, &name, run)
+            }
+        })
+    }
+
+    fn options(&self) -> ImportOptions {
+        let mut options = ImportOptions::new().scope(&self.scope);
+        if let Some(at) = self.at {
+            options = options.at(at);
         }
-    }
-
-    fn anvil(&self, console: &Console, store: &Store, run: Run) -> Outcome<Summary> {
-        let (source, threads, job) = (&self.source, converting_threads(), &console.job);
-        let done = match (self.whole, run) {
-            (true, _) => anvil::import_whole(store, source, &self.scope, threads, run, job)?,
-            (_, Run::Dry) => anvil::rehearse(store, source, &self.scope, threads, job)?,
-            _ => anvil::import(store, source, &self.scope, threads, job)?,
-        };
-        let mut warnings = done.warnings.clone();
-        warnings.extend(done.unreadable.iter().map(ToString::to_string));
-        let unreadable = done.unreadable.iter().map(|one| json!({ "file": one.file.to_string_lossy(), "chunk": one.column, "cause": one.cause.to_string() }));
-        let value = json!({
-            "columns": done.columns, "chunks": done.chunks, "blocks": done.blocks, "states": done.states,
-            "blockEntities": done.block_entities, "entities": done.entities, "notes": done.notes,
-            "columnsWithBlocks": done.columns_with_blocks, "unfinishedColumns": done.unfinished_columns,
-            "warnings": done.warnings, "overriddenBlocks": done.overridden_blocks, "scopes": done.scopes, "files": done.files,
-            "unreadableCount": done.unreadable_count, "unreadable": unreadable.collect::<Vec<_>>(),
-        });
-        let mut lines = vec![
-            format!(
-                "{} {} Minecraft chunks as {} chunks of 16³: {} blocks in {} states.",
-                verb(run),
-                done.columns,
-                done.chunks,
-                done.blocks,
-                done.states
-            ),
-            format!(
-                "{} block entities become voxel state, and {} entities become records.",
-                done.block_entities, done.entities
-            ),
-        ];
-        lines.extend((done.unfinished_columns > 0).then(|| {
-            format!(
-                "{} of the {} Minecraft chunks with blocks are unfinished: the game had not generated all of their terrain.",
-                done.unfinished_columns, done.columns_with_blocks
-            )
-        }));
-        lines.extend((done.overridden_blocks > 0).then(|| {
-            format!(
-                "{} blocks are overrides, which take far more room, since a page has only 255 types. With --whole they go into wide pages.",
-                done.overridden_blocks
-            )
-        }));
-        if done.scopes.len() > 1 {
-            let keys: Vec<String> = done.scopes.iter().map(|key| quoted(key)).collect();
-            lines.push(format!("The dimensions are the scopes {}.", keys.join(", ")));
+        if self.no_files {
+            options = options.without_files();
         }
-        lines.extend(kept_files(done.files));
-        lines.extend(done.notes);
-        lines.extend(unreadable_line(done.unreadable_count));
-        Ok(Summary {
-            answer: Ok((done.unreadable_count == 0).into()),
-            value,
-            lines,
-            warnings,
-            replaced: done.replaced,
-        })
+        if self.allow_truncated {
+            options = options.allow_truncated();
+        }
+        options
     }
 
-    fn luanti(&self, console: &Console, store: &Store, run: Run) -> Outcome<Summary> {
-        let (threads, job) = (converting_threads(), &console.job);
-        let done = luanti::import(store, &self.source, &self.scope, threads, run, job)?;
-        let unreadable: Vec<String> = done.unreadable.iter().map(ToString::to_string).collect();
-        let value = json!({
-            "chunks": done.chunks, "nodes": done.nodes, "names": done.names, "nodesWithState": done.nodes_with_state,
-            "objects": done.objects, "files": done.files, "warnings": done.warnings,
-            "unreadableCount": done.unreadable_count, "unreadable": unreadable,
-        });
-        let lines = [
-            format!(
-                "{} {} Luanti blocks as chunks: {} nodes with {} names.",
-                verb(run),
-                done.chunks,
-                done.nodes,
-                done.names
-            ),
-            format!(
-                "{} nodes have metadata or a timer as voxel state, and {} objects become records.",
-                done.nodes_with_state, done.objects
-            ),
-        ];
-        let more = [kept_files(done.files), unreadable_line(done.unreadable_count)];
-        Ok(Summary {
-            answer: Ok((done.unreadable_count == 0).into()),
-            value,
-            lines: lines.into_iter().chain(more.into_iter().flatten()).collect(),
-            warnings: [done.warnings, unreadable].concat(),
-            replaced: done.replaced,
-        })
-    }
-
-    fn schematic(
+    fn of_json(
         &self,
-        console: &Console,
-        store: &Store,
-        bytes: &[u8],
-        run: Run,
-    ) -> Outcome<Summary> {
-        let (intent, at) = (Intent::edit().cause("schematic"), self.at.unwrap_or_default());
-        let done = schematic::import(store, bytes, &self.scope, at, &intent, run, &console.job)?;
-        let value = json!({
-            "size": done.size, "blocks": done.blocks, "blockEntities": done.block_entities, "chunks": done.chunks,
-            "revisions": done.revisions, "warnings": done.warnings,
-        });
-        let [width, height, length] = done.size;
-        let line = format!(
-            "{} {width} × {height} × {length} voxels at {}, with {} blocks and {} block entities; {} chunks change.",
-            verb(run),
-            show_triple(at),
-            done.blocks,
-            done.block_entities,
-            done.chunks
-        );
-        Ok(Summary {
-            answer: Ok(Answer::Yes),
-            value,
-            lines: vec![line],
-            warnings: done.warnings,
-            replaced: done.replaced,
-        })
-    }
-
-    fn vox(&self, console: &Console, store: &Store, bytes: &[u8], run: Run) -> Outcome<Summary> {
-        let intent = Intent::imported().recorded(true).cause("vox");
-        let (offset, job) = (self.at.unwrap_or_default(), &console.job);
-        let done = match run {
-            Run::Dry => vox::rehearse(store, bytes, &self.scope, offset, job)?,
-            _ => vox::import(store, bytes, &self.scope, offset, &intent, job)?,
-        };
-        let value = json!({
-            "instances": done.instances, "hiddenInstances": done.hidden_instances, "placedVoxels": done.placed_voxels,
-            "voxels": done.voxels, "colours": done.colours, "chunks": done.chunks, "revisions": done.revisions,
-            "notes": done.notes,
-        });
-        let lines = [
-            format!(
-                "{} {} models ({} hidden in the editor) of {} voxels.",
-                verb(run),
-                done.instances,
-                done.hidden_instances,
-                done.placed_voxels
-            ),
-            format!(
-                "Without overlaps that is {} voxels in {} colours; {} chunks change.",
-                done.voxels, done.colours, done.chunks
-            ),
-        ];
-        Ok(Summary {
-            answer: Ok(Answer::Yes),
-            value,
-            lines: lines.into_iter().chain(done.notes).collect(),
-            warnings: Vec::new(),
-            replaced: done.replaced,
-        })
-    }
-
-    fn json(
-        &self,
-        console: &Console,
-        store: &Store,
+        mut done: Imported<chunk_json::ImportDetails>,
+        verb: &str,
         name: &str,
-        input: impl Read,
         run: Run,
-    ) -> Outcome<Summary> {
-        let mut options = ImportOptions::default();
-        (options.scope_key, options.allow_truncated) = (self.scope.clone(), self.allow_truncated);
-        let import = if run == Run::Dry { chunk_json::rehearse } else { chunk_json::import };
-        let mut warnings = Vec::new();
-        let done = import(store, input, &options, &console.job)
-            .map_err(|error| Failure::from(error).within(name))?;
-        if !done.unknown_fields.is_empty() {
-            let fields: Vec<&str> = done.unknown_fields.iter().map(String::as_str).collect();
-            warnings.push(format!(
-                "{name}: these fields are not known, and are not stored: {}",
-                fields.join(", ")
+    ) -> Summary {
+        if done.chunks + done.records + done.unreadable_count == 0 {
+            done.warnings.push("it holds no chunks and no records".into());
+        } else if !self.scope.is_empty()
+            && !done.scopes.is_empty()
+            && !done.scopes.contains(&self.scope)
+        {
+            done.warnings.push("--scope had no effect: records and the lines of a full export name their own scope".into());
+        }
+        let details = &done.details;
+        let value = json!({
+            "unchanged": details.unchanged, "mintedIds": details.minted_ids, "unknownFields": details.unknown_fields,
+        });
+        let imported = format!("{} chunks and {} records", done.chunks, done.records);
+        let mut lines =
+            vec![format!("{verb} {imported}; {} of them were there already.", details.unchanged)];
+        if details.minted_ids > 0 {
+            lines.push(format!("Gave ids to {} elements that had none.", details.minted_ids));
+        }
+
+        let refused: Vec<String> = done.unreadable.iter().map(ToString::to_string).collect();
+        let mut summary = summarise(done, value, lines);
+        // Bad JSON is a mistake to mend, where a damaged world is a fact to live with.
+        if let Some(first) = refused.first() {
+            let were = if run == Run::Dry { "would be" } else { "were" };
+            let is_truncated =
+                refused.iter().any(|cause| cause.contains("voxelStatesTruncated set"));
+            let hint = if is_truncated { " (--allow-truncated)" } else { "" };
+            summary.warnings.retain(|warning| warning != first);
+            summary.answer = fail(format_args!(
+                "{name}: {first}{hint}. Refused: {}. The other {imported} {were} imported; importing again is harmless",
+                refused.len()
             ));
         }
-        if !self.scope.is_empty()
-            && run == Run::Apply
-            && store.snapshot()?.find_scope(&self.scope)?.is_none()
-            && done.chunks + done.records > 0
-        {
-            warnings.push("--scope had no effect: records and the lines of a full export name their own scope".into());
-        }
-        let refused: Vec<String> =
-            done.refused.iter().map(|error| format!("{name}: {error}")).collect();
-        let imported = format!("{} chunks and {} records", done.chunks, done.records);
-        let answer = match &refused[..] {
-            [] if done.chunks + done.records == 0 => {
-                warnings.push(format!("{name} holds no chunks and no records"));
-                Ok(Answer::Yes)
-            }
-            [] => Ok(Answer::Yes),
-            [first, others @ ..] => {
-                warnings.extend_from_slice(others);
-                let were = if run == Run::Dry { "would be" } else { "were" };
-                let hint = if refused.iter().any(|cause| cause.contains("voxelStatesTruncated set"))
-                {
-                    " (--allow-truncated)"
-                } else {
-                    ""
-                };
-                fail(format_args!(
-                    "{first}{hint}. Refused: {}. The other {imported} {were} imported; importing again is harmless",
-                    refused.len()
-                ))
-            }
-        };
-        let value = json!({
-            "chunks": done.chunks, "records": done.records, "unchanged": done.unchanged, "mintedIds": done.minted_ids,
-            "unknownFields": done.unknown_fields, "refused": refused, "notes": done.notes,
-        });
-        let mut lines = vec![format!(
-            "{} {imported}; {} of them were there already.",
-            verb(run),
-            done.unchanged
-        )];
-        lines.extend(
-            (done.minted_ids > 0)
-                .then(|| format!("Gave ids to {} elements that had none.", done.minted_ids)),
-        );
-        lines.extend(done.notes);
-        Ok(Summary { answer, value, lines, warnings, replaced: done.replaced })
+        summary.warnings.iter_mut().for_each(|warning| *warning = format!("{name}: {warning}"));
+        summary
     }
+}
+
+fn named<T>(name: &str, outcome: chunkvault::Result<T>) -> Outcome<T> {
+    outcome.map_err(|error| Failure::from(error).within(name))
+}
+
+/// Adds what every import reports to the `value` and the `lines` of one format.
+fn summarise<Details>(
+    done: Imported<Details>,
+    mut value: Value,
+    mut lines: Vec<String>,
+) -> Summary {
+    let unreadable: Vec<String> = done.unreadable.iter().map(ToString::to_string).collect();
+    value["scopes"] = json!(done.scopes);
+    value["chunks"] = done.chunks.into();
+    value["records"] = done.records.into();
+    value["notes"] = json!(done.notes);
+    value["warnings"] = json!(done.warnings);
+    value["unreadableCount"] = done.unreadable_count.into();
+    value["unreadable"] = json!(unreadable);
+    lines.extend(done.notes);
+    if done.unreadable_count > 0 {
+        lines.push(format!("Could not be read, and left out: {}.", done.unreadable_count));
+    }
+    Summary {
+        answer: Ok((done.unreadable_count == 0).into()),
+        value,
+        lines,
+        warnings: [done.warnings, unreadable].concat(),
+        replaced: done.replaced,
+        revisions: done.revisions,
+    }
+}
+
+fn kept_files(count: u64) -> Option<String> {
+    (count > 0).then(|| {
+        format!(
+            "{count} other files of the world are kept for an export; --no-files leaves them out."
+        )
+    })
+}
+
+fn of_anvil(done: Imported<anvil::ImportDetails>, verb: &str) -> Summary {
+    let anvil::ImportDetails {
+        columns,
+        columns_with_blocks,
+        unfinished_columns,
+        blocks,
+        states,
+        block_entities,
+        files,
+        ..
+    } = done.details;
+    let value = json!({
+        "columns": columns, "columnsWithBlocks": columns_with_blocks, "unfinishedColumns": unfinished_columns,
+        "blocks": blocks, "states": states, "blockEntities": block_entities, "files": files,
+    });
+    let (chunks, records) = (done.chunks, done.records);
+    let mut lines = vec![
+        format!(
+            "{verb} {columns} Minecraft chunks as {chunks} chunks of 16³: {blocks} blocks in {states} states."
+        ),
+        format!(
+            "{block_entities} block entities become voxel state, and {records} entities become records."
+        ),
+    ];
+    if unfinished_columns > 0 {
+        lines.push(format!(
+            "{unfinished_columns} of the {columns_with_blocks} Minecraft chunks with blocks are unfinished: the game had not generated all of their terrain."
+        ));
+    }
+    if done.scopes.len() > 1 {
+        let keys: Vec<String> = done.scopes.iter().map(|key| quoted(key)).collect();
+        lines.push(format!("The dimensions are the scopes {}.", keys.join(", ")));
+    }
+    lines.extend(kept_files(files));
+    summarise(done, value, lines)
+}
+
+fn of_luanti(done: Imported<luanti::ImportDetails>, verb: &str) -> Summary {
+    let luanti::ImportDetails { nodes, names, nodes_with_state, files, .. } = done.details;
+    let value = json!({ "nodes": nodes, "names": names, "nodesWithState": nodes_with_state, "files": files });
+    let (chunks, records) = (done.chunks, done.records);
+    let mut lines = vec![
+        format!("{verb} {chunks} Luanti blocks as chunks: {nodes} nodes with {names} names."),
+        format!(
+            "{nodes_with_state} nodes have metadata or a timer as voxel state, and {records} objects become records."
+        ),
+    ];
+    lines.extend(kept_files(files));
+    summarise(done, value, lines)
+}
+
+fn of_schematic(done: Imported<schematic::ImportDetails>, verb: &str, at: [i64; 3]) -> Summary {
+    let schematic::ImportDetails { size, blocks, block_entities, changed_chunks, .. } =
+        done.details;
+    let value = json!({
+        "size": size, "blocks": blocks, "blockEntities": block_entities, "changedChunks": changed_chunks,
+    });
+    let ([width, height, length], at) = (size, show_triple(at));
+    let line = format!(
+        "{verb} {width} × {height} × {length} voxels at {at}, with {blocks} blocks and {block_entities} block entities; {changed_chunks} chunks change."
+    );
+    summarise(done, value, vec![line])
+}
+
+fn of_vox(done: Imported<vox::ImportDetails>, verb: &str) -> Summary {
+    let vox::ImportDetails {
+        instances,
+        hidden_instances,
+        placed_voxels,
+        voxels,
+        colours,
+        changed_chunks,
+        ..
+    } = done.details;
+    let value = json!({
+        "instances": instances, "hiddenInstances": hidden_instances, "placedVoxels": placed_voxels,
+        "voxels": voxels, "colours": colours, "changedChunks": changed_chunks,
+    });
+    let lines = vec![
+        format!(
+            "{verb} {instances} models ({hidden_instances} hidden in the editor) of {placed_voxels} voxels."
+        ),
+        format!(
+            "Without overlaps that is {voxels} voxels in {colours} colours; {changed_chunks} chunks change."
+        ),
+    ];
+    summarise(done, value, lines)
 }

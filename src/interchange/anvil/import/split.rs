@@ -35,7 +35,7 @@ pub(super) struct Split {
 }
 
 impl Split {
-    pub fn new(Stored { slot, first, payloads }: Stored<3>) -> Self {
+    pub fn new(Stored { slot, first, payloads }: Stored) -> Self {
         let mut split = Self::default();
         let mut kept = Kept {
             era: Era::Containers,
@@ -44,26 +44,30 @@ impl Split {
             light_digest: 0,
             parts: [None, None, None],
         };
+        let has_entity_file = payloads[1].is_some();
         for (index, payload) in payloads.into_iter().enumerate() {
             let Some(payload) = payload else { continue };
             let read = payload.and_then(|payload| {
                 let (saved_at, file) = (payload.saved_at, payload.inflate()?);
                 if index == 2 {
                     Compound::of_file(&file)?;
-                    return Ok(Part { saved_at, nbt: file });
+                    return Ok((index, Part { saved_at, nbt: file }));
                 }
                 let tags = ChunkTags::read(&file)?;
-                let nbt = match index {
-                    0 => split.take_terrain(&tags, Column::read(&tags, slot, first)?, &mut kept),
-                    _ => {
-                        split.entities = Some(Column::read(&tags, slot, first)?);
-                        without_lists(&tags, |_| {})
-                    }
-                };
-                Ok(Part { saved_at, nbt })
+                let column = Column::read(&tags, slot, first)?;
+                // Another file that is given in place of the terrain's must not pass for a column of air.
+                let stands_for_entities = !has_entity_file && tags.fields.any(&ENTITIES).is_some();
+                if index == 0 && column.is_terrain {
+                    Ok((0, Part { saved_at, nbt: split.take_terrain(&tags, column, &mut kept) }))
+                } else if index == 1 || stands_for_entities {
+                    split.entities = Some(column);
+                    Ok((1, Part { saved_at, nbt: without_lists(&tags, |_| {}) }))
+                } else {
+                    Err(Error::invalid("it holds no terrain"))
+                }
             });
             match read {
-                Ok(part) => kept.parts[index] = Some(part),
+                Ok((index, part)) => kept.parts[index] = Some(part),
                 Err(error) => split.faults.push((index, error)),
             }
         }
@@ -99,7 +103,7 @@ impl Split {
             }
         });
         column.sections.entry(ANCHOR_Y).or_insert_with(Blocks::air);
-        column.is_terrain = true;
+
         self.take_biomes(tags, &mut column);
         (self.terrain, self.data_version) = (Some(column), Some(tags.data_version));
         nbt

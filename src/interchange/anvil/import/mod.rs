@@ -1,5 +1,6 @@
 //! The import of a world with nothing left out, in one pass over its files.
 
+mod details;
 mod dimensions;
 mod numbering;
 mod split;
@@ -8,74 +9,84 @@ use std::path::Path;
 
 use parking_lot::RwLock;
 
-use super::Imported;
 use super::kept::{self, ANCHOR_Y, dimension_key};
-use super::prepared::{HighTypes, Prepared};
-use super::walk::{Visit, Walk};
+use super::prepared::Prepared;
+use super::walk::{Stored, Visit, Walk};
 use super::writer::Writer;
 use crate::error::{Error, Result};
+use crate::importing::{ImportOptions, Imported};
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files;
 use crate::store::AnyChannel;
 use crate::{ChannelKind, Job, Run, Scope, Store};
+pub use details::ImportDetails;
 use dimensions::{Dimension, World};
 pub(super) use numbering::biome_names;
 use numbering::{Numbering, Numbers};
 use split::Split;
 
-/// Imports every dimension of a world so that [`export`](super::export) can give it back.
+/// Imports a world's folder, a server's, a `region` folder or one region file, so that
+/// [`export`](super::export) can give it back.
 ///
-/// The overworld goes into the scope `scope_key`, and each other dimension into one named after it,
-/// such as `minecraft:the_nether` or `<scope_key>/minecraft:the_nether`. Blocks go into wide pages,
-/// light and biomes into the channels `light` and `biome`, and all else into the state of each
-/// column's chunk at y 0 and into settings. The rest is as for [`import`](super::import).
+/// The overworld goes into the options' scope, and each other dimension into one named after it,
+/// such as `minecraft:the_nether` or `<scope>/minecraft:the_nether`. Blocks go into pages, light and
+/// biomes into the channels `light` and `biome`, and all else into the state of each column's chunk
+/// at y 0 and into settings. Names that a palette has already keep their types.
+///
+/// A column replaces the earlier import of it, sections and entities alike. What cannot be read is
+/// listed in the result, and the rest is imported.
 ///
 /// ```no_run
+/// use chunkvault::importing::ImportOptions;
 /// use chunkvault::{Job, Run, Store, anvil};
 ///
-/// let store = Store::open("world.vault")?;
-/// let done = anvil::import_whole(&store, "saves/MyWorld", "", 4, Run::Apply, &Job::new())?;
+/// let (store, options) = (Store::open("world.vault")?, ImportOptions::new().scope("survival"));
+/// let done = anvil::import(&store, "saves/MyWorld", &options, Run::Apply, &Job::new())?;
 /// done.unreadable.iter().for_each(|column| eprintln!("{column}"));
 /// # Ok::<(), chunkvault::Error>(())
 /// ```
 ///
 /// # Errors
-/// As [`import`](super::import). `FlagNotAllowed` for the flag `channels` or `wide-pages`.
-pub fn import_whole(
+/// `InvalidInput` if there is no Anvil world there. `FlagNotAllowed` for the flag `channels` or
+/// `wide-pages`. `Cancelled`, and those of [`Store::write`].
+pub fn import(
     store: &Store,
     source: impl AsRef<Path>,
-    scope_key: &str,
-    threads: usize,
+    options: &ImportOptions,
     run: Run,
     job: &Job,
-) -> Result<Imported> {
-    let source = source.as_ref();
+) -> Result<Imported<ImportDetails>> {
+    options.refuse_a_shift()?;
+    let (source, scope_key) = (source.as_ref(), &*options.scope_key);
     let world = World::find(source).map_err(|error| error.within(source.display()))?;
-    let mut report =
+    let mut report: Imported<ImportDetails> =
         Imported { notes: world.notes, warnings: world.warnings, ..Default::default() };
-    let walk = Walk { threads, job };
+    let walk = Walk { threads: options.threads, job };
     for dimension in &world.dimensions {
         let key =
             dimension.name.as_ref().map_or(scope_key.into(), |name| dimension_key(scope_key, name));
-        let empty = if run == Run::Dry { stand_in(store, &key)? } else { None };
+        let empty = stand_in(store, &key, run)?;
         let store = empty.as_ref().unwrap_or(store);
-        let done =
-            import_dimension(Commits::new(store, run), &store.scope(&key)?, dimension, &walk)?;
-        report.absorb(done, dimension.name.as_deref());
+        let commits = Commits::of_chunks(store, options, run);
+        let done = import_dimension(commits, &store.scope(&key)?, dimension, &walk)?;
+        let start = dimension.name.as_ref().map(|name| format!("In {name}: ")).unwrap_or_default();
+        let details = report.absorb(done, &start);
+        report.details.add(details);
         report.scopes.push(key);
     }
 
-    let empty = if run == Run::Dry { stand_in(store, scope_key)? } else { None };
+    let empty = stand_in(store, scope_key, run)?;
     let store = empty.as_ref().unwrap_or(store);
-    let (mut commits, scope) = (Commits::new(store, run), store.scope(scope_key)?);
+    let (mut commits, scope) = (Commits::of_chunks(store, options, run), store.scope(scope_key)?);
     for name in world.dimensions.iter().filter_map(|dimension| dimension.name.as_ref()) {
         world_files::set(&mut commits, &scope, &format!("{}{name}", kept::DIMENSIONS), Some(&[]))?;
     }
-    if let Some(files) = world.other_files {
-        report.files = files.keep(&mut commits, &scope, kept::FILES, &mut report.warnings, job)?;
+    if let Some(files) = world.other_files.filter(|_| options.keeps_files) {
+        report.details.files =
+            files.keep(&mut commits, &scope, kept::FILES, &mut report.warnings, job)?;
     }
-    report.replaced.absorb(commits.replaced);
+    report.add_commits(commits);
     Ok(report)
 }
 
@@ -87,7 +98,7 @@ struct Channels {
 
 #[allow(clippy::large_enum_variant, reason = "nearly all are of the large one")]
 enum Converted<'a> {
-    Ready(Vec<(usize, Error)>, Option<Result<Prepared<'a>>>),
+    Ready(Vec<(usize, Error)>, Option<Prepared<'a>>),
     /// It has a name that has no number yet.
     Waiting(Box<Split>),
 }
@@ -97,7 +108,7 @@ fn import_dimension(
     scope: &Scope,
     dimension: &Dimension,
     walk: &Walk<'_>,
-) -> Result<Imported> {
+) -> Result<Imported<ImportDetails>> {
     let channels = Channels {
         light: declare_channel(&mut commits, scope, kept::LIGHT, ChannelKind::Derived, 0_u8)?,
         biome: declare_channel(&mut commits, scope, kept::BIOME, ChannelKind::Authored, 0_u16)?,
@@ -109,7 +120,7 @@ fn import_dimension(
     let mut numbering = Numbering::new(&mut commits, scope, &numbers)?;
     let newest = std::sync::atomic::AtomicI32::new(-1);
     let mut writer = Writer::new(commits, scope)?;
-    let convert = |stored: super::walk::Stored<3>| {
+    let convert = |stored: Stored| {
         let position = stored.first.map(|[x, z]| [x + stored.slot[0], z + stored.slot[1]]);
         let (mut split, numbers) = (Split::new(stored), numbers.read());
         newest.fetch_max(split.data_version.unwrap_or(-1), std::sync::atomic::Ordering::Relaxed);
@@ -124,7 +135,7 @@ fn import_dimension(
             let (files, at, converted) = match visit {
                 Visit::Column(files, at, converted) => (files, Some(at), converted),
                 Visit::UnreadableFile(path, error) => {
-                    writer.write(path, None, Err(error))?;
+                    writer.skip(path, None, error)?;
                     continue;
                 }
             };
@@ -142,7 +153,7 @@ fn import_dimension(
                 files[index..].iter().flatten().next().map_or(Path::new(""), |path| path)
             };
             for (index, fault) in faults {
-                writer.write(file(index), at, Err(fault))?;
+                writer.skip(file(index), at, fault)?;
             }
             prepared.map_or(Ok(()), |prepared| writer.write(file(0), at, prepared))?;
         }
@@ -153,8 +164,9 @@ fn import_dimension(
         let text = newest.to_string();
         world_files::set(&mut writer.commits, scope, kept::DATA_VERSION, Some(text.as_bytes()))?;
     }
-    let states = numbers.read().count_states();
-    Ok(Imported { states, ..writer.finish(walk.job)? })
+    let mut report = writer.finish(walk.job)?;
+    report.details.states = numbers.read().count_states();
+    Ok(report)
 }
 
 fn prepare<'a>(
@@ -163,17 +175,14 @@ fn prepare<'a>(
     scope: &Scope,
     numbers: &Numbers,
     channels: &'a Channels,
-) -> Option<Result<Prepared<'a>>> {
+) -> Option<Prepared<'a>> {
     let Split { terrain, entities, top, mut light, biomes, state, .. } = split;
     let own = terrain.iter().chain(&entities).next().map(|column| column.position);
     let mut prepared = match terrain {
         Some(terrain) => {
-            let type_of = |state: &str| Ok(numbers.types.get(state).copied().unwrap_or(0));
+            let type_of = |state: &str| numbers.types.get(state).copied().unwrap_or(0);
             let is_wanted = |y| Some(y) <= top || y == ANCHOR_Y;
-            match Prepared::new(terrain, scope, HighTypes::WidePages, type_of, is_wanted) {
-                Ok(prepared) => prepared,
-                Err(error) => return Some(Err(error)),
-            }
+            Prepared::new(terrain, scope, type_of, is_wanted)
         }
         None if entities.is_none() && state.is_none() => return None,
         None => Prepared::empty(own.or(position)?),
@@ -182,7 +191,7 @@ fn prepare<'a>(
         prepared.remarks.absorb(column.remarks);
         prepared.add_entities(column.entities, column.own_position, scope);
     }
-    prepared.remarks.keep_unknown_fields();
+
     for (&y, page) in &light {
         if page.is_some() {
             prepared.sections.entry(y).or_default().get_or_insert_default();
@@ -208,5 +217,5 @@ fn prepare<'a>(
         prepared.sections.entry(ANCHOR_Y).or_default().get_or_insert_default().state = state;
     }
     prepared.light = channels.light.as_ref().filter(|_| prepared.is_terrain);
-    Some(Ok(prepared))
+    Some(prepared)
 }

@@ -20,7 +20,7 @@ pub(super) struct Dimension {
     pub name: Option<String>,
     /// Where an export is to put it. `None` if the source was only its region files.
     pub folder: Option<String>,
-    pub groups: Vec<Group<3>>,
+    pub groups: Vec<Group>,
 }
 
 pub(super) struct World<'a> {
@@ -86,7 +86,7 @@ impl<'a> World<'a> {
     fn add(&mut self, name: Option<String>, folder: Option<String>, regions: &Path) -> Result<()> {
         let mut files = WorldFiles::find(regions)?;
         let points = files.points_of_interest()?;
-        let mut groups = BTreeMap::<_, Group<3>>::new();
+        let mut groups = BTreeMap::<_, Group>::new();
         for (index, paths) in [files.terrain, files.entities, points].into_iter().enumerate() {
             for path in paths {
                 let stem = path.file_stem().unwrap_or_default().to_owned();
