@@ -63,6 +63,8 @@ namespace ChunkVault
 #if !NETCOREAPP
             if (kept?.SourceException is ThreadAbortException) thread.Abort();
 #endif
+            // An abort shows in the thread's state just before it strikes, and it is the exception to end with.
+            if (kept != null && HasBeenAborted) Thread.Sleep(PatienceMs);
             kept?.Throw();
         }
 
