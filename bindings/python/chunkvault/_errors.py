@@ -58,7 +58,7 @@ class ReadOnlyError(Error):
 
 
 class ClosedError(Error):
-    """The store or snapshot was closed."""
+    """The store or snapshot was closed, or belongs to the process that this one was forked from."""
 
 
 def of_kind(kind: str, message: str) -> Error:

@@ -35,12 +35,16 @@ class Voxel:
 
 @dataclass(frozen=True, eq=False)
 class Types:
-    """A page as it lies in memory. The type at [x, y, z] is `palette[bytes]` if there is a palette,
-    `bytes + 256 * high` if there is `high`, and else just `bytes`."""
+    """A page as it lies in memory, in one of three forms. The fields of the other two are None.
 
-    bytes: NDArray[np.uint8]
-    high: NDArray[np.uint8] | None
-    palette: NDArray[np.uint16] | None
+    The types are `bytes` where each fits one, or `palette[indices]`, or `low + 256 * high.astype("uint16")`.
+    """
+
+    bytes: NDArray[np.uint8] | None = None
+    indices: NDArray[np.uint8] | None = None
+    palette: NDArray[np.uint16] | None = None
+    low: NDArray[np.uint8] | None = None
+    high: NDArray[np.uint8] | None = None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,10 @@ fn checked<'py, T: Element>(
     let Ok(array) = given.cast::<PyUntypedArray>() else {
         return Err(wrong_type(given.get_type().name()?.to_string()).into());
     };
+    let masked_array = given.py().import("numpy.ma")?.getattr("MaskedArray")?;
+    if given.is_instance(&masked_array)? {
+        return Err(wrong_type("a masked one, whose mask would be ignored".into()).into());
+    }
     if !array.dtype().is_equiv_to(&wanted) {
         return Err(wrong_type(format!("of {}", array.dtype())).into());
     }
@@ -50,6 +54,12 @@ pub fn copied<T: Element + Copy>(
         .map_err(PyErr::from)?
         .to_vec()
         .map_err(|error| invalid(format!("`{name}`: {error}")))
+}
+
+/// As `copied`, for an array of bool. Any byte but 0 is true to NumPy, and only 1 is to Rust.
+pub fn copied_flags(name: &str, given: &Bound<'_, PyAny>, voxels: VoxelBox) -> Outcome<Vec<bool>> {
+    let bytes = checked::<bool>(name, given, voxels)?.call_method1("view", ("uint8",))?;
+    Ok(copied::<u8>(name, &bytes, voxels)?.into_iter().map(|byte| byte != 0).collect())
 }
 
 /// Fills `out`, or a new array, without the GIL.

@@ -38,23 +38,21 @@ impl Chunk {
     /// The page as it lies in memory: read-only arrays, without a copy and without the overrides.
     #[getter]
     fn types(own: &Bound<'_, Self>) -> Outcome<Option<Value>> {
-        let (bytes, high, palette) = match own.get().0.types() {
-            None => return Ok(None),
-            Some(Types::Bytes { types, .. }) => (types, None, None),
-            Some(Types::Indexed { indices, palette, .. }) => (indices, None, Some(palette)),
-            Some(Types::Planes { low, high, .. }) => (low, Some(high), None),
-            Some(_) => return Err(invalid("this page cannot be borrowed; use resolved_types()")),
-        };
+        let (py, chunk) = (own.py(), &own.get().0);
         // SAFETY: the chunk owns the page, and the class is frozen.
         let lend = |values| unsafe { borrowed(values, own.as_any()) };
-        let palette = palette.map(|palette| PyArray1::from_slice(own.py(), palette));
-        value!(
-            own.py(),
-            Types,
-            bytes = lend(bytes)?,
-            high = high.map(lend).transpose()?,
-            palette = palette
-        )
+        match chunk.types() {
+            None => return Ok(None),
+            Some(Types::Bytes { types, .. }) => value!(py, Types, bytes = lend(types)?),
+            Some(Types::Indexed { indices, palette, .. }) => {
+                let palette = PyArray1::from_slice(py, palette);
+                value!(py, Types, indices = lend(indices)?, palette = palette)
+            }
+            Some(Types::Planes { low, high, .. }) => {
+                value!(py, Types, low = lend(low)?, high = lend(high)?)
+            }
+            Some(_) => Err(invalid("this page cannot be borrowed; use resolved_types()")),
+        }
         .map(Some)
     }
 

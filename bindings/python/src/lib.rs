@@ -3,6 +3,7 @@
 
 mod arrays;
 mod chunk;
+mod closing;
 mod failure;
 mod fields;
 mod formats;
@@ -37,4 +38,9 @@ mod _native {
         store::Store,
         transaction::Transaction,
     };
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::closing::close_all_at_exit(module.py())
+    }
 }

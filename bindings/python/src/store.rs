@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread::{ThreadId, current};
 
 use chunkvault::Options;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
+use crate::closing::Opened;
 use crate::failure::{Outcome, choose, invalid};
 use crate::fields::{Field, Scope, all_narrowed, narrowed, with_field};
 use crate::jobs::{run_of, watch};
@@ -19,7 +21,7 @@ use crate::values::{Intent, Value, intent_of, value};
 /// An open world. Use it in a `with` block, or close it, so that a failure to save is raised.
 #[pyclass(frozen, extends = Reader, module = "chunkvault")]
 pub struct Store {
-    store: chunkvault::Store,
+    pub opened: Arc<Opened>,
     /// The threads that are within a transaction's block. The library cannot tell, since the
     /// transaction itself runs on another.
     pub in_transaction: Mutex<HashSet<ThreadId>>,
@@ -28,16 +30,24 @@ pub struct Store {
 impl Store {
     fn new(py: Python<'_>, store: chunkvault::Store) -> Outcome<Py<Self>> {
         let reader = PyClassInitializer::from(Reader(Source::Latest(store.clone())));
-        Ok(Py::new(py, reader.add_subclass(Self { store, in_transaction: Mutex::default() }))?)
+        let own = Self { opened: Opened::new(py, store)?, in_transaction: Mutex::default() };
+        Ok(Py::new(py, reader.add_subclass(own))?)
     }
 
     /// For a call that takes its turn among the transactions.
     pub fn writer(&self) -> Outcome<&chunkvault::Store> {
+        self.opened.refuse_child()?;
         let is_inside = self.in_transaction.lock().contains(&current().id());
         match is_inside {
             true => Err(invalid("this cannot be done inside a transaction; use the transaction")),
-            false => Ok(&self.store),
+            false => Ok(&self.opened.store),
         }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.opened.abandon();
     }
 }
 
@@ -77,10 +87,12 @@ impl Store {
         Self::new(py, chunkvault::Store::in_memory()?)
     }
 
-    /// Saves what is pending, and lets go of the file.
+    /// Saves what is pending, and lets go of the file. In a forked child it does nothing.
     fn close(&self, py: Python<'_>) -> Outcome {
-        let store = self.writer()?.clone();
-        Ok(py.detach(|| store.close())?)
+        if !self.opened.is_inherited() {
+            self.writer()?;
+        }
+        self.opened.close(py)
     }
 
     fn __enter__(own: Py<Self>) -> Py<Self> {
@@ -94,17 +106,17 @@ impl Store {
 
     /// Waits until every commit so far is in the store's file.
     fn flush(&self, py: Python<'_>) -> Outcome {
-        Ok(py.detach(|| self.store.flush())?)
+        Ok(py.detach(|| self.opened.store.flush())?)
     }
 
     fn snapshot(&self, py: Python<'_>) -> Outcome<Py<Snapshot>> {
-        Snapshot::new(py, self.store.snapshot()?)
+        Snapshot::new(py, self.opened.store.snapshot()?)
     }
 
     /// The scope with this key, made if need be. "" is the public scope.
     #[pyo3(signature = (key = ""))]
     fn scope(&self, py: Python<'_>, key: &str) -> Outcome<Scope> {
-        if let Some(found) = py.detach(|| self.store.snapshot()?.find_scope(key))? {
+        if let Some(found) = py.detach(|| self.opened.store.snapshot()?.find_scope(key))? {
             return Ok(Scope(found));
         }
         let store = self.writer()?;

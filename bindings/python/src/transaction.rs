@@ -8,7 +8,7 @@ use chunkvault::{Commit, Error, Intent};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-use crate::failure::{Outcome, invalid};
+use crate::failure::{Outcome, closed, invalid};
 use crate::jobs::PATIENCE;
 use crate::store::Store;
 use crate::values::Value;
@@ -62,13 +62,13 @@ impl Transaction {
         py: Python<'_>,
         work: impl FnOnce(&mut chunkvault::Transaction<'_>) -> chunkvault::Result<T> + Send + 'static,
     ) -> Outcome<T> {
+        self.store.get().opened.refuse_child()?;
         let (answer, mut answered) = channel();
         let request = Request::Do(Box::new(move |tx| _ = answer.send(work(tx))));
         let is_sent = matches!(&*self.stage.lock(), Stage::Open { requests, .. } if requests.send(request).is_ok());
-        if !is_sent {
-            return Err(not_open());
-        }
-        Ok(receive(py, &mut answered)?.ok_or_else(not_open)??)
+        let answer = if is_sent { receive(py, &mut answered)? } else { None };
+        let is_closing = self.store.get().opened.is_closing();
+        Ok(answer.ok_or_else(|| if is_closing { closed("store") } else { not_open() })??)
     }
 }
 
@@ -77,6 +77,7 @@ impl Transaction {
     fn __enter__<'py>(own: Bound<'py, Self>) -> Outcome<Bound<'py, Self>> {
         let (this, py) = (own.get(), own.py());
         let store = this.store.get().writer()?.clone();
+        let opened = this.store.get().opened.clone();
         let intent = match &*this.stage.lock() {
             Stage::New(intent) => Some(intent.clone()),
             _ => None,
@@ -87,11 +88,15 @@ impl Transaction {
         std::thread::spawn(move || {
             let serve = move |tx: &mut chunkvault::Transaction<'_>| {
                 _ = beginning.send(());
-                for request in requested {
-                    let Request::Do(work) = request else { return Ok(()) };
-                    work(tx);
+                while !opened.is_closing() {
+                    match requested.recv_timeout(PATIENCE) {
+                        Ok(Request::Do(work)) => work(tx),
+                        Ok(Request::Commit) => return Ok(()),
+                        Err(RecvTimeoutError::Timeout) => {}
+                        Err(RecvTimeoutError::Disconnected) => break,
+                    }
                 }
-                Err(Error::aborted("the block raised an exception"))
+                Err(Error::aborted("the block did not reach its end"))
             };
             _ = ending.send(store.write_as(&intent, serve));
         });
@@ -113,6 +118,12 @@ impl Transaction {
         _traceback: Value,
     ) -> Outcome {
         let stage = std::mem::replace(&mut *self.stage.lock(), Stage::Ended(None));
+        let opened = &self.store.get().opened;
+        if opened.is_inherited() {
+            // Its channels lead to a thread of the parent's, which may have held their locks.
+            std::mem::forget(stage);
+            return if kind.is_none() { opened.refuse_child() } else { Ok(()) };
+        }
         let Stage::Open { requests, end, owner } = stage else { return Err(not_open()) };
         self.store.get().in_transaction.lock().remove(&owner);
         if kind.is_none() {
@@ -122,7 +133,10 @@ impl Transaction {
         // Ctrl-C waits here, so that the caller can know whether it committed.
         let ended = py.detach(move || end.recv());
         if kind.is_none() {
-            let commit = ended.map_err(|_| not_open())??;
+            let commit = match ended.map_err(|_| not_open())? {
+                Err(_) if opened.is_closing() => return Err(closed("store")),
+                outcome => outcome?,
+            };
             *self.stage.lock() = Stage::Ended(commit.changed().then(|| commit.revision()));
         }
         Ok(())
@@ -140,8 +154,11 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        if let Stage::Open { owner, .. } = self.stage.get_mut() {
-            self.store.get().in_transaction.lock().remove(owner);
+        let stage = std::mem::replace(self.stage.get_mut(), Stage::Ended(None));
+        if self.store.get().opened.is_inherited() {
+            std::mem::forget(stage);
+        } else if let Stage::Open { owner, .. } = stage {
+            self.store.get().in_transaction.lock().remove(&owner);
         }
     }
 }

@@ -79,13 +79,11 @@ pub fn intent_of(given: Option<Intent>) -> Outcome<chunkvault::Intent> {
     Ok(given.cause.into_iter().fold(intent, chunkvault::Intent::cause))
 }
 
-/// Python shows every type unsigned, as the arrays have them.
 pub fn voxel_value(py: Python<'_>, voxel: Option<&chunkvault::Voxel>) -> Outcome<Option<Value>> {
     let Some(voxel) = voxel else { return Ok(None) };
     value!(py, Voxel, voxel_type = voxel.voxel_type(), state = voxel.state()).map(Some)
 }
 
 pub fn voxel_of(voxel_type: u16, state: Option<PyBackedBytes>) -> chunkvault::Voxel {
-    let voxel_type = voxel_type;
     state.map_or(voxel_type.into(), |state| chunkvault::Voxel::with_state(voxel_type, state))
 }

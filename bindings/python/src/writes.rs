@@ -4,7 +4,7 @@ use chunkvault::{ChannelKind, Coord, Expect, Leave, Page, TypeInfo};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arrays::{copied, one_chunk};
+use crate::arrays::{copied, copied_flags, one_chunk};
 use crate::failure::{Outcome, invalid};
 use crate::fields::{Channel, Field, Scope, all_narrowed, narrowed, with_field};
 use crate::reader::Snapshot;
@@ -69,7 +69,7 @@ impl Transaction {
     ) -> Outcome<u64> {
         let (mask, left) = match leave {
             Some(mask) if mask.is_instance_of::<numpy::PyUntypedArray>() => {
-                (Some(copied::<bool>("leave", mask, brush.frame)?), None)
+                (Some(copied_flags("leave", mask, brush.frame)?), None)
             }
             value => (None, value.map(|value| value.extract::<u32>()).transpose()?),
         };

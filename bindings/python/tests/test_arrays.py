@@ -43,8 +43,18 @@ def test_a_channel_has_its_own_width(store, world, dtype):
     assert found.dtype == dtype and found[0, 0, 0] == 7 and np.array_equal(found[1:-1, 1:-1, 1:-1], values)
 
 
-@pytest.mark.parametrize("kinds", [np.arange(200), np.arange(200) + 40000, np.arange(2000)])
-def test_a_page_is_a_read_only_view_that_outlives_its_store(kinds):
+def test_any_byte_but_zero_protects_a_voxel(store, world):
+    flags = noise(BOX.size, 4, np.uint8) * 85 & 0xFE
+    with store.write() as tx:
+        tx.fill(world, BOX, 9)
+        tx.write_box(world, BOX, np.ones(BOX.size, np.uint16), leave=flags.view(bool))
+    assert np.array_equal(store.read_box(world, BOX), np.where(flags != 0, 9, 1))
+
+
+@pytest.mark.parametrize(
+    ("kinds", "form"), [(np.arange(200), "bytes"), (np.arange(200) + 40000, "indices"), (np.arange(2000), "low")]
+)
+def test_a_page_is_a_read_only_view_that_outlives_its_store(kinds, form):
     values = kinds.astype(np.uint16)[noise((16, 16, 16), len(kinds))]
     with cv.Store.in_memory() as store:
         with store.write() as tx:
@@ -52,16 +62,21 @@ def test_a_page_is_a_read_only_view_that_outlives_its_store(kinds):
             tx.set_voxel(store.scope(), (17, 32, 48), 54, b"gold")
         chunk = store.chunk(store.scope(), (1, 2, 3))
     page = chunk.types
-    assert np.shares_memory(page.bytes, chunk.types.bytes) and chunk.head.origin == "edited"
+    lent = getattr(page, form)
+    assert np.shares_memory(lent, getattr(chunk.types, form)) and chunk.head.origin == "edited"
     assert chunk.resolved_types()[1, 0, 0] == 54 and chunk.overrides() == {(1, 0, 0): cv.Voxel(54, b"gold")}
     del chunk, store
     gc.collect()
-    high = 0 if page.high is None else page.high.astype(np.uint16)
-    assert np.array_equal(page.bytes + 256 * high if page.palette is None else page.palette[page.bytes], values)
+    types = {
+        "bytes": lambda: page.bytes,
+        "indices": lambda: page.palette[page.indices],
+        "low": lambda: page.low + 256 * page.high.astype("uint16"),
+    }
+    assert np.array_equal(types[form](), values) and (page.bytes is None) == (form != "bytes")
     with pytest.raises(ValueError, match="read-only"):
-        page.bytes[0, 0, 0] = 1
+        lent[0, 0, 0] = 1
     with pytest.raises(ValueError, match="WRITEABLE"):
-        page.bytes.setflags(write=True)
+        lent.setflags(write=True)
 
 
 def test_a_wrong_array_is_named(store, world):
@@ -72,6 +87,7 @@ def test_a_wrong_array_is_named(store, world):
         (right.astype(float), TypeError, "of uint16, not of float64"),
         (right.astype(">u2"), TypeError, "not of >u2"),
         (right.tolist(), TypeError, "not list"),
+        (np.ma.masked_equal(right, 0), TypeError, "mask would be ignored"),
         (right.T, cv.InvalidInputError, r"shape \(2, 4, 24\), and the box has \(24, 4, 2\)"),
         (right.ravel(), cv.InvalidInputError, r"shape \(192,\)"),
     ]
