@@ -8,7 +8,7 @@ import numpy as np
 import chunkvault as cv
 
 with cv.Store.in_memory() as store:  # for a large world: cv.Store.open("world.vault")
-    cv.import_anvil(store, sys.argv[1], whole=True)
+    cv.import_anvil(store, sys.argv[1])
     world, by_height = store.scope(), Counter[int]()
     ore = {info.name: number for number, info in store.palette(world).items() if info.name.endswith("_ore")}
     with store.write(cv.Intent(cause="alchemy")) as tx:

@@ -61,10 +61,21 @@ def test_backup_compact_copy_and_prune(store, world, tmp_path):
 def test_the_example_on_a_real_world(store, world, worlds, tmp_path):
     source, example = worlds / "anvil/prismarine-1.16", Path(__file__).parents[1] / "examples/ores.py"
     printed = subprocess.check_output([sys.executable, example, source, tmp_path / "new"], text=True)
-    cv.import_anvil(store, source, whole=True)
+    cv.import_anvil(store, source)
     cv.import_anvil(store, tmp_path / "new", "new", whole=True)
     before, after = named_counts(store, world), named_counts(store, store.scope("new"))
     ores = sum(count for name, count in before.items() if name.endswith("_ore"))
     assert sum(int(line.split()[2]) for line in printed.splitlines()) == ores > 1000
     before["minecraft:diamond_ore"] += before.pop("minecraft:coal_ore")
     assert after == before
+
+
+def test_a_paste_has_a_dry_run_and_is_an_edit_that_can_be_undone(store, world, tmp_path):
+    build_wall(store, world)
+    cv.export_vox(store, world, tmp_path / "wall.vox", WALL)
+    assert cv.import_vox(store, tmp_path / "wall.vox", offset=(0, 4, 0), dry_run=True).revisions == []
+    assert named_counts(store, world) == {"minecraft:bricks": 80}
+    done = cv.import_vox(store, tmp_path / "wall.vox", offset=(0, 4, 0))
+    assert named_counts(store, world) == {"minecraft:bricks": 160}
+    store.undo(done.revisions)
+    assert named_counts(store, world) == {"minecraft:bricks": 80}

@@ -11,6 +11,7 @@ mod commands;
 mod console;
 mod formats;
 mod open;
+mod param2;
 mod spool;
 #[path = "../../storage/file/sync.rs"]
 mod sync;

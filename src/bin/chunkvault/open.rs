@@ -101,9 +101,10 @@ pub fn write_file<T>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> chunkvault::Result<T>,
 ) -> Outcome<T> {
-    if is_store(path) {
+    let logged_for = path.to_str().and_then(|path| path.strip_suffix("-log"));
+    if is_store(path) || logged_for.is_some_and(|store| is_store(store.as_ref())) {
         return fail(format_args!(
-            "{} is a store, and is not overwritten; choose another output file",
+            "{} is a store or its log, and is not overwritten; choose another output file",
             path.display()
         ));
     }

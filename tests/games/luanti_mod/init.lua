@@ -27,7 +27,7 @@ local function survey(as_filled)
                 local index = area:index(x, y, z)
                 local name = minetest.get_name_from_content_id(ids[index])
                 assert(name ~= "ignore", "a block is missing")
-                if crosses and x >= FILL_LOW.x and x <= FILL_HIGH.x then name = FILL end
+                if crosses and x >= FILL_LOW.x and x <= FILL_HIGH.x then name, param2[index] = FILL, 0 end
                 -- The engine may mend the light near the fill.
                 local is_near = math.abs(x) < 64 and math.abs(z) < 64
                 row[#row + 1] = name .. " " .. param2[index] .. " " .. (is_near and "" or light[index])

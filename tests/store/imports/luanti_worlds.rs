@@ -386,3 +386,34 @@ fn any_scope_with_luantis_names_is_exported_and_the_other_names_are_listed() -> 
     assert_eq!(folder.names(), ["out", "w"]);
     Ok(())
 }
+
+#[test]
+fn a_placed_node_is_not_turned_like_the_one_before_it() -> Result<()> {
+    let folder = Folder::new();
+    folder.write_map("in", true, &[([0; 3], USUAL.encode(29))]);
+    folder.ok("import w in");
+    let store = Store::open(folder.file("w"))?;
+    let param2 = store.snapshot()?.channel::<u8>(&store.scope("")?, "param2")?;
+    store.write(|tx| tx.put_channel(&param2, [0; 3], &[3; 4096]))?;
+    store.close()?;
+    let old = folder.block("3,0,0");
+    let edits = json!([{ "at": [1, 0, 0], "voxelType": "mod:stair" }, { "at": [2, 0, 0], "voxelType": folder.block("2,0,0") }]);
+    folder.write("edits", json!({ "edits": edits }).to_string());
+    folder.ok("fill w --voxels 0,0,0:0,0,0 --type mod:stair --new-type --apply");
+    folder.ok("edit w edits");
+    folder.ok(&format!("fill w --voxels 3,0,0:3,0,0 --type mod:stair --replace {old} --apply"));
+
+    let store = Store::open(folder.file("w"))?;
+    let param2 = store.snapshot()?.channel::<u8>(&store.scope("")?, "param2")?;
+    assert_eq!(store.channel_page(&param2, [0; 3])?.unwrap()[..5], [0, 0, 3, 3, 3]);
+    Ok(())
+}
+
+#[test]
+fn the_other_files_can_be_left_out() {
+    let folder = Folder::new();
+    folder.write_map("in", true, &[([0; 3], USUAL.encode(29))]);
+    folder.write("in/auth.sqlite", "hashes");
+    assert_eq!(folder.json("import w in --no-files")["chunks"], 1);
+    assert!(!folder.ok("export w --full").out.contains("luanti/file/"));
+}

@@ -47,6 +47,7 @@ fn nothing_is_written_under_the_name_of_another_format() {
         folder.refuses(&format!("export w -o out.{extension}"), &["JSON Lines", ".vox"]);
     }
     folder.refuses("map w -o out.jpg", &["PNG"]);
+    folder.refuses("export w -o w-log", &["its log"]);
     assert_eq!(folder.names(), ["r.0.0.mca", "w"]);
     assert_eq!(folder.ok("export w -o out.txt").out, "Wrote 1 chunks to out.txt.\n");
     assert_says(&folder.ok("export w --records -o out").out, &["0 records to"]);

@@ -10,7 +10,7 @@ use super::{InScope, Region, dry_run_notice, stays_in_history, undo_notice, warn
 use crate::console::{Answer, Console, Outcome};
 use crate::type_names::{TypeNames, state_text};
 use crate::values::show_triple;
-use crate::{census, open, values};
+use crate::{census, open, param2, values};
 
 #[derive(Args)]
 pub struct Count {
@@ -164,6 +164,7 @@ impl Fill {
             console.warn(format_args!("this store holds only a part of {scope}, and fills that"));
         }
         let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
+        let param2 = param2::of(&snapshot, &scope)?;
         drop(snapshot);
         let unpaged = if self.existing || is_partial { Unpaged::Skip } else { Unpaged::Zeros };
         let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
@@ -171,10 +172,13 @@ impl Fill {
             (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(by).cause("fill"));
         let done = store.write_in_steps(&scope, brush, &intent, run, &console.job, |tx, part| {
             names.save(tx)?;
-            match replaced.is_empty() {
-                true => tx.fill(&scope, part, kind),
-                false => tx.replace(&scope, part, &replaced, kind),
+            if !replaced.is_empty() {
+                return tx.replace(&scope, part, &replaced, kind);
             }
+            if let Some(param2) = &param2 {
+                tx.fill(param2, part, 0)?;
+            }
+            tx.fill(&scope, part, kind)
         });
         let can_undo = done
             .as_ref()

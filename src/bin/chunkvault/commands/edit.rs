@@ -9,8 +9,8 @@ use chunkvault::{Commit, Error, Store};
 
 use super::import::input;
 use crate::console::{Answer, Console, Failure, Outcome};
-use crate::open;
 use crate::type_names::TypeNames;
+use crate::{open, param2};
 
 /// How far the input may run ahead of the disk.
 const LINES_IN_FLIGHT: usize = 4096;
@@ -59,9 +59,15 @@ impl Edit {
         let (name, input) = input(&self.file)?;
         let store = open::to_write(console, &self.store)?;
         console.end_progress();
-        if let Err(Failure::Message(missing)) = open::scope(&store.snapshot()?, &self.scope) {
-            console.warn(format_args!("{missing}; the first edit makes it"));
-        }
+        let param2 = match open::scope(&store.snapshot()?, &self.scope) {
+            Ok(scope) => param2::of(&store.snapshot()?, &scope)?,
+            Err(Failure::Message(missing)) => {
+                console.warn(format_args!("{missing}; the first edit makes it"));
+                None
+            }
+            Err(failure) => return Err(failure),
+        };
+
         // Receipts are awaited on a thread of their own, so that many lines share one sync.
         let (receipts, to_await) = mpsc::sync_channel::<Commit>(LINES_IN_FLIGHT);
         let printer = std::thread::spawn(move || {
@@ -96,6 +102,7 @@ impl Edit {
                 }
                 let commit = store.write_as(&intent, |tx| {
                     names.borrow_mut().iter_mut().try_for_each(|names| names.save(tx))?;
+                    param2.iter().try_for_each(|param2| param2::clear_for(tx, param2, &edits))?;
                     tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
                 });
                 let commit = commit.inspect_err(|_| failed_line = Some(line))?;

@@ -42,16 +42,11 @@ impl Map {
         let drawn = write(console, &self.place.store, &self.output, |out| {
             map::draw(out, &snapshot, &scope, voxels, &style, &console.job)
         })?;
-        let mut value = json!({
+        let value = json!({
             "width": drawn.width, "height": drawn.height, "voxelsPerPixel": drawn.voxels_per_pixel,
             "corner": { "x": drawn.corner[0], "z": drawn.corner[1] },
+            "zUp": drawn.is_z_up, "chunksLeftOut": drawn.chunks_left_out,
         });
-        if drawn.is_z_up {
-            value["zUp"] = true.into();
-        }
-        if drawn.chunks_left_out > 0 {
-            value["chunksLeftOut"] = drawn.chunks_left_out.into();
-        }
         console.report(Answer::Yes, value, [describe(&self.output, drawn)])
     }
 }
