@@ -30,7 +30,7 @@ pub use salvage::{Salvaged, salvage};
 pub use transfer::Transferred;
 #[cfg(feature = "object-storage")]
 pub(crate) use transfer::{Transfer, Truth, with_cargo};
-#[cfg(any(feature = "anvil", feature = "luanti", feature = "vox"))]
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;
 pub use verify::{Verified, verify, verify_file};
 
