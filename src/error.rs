@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Conflict,
     /// A record was saved or deleted from an epoch that has ended.
     Fenced,
+    /// The write is to a cell that a partial scope does not [know](crate::Cell::Unknown).
+    NotPulled,
     /// A cursor cannot be continued: the journal no longer reaches it, a crash took back its
     /// revision, or it belongs to another store. Read everything afresh.
     StartAgain,

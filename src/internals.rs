@@ -191,3 +191,11 @@ pub fn check_s3_settings(settings: impl IntoIterator<Item = (String, String)>) -
 pub fn explain_refused_name(error: std::io::Error) -> crate::Error {
     crate::object_storage::folder::explain_refused_name(error)
 }
+
+/// The indices of the voxels that a chunk's page lacks, whether or not an override hides them.
+pub fn unwritten_in_page(chunk: &crate::Chunk) -> Vec<usize> {
+    let Some(page) = chunk.0.page.as_ref().filter(|page| !page.is_whole()) else {
+        return Vec::new();
+    };
+    (0..crate::PAGE_BYTES).filter(|&index| page.type_at(index).is_none()).collect()
+}

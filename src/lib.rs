@@ -108,8 +108,8 @@ pub use interchange::vox;
 pub use job::Job;
 pub use keys::{Area, Axis, Coord, Position, RuntimeId, VoxelBox, split_voxel};
 pub use model::{
-    Brush, ChannelKind, Chunk, Element, ElementId, Intent, Layout, Lod, Override, Place, Record,
-    Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
+    Brush, Cell, ChannelKind, Chunk, Element, ElementId, Intent, Layout, Lod, Override, Place,
+    Record, Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
 };
 pub use page::{PAGE_BYTES, Page, Types};
 pub use store::{

@@ -44,6 +44,7 @@ flags! {
     Pyramid    "pyramid"     guards Writing;
     InlineParts "inline-parts" guards Reading;
     RecordFences "record-fences" guards Reading;
+    Land       "land"        guards Reading;
     Log        "log"         guards Reading;
 }
 

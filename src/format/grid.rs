@@ -2,7 +2,7 @@
 
 use super::{Reader, Table, Writer, malformed};
 use crate::error::Result;
-use crate::keys::RuntimeId;
+use crate::keys::{Area, RuntimeId};
 use crate::model::{Blob, ChannelInfo, ChannelKind, Grid, Identity, Part, TypeInfo};
 
 /// The row of `grid_index` under a grid's key. It also begins the grid's row, so either can stand
@@ -34,16 +34,31 @@ fn identity_from(row: &mut Reader<'_>) -> Result<Identity> {
 
 pub(crate) fn write_grid(out: &mut Writer, grid: &Grid) {
     write_identity(out, &grid.identity);
-    out.flags([grid.planar, grid.centred, grid.sealed, grid.partial]).floats(&grid.cell_size);
+    let has_known = !grid.known.is_empty();
+    out.flags([
+        grid.planar,
+        grid.centred,
+        grid.sealed,
+        grid.partial,
+        grid.has_generator,
+        has_known,
+    ]);
+    out.floats(&grid.cell_size);
     out.number(grid.instances).number(grid.chunks).number(grid.records);
+    if has_known {
+        out.count(grid.known.len());
+        grid.known.iter().for_each(|area| _ = out.coord(area.min()).coord(area.max()));
+    }
 }
 
 pub(crate) fn read_grid(row: &[u8]) -> Result<Grid> {
     Reader::row(Table::Grids, row, |row| {
         let identity = identity_from(row)?;
-        let [planar, centred, sealed, partial] = row.flags()?;
+        let [planar, centred, sealed, partial, has_generator, has_known] = row.flags()?;
         let cell_size = row.floats()?;
         let (instances, chunks, records) = (row.number()?, row.number()?, row.number()?);
+        let area = |row: &mut Reader<'_>| Ok(Area::new(row.coord()?, row.coord()?));
+        let known = row.when(has_known, |row| row.list(area))?.unwrap_or_default();
         let grid = Grid {
             identity,
             cell_size,
@@ -51,6 +66,8 @@ pub(crate) fn read_grid(row: &[u8]) -> Result<Grid> {
             centred,
             sealed,
             partial,
+            known,
+            has_generator,
             instances,
             chunks,
             records,

@@ -70,6 +70,10 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
             key::parse_channel_page(key)?;
             Samples::decode(row).map(drop).map_err(|error| table.damage(error))
         }
+        Table::Terrain => {
+            key::parse_chunk(table, key)?;
+            Page::decode(row).map(drop).map_err(|error| table.damage(error))
+        }
         Table::Pyramid => pyramid::check(key, row),
         Table::Remote => {
             key::parse_chunk(table, key).and_then(|_| chunk::read_sync_mark(row)).map(drop)

@@ -80,6 +80,7 @@ tables! {
     Remote          "remote",            Content,      swept: Some(5), flag: None;
     Channels        "channels",          ChunkContent, swept: Some(7), flag: Some(Flag::Channels);
     Pyramid         "pyramid",           Index,        swept: Some(8), flag: Some(Flag::Pyramid);
+    Terrain         "terrain",           Content,      swept: Some(9), flag: Some(Flag::Land);
 }
 
 impl Table {

@@ -10,6 +10,8 @@ use crate::model::{Lod, Voxel, WireChunk};
 use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of, position_of};
 
 const VERSION: u8 = 1;
+/// That of a chunk whose page is not whole, so that an older client says what it lacks.
+const SPARSE_VERSION: u8 = 2;
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
@@ -46,7 +48,8 @@ impl WireChunk {
         let has =
             [overrides.len(), lods.len(), channels.len()].map(|count| (count > 0).then_some(count));
         let [has_overrides, has_lods, has_channels] = has;
-        out.byte(VERSION).flags([
+        let is_sparse = page.is_some_and(Page::is_sparse);
+        out.byte(if is_sparse { SPARSE_VERSION } else { VERSION }).flags([
             page.is_some(),
             has_overrides.is_some(),
             state.is_some(),
@@ -95,15 +98,17 @@ impl WireChunk {
             .filter(|(body, sum)| checksum(body) == **sum)
             .ok_or_else(unsound)?;
         match body {
-            [VERSION, rest @ ..] => read(&mut Reader(rest)).map_err(|error| match error.kind() {
-                ErrorKind::OverLimit => error,
-                _ => Error::invalid(format_args!(
-                    "the chunk on the wire is not well formed: {error}"
-                )),
-            }),
-            [version, ..] if *version > VERSION => {
+            [VERSION | SPARSE_VERSION, rest @ ..] => {
+                read(&mut Reader(rest)).map_err(|error| match error.kind() {
+                    ErrorKind::OverLimit => error,
+                    _ => Error::invalid(format_args!(
+                        "the chunk on the wire is not well formed: {error}"
+                    )),
+                })
+            }
+            [version, ..] if *version > SPARSE_VERSION => {
                 let message = format_args!(
-                    "the chunk on the wire has version {version}, and this build reads {VERSION}"
+                    "the chunk on the wire has version {version}, and this build reads up to {SPARSE_VERSION}"
                 );
                 Err(Error::new(ErrorKind::TooNew, message))
             }

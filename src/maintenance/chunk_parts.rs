@@ -3,20 +3,31 @@
 use crate::error::Result;
 use crate::keys::Coord;
 use crate::model::{Chunk, Override};
-use crate::page::{Page, position_of};
+use crate::page::{Canvas, position_of};
 use crate::store::{AnyChannel, ChunkUpdate, Scope, Transaction};
+
+/// What a copy makes of the voxels of a page that are not written.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unwritten {
+    Kept,
+    /// They are 0 in the source, and the target would take them for land to generate.
+    Zero,
+}
 
 /// A chunk's page and overrides under other types. Unless the page is wide already, or the target
 /// `is_wide`, a new type that does not fit a byte becomes an override.
 pub(super) fn mapped_voxels(
     chunk: &Chunk,
     is_wide: bool,
+    unwritten: Unwritten,
     mut map: impl FnMut(u16) -> Result<u16>,
 ) -> Result<ChunkUpdate> {
     let (mut update, mut overrides) = (ChunkUpdate::new().no_page(), Vec::new());
     if let Some(source) = &chunk.0.page {
-        let (mut types, mut known) = (source.types().to_array(), [None; 256]);
-        for (index, kind) in types.iter_mut().enumerate() {
+        let (mut page, mut known) = (Canvas::of(Some(source)), [None; 256]);
+        for (index, kind) in
+            page.types.iter_mut().enumerate().filter(|(index, _)| page.written[*index])
+        {
             let mapped = match &mut known[usize::from(*kind as u8)] {
                 Some((given, mapped)) if given == kind => *mapped,
                 slot => slot.insert((*kind, map(*kind)?)).1,
@@ -27,7 +38,10 @@ pub(super) fn mapped_voxels(
                 *kind = 0;
             }
         }
-        update = update.page(Page::from_types(&types));
+        if unwritten == Unwritten::Zero {
+            page.complete_with(&[0; _]);
+        }
+        update = page.to_page().into_iter().fold(update, ChunkUpdate::page);
     }
     for (position, entry) in chunk.overrides_as_written() {
         let mut entry = entry.clone();
@@ -48,7 +62,7 @@ pub(super) fn copy_channels(
     at: Coord,
 ) -> Result<()> {
     let stored = tx.chunk(into, at)?.map_or(0, |old| old.head().contents.channels);
-    let is_authored = source.head().authored_revision().is_some();
+    let is_authored = source.head().has_content();
     // A dry run keeps no declaration from one step to the next.
     for own in tx.declare_all_like(into, channels)? {
         let info = own.info();

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Axis, Orientation, VoxelBox, join_voxel};
 use crate::limits::check_limit;
-use crate::model::{Brush, Chunk, Intent, Voxel};
+use crate::model::{Brush, Cell, Chunk, Intent, Voxel};
 use crate::page::{PAGE_BYTES, Sample, Window, Within, by_width};
 use crate::store::{AnyChannel, Leave, Painted, Run, Scope, Sealed, Snapshot, Store, Transaction};
 
@@ -58,9 +58,9 @@ impl VoxelCopy {
 /// The source may be a snapshot of the target itself, and the two boxes may overlap.
 ///
 /// Types and channels are matched by name, and those that the target lacks are added to it. No name
-/// is rewritten, so a stair that faces north still does after a turn. Where the source has no chunk
-/// it is copied as type 0, unless the source is [partial](crate::scopes::ScopeInfo::partial) and does not know.
-/// A chunk that a partial target does not know is left out.
+/// is rewritten, so a stair that faces north still does after a turn. What the source has
+/// [not generated](crate::Cell), or does not know, is left out and [reported](Painted::skipped). So is a
+/// cell that the target does not know. In a source without a generator, what is not written is 0.
 ///
 /// ```
 /// use chunkvault::maintenance::{VoxelCopy, copy_voxels};
@@ -143,7 +143,7 @@ struct Copier<'a> {
 struct Piece {
     original: VoxelBox,
     placed: VoxelBox,
-    /// For each voxel of `placed`, whether the source does not know it.
+    /// For each voxel of `placed`, whether the source has not generated it, or does not know it.
     unknown: Vec<bool>,
     /// The source's chunks there.
     chunks: Vec<Chunk>,
@@ -155,11 +155,14 @@ impl Copier<'_> {
         let (channels, mut changed) = (tx.declare_all_like(&self.plan.into, &self.channels)?, 0);
         for at in bounds.chunks()?.cells_by_row() {
             let Some(placed) = bounds.intersection(VoxelBox::of_chunk(at)) else { continue };
-            // A page of zeros must not come to stand for a chunk that only the remote has.
-            if self.before.is_unknown(&self.plan.into, at)? {
+            let piece = self.piece(placed)?;
+            let is_unknown = self.before.is_unknown(&self.plan.into, at)?;
+            if is_unknown || piece.unknown.contains(&true) {
+                tx.skipped.insert((self.plan.into.clone(), at));
+            }
+            if is_unknown {
                 continue;
             }
-            let piece = self.piece(placed)?;
             changed += self.copy_types(tx, &piece)? + self.copy_states(tx, &piece)?;
             for into in &channels {
                 changed +=
@@ -175,11 +178,17 @@ impl Copier<'_> {
         let original = VoxelBox::new(origin_of(placed.min()), origin_of(placed.max()));
         let (mut unknown, mut chunks) = (vec![false; original.volume()], Vec::new());
         for at in original.chunks()?.cells_by_row() {
-            if self.source.is_unknown(from, at)? {
-                Window::new(original, original, at).fill(&mut unknown, true);
-            } else {
-                chunks.extend(self.source.chunk(from, at)?);
+            let (chunk, window) =
+                (self.source.chunk(from, at)?, Window::new(original, original, at));
+            match self.source.cell(from, at)? {
+                Cell::Unknown => window.fill(&mut unknown, true),
+                Cell::Ungenerated if self.source.has_generator(from)? => {
+                    let written = chunk.as_ref().map_or([false; _], |chunk| chunk.0.written());
+                    window.copy_out(&written.map(|is_written| !is_written), &mut unknown);
+                }
+                Cell::Ungenerated | Cell::Generated => {}
             }
+            chunks.extend(chunk);
         }
         Ok(Piece { original, placed, unknown: orientation.rearrange(original, &unknown), chunks })
     }
@@ -192,10 +201,11 @@ impl Copier<'_> {
             let mapped = own.map(|kind| self.types[usize::from(kind)]);
             Window::new(original, original, chunk.at()).copy_out(&mapped, &mut types);
         }
-        // Where neither side has voxels, the copy makes none.
+        // Where neither side has voxels, the copy makes none, unless a generator would.
         let is_void = |chunk: &Chunk| chunk.0.page.is_none() && chunk.overrides().len() == 0;
         let at = piece.placed.chunks()?.min();
-        if piece.chunks.iter().chain(&tx.chunk(&self.plan.into, at)?).all(is_void) {
+        let are_void = piece.chunks.iter().chain(&tx.chunk(&self.plan.into, at)?).all(is_void);
+        if are_void && !tx.has_generator(&self.plan.into)? {
             return Ok(0);
         }
         let types = self.plan.orientation.rearrange(original, &types);
@@ -248,7 +258,8 @@ impl Copier<'_> {
     ) -> Result<u64> {
         let mut values = vec![T::cut(into.info().default); piece.original.volume()];
         if let Some(from) = self.channels.iter().find(|from| from.info().name == into.info().name) {
-            self.source.read_from(from.source(), piece.original, &mut values)?;
+            // The piece has the gaps.
+            _ = self.source.read_from(from.source(), piece.original, &mut values)?;
         }
         let values = self.plan.orientation.rearrange(piece.original, &values);
         tx.write_to(into.source(), piece.placed.into(), &values, Leave::Masked(&piece.unknown))

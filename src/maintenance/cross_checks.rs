@@ -68,7 +68,7 @@ impl<'a> CrossChecks<'a> {
             Table::Meta if key.starts_with(meta::DROPPED) => {
                 self.dropped.insert(meta::parse_dropped(key)?);
             }
-            Table::Meta | Table::Remote | Table::Pyramid => {}
+            Table::Meta | Table::Remote | Table::Pyramid | Table::Terrain => {}
             Table::Settings => {
                 if let [_, _, _, _, key::CHANNEL_TAG, channel] = *key
                     && let Some(value) = read_setting(value)?

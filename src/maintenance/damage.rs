@@ -44,7 +44,7 @@ impl Damage {
         let mut grid = None;
         match table {
             Table::Grids | Table::Settings | Table::Pyramid => grid = key.be_u32().ok(),
-            Table::Parts | Table::Remote | Table::JournalByChunk => {
+            Table::Parts | Table::Remote | Table::Terrain | Table::JournalByChunk => {
                 (grid, damage.at) = (key.be_u32().ok(), key.cell().ok())
             }
             Table::Channels => {

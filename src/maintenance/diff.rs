@@ -215,13 +215,11 @@ fn compare_chunks(
         .overrides()
         .chain(b.overrides())
         .all(|(position, _)| a.voxel(position) == b.voxel(position));
-    let same_pages = match (a.types(), b.types()) {
-        (Some(ours), Some(theirs)) if ours != theirs => (0..PAGE_BYTES).all(|index| {
-            ours.get(index) == theirs.get(index)
-                || a.voxel(position_of(index)) == b.voxel(position_of(index))
-        }),
-        (ours, theirs) => ours.is_some() == theirs.is_some(),
-    };
+    let same_pages = a.0.page == b.0.page
+        || a.0.page.is_some() == b.0.page.is_some()
+            && (0..PAGE_BYTES)
+                .map(position_of)
+                .all(|position| a.voxel(position) == b.voxel(position));
     let same_authors = a.overrides().all(|(position, ours)| {
         b.override_at(position).is_none_or(|theirs| ours.author == theirs.author)
     });

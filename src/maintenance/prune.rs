@@ -173,7 +173,7 @@ fn select(
         );
         for other in snapshot.heads(&plan.scope, reach) {
             let (other, head) = other?;
-            if !plan.origins.contains(&head.origin) && head.authored_revision().is_some() {
+            if !plan.origins.contains(&head.origin) && head.has_content() {
                 keep(&mut block, &mut report.kept_for_margin, &|at, _| {
                     distance(at, other) <= plan.margin
                 });

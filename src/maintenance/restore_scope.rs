@@ -60,7 +60,11 @@ impl Transfer<'_> {
             let is_part = area != Area::ALL || truth == Truth::Remote || backup.is_partial(grid)?;
             match self.counterpart(grid, area == Area::ALL, is_part)? {
                 Some(into) => {
-                    self.chunks(grid, &into, Shift::new(area, area.min())?, Some(truth))?
+                    self.chunks(grid, &into, Shift::new(area, area.min())?, Some(truth))?;
+                    // A pull says at its end what it has brought.
+                    if truth == Truth::Backup {
+                        self.know_as_source(grid, &into, area)?;
+                    }
                 }
                 None => self.report.chunks += backup.heads(grid, area).count() as u64,
             }
@@ -84,6 +88,18 @@ impl Transfer<'_> {
             }
         }
         Ok(self.report)
+    }
+
+    /// What the source knows of a box, a partial target now knows too.
+    fn know_as_source(&mut self, from: &Scope, into: &Scope, area: Area) -> Result<()> {
+        let known = match self.source.is_partial(from)? {
+            true => self.source.known_areas(from)?,
+            false => vec![Area::ALL],
+        };
+        let mut within = known.into_iter().filter_map(|known| known.intersection(area));
+        self.target
+            .core
+            .run(self.run, self.intent, |tx| within.try_for_each(|area| tx.know_area(into, area)))
     }
 
     fn count_unknown_records(&mut self, found: impl Iterator<Item = Result<Record>>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::OWN_SETTINGS;
-use super::chunk_parts::{copy_channels, mapped_voxels};
+use super::chunk_parts::{Unwritten, copy_channels, mapped_voxels};
 use super::type_map::{TypeAssigner, TypeMap};
 use crate::error::{Error, Result};
 use crate::format::Flag;
@@ -126,8 +126,9 @@ impl<'a> Transfer<'a> {
                 bytes += size;
             }
             let report = &mut self.report;
+            // A copy has looked for unknown cells before it began.
             let work = |tx: &mut Transaction<'_>| {
-                step.into_iter().try_for_each(|item| write(tx, item, report))
+                tx.bringing_in(|tx| step.into_iter().try_for_each(|item| write(tx, item, report)))
             };
             if self.run == Run::Dry {
                 self.target.core.rehearse(self.intent, work)?;
@@ -207,6 +208,10 @@ impl<'a> Transfer<'a> {
         let (is_identity, layout) = (types.is_identity(), before.scope_info(into)?.layout);
         let is_wide =
             before.has_flag(Flag::WidePages)? || before.core.options.flags.allows(Flag::WidePages);
+        let has_generator = source.has_generator(from)?;
+        let is_sparse_land = exact || has_generator || !before.has_generator(into)?;
+        let unwritten = if is_sparse_land { Unwritten::Kept } else { Unwritten::Zero };
+        let may_be_unknown = !exact && before.is_partial(into)?;
         // A first pass finds what cannot be copied, before anything is.
         for chunk in source.chunks(from, shift.from) {
             let chunk = chunk?;
@@ -214,8 +219,12 @@ impl<'a> Transfer<'a> {
             if before.head(into, shift.apply(chunk.at()))?.is_none() {
                 refuse_misfit(into, &layout, shift.apply(chunk.at()))?;
             }
+            if may_be_unknown {
+                before.refuse_unknown(into, shift.apply(chunk.at()))?;
+            }
             if !is_identity {
-                mapped_voxels(&chunk, is_wide, |number| types.map(&before, number)).map(drop)?;
+                mapped_voxels(&chunk, is_wide, unwritten, |number| types.map(&before, number))
+                    .map(drop)?;
             }
         }
         if exact && !is_identity {
@@ -224,23 +233,26 @@ impl<'a> Transfer<'a> {
         let channels = source.any_channels(from)?;
         let has_channels = !channels.is_empty() || !before.channels(into)?.is_empty();
         self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| {
+            if exact && has_generator {
+                tx.note_generator(into)?;
+            } else if exact && shift.from == Area::ALL {
+                tx.set_has_generator(into, false)?;
+            }
             tx.declare_all_like(into, &channels).and_then(|_| types.target.save(tx))
         })?;
 
-        let is_partial = source.is_partial(from)?;
         let lacking = before.heads(into, shift.to).filter_map(|found| {
             let judge = |(at, _)| {
                 let origin = shift.reversed().apply(at);
                 if from.key().is_empty() && from.runtime_id(origin).is_err() {
                     return Ok(Some(((at, false), PAGE_BYTES)));
                 }
-                if source.head(from, origin)?.is_some_and(|head| head.authored_revision().is_some())
-                {
+                if source.head(from, origin)?.is_some_and(|head| head.has_content()) {
                     return Ok(None);
                 }
                 let was_filled = truth == Some(Truth::Backup) && before.has_sync_mark(into, at)?;
-                let is_unknown =
-                    (is_partial || was_filled) && !source.has_sync_mark(from, origin)?;
+                let is_unknown = source.is_unknown_if_empty(from, origin)?
+                    || was_filled && !source.has_sync_mark(from, origin)?;
                 Ok(Some(((at, is_unknown), PAGE_BYTES)))
             };
             found.and_then(judge).transpose()
@@ -249,9 +261,12 @@ impl<'a> Transfer<'a> {
             if is_unknown {
                 report.kept_unknown += 1;
             } else {
-                let old = tx.chunk(into, at)?.and_then(|old| old.head().authored_revision());
+                let had_content = tx.chunk(into, at)?.is_some_and(|old| old.head().has_content());
+                if had_content && truth != Some(Truth::Remote) {
+                    tx.remember_deletion(into, at)?;
+                }
                 tx.delete_chunk(into, at)?;
-                report.chunks_replaced += u64::from(old.is_some());
+                report.chunks_replaced += u64::from(had_content);
             }
             Ok(())
         })?;
@@ -262,7 +277,7 @@ impl<'a> Transfer<'a> {
             let state = if head.has_state() { source.chunk_state(from, chunk.at())? } else { None };
             let lods =
                 if head.lod_count() > 0 { source.lods(from, chunk.at(), ..)? } else { Vec::new() };
-            let update = mapped_voxels(&chunk, is_wide, |number| {
+            let update = mapped_voxels(&chunk, is_wide, unwritten, |number| {
                 if is_identity { Ok(number) } else { types.map(&before, number) }
             })?;
             let bytes = chunk.0.memory_bytes() + head.contents.blob_bytes as usize;
@@ -275,11 +290,11 @@ impl<'a> Transfer<'a> {
                 false => Ok(()),
             };
             report.chunks += 1;
-            if head.authored_revision().is_none() {
+            if !head.has_content() {
                 return copy_channels(tx);
             }
-            let old = before.head(into, at)?.and_then(|old| old.authored_revision());
-            report.chunks_replaced += u64::from(old.is_some());
+            let had_content = before.head(into, at)?.is_some_and(|old| old.has_content());
+            report.chunks_replaced += u64::from(had_content);
             let revision = tx.revision();
             let lods = lods.into_iter().map(|lod| Lod {
                 built_from: if lod.is_stale(&head) { 0 } else { revision },

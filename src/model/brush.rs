@@ -20,18 +20,20 @@ pub struct Brush {
     pub(crate) unpaged: Unpaged,
 }
 
-/// What a [`Brush`] does in a chunk that has no page, such as land that is not generated yet.
+/// What a [`Brush`] does in a [cell](crate::Cell) that is not generated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Unpaged {
-    /// The chunk gets a page of zeros, and the voxels go into that.
+    /// Its voxels are written, and no others. The [generator](crate::Transaction::generate_page)
+    /// fills the rest when it comes, and in a scope that has none the rest reads as 0.
     #[default]
+    Keep,
+    /// The rest of the cell becomes 0, so that it is generated.
     Zeros,
-    /// The chunk is left as it is. A write to a channel skips only the chunks that do not exist,
-    /// or hold nothing but derived values.
+    /// The cell is left as it is, and [reported](crate::Transaction::skipped). So is an unknown one. A
+    /// write to a channel skips only the cells that have no [content](crate::chunks::Head::has_content).
     Skip,
-    /// The voxels become overrides, as for a tree that reaches next door. The generator
-    /// [keeps them](crate::Transaction::generate_page) when it comes.
+    /// As `Keep`, but the voxels always become overrides, with author and time.
     Overrides,
 }
 
@@ -44,7 +46,7 @@ impl Brush {
         }
     }
 
-    /// Sets what happens in chunks that have no page.
+    /// Sets what happens in cells that are not generated.
     ///
     /// ```
     /// # use chunkvault::*;

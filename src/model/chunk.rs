@@ -6,7 +6,7 @@ use super::{Head, Override, Resolved, Voxel};
 use crate::error::Result;
 use crate::keys::{Coord, Position, RuntimeId};
 use crate::limits::check_limit;
-use crate::page::{PAGE_BYTES, Page, RowMasks, Samples, Types, Window, index_of};
+use crate::page::{Canvas, PAGE_BYTES, Page, RowMasks, Samples, Types, Window, index_of};
 
 /// What an override counts towards a chunk's limit, besides its state.
 const OVERRIDE_BYTES: usize = 16;
@@ -58,7 +58,8 @@ impl Chunk {
         &self.0.head
     }
 
-    /// The page's types, without the overrides and without a copy.
+    /// The page's types, without the overrides and without a copy. Unless the chunk
+    /// [is whole](Self::is_whole), they are 0 where nothing is written.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -73,6 +74,12 @@ impl Chunk {
     #[inline]
     pub fn types(&self) -> Option<Types<'_>> {
         self.0.page.as_ref().map(Page::types)
+    }
+
+    /// Whether it has a page, and a type for each voxel of that. If not, ask for its
+    /// [cell](crate::Store::cell) before you take the rest for air.
+    pub fn is_whole(&self) -> bool {
+        self.0.page.as_ref().is_some_and(Page::is_whole)
     }
 
     /// Fills `out` with the page's types, or with zeros if there is no page, and applies every
@@ -94,7 +101,7 @@ impl Chunk {
         self.0.copy_types(&Window::PAGE, out);
     }
 
-    /// The override at a position, else the page's type, else nothing.
+    /// The override at a position, else the page's type, else nothing if it was never written.
     pub fn voxel(&self, position: Position) -> Option<Voxel> {
         self.0.resolve(position).map(|value| value.voxel)
     }
@@ -155,7 +162,7 @@ impl ChunkData {
     }
 
     #[inline]
-    fn override_at(&self, position: Position) -> Option<&Override> {
+    pub fn override_at(&self, position: Position) -> Option<&Override> {
         if let Some(index) = index_of(position) {
             self.overridden.as_ref().filter(|masks| masks[index / 16] >> (index % 16) & 1 == 1)?;
         }
@@ -209,7 +216,7 @@ impl ChunkData {
     }
 
     pub fn page_type(&self, position: Position) -> Option<u16> {
-        Some(self.page.as_ref()?.types().get(index_of(position)?))
+        self.page.as_ref()?.type_at(index_of(position)?)
     }
 
     /// Copies a part of the types, with the overrides applied, to its place in a box's buffer.
@@ -271,6 +278,15 @@ impl ChunkData {
             Some(entry) => Some(Resolved::of_override(entry.voxel.clone(), entry.author)),
             None => self.page_type(position).map(Resolved::of_page),
         }
+    }
+
+    /// For each voxel of the page, whether it or an override has a type there.
+    pub fn written(&self) -> [bool; PAGE_BYTES] {
+        let mut written = Canvas::of(self.page.as_ref()).written;
+        if let Some(overridden) = &self.overridden {
+            Window::PAGE.each_marked(overridden, |_, index| written[index] = true);
+        }
+        written
     }
 
     /// Whether it has no voxels, no state, and no page of these channels.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Blob, ChannelPatch, ChunkData, Lod, Selection, Values, Voxel, patch};
 use crate::keys::Position;
-use crate::page::{PAGE_BYTES, Page, index_of, position_of};
+use crate::page::{Canvas, PAGE_BYTES, Page, index_of, position_of};
 
 /// A voxel's value, and whether an override gave it.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,22 +74,11 @@ impl ChunkDelta {
     ) -> Self {
         let (pages, is_patch) = match (write, [before, after].map(|chunk| chunk?.page.as_ref())) {
             (PageWrite::None, _) => (None, false),
-            (PageWrite::Patched, [Some(old), Some(new)]) => {
+            (PageWrite::Patched, [Some(old), Some(new)]) if old.is_whole() && new.is_whole() => {
                 (patch::of_types(old, new).map(|pages| pages.map(Some)), true)
             }
             (_, [old, new]) => ((old != new).then(|| [old.cloned(), new.cloned()]), false),
         };
-        let overridden = before.iter().chain(&after).flat_map(|chunk| chunk.overrides());
-        let overridden = overridden.map(|(position, _)| position);
-        let mut hidden = Vec::new();
-        match &pages {
-            Some([Some(old), Some(new)]) if is_patch => {
-                let differs = |index: usize| old.types().get(index) != new.types().get(index);
-                hidden.extend(overridden.filter(|&at| index_of(at).is_some_and(differs)));
-            }
-            _ if write != PageWrite::None && !is_patch => touched.extend(overridden),
-            _ => {}
-        }
         touched.sort_unstable();
         touched.dedup();
         let edit = |position| VoxelEdit {
@@ -97,14 +86,30 @@ impl ChunkDelta {
             before: before.and_then(|chunk| chunk.resolve(position)),
             after: after.and_then(|chunk| chunk.resolve(position)),
         };
-        // Only a fold changes the page beneath an override that nobody touched, and that is no edit.
-        hidden.retain(|position| touched.binary_search(position).is_err());
-        let unedited = hidden.into_iter().map(edit);
-        let unedited = unedited.map(|edit| VoxelEdit { after: edit.before.clone(), ..edit });
-        let mut edits: Vec<_> = touched.into_iter().map(edit).chain(unedited).collect();
+        let mut edits: Vec<_> = touched.iter().copied().map(edit).collect();
         edits.retain(|edit| pages.is_some() || edit.before != edit.after);
+
+        // An override that nobody touched may have been folded, and its voxel then written.
+        let overrides = before.filter(|_| write != PageWrite::None).map(ChunkData::overrides);
+        let hides_a_change = |position| match &pages {
+            Some([Some(old), Some(new)]) if is_patch => {
+                index_of(position).is_some_and(|index| old.type_at(index) != new.type_at(index))
+            }
+            pages => pages.is_some(),
+        };
+        for (position, _) in overrides.into_iter().flatten() {
+            let is_kept = after.is_some_and(|chunk| chunk.override_at(position).is_some());
+            if touched.binary_search(&position).is_ok() || is_kept && !hides_a_change(position) {
+                continue;
+            }
+            let edit = edit(position);
+            if !Resolved::same_value(&edit.before, &edit.after) {
+                edits.push(edit);
+            } else if hides_a_change(position) {
+                edits.push(VoxelEdit { after: edit.before.clone(), ..edit });
+            }
+        }
         edits.sort_by_key(|edit| edit.position);
-        edits.dedup_by_key(|edit| edit.position);
         Self {
             existed: before.is_some(),
             deleted: after.is_none(),
@@ -130,17 +135,9 @@ impl ChunkDelta {
             self.pages.as_ref().filter(|_| self.edits.is_empty() && !self.is_patch)?;
         let is_untouched = now.and_then(|chunk| chunk.page.as_ref()) == after.as_ref()
             && now.is_none_or(|chunk| chunk.overrides().len() == 0);
-        is_untouched.then(|| match before.as_ref().zip(after.as_ref()) {
-            Some((before, after)) => {
-                let (before, after) = (before.types().to_array(), after.types().to_array());
-                before
-                    .iter()
-                    .zip(&after)
-                    .map(|(old, new)| u16::from(old != new))
-                    .sum::<u16>()
-                    .into()
-            }
-            None => PAGE_BYTES,
+        is_untouched.then(|| {
+            let [before, after] = [before, after].map(|page| Canvas::of(page.as_ref()));
+            (0..PAGE_BYTES).filter(|&index| before.get(index) != after.get(index)).count()
         })
     }
 
@@ -156,9 +153,9 @@ impl ChunkDelta {
         let mut edits: Vec<_> = self.listed_edits(only).cloned().collect();
         if let Some(Values { before, after }) = &self.pages {
             let listed: BTreeSet<Position> = self.edits.iter().map(|edit| edit.position).collect();
-            let pages = [before, after].map(|page| page.as_ref().map(Page::types));
+
             for index in only.unwrap_or(Selection::PAGE).indices() {
-                let [before, after] = pages.map(|types| Some(types?.get(index)));
+                let [before, after] = [before, after].map(|page| page.as_ref()?.type_at(index));
                 let position = position_of(index);
                 if before != after && !listed.contains(&position) {
                     let [before, after] = [before, after].map(|kind| kind.map(Resolved::of_page));

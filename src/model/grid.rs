@@ -1,5 +1,5 @@
 use crate::error::{Error, Result};
-use crate::keys::Coord;
+use crate::keys::{Area, Coord};
 use crate::limits::check_limit;
 
 pub(crate) const PUBLIC_GRID: u32 = 0;
@@ -24,6 +24,9 @@ pub(crate) struct Grid {
     pub sealed: bool,
     /// The store holds only some of what a remote holds of this grid.
     pub partial: bool,
+    /// Where a partial grid has all that there is, so that a cell without a chunk is known to be empty.
+    pub known: Vec<Area>,
+    pub has_generator: bool,
     pub instances: u64,
     /// With those inherited from the template.
     pub chunks: u64,
@@ -39,6 +42,8 @@ impl Grid {
             centred: false,
             sealed: false,
             partial: false,
+            known: Vec::new(),
+            has_generator: false,
             instances: 0,
             chunks: 0,
             records: 0,

@@ -90,6 +90,9 @@ impl Contents {
 }
 
 impl Head {
+    /// What is stored in place of the revision of a chunk that has no content.
+    pub(crate) const NO_CONTENT: u64 = 0;
+
     /// The chunk's runtime id.
     pub fn id(&self) -> RuntimeId {
         self.id
@@ -121,9 +124,16 @@ impl Head {
         self.contents.lods as usize
     }
 
-    /// `None` for a chunk that only holds derived values, which is as good as absent to a writer.
+    /// False for a chunk that only holds values of [derived](crate::ChannelKind::Derived) channels,
+    /// such as light that fell into an empty cell. To a writer, to history and to a remote, such a
+    /// chunk is as good as absent.
+    pub fn has_content(&self) -> bool {
+        self.revision != Self::NO_CONTENT
+    }
+
+    /// The revision, if it [has content](Self::has_content).
     pub(crate) fn authored_revision(&self) -> Option<u64> {
-        Some(self.revision).filter(|&revision| revision > 0)
+        self.has_content().then_some(self.revision)
     }
 
     pub(crate) fn new(id: RuntimeId, revision: u64, now: i64) -> Self {

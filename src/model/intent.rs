@@ -22,8 +22,8 @@ impl Intent {
         Self { origin: Origin::Edited, actor: None, cause: None, recorded: true }
     }
 
-    /// World generation, not recorded. Chunks that it creates or replaces whole count as
-    /// [generated](Origin::Generated), which lets a prune take them.
+    /// World generation, not recorded. Chunks that it creates count as [generated](Origin::Generated),
+    /// which lets a prune take them. One that holds someone's work stays theirs.
     ///
     /// ```
     /// # use chunkvault::*;

@@ -2,6 +2,7 @@
 
 mod brush;
 mod budget;
+mod cell;
 mod changed;
 mod channel;
 mod chunk;
@@ -24,6 +25,7 @@ mod wire;
 
 pub use brush::{Brush, Unpaged};
 pub use budget::OverrideBudget;
+pub use cell::Cell;
 pub use changed::ChangedParts;
 pub(crate) use channel::channel_numbers;
 pub use channel::{ChannelInfo, ChannelKind};

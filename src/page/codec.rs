@@ -17,6 +17,8 @@ const DENSE: u8 = 4;
 /// The two forms of a wide page, which are made of the others.
 pub(super) const INDEXED: u8 = 5;
 pub(super) const PLANES: u8 = 6;
+/// A mask of the voxels that are written, and then any of the others.
+pub(super) const SPARSE: u8 = 7;
 
 /// LZ4 is several times slower than row delta and seldom smaller, so it is tried only from here.
 const TRY_LZ4_FROM_BYTES: usize = PAGE_BYTES / 2;

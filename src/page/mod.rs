@@ -15,6 +15,7 @@ mod row_delta;
 mod samples;
 mod scalar;
 mod smooth;
+mod sparse;
 mod types;
 mod uniform;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -38,6 +39,7 @@ pub(crate) use packed::narrow;
 pub(crate) use packed::{PackedSamples, index_values};
 pub use samples::Sample;
 pub(crate) use samples::{Samples, by_width};
+pub(crate) use sparse::Canvas;
 pub use types::Types;
 pub(crate) use uniform::UniformPages;
 use wide::Wide;
@@ -76,19 +78,39 @@ struct Decoded {
     /// The types, unless `wide` says what else they are.
     bytes: Arc<Voxels>,
     wide: Option<Arc<Wide>>,
+    /// The voxels that have a type, unless all do.
+    written: Option<Arc<RowMasks>>,
 }
 
 impl Decoded {
     fn narrow(voxels: &Voxels) -> Self {
         // Going by way of a slice copies once; `Arc::new` would copy to the stack first.
         let bytes = Arc::<[u8]>::from(&voxels[..]).try_into().unwrap_or_else(|_| Arc::new(*voxels));
-        Self { bytes, wide: None }
+        Self { bytes, wide: None, written: None }
+    }
+
+    fn from_types(types: &WideVoxels) -> Self {
+        let mut page = Self::narrow(&[0; PAGE_BYTES]);
+        page.wide = Wide::split(types, Arc::make_mut(&mut page.bytes)).map(Arc::new);
+        page
     }
 
     fn from_encoded(encoded: &[u8]) -> crate::Result<Self> {
+        let (mask, types) = sparse::split(encoded);
         let mut page = Self::narrow(&[0; PAGE_BYTES]);
-        page.wide = wide::decode(encoded, Arc::make_mut(&mut page.bytes))?.map(Arc::new);
+        page.wide = wide::decode(types, Arc::make_mut(&mut page.bytes))?.map(Arc::new);
+        if let Some(mask) = mask {
+            page.written = Some(sparse::decode_mask(mask, &page.types().to_array())?.into());
+        }
         Ok(page)
+    }
+
+    #[inline]
+    fn types(&self) -> Types<'_> {
+        match &self.wide {
+            None => Types::Bytes { types: &self.bytes },
+            Some(wide) => wide.types(&self.bytes),
+        }
     }
 }
 
@@ -127,9 +149,7 @@ impl Page {
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
     pub fn from_types(types: &[u16; PAGE_BYTES]) -> Self {
-        let mut page = Decoded::narrow(&[0; PAGE_BYTES]);
-        page.wide = Wide::split(types, Arc::make_mut(&mut page.bytes)).map(Arc::new);
-        page.into()
+        Decoded::from_types(types).into()
     }
 
     /// Encodes the page and lets go of its voxels, which leaves about an eighth of the memory. It is
@@ -157,16 +177,43 @@ impl Page {
     /// The type of each voxel, borrowed in the form that the page has.
     #[inline]
     pub fn types(&self) -> Types<'_> {
-        match self.decoded() {
-            Decoded { bytes, wide: None } => Types::Bytes { types: bytes },
-            Decoded { bytes, wide: Some(wide) } => wide.types(bytes),
+        self.decoded().types()
+    }
+
+    /// Whether every voxel is written. A page that a brush has made in empty land has only the
+    /// brush's voxels, and its [types](Self::types) are 0 elsewhere.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        match (self.decoded.get(), self.encoded.as_deref()) {
+            (Some(decoded), _) => decoded.written.is_none(),
+            (None, encoded) => !encoded.is_some_and(Self::is_sparse),
+        }
+    }
+
+    /// `None` where nothing is written.
+    #[inline]
+    pub(crate) fn type_at(&self, index: usize) -> Option<u16> {
+        let page = self.decoded();
+        let is_written = page.written.as_ref().is_none_or(|masks| sparse::is_set(masks, index));
+        is_written.then(|| page.types().get(index))
+    }
+
+    /// With 0 for each voxel that is not written.
+    pub(crate) fn made_whole(self) -> Self {
+        if self.is_whole() {
+            self
+        } else {
+            Decoded { written: None, ..self.decoded().clone() }.into()
         }
     }
 
     pub(crate) fn is_wide(&self) -> bool {
         match (self.decoded.get(), self.encoded.as_deref()) {
             (Some(decoded), _) => decoded.wide.is_some(),
-            (None, encoded) => matches!(encoded, Some([codec::INDEXED | codec::PLANES, ..])),
+            (None, encoded) => {
+                let (_, types) = sparse::split(encoded.unwrap_or_default());
+                matches!(types, [codec::INDEXED | codec::PLANES, ..])
+            }
         }
     }
 
@@ -174,9 +221,9 @@ impl Page {
         Decoded::from_encoded(encoded).map(Self::from)
     }
 
-    /// Decodes into this page's memory, unless another handle shares it.
+    /// Decodes a whole page into this page's memory, unless another handle shares it.
     pub(crate) fn decode_over(self, encoded: &[u8]) -> Option<Self> {
-        let mut page = self.decoded.into_inner()?;
+        let mut page = Decoded { written: None, ..self.decoded.into_inner()? };
         let wide = wide::decode(encoded, Arc::get_mut(&mut page.bytes)?).ok()?;
         match (page.wide.as_mut().and_then(Arc::get_mut), wide) {
             (Some(room), Some(wide)) => *room = wide,
@@ -200,17 +247,32 @@ impl Page {
     pub(crate) fn with_encoded<T>(&self, take: impl FnOnce(&[u8]) -> T) -> T {
         match &self.encoded {
             Some(encoded) => take(encoded),
-            None if !self.is_wide() => codec::with_encoded(&self.decoded().bytes, take),
-            None => take(&wide::encode(self.types(), Effort::Fast)),
+            None if !self.is_wide() && self.is_whole() => {
+                codec::with_encoded(&self.decoded().bytes, take)
+            }
+            None => take(&self.encode(Effort::Fast)),
         }
     }
 
     pub(crate) fn encode_densely(&self) -> Vec<u8> {
-        wide::encode(self.types(), Effort::Dense)
+        self.encode(Effort::Dense)
+    }
+
+    fn encode(&self, effort: Effort) -> Vec<u8> {
+        let types = wide::encode(self.types(), effort);
+        match &self.decoded().written {
+            Some(masks) => [sparse::encode_mask(masks, effort), types].concat(),
+            None => types,
+        }
+    }
+
+    pub(crate) fn is_sparse(encoded: &[u8]) -> bool {
+        encoded.first() == Some(&codec::SPARSE)
     }
 
     pub(crate) fn is_dense(encoded: &[u8]) -> bool {
-        wide::is_dense(encoded)
+        let (mask, types) = sparse::split(encoded);
+        mask.is_some_and(codec::is_dense) || wide::is_dense(types)
     }
 
     /// The type that fills the page, if it is encoded as uniform.
@@ -227,7 +289,8 @@ impl Page {
                     .get()
                     .and_then(|page| page.wide.as_deref())
                     .map_or(0, Wide::memory_bytes);
-                PAGE_BYTES + wide + encoded.map_or(0, <[u8]>::len)
+                let mask = if self.is_whole() { 0 } else { size_of::<RowMasks>() };
+                PAGE_BYTES + wide + mask + encoded.map_or(0, <[u8]>::len)
             }
         }
     }
@@ -246,10 +309,10 @@ impl From<&Page> for Page {
     }
 }
 
-/// Pages are equal if their types are.
+/// Pages are equal if they have the same voxels written, with the same types.
 impl PartialEq for Page {
     fn eq(&self, other: &Self) -> bool {
-        self.types() == other.types()
+        self.decoded().written == other.decoded().written && self.types() == other.types()
     }
 }
 

@@ -29,6 +29,7 @@ impl UniformPages {
 
     pub fn share(&self, page: Page) -> Page {
         let by_types = || match page.types() {
+            _ if !page.is_whole() => None,
             Types::Bytes { types } => codec::only_type(types).map(u16::from),
             Types::Indexed { palette: &[only], .. } => Some(only),
             _ => None,
@@ -60,7 +61,7 @@ impl UniformPages {
         }
         let make = || {
             let wide = Some(Arc::new(Wide::uniform(only)));
-            let mut page = Page::from(Decoded { bytes: self.of(0).decoded().bytes.clone(), wide });
+            let mut page = Page::from(Decoded { wide, ..self.of(0).decoded().clone() });
             page.encoded();
             page
         };

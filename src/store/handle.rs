@@ -318,8 +318,11 @@ impl Core {
         };
         let mut tx = Transaction::begin(snapshot, ledger, intent)?;
         let (value, own_revision) = (work(&mut tx)?, tx.revision());
-        tx.commit()
-            .map(|revision| Commit::new(self.clone(), revision, revision == own_revision, value))
+        let skipped = std::mem::take(&mut tx.skipped).into_iter().collect();
+        let revision = tx.commit()?;
+        let mut commit = Commit::new(self.clone(), revision, revision == own_revision, value);
+        commit.skipped = skipped;
+        Ok(commit)
     }
 
     /// Runs a transaction beside the real ones, and throws it away.

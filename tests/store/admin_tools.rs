@@ -61,7 +61,7 @@ fn count_and_find_agree_with_reading_every_voxel() -> Result<()> {
     let store = Options::new().read_only().open(folder.file("w"))?;
     for voxels in [all, VoxelBox::new([5, 0, 0], [90, 15, 20])] {
         let (mut types, mut counts) = (vec![0; voxels.volume()], BTreeMap::<String, u64>::new());
-        store.read_box(&store.scope("")?, voxels, &mut types)?;
+        _ = store.read_box(&store.scope("")?, voxels, &mut types)?;
         types.iter().for_each(|kind| *counts.entry(kind.to_string()).or_default() += 1);
         assert_eq!(folder.json(&format!("count w --voxels {voxels}"))["counts"], json!(counts));
         for wanted in [&[8][..], &[9, 10, 11, 12, 13, 210, 300]] {

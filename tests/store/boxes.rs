@@ -11,7 +11,7 @@ use crate::support::*;
 
 fn read(store: &Store, scope: &Scope, voxels: VoxelBox) -> Vec<u16> {
     let mut types = vec![77; voxels.volume()];
-    store.read_box(scope, voxels, &mut types).unwrap();
+    _ = store.read_box(scope, voxels, &mut types).unwrap();
     types
 }
 
@@ -50,7 +50,7 @@ fn any_box_reads_as_its_voxels_do_and_names_the_absent_chunks() -> Result<()> {
         absent.sort_unstable();
         assert!(
             cells(voxels.chunks()?)
-                .filter(|&at| store.chunk(&world, at).unwrap().is_none())
+                .filter(|&at| store.cell(&world, at).unwrap() != chunkvault::Cell::Generated)
                 .eq(absent)
         );
     }
@@ -161,12 +161,14 @@ fn the_journal_keeps_a_brush_s_voxels_and_not_its_pages() -> Result<()> {
     store.write_as(&Intent::generated(), |tx| tx.put_page(&world, [0; 3], &noise))?;
     store.write_as(&Intent::generated(), |tx| tx.fill(&world, Brush::sphere([4; 3], 2), 255))?;
     assert!(
-        flags(&store).is_empty()
+        flags(&store) == ["land"]
             && store.snapshot()?.head(&world, [0; 3])?.unwrap().origin == Origin::Generated
     );
     let before = store.snapshot()?.journal_bytes()?;
     store.write(|tx| tx.fill(&world, Brush::sphere([8; 3], 3), 254))?;
-    assert!(store.snapshot()?.journal_bytes()? - before < 500 && flags(&store) == ["box-edits"]);
+    assert!(
+        store.snapshot()?.journal_bytes()? - before < 500 && flags(&store) == ["box-edits", "land"]
+    );
     assert_eq!(store.snapshot()?.head(&world, [0; 3])?.unwrap().origin, Origin::Edited);
     Ok(())
 }

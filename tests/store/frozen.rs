@@ -16,6 +16,7 @@ use crate::support::*;
 
 fn options() -> Options {
     Options::new()
+        .allow_flags(["element-ids", "instances", "dense-pages"])
         .host_flag("blobs-v2")
         .host_flag("strict")
         .geometry("flat", ids::PlanarLattice)

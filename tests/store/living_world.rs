@@ -41,7 +41,7 @@ fn an_undo_refuses_skips_or_forces_just_the_voxels_that_have_changed_since() -> 
         let read = || {
             let mut values = vec![0; 2 << 15];
             let (types, tints) = values.split_at_mut(1 << 15);
-            store
+            _ = store
                 .read_box(&world, area.into(), types)
                 .and(store.read_box(&tint, area.into(), tints))
                 .unwrap();

@@ -48,7 +48,7 @@ fn autosaves_give_way_to_history_and_the_feed_says_so() -> Result<()> {
     for name in ["w", "saved"] {
         let store = Store::open(folder.file(name))?;
         let done = store.rollback(&HistoryFilter::new().actor(13), &Intent::edit(), Run::Apply)?;
-        assert!(done.reverted == 1 && !done.reaches_past_journal);
+        assert_eq!((done.reverted, done.reaches_past_journal), (1, false), "{name}");
         assert_sound(&store);
     }
     Ok(())

@@ -7,6 +7,7 @@ mod background;
 mod backups;
 mod box_commands;
 mod boxes;
+mod cells;
 mod channels;
 mod chunks;
 mod command_line;
@@ -53,6 +54,7 @@ mod support;
 mod threads;
 #[cfg(feature = "object-storage")]
 mod trimming;
+mod unknown_cells;
 mod views;
 mod vox;
 mod voxel_copies;

@@ -7,6 +7,7 @@ use crate::support::dice::Dice;
 use crate::support::disk::SimulatedDisk;
 #[cfg(feature = "object-storage")]
 use crate::support::fleet::Fleet;
+use crate::support::land::Land;
 use crate::support::mirror::{Mirror, assert_pyramid, seen_from_above};
 use crate::support::model::Model;
 use crate::support::world::World;
@@ -96,6 +97,18 @@ fn the_store_agrees_with_a_plain_model() {
     for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
         println!("CHUNKVAULT_SEED={seed}");
         run(seed).unwrap();
+    }
+}
+
+#[test]
+fn the_order_of_edits_and_generation_makes_no_difference() {
+    let first = size_from_env("CHUNKVAULT_SEED", 0);
+    for seed in first..first + size_from_env("CHUNKVAULT_MODEL_RUNS", 8) {
+        println!("CHUNKVAULT_SEED={seed}");
+        let options = if seed % 2 == 0 { Options::new() } else { Options::new().fold_above(20) };
+        let (mut land, mut dice) = (Land::new(&options).unwrap(), dice(seed, 1 << 10));
+        (0..24).for_each(|_| land.step(&mut dice).unwrap());
+        land.finish().unwrap();
     }
 }
 

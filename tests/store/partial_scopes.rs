@@ -88,13 +88,12 @@ fn what_a_salvage_lost_stays_at_the_remote() -> Result<()> {
 }
 
 #[test]
-fn a_partial_scope_pushes_its_own_deletions_but_not_an_undone_guess() -> Result<()> {
+fn a_partial_scope_pushes_its_own_deletions_but_not_a_guess() -> Result<()> {
     for flags in ["", " --whole"] {
         let folder = two_of_ten()?;
         let store = Store::open(folder.file("part"))?;
         let world = store.scope("")?;
-        let guess = store.write(|tx| tx.set_voxel(&world, [5 * 16, 0, 0], 1))?.revision();
-        store.undo(&[guess], &Intent::edit(), Run::Apply)?;
+        assert!(store.write(|tx| tx.set_voxel(&world, [5 * 16, 0, 0], 1)).is_err());
         store.write(|tx| tx.delete_chunk(&world, [0; 3]))?;
         store.close()?;
         assert_eq!(folder.json(&format!("push part {}{flags}", folder.url()))["deletions"], 1);
@@ -107,6 +106,7 @@ fn a_partial_scope_pushes_its_own_deletions_but_not_an_undone_guess() -> Result<
 fn a_deletion_outlives_another_stores_whole_push_and_a_pull_of_another_box() -> Result<()> {
     let (folder, at) = (two_of_ten()?, [20, 0, 0]);
     let (url, open) = (folder.url(), || Store::open(folder.file("part")));
+    folder.ok(&format!("pull {url} part --box 20,0,0:20,0,0"));
     open()?.write(|tx| tx.scope("").and_then(|world| tx.put_page(&world, at, &page(1))))?;
     for command in
         [format!("push part {url}"), format!("pull {url} w"), format!("push w {url} --whole")]
@@ -202,6 +202,7 @@ fn a_partial_backup_drops_no_hosted_grid_and_a_fork_of_a_part_is_partial() -> Re
     store.write(|tx| tx.set_partial(&town, true))?;
     let backup = store.snapshot()?;
     let ship = store.write(|tx| tx.host_grid(&town, "ship", &Layout::default()))?.into_value();
+    store.write(|tx| tx.set_partial(&ship, false))?;
     generate(&store, &ship, Area::new([0; 3], [2, 0, 0]));
     assert_eq!(restore_all(&backup, &store, "town")?, 3);
     assert_eq!(store.snapshot()?.scope_info(&ship)?.chunks, 3);

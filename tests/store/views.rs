@@ -165,7 +165,7 @@ fn reads_in_a_game(scope_key: &str, is_instance: bool, holds_all: bool) -> Resul
         assert!(
             snapshot.wire_bytes(&world, here, &WireParts::new().state().channel(&light))?.is_some()
         );
-        store.read_box(&light, VoxelBox::of_chunk(here).grown(1), &mut [0; 18 * 18 * 18])?;
+        _ = store.read_box(&light, VoxelBox::of_chunk(here).grown(1), &mut [0; 18 * 18 * 18])?;
         reads += disk.reads_on_this_thread() - before;
     }
     assert_sound(&store);

@@ -42,7 +42,7 @@ fn every_voxel_goes_to_its_turned_place_with_its_state_and_channels() -> Result<
         for (at, number) in voxels_of(original).zip(&numbers) {
             let offset = image([0, 1, 2].map(|axis| at[axis] - original.min()[axis]));
             let (to, mut value) = ([0, 1, 2].map(|axis| corner[axis] + offset[axis]), [0]);
-            store.read_box(&sdf, VoxelBox::new(to, to), &mut value)?;
+            _ = store.read_box(&sdf, VoxelBox::new(to, to), &mut value)?;
             assert_eq!((store.voxel(&world, to)?, value[0]), (before.voxel(&world, at)?, *number));
         }
         assert_eq!(store.undo(&done.revisions, &Intent::edit(), Run::Apply)?.conflicts, []);
@@ -88,8 +88,8 @@ fn an_absent_chunk_is_copied_as_air_unless_the_source_does_not_know_it() -> Resu
     for (is_partial, expected) in [(false, 0), (true, 9)] {
         let (store, world) = in_memory();
         store.write(|tx| {
+            tx.put_page(&world, [5, 0, 0], &[9; 4096])?;
             tx.set_partial(&world, is_partial)
-                .and_then(|()| tx.put_page(&world, [5, 0, 0], &[9; 4096]))
         })?;
         copy(
             &store,
@@ -107,7 +107,7 @@ fn an_absent_chunk_is_copied_as_air_unless_the_source_does_not_know_it() -> Resu
 #[test]
 fn a_partial_target_gets_no_page_where_only_the_remote_knows_the_chunk() -> Result<()> {
     let ((store, world), line) = (in_memory(), VoxelBox::new([0; 3], [1, 0, 0]));
-    store.write(|tx| tx.set_partial(&world, true).and_then(|()| tx.fill(&world, line, 5)))?;
+    store.write(|tx| tx.fill(&world, line, 5).and_then(|_| tx.set_partial(&world, true)))?;
     assert_eq!(copy(&store, &VoxelCopy::new(&world, line, &world, [15, 0, 0]))?.changed, 1);
     assert_eq!([15, 16].map(|x| store.voxel(&world, [x, 0, 0]).unwrap()), [Some(5.into()), None]);
     Ok(())

@@ -79,7 +79,7 @@ fn bytes_that_are_cut_damaged_too_new_or_boastful_get_a_typed_error() -> Result<
     }
     let refusal =
         |body: &[&[u8]]| kind(WireChunk::from_bytes(&sealed_for_the_wire(&body.concat())));
-    assert_eq!(refusal(&[&[2], &bytes[1..]]), ErrorKind::TooNew);
+    assert_eq!(refusal(&[&[3], &bytes[1..]]), ErrorKind::TooNew);
     let huge = [0xff, 0xff, 0xff, 0xff, 0x7f];
     let allocated = allocation_counter::measure(|| {
         for (part, expected) in [

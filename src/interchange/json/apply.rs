@@ -51,9 +51,18 @@ impl Applier<'_, '_> {
     pub fn apply(&mut self, action: &Action) -> Result<()> {
         let tx = &mut *self.tx;
         match action {
-            Action::Chunk(given) => self.chunk(given),
+            Action::Chunk(given) => {
+                // Only a full export has the origin. Its chunks are whole, as a remote's are.
+                tx.is_bringing_in = given.origin.is_some() || given.sync_tag.is_some();
+                self.chunk(given).map(|()| self.tx.is_bringing_in = false)
+            }
             Action::Record(record) => self.record(record),
             Action::Scope(given) => self.scope(given),
+            // A dry run keeps no scope that it makes.
+            Action::Land(given) => match tx.find_scope(&given.scope_key)? {
+                Some(scope) => given.apply(tx, &scope),
+                None => Ok(()),
+            },
             Action::NameActor { actor, name } => {
                 let old = tx.snapshot().actor_name(*actor)?;
                 self.tally.replaced.settings += u64::from(old.is_some_and(|old| old != *name));
@@ -67,7 +76,7 @@ impl Applier<'_, '_> {
                 self.written.insert((scope.clone(), *at));
                 let Some(old) = tx.chunk(&scope, *at)? else { return Ok(()) };
                 self.count_replaced_chunk(&scope, &old);
-                self.tx.delete_chunk(&scope, *at).map(drop)
+                self.tx.bringing_in(|tx| tx.delete_chunk(&scope, *at)).map(drop)
             }
             Action::Reshape { scope_key, layout } => {
                 let Some(scope) = tx.find_scope(scope_key)? else { return Ok(()) };
@@ -114,9 +123,7 @@ impl Applier<'_, '_> {
 
     fn count_replaced_chunk(&mut self, scope: &Scope, old: &Chunk) {
         let revision = old.head().revision();
-        if self.earlier.instances.contains(scope.root().key())
-            || old.head().authored_revision().is_none()
-        {
+        if self.earlier.instances.contains(scope.root().key()) || !old.head().has_content() {
             return;
         }
         if revision == self.tx.revision()
@@ -195,7 +202,7 @@ impl Applier<'_, '_> {
             self.written.insert((scope.clone(), at));
             return self.channels(&scope, given);
         }
-        let old = tx.chunk(&scope, at)?.filter(|old| old.head().authored_revision().is_some());
+        let old = tx.chunk(&scope, at)?.filter(|old| old.head().has_content());
         if self.written.insert((scope.clone(), at))
             && let Some(old) = &old
             && is_stored(&self.before, &scope, old, given)?
@@ -315,7 +322,9 @@ impl Applier<'_, '_> {
                 "{scope} exists, and is not an instance of the export's template"
             )));
         }
-        tx.set_partial(&scope, info.partial || given.partial)?;
+        if given.partial {
+            tx.set_partial(&scope, true)?;
+        }
         given.channels.iter().try_for_each(|info| tx.declare_like(&scope, info).map(drop))?;
         // What an instance inherits and the export does not list, the instance had removed.
         let is_whole = info.template.is_some() || self.options.overwrite_records;

@@ -8,7 +8,7 @@ use super::shapes::{
     Base64, ChunkShape, ChunkTimes, Decimal, LodShape, OverrideShape, RecordShape, Time,
     coordinates,
 };
-use super::{APP_ID, channels, names, wide};
+use super::{APP_ID, channels, land, names, wide};
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
 
@@ -110,7 +110,7 @@ pub fn export_chunks(
         job.step("exporting", count, if area == Area::ALL { total } else { 0 })?;
         let chunk = chunk?;
         // Its line would be that of an empty chunk, and an import of it would clear a real one.
-        if chunk.head().authored_revision().is_none() {
+        if !chunk.head().has_content() {
             continue;
         }
         write_chunk_as(&mut out, snapshot, scope, &chunk, Form::Api { app_id: &app_id }, detail)?;
@@ -175,6 +175,7 @@ pub(super) fn write_chunk_as(
     let (page, is_packed) = (chunk.0.page.as_ref(), matches!(form, Form::Packed));
     let packed = is_packed.then(|| page.map(Page::encode_densely));
     let wide = page.filter(|page| page.is_wide() && !is_packed).map(wide::to_bytes);
+    let written = page.filter(|_| !is_packed).and_then(land::written_bits);
     let declared = snapshot.channels(scope)?;
     let has_channels = !declared.is_empty();
     let pages = has_channels.then(|| snapshot.named_pages(scope, chunk)).transpose()?;
@@ -217,6 +218,7 @@ pub(super) fn write_chunk_as(
         app_id: if let Form::Api { app_id } = form { Some(app_id) } else { None },
         coordinates: coordinates(at),
         wide_voxels: wide.as_deref().map(Base64),
+        written_voxels: written.as_deref().map(Base64),
         voxels: has_bytes.then(|| bytes.as_ref().map(|page| Base64(page))),
         packed_voxels: packed.as_ref().map(|page| page.as_deref().map(Base64)),
         voxel_states: overrides.collect(),
@@ -244,7 +246,7 @@ pub(super) fn write_chunk_as(
         declared_channels: declared_channels.collect(),
         channels: if is_packed { None } else { pages() },
         packed_channels: if is_packed { pages() } else { None },
-        derived_only: head.authored_revision().is_none(),
+        derived_only: !head.has_content(),
     };
     write_value(out, &shape)
 }

@@ -64,6 +64,7 @@ pub fn export_store(
     for stage in grids.chunk_by(|a, b| in_instance(a) == in_instance(b)) {
         for grid in stage {
             writer.scope(grid)?;
+            writer.land(&grid.scope, &snapshot.known_areas(&grid.scope)?)?;
             writer.chunks(grid, &mut |chunk| {
                 if !has_public {
                     actors.extend(chunk.head().owner);
@@ -127,7 +128,8 @@ impl<W: Write> EntryWriter<'_, W> {
             .collect();
         let is_new =
             self.snapshot.has_flag(Flag::WidePages)? || self.snapshot.has_flag(Flag::Channels)?;
-        let version = if is_new { FULL_VERSION } else { 1 };
+        let version =
+            if self.snapshot.has_flag(Flag::Land)? { FULL_VERSION } else { 1 + u32::from(is_new) };
         self.line(&json!({ "entry": "store", "version": version, "hostFlags": flags }))
     }
 
@@ -172,6 +174,14 @@ impl<W: Write> EntryWriter<'_, W> {
         Ok(())
     }
 
+    /// Whether a scope has a generator, and which of its empty cells are `known`.
+    pub fn land(&mut self, scope: &Scope, known: &[Area]) -> Result<()> {
+        if !self.snapshot.has_flag(Flag::Land)? {
+            return Ok(());
+        }
+        self.line(&super::land::line(scope, self.snapshot.has_generator(scope)?, known))
+    }
+
     /// Of an instance, only what differs from its template.
     fn chunks(
         &mut self,
@@ -194,11 +204,11 @@ impl<W: Write> EntryWriter<'_, W> {
             let is_own = chunk.0.home.grid == scope.number();
             let has_own_channels =
                 is_own && inherited.iter().chain([chunk.head()]).any(has_channels);
-            if is_own && inherited.is_some() && chunk.head().authored_revision().is_none() {
+            if is_own && inherited.is_some() && !chunk.head().has_content() {
                 self.deleted_chunk(scope, chunk.at())?;
             }
             if has_own_channels
-                || is_own && chunk.head().authored_revision().is_none()
+                || is_own && !chunk.head().has_content()
                 || inherited.as_ref().map(stamp) != Some(stamp(chunk.head()))
             {
                 self.chunk(scope, &chunk)?;

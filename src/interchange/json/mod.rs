@@ -7,6 +7,7 @@ mod export;
 mod full;
 mod import;
 mod items;
+mod land;
 mod names;
 mod node;
 mod parse;
@@ -23,6 +24,6 @@ pub use import::{ImportDetails, import};
 
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";
-/// The latest version of the lines of a full export. Version 2 adds wide pages and channels, and a
-/// store that has neither is still written as version 1.
-const FULL_VERSION: u32 = 2;
+/// The latest version of the lines of a full export. Version 2 adds wide pages and channels, and 3
+/// land that is not generated. A store is written as the earliest version that holds it.
+const FULL_VERSION: u32 = 3;

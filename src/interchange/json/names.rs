@@ -11,7 +11,8 @@ use super::parse::GivenChunk;
 use crate::error::Result;
 use crate::interchange::replacing::Commits;
 use crate::maintenance::TypeAssigner;
-use crate::{Chunk, Page, Run, Scope, Snapshot, TypeInfo, Voxel};
+use crate::page::Canvas;
+use crate::{Chunk, PAGE_BYTES, Run, Scope, Snapshot, TypeInfo, Voxel};
 
 pub(super) fn palette_entry(number: u16, info: &TypeInfo) -> Value {
     json!({ "voxelType": number, "name": info.name, "colour": info.colour })
@@ -74,7 +75,9 @@ impl Matcher {
         }
         let own = |given: u16| types.get(&given).copied().unwrap_or(given);
         if let Some(Some(page)) = &mut chunk.page {
-            *page = Page::from_types(&page.types().to_array().map(own));
+            let mut canvas = Canvas::of(Some(page));
+            (0..PAGE_BYTES).for_each(|index| canvas.set(index, canvas.get(index).map(own)));
+            chunk.page = Some(canvas.to_page());
         }
         for (_, entry) in chunk.overrides.iter_mut().flatten() {
             let kind = own(entry.voxel.voxel_type());

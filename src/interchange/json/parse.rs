@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::channels::{self, NamedPages};
+use super::land::{self, GivenLand};
 use super::node::{Node, Object, Parsed, note_unknown};
 use super::{FULL_VERSION, names, wide};
 use crate::channels::ChannelInfo;
@@ -19,6 +20,7 @@ pub(super) enum Action {
     /// The first line of a full export, with the host's flags.
     Begin(Vec<(String, FlagGuards)>),
     Scope(Box<GivenScope>),
+    Land(GivenLand),
     NameActor {
         actor: u64,
         name: String,
@@ -120,6 +122,7 @@ pub(super) fn action(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Act
         Some("record") => Action::Record(record(item, unknown)?.into()),
         Some("store") => begin(item, unknown)?,
         Some("scope") => Action::Scope(scope(item, unknown)?.into()),
+        Some("land") => Action::Land(GivenLand::parse(item)?),
         Some("actor") => Action::NameActor {
             actor: item.required("actor", Node::integer)?,
             name: item.required("name", Node::text)?,
@@ -191,6 +194,10 @@ fn chunk(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenChunk> {
             Some(Some(wide::rejoin(&bytes, &wide, overrides.as_mut())))
         }
         (None, bytes, wide) => bytes.or(wide.map(Some)),
+    };
+    let page = match (page, item.optional("writtenVoxels", land::parse_written_bits)?) {
+        (Some(Some(page)), Some(bits)) => Some(land::only_written(&page, &bits)),
+        (page, _) => page,
     };
     Ok(GivenChunk {
         at,

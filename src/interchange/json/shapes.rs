@@ -74,6 +74,8 @@ pub(super) struct ChunkShape<'a> {
     pub packed_voxels: Option<Option<Base64<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wide_voxels: Option<Base64<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written_voxels: Option<Base64<'a>>,
     pub voxel_states: Vec<OverrideShape<'a>>,
     pub voxel_states_truncated: bool,
     pub owner: Option<Decimal<u64>>,

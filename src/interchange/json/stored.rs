@@ -31,7 +31,7 @@ pub(super) fn is_stored(
             && given.iter().zip(stored.chain(old.overrides_as_written())).all(same_override)
     };
     let same_page = match &given.page {
-        Some(Some(page)) if is_narrowed && given.overrides.is_some() => {
+        Some(Some(page)) if !high.is_empty() && given.overrides.is_some() => {
             Some(low_types(page.types())) == old.types().map(low_types)
         }
         page => agrees(page.as_ref(), &old.0.page),

@@ -78,6 +78,8 @@ pub fn pull(
 struct Local {
     agreed: Option<Agreement>,
     is_whole: bool,
+    /// The boxes that earlier pulls have brought.
+    known: Vec<Area>,
     has_changes: bool,
 }
 
@@ -106,6 +108,7 @@ impl Local {
         Ok(Self {
             has_changes: has_changes(snapshot, &scope, agreed.as_ref(), None, true)?,
             is_whole: !snapshot.is_partial(&scope)?,
+            known: snapshot.known_areas(&scope)?,
             agreed,
         })
     }
@@ -157,8 +160,8 @@ fn enter(
     job: &Job,
 ) -> Result<Transferred> {
     let (scope_key, intent) = (&*latest.scope_key, Intent::imported().cause(PULL_CAUSE));
-    let is_current = local.is_whole
-        && local.agreed.as_ref().is_some_and(|agreed| agreed.manifest == latest.digest);
+    let is_same_push = local.agreed.as_ref().is_some_and(|agreed| agreed.manifest == latest.digest);
+    let is_current = local.is_whole && is_same_push;
     let begin = |tx: &mut crate::Transaction<'_>| {
         for (name, guards) in fetched.format_flags()? {
             if let Some(name) = name.strip_prefix("host:") {
@@ -183,6 +186,9 @@ fn enter(
     store.write_as(&intent, |tx| {
         let (scope, now) = (tx.scope(scope_key)?, tx.snapshot());
         tx.set_partial(&scope, area.is_some() && !is_current)?;
+        // A later push may have filled the cells that were empty in the earlier boxes.
+        let earlier = local.known.into_iter().filter(|_| is_same_push);
+        earlier.chain(area).try_for_each(|known| tx.know_area(&scope, known))?;
         if area.is_none() {
             for grid in now.hosted_grids(&scope)? {
                 tx.set_partial(&grid, false)?;
@@ -217,9 +223,9 @@ fn has_changes(
     with_derived: bool,
 ) -> Result<bool> {
     let holds_anything = || {
-        let has_chunks = snapshot.heads(scope, area.unwrap_or(Area::ALL)).any(|found| {
-            with_derived || !found.is_ok_and(|(_, head)| head.authored_revision().is_none())
-        });
+        let has_chunks = snapshot
+            .heads(scope, area.unwrap_or(Area::ALL))
+            .any(|found| with_derived || !found.is_ok_and(|(_, head)| !head.has_content()));
         match area {
             Some(area) => Ok(has_chunks || snapshot.records_in_area(scope, area).next().is_some()),
             None => snapshot.scope_info(scope).map(|info| has_chunks || info.records > 0),

@@ -215,6 +215,7 @@ impl Sender<'_> {
             (info.template, info.partial) = (None, false);
             lines.scope(&info)?;
         }
+        grids.iter().try_for_each(|grid| lines.land(grid, &[]))?;
         lines.end()?;
         self.send_changed(grids, changed)?;
         if all { self.send_all(grids) } else { Ok(()) }
@@ -237,8 +238,7 @@ impl Sender<'_> {
         for grid in grids {
             for (at, fate) in changed.chunks_of(grid) {
                 let chunk = snapshot.chunks(grid, Area::new(at, at)).next().transpose()?;
-                let is_gone =
-                    chunk.as_ref().and_then(|chunk| chunk.head().authored_revision()).is_none();
+                let is_gone = !chunk.as_ref().is_some_and(|chunk| chunk.head().has_content());
                 // Any other that is gone was evicted, or was never known.
                 let is_deleted = match fate {
                     Fate::Deleted => is_gone,

@@ -408,9 +408,13 @@ impl Rebuild<'_, '_> {
         }
         for (number, mut grid) in std::mem::take(&mut self.grids) {
             // What was lost was not deleted, so a push must leave a remote's copy of it alone.
-            grid.partial |= claimed
+            let has_losses = claimed
                 .get(&number)
                 .is_none_or(|old| old.chunks > grid.chunks || old.records > grid.records);
+            if has_losses {
+                grid.partial = true;
+                grid.known.clear();
+            }
             self.last_grid = self.last_grid.max(number);
             self.put(Table::Grids, &key::grid(number), |out| write_grid(out, &grid))?;
             self.put(Table::GridIndex, &key::grid_by_key(&grid.identity.key), |out| {

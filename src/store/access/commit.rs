@@ -3,6 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Result;
+use crate::keys::Coord;
+use crate::store::Scope;
 use crate::store::core::Core;
 
 /// The receipt of a transaction: its revision, the value it returned, and ways to learn when it is
@@ -13,11 +15,12 @@ pub struct Commit<T = ()> {
     revision: u64,
     changed: bool,
     value: T,
+    pub(crate) skipped: Vec<(Scope, Coord)>,
 }
 
 impl<T> Commit<T> {
     pub(crate) fn new(core: Arc<Core>, revision: u64, changed: bool, value: T) -> Self {
-        Self { core, revision, changed, value }
+        Self { core, revision, changed, value, skipped: Vec::new() }
     }
 
     /// The commit's revision. Revisions rise and never repeat, even across a crash. A transaction
@@ -41,6 +44,11 @@ impl<T> Commit<T> {
     /// ```
     pub fn changed(&self) -> bool {
         self.changed
+    }
+
+    /// The cells that its brushes [left out](crate::Transaction::skipped).
+    pub fn skipped(&self) -> &[(Scope, Coord)] {
+        &self.skipped
     }
 
     /// What the transaction returned.
@@ -107,7 +115,8 @@ impl<T> Commit<T> {
     }
 
     pub(crate) fn split(self) -> (Commit, T) {
-        (Commit::new(self.core, self.revision, self.changed, ()), self.value)
+        let Self { core, revision, changed, value, skipped } = self;
+        (Commit { core, revision, changed, value: (), skipped }, value)
     }
 }
 

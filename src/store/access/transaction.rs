@@ -5,11 +5,12 @@ use std::fmt;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::{CommitRows, index_keys, read_entries, read_header};
 use crate::format::{Flag, FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
+use crate::keys::Coord;
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Grid, Intent, JournalState, Origin};
 use crate::storage::Tables;
@@ -55,8 +56,9 @@ impl Ledger {
 /// A write that fails with `Conflict` or `Fenced` has changed nothing, and the transaction may go
 /// on. After any other failure it cannot commit, even if the error is ignored.
 ///
-/// Any write can fail with `OverLimit`, with `ReadOnly` in a sealed scope, with `IdClash` if it
-/// makes a place whose id another has, and as a [`Snapshot`]'s reads can.
+/// Any write can fail with `OverLimit`, with `ReadOnly` in a sealed scope, with `NotPulled` in an
+/// [unknown](crate::Cell::Unknown) cell, with `IdClash` if it makes a place whose id another has, and
+/// as a [`Snapshot`]'s reads can.
 pub struct Transaction<'a> {
     /// The store as the transaction found it, and above that the rows that it has written. The
     /// rows of `parts` and `grids` are written late, by `flush`.
@@ -84,6 +86,9 @@ pub struct Transaction<'a> {
     pub(crate) draft_bytes: usize,
     parked_bytes: usize,
     pub(crate) row: Writer,
+    /// See [`bringing_in`](Self::bringing_in).
+    pub(crate) is_bringing_in: bool,
+    pub(crate) skipped: IndexSet<(Scope, Coord), RandomState>,
     failure: Option<Error>,
     abandoned: bool,
 }
@@ -127,6 +132,8 @@ impl<'a> Transaction<'a> {
             draft_bytes: 0,
             parked_bytes: 0,
             row: Writer::default(),
+            is_bringing_in: false,
+            skipped: IndexSet::default(),
             failure: None,
             abandoned: false,
         })
@@ -354,6 +361,15 @@ impl<'a> Transaction<'a> {
                     .iter()
                     .filter_map(|&number| core.scopes.find(number))
                     .for_each(|scope| scope.mark_dropped(revision));
+                for (&number, grid) in &self.grids {
+                    let was = self.ledger.grids.get(&number).map(|grid| grid.has_generator);
+                    if let Some(grid) = grid.as_ref().filter(|grid| Some(grid.has_generator) != was)
+                    {
+                        core.scopes
+                            .find(number)
+                            .inspect(|scope| scope.note_generator(grid.has_generator));
+                    }
+                }
                 publish();
             });
         })?;

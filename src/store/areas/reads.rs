@@ -303,7 +303,8 @@ pub(super) fn recycle(spares: &mut Vec<Chunk>, rows: &PartRows, found: &Found) -
     let part = read_part(found.at, &rows.bytes[*batch][range.clone()]).ok()??;
     let encoded = part
         .page
-        .filter(|page| part.head.override_count() == 0 && Page::uniform_type(page).is_none())?;
+        .filter(|page| Page::uniform_type(page).is_none() && !Page::is_sparse(page))
+        .filter(|_| part.head.override_count() == 0)?;
     let mut chunk = spares.pop()?;
     let data = Arc::get_mut(&mut chunk.0)?;
     let page = data.page.take()?.decode_over(encoded)?;

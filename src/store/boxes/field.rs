@@ -61,6 +61,12 @@ impl Source<'_> {
         self.channel.map_or(0, |channel| channel.info().bit())
     }
 
+    /// Whether it is a channel of which the chunk has a page.
+    #[inline]
+    pub(crate) fn is_stored_in(&self, chunk: &Chunk) -> bool {
+        chunk.head().contents.channels & self.wanted() != 0
+    }
+
     pub(crate) fn admit(&self, snapshot: &Snapshot) -> Result<()> {
         self.channel.map_or(Ok(()), |channel| snapshot.admit_channel(channel))
     }

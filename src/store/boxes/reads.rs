@@ -13,15 +13,18 @@ use crate::store::{Snapshot, Store, Transaction};
 /// A chunk and all its neighbours, which is what a mesher reads. Up to here nothing is allocated.
 const USUAL_CHUNKS: usize = 27;
 
-/// The chunks that a read of a box did not find. Their voxels read as 0, or as a channel's default.
+/// The cells for which a read of a box has no values. Their voxels read as 0, or as a channel's
+/// default, but for those that reached in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use = "a gap reads as 0, and is not air"]
 pub struct Gaps {
     absent: SmallVec<[Coord; USUAL_CHUNKS]>,
     not_loaded: SmallVec<[Coord; USUAL_CHUNKS]>,
 }
 
 impl Gaps {
-    /// The chunks that do not exist.
+    /// The [cells](crate::Cell) that are ungenerated or unknown. For a channel, those of them that have
+    /// no page of it.
     pub fn absent(&self) -> &[Coord] {
         &self.absent
     }
@@ -45,7 +48,7 @@ impl Store {
     ///
     /// let store = Store::in_memory()?;
     /// let world = store.scope("")?;
-    /// store.write(|tx| tx.set_voxel(&world, [16, 0, 0], 700))?;
+    /// store.write(|tx| tx.fill(&world, VoxelBox::of_chunk([1, 0, 0]), 700))?;
     /// let (with_border, mut types) = (VoxelBox::of_chunk([0, 0, 0]).grown(1), [0; 18 * 18 * 18]);
     /// let gaps = store.read_box(&world, with_border, &mut types)?;
     /// assert_eq!((types[17 + 18 + 18 * 18], gaps.absent().len()), (700, 26));
@@ -116,6 +119,11 @@ impl Store {
     }
 }
 
+#[inline]
+fn is_gap(source: Source<'_>, chunk: Option<&Chunk>, has_generator: bool) -> bool {
+    !chunk.is_some_and(|chunk| chunk.0.is_generated(has_generator) || source.is_stored_in(chunk))
+}
+
 fn copy_resident<T: Sample>(
     source: Source<'_>,
     voxels: VoxelBox,
@@ -125,12 +133,12 @@ fn copy_resident<T: Sample>(
 ) -> Result<Gaps> {
     let mut gaps = Gaps::default();
     for (at, found) in area.cells_by_row().zip(resident) {
-        match found {
-            None => gaps.not_loaded.push(at),
-            Some(None) => gaps.absent.push(at),
-            Some(Some(_)) => {}
-        }
         let chunk = found.as_ref().and_then(Option::as_ref);
+        if found.is_none() {
+            gaps.not_loaded.push(at);
+        } else if is_gap(source, chunk, source.scope.has_generator()) {
+            gaps.absent.push(at);
+        }
         source.copy(chunk, &Window::new(voxels, voxels, at), out)?;
     }
     Ok(gaps)
@@ -140,13 +148,14 @@ fn read_each<T: Sample>(
     source: Source<'_>,
     voxels: VoxelBox,
     out: &mut [T],
+    has_generator: bool,
     mut chunk_at: impl FnMut(Coord) -> Result<Option<Chunk>>,
 ) -> Result<Gaps> {
     check_length("the buffer", out.len(), voxels)?;
     let mut gaps = Gaps::default();
     for at in source.chunks_of(voxels)?.cells_by_row() {
         let chunk = chunk_at(at)?;
-        gaps.absent.extend(chunk.is_none().then_some(at));
+        gaps.absent.extend(is_gap(source, chunk.as_ref(), has_generator).then_some(at));
         source.copy(chunk.as_ref(), &Window::new(voxels, voxels, at), out)?;
     }
     Ok(gaps)
@@ -170,7 +179,10 @@ impl Snapshot {
         out: &mut [T],
     ) -> Result<Gaps> {
         source.admit(self)?;
-        read_each(source, voxels, out, |at| self.chunk_with(source.scope, at, source.wanted()))
+        let has_generator = self.has_generator(source.scope)?;
+        read_each(source, voxels, out, has_generator, |at| {
+            self.chunk_with(source.scope, at, source.wanted())
+        })
     }
 }
 
@@ -184,6 +196,9 @@ impl Transaction<'_> {
     ) -> Result<Gaps> {
         let source = field.source();
         source.admit(&self.snapshot)?;
-        read_each(source, voxels, out, |at| self.chunk_with(source.scope, at, source.wanted()))
+        let has_generator = self.has_generator(source.scope)?;
+        read_each(source, voxels, out, has_generator, |at| {
+            self.chunk_with(source.scope, at, source.wanted())
+        })
     }
 }

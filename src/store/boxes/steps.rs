@@ -3,7 +3,7 @@
 use super::paint::refuse_off_the_plane;
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::keys::{Area, VoxelBox};
+use crate::keys::{Area, Coord, VoxelBox};
 use crate::limits::check_limit;
 use crate::model::{Brush, Intent, Shape};
 use crate::store::{Run, Scope, Snapshot, Store, Transaction};
@@ -19,6 +19,8 @@ pub struct Painted {
     pub changed: u64,
     /// The commits that it made. [Undo](Store::undo) them together.
     pub revisions: Vec<u64>,
+    /// The cells that it [left out](Transaction::skipped), wholly or in part.
+    pub skipped: Vec<Coord>,
 }
 
 impl Store {
@@ -64,10 +66,15 @@ impl Store {
             let high = low.map(|axis| axis.saturating_add_unsigned(STEP_SIDE - 1));
             let part = brush.within(VoxelBox::from(Area::new(low, high)));
             let outcome = job.step("writing", done, cubes.cell_count() as u64).and_then(|()| {
+                let work = |tx: &mut Transaction<'_>| {
+                    let changed = step(tx, part)?;
+                    painted.skipped.extend(tx.skipped().map(|(_, at)| at));
+                    Ok(changed)
+                };
                 if run == Run::Dry {
-                    return self.core.rehearse(intent, |tx| step(tx, part));
+                    return self.core.rehearse(intent, work);
                 }
-                let commit = self.write_as(intent, |tx| step(tx, part))?;
+                let commit = self.write_as(intent, work)?;
                 painted.revisions.extend(commit.changed().then(|| commit.revision()));
                 Ok(commit.into_value())
             });

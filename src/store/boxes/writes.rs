@@ -1,7 +1,7 @@
 //! A transaction's writes by box and brush.
 
 use super::field::{Field, Source, check_length};
-use super::paint::keep_changes;
+use super::paint::{Writes, keep_changes};
 use crate::error::Result;
 use crate::keys::VoxelBox;
 use crate::model::Brush;
@@ -49,11 +49,14 @@ impl Transaction<'_> {
         value: F::Value,
     ) -> Result<u64> {
         self.attempt(|tx| {
-            tx.paint(field.source(), brush.into(), &mut |stroke| stroke.new.fill(value))
+            tx.paint(field.source(), brush.into(), Writes::Always, &mut |stroke| {
+                stroke.new.fill(value)
+            })
         })
     }
 
-    /// As [`fill`](Self::fill), but only where a voxel has one of the values `from`.
+    /// As [`fill`](Self::fill), but only where a voxel has one of the values `from`. What a generator
+    /// is still to fill has no value yet, and is [skipped](Self::skipped).
     ///
     /// ```
     /// # use chunkvault::*;
@@ -77,7 +80,7 @@ impl Transaction<'_> {
         let mut sorted = from.to_vec();
         sorted.sort_unstable();
         self.attempt(|tx| {
-            tx.paint(field.source(), brush.into(), &mut |stroke| {
+            tx.paint(field.source(), brush.into(), Writes::ByOldValue, &mut |stroke| {
                 let mut matches = [false; PAGE_BYTES];
                 if sorted.len() > FEW {
                     matches = stroke.old.map(|old| sorted.binary_search(&old).is_ok());
@@ -133,7 +136,7 @@ impl Transaction<'_> {
             if let Leave::Masked(mask) = leave {
                 check_length("the mask", mask.len(), brush.frame)?;
             }
-            tx.paint(source, brush, &mut |stroke| {
+            tx.paint(source, brush, Writes::Always, &mut |stroke| {
                 let window = Window::new(brush.frame, stroke.part, stroke.at);
                 window.copy_in(values, &mut stroke.new);
                 let mut left = [false; PAGE_BYTES];
@@ -148,7 +151,8 @@ impl Transaction<'_> {
     }
 
     /// Calls `edit` with each chunk's part of the box around a brush, and that part's values, x
-    /// fastest. What it changes under the brush is written, as by [`fill`](Self::fill).
+    /// fastest. What it changes under the brush is written, as by [`fill`](Self::fill). It skips what
+    /// [`replace`](Self::replace) does.
     ///
     /// ```
     /// # use chunkvault::{Store, VoxelBox};
@@ -170,7 +174,7 @@ impl Transaction<'_> {
         mut edit: impl FnMut(VoxelBox, &mut [F::Value]),
     ) -> Result<u64> {
         self.attempt(|tx| {
-            tx.paint(field.source(), brush.into(), &mut |stroke| {
+            tx.paint(field.source(), brush.into(), Writes::ByOldValue, &mut |stroke| {
                 let (window, mut values) =
                     (Window::new(stroke.part, stroke.part, stroke.at), stroke.old);
                 let values = &mut values[..stroke.part.volume()];

@@ -53,7 +53,7 @@ pub(super) struct Notes {
 }
 
 fn authored(chunk: &Option<Chunk>) -> Option<&ChunkData> {
-    chunk.as_ref().map(|chunk| &*chunk.0).filter(|chunk| chunk.head.authored_revision().is_some())
+    chunk.as_ref().map(|chunk| &*chunk.0).filter(|chunk| chunk.head.has_content())
 }
 
 impl Draft {

@@ -33,6 +33,12 @@ pub(super) fn check_plane(is_planar: bool, scope: &Scope, at: Coord) -> Result<(
     Ok(())
 }
 
+/// The format flags that storing a page sets.
+pub(super) fn flags_of_page(page: &Page) -> impl Iterator<Item = Flag> + use<> {
+    let wide = page.is_wide().then_some(Flag::WidePages);
+    wide.into_iter().chain((!page.is_whole()).then_some(Flag::Land))
+}
+
 impl Transaction<'_> {
     /// The index of the chunk's draft.
     pub(super) fn draft(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
@@ -42,6 +48,13 @@ impl Transaction<'_> {
         let reader = self.snapshot.reader(scope)?;
         let before = reader.resident(scope.number(), at).map_or_else(|| reader.load(at), Ok)?;
         Ok(self.drafts.insert_full((scope.number(), at), Draft::new(scope, at, before)).0)
+    }
+
+    /// The chunk that is about to be written. Unlike a read, this leaves the cache alone.
+    pub(super) fn chunk_to_write(&mut self, scope: &Scope, at: Coord) -> Result<Option<&Chunk>> {
+        self.writable(scope)?;
+        let index = self.draft(scope, at)?;
+        Ok(self.drafts[index].now.as_ref())
     }
 
     /// Lets go of the chunks that are quick to read again, from the store and from our own rows.
@@ -62,15 +75,17 @@ impl Transaction<'_> {
         }
     }
 
+    /// The store as the transaction found it.
+    pub(crate) fn found_snapshot(&self) -> Snapshot {
+        let (core, tables) = (self.snapshot.core.clone(), self.snapshot.tables.without_staged());
+        Snapshot { core, tables, cached: true }
+    }
+
     #[inline]
     fn wake(&mut self, index: usize) -> Result<()> {
-        let draft = &mut self.drafts[index];
-        if let Some([existed, exists]) = draft.parked {
-            let found = Snapshot {
-                core: self.snapshot.core.clone(),
-                tables: self.snapshot.tables.without_staged(),
-                cached: true,
-            };
+        if let Some([existed, exists]) = self.drafts[index].parked {
+            let found = self.found_snapshot();
+            let draft = &mut self.drafts[index];
             let load = |is_there: bool, from: &Snapshot| match is_there {
                 true => from.reader(&draft.scope)?.load(draft.at),
                 false => Ok(None),
@@ -93,6 +108,9 @@ impl Transaction<'_> {
     ) -> Result<T> {
         let planar = self.writable(scope)?.planar;
         let index = self.draft(scope, at)?;
+        if !self.drafts[index].authored[1] {
+            self.admit_empty_cell(scope, at)?;
+        }
         match &self.drafts[index].now {
             Some(chunk) if chunk.0.home.grid == scope.number() => {}
             _ => {
@@ -117,7 +135,7 @@ impl Transaction<'_> {
         });
         let (snapshot, row, written_bytes) =
             (&mut self.snapshot, &mut self.row, &mut self.written_bytes);
-        draft.authored[1] = chunk.head.authored_revision().is_some();
+        draft.authored[1] = chunk.head.has_content();
         let is_new = !draft.authored[0];
         let mut editor = Editor {
             chunk,
@@ -132,9 +150,10 @@ impl Transaction<'_> {
             now,
         };
         let outcome = change(&mut editor).and_then(|value| editor.chunk.check().map(|()| value));
-        let is_wide = *editor.has_new_page && editor.chunk.page.as_ref().is_some_and(Page::is_wide);
+        let new_page = editor.chunk.page.as_ref().filter(|_| *editor.has_new_page);
+        let needed = new_page.map(flags_of_page);
         draft.reweigh(&mut self.draft_bytes);
-        let flagged = if is_wide { self.set_flag(Flag::WidePages) } else { Ok(()) };
+        let flagged = needed.into_iter().flatten().try_for_each(|flag| self.set_flag(flag));
         flagged.and(outcome).map_err(|error| error.within(scope.chunk_name(at)))
     }
 
@@ -152,7 +171,7 @@ impl Transaction<'_> {
             None => {
                 self.grid_mut(scope)?.chunks += 1;
                 let (origin, revision) = match visibility {
-                    Visibility::Derived => (Origin::Generated, 0),
+                    Visibility::Derived => (Origin::Generated, Head::NO_CONTENT),
                     _ => (self.intent.origin, self.revision()),
                 };
                 let head = Head { origin, ..Head::new(home.id, revision, self.header.time) };
@@ -203,13 +222,15 @@ impl Transaction<'_> {
         if self.drafts[index].now.is_none() {
             return Ok(false);
         }
-        let id = self.edit(scope, at, visibility, |editor| {
+        let empty = |editor: &mut Editor<'_>| {
             editor.replace_page(None);
             editor.clear_overrides();
             editor.set_state(None)?;
             editor.clear_channels(scope)?;
             editor.clear_lods().map(|()| editor.chunk.home.id)
-        })?;
+        };
+        // Light may go even from a cell that is not known.
+        let id = self.bringing_in(|tx| tx.edit(scope, at, visibility, empty))?;
         self.release(scope, at, id)?;
         let in_template =
             |template| self.snapshot.tables.contains(Table::Parts, &key::chunk(template, at));

@@ -10,7 +10,7 @@ use crate::model::{
     Blob, ChangedParts, ChannelInfo, ChunkData, InlineItem, Intent, Lod, Origin, Override,
     PageWrite, Values, Voxel, channel_numbers,
 };
-use crate::page::{Effort, PAGE_BYTES, Page, Samples, index_of};
+use crate::page::{Canvas, Effort, PAGE_BYTES, Page, Samples, index_of};
 use crate::storage::Deferred;
 use crate::store::{Scope, Snapshot};
 
@@ -45,6 +45,27 @@ impl Editor<'_> {
     pub fn changed_voxels(&mut self, whole: bool) {
         self.changed_content(whole);
         self.chunk.head.voxel_revision = self.chunk.head.revision;
+    }
+
+    /// Notes that the page was replaced. A chunk that `keeps_work` stays whose it is.
+    pub fn replaced_voxels(&mut self, keeps_work: bool) {
+        match keeps_work {
+            true => self.chunk.head.voxel_revision = self.chunk.head.revision,
+            false => self.changed_voxels(true),
+        }
+        self.chunk.head.voxels_updated_at = Some(self.now);
+    }
+
+    /// Whether it has anything that a generator did not make, and that a prune must therefore spare.
+    pub fn holds_work(&self, scope: &Scope) -> Result<bool> {
+        let head = &self.chunk.head;
+        if head.origin == Origin::Generated {
+            return Ok(false);
+        }
+        let declared =
+            if head.contents.channels == 0 { Vec::new() } else { self.snapshot.channels(scope)? };
+        let authored = declared.iter().filter(|info| !info.is_derived());
+        Ok(!self.chunk.is_empty(authored.fold(0, |set, info| set | info.bit())))
     }
 
     /// As [`changed_voxels`](Self::changed_voxels), for the calls that a generator or an importer
@@ -96,7 +117,8 @@ impl Editor<'_> {
 
     /// As [`replace_page`](Self::replace_page), but the journal keeps only the voxels that differ.
     pub fn patch_page(&mut self, page: Page) {
-        let how = if self.chunk.page.is_some() { PageWrite::Patched } else { PageWrite::Replaced };
+        let is_whole = page.is_whole() && self.chunk.page.as_ref().is_some_and(Page::is_whole);
+        let how = if is_whole { PageWrite::Patched } else { PageWrite::Replaced };
         self.write_page(Some(page), how);
     }
 
@@ -115,16 +137,13 @@ impl Editor<'_> {
 
     /// Returns how many overrides moved into the page.
     pub fn fold(&mut self, highest: u16) -> usize {
-        let Some(mut types) = self.chunk.page.as_ref().map(|page| page.types().to_array()) else {
-            return 0;
-        };
-        let (foldable, changed): (Vec<_>, _) =
-            (foldable(self.chunk, highest).collect(), *self.changed);
+        let (mut canvas, changed) = (Canvas::of(self.chunk.page.as_ref()), *self.changed);
+        let foldable: Vec<_> = foldable(self.chunk, highest).collect();
         for &(position, index, kind) in &foldable {
-            types[index] = kind;
+            canvas.set(index, Some(kind));
             self.remove_override(position);
         }
-        self.replace_page(Some(Page::from_types(&types)));
+        self.replace_page(canvas.to_page());
         // No voxel has another value.
         *self.changed = changed;
         foldable.len()

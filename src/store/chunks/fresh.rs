@@ -1,7 +1,7 @@
 //! An import's quick way to make a chunk where it knows that there is none.
 
 use super::draft::{Draft, Notes};
-use super::drafting::check_plane;
+use super::drafting::{check_plane, flags_of_page};
 use crate::error::Result;
 use crate::format::chunk::{write_part, write_state};
 use crate::format::{Flag, Table, key};
@@ -69,6 +69,7 @@ impl Transaction<'_> {
         self.snapshot.core.engine.note_import();
         self.attempt(|tx| {
             check_plane(tx.writable(scope)?.planar, scope, at)?;
+            tx.admit_empty_cell(scope, at)?;
             let home = Home { grid: scope.number(), id: scope.runtime_id(at)? };
             tx.claim(scope, &Part::Chunk(at), home.id)?;
             tx.grid_mut(scope)?.chunks += 1;
@@ -84,7 +85,11 @@ impl Transaction<'_> {
                     contents,
                     ..Head::new(home.id, tx.revision(), now)
                 },
-                false => Head { origin: Origin::Generated, contents, ..Head::new(home.id, 0, now) },
+                false => Head {
+                    origin: Origin::Generated,
+                    contents,
+                    ..Head::new(home.id, Head::NO_CONTENT, now)
+                },
             };
             tx.put(Table::Parts, key::chunk(home.grid, at), |out| match chunk.page {
                 Some(page) => page.with_encoded(|page| write_part(out, at, &head, Some(page))),
@@ -107,9 +112,7 @@ impl Transaction<'_> {
 
     /// Writes all but the head and the page.
     fn put_contents(&mut self, home: Home, at: Coord, chunk: &FreshChunk<'_>) -> Result<Contents> {
-        if chunk.page.is_some_and(Page::is_wide) {
-            self.set_flag(Flag::WidePages)?;
-        }
+        chunk.page.into_iter().flat_map(flags_of_page).try_for_each(|flag| self.set_flag(flag))?;
         let (mut contents, inline) = (Contents::default(), chunk.inline());
         // Where the flag is not allowed, each part has its row.
         if !inline.is_empty() && self.set_flag(Flag::InlineParts).is_ok() {

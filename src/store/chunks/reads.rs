@@ -3,6 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use super::cells::voxel_in;
 use crate::error::Result;
 use crate::format::chunk::{read_lod, read_override, read_part, read_state};
 use crate::format::{Span, Table, key};
@@ -91,7 +92,8 @@ impl Store {
         })
     }
 
-    /// The value at a world voxel coordinate: its override, else its page's type, else nothing.
+    /// The value at a world voxel coordinate: its override, else its page's type. It is `None` only
+    /// in a [cell](Self::cell) that is not generated, where nothing was written.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -105,8 +107,9 @@ impl Store {
     /// # Errors
     /// As [`chunk`](Self::chunk).
     pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
-        let (chunk, position) = split_voxel(at)?;
-        Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
+        let (at, position) = split_voxel(at)?;
+        let chunk = self.chunk(scope, at)?;
+        voxel_in(chunk.as_ref(), position, || Ok(scope.is_generated(chunk.as_ref())))
     }
 }
 
@@ -136,10 +139,11 @@ impl Snapshot {
         Ok(self.chunk(&scope, at)?.map(|chunk| (scope, chunk)))
     }
 
-    /// The value at a world voxel coordinate: its override, else its page's type, else nothing.
+    /// As [`Store::voxel`].
     pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
-        let (chunk, position) = split_voxel(at)?;
-        Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
+        let (at, position) = split_voxel(at)?;
+        let chunk = self.chunk(scope, at)?;
+        voxel_in(chunk.as_ref(), position, || self.is_generated(scope, chunk.as_ref()))
     }
 
     /// A chunk's head, without decoding its page or reading its overrides.

@@ -9,7 +9,7 @@ use crate::format::{Span, Table, key};
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
 use crate::limits::check_limit;
-use crate::model::{Intent, channel_numbers};
+use crate::model::{Head, Intent, channel_numbers};
 use crate::storage::Step;
 use crate::store::access::listing::{BATCH_ITEMS, Kind};
 use crate::store::areas::reads::InOrder;
@@ -38,9 +38,9 @@ pub enum SyncState {
 }
 
 impl SyncState {
-    fn of(revision: Option<u64>, mark: Option<SyncMark>) -> Self {
-        // A chunk at revision 0 holds derived values alone, which are nothing to upload.
-        match (revision.filter(|&revision| revision > 0), mark) {
+    fn of(head: Option<&Head>, mark: Option<SyncMark>) -> Self {
+        let revision = head.and_then(Head::authored_revision);
+        match (revision, mark) {
             (None, None) => Self::Unknown,
             (None, Some(SyncMark { revision: None, tag })) => Self::RemoteEmpty { tag },
             (_, Some(mark)) if mark.revision == revision => Self::InSync { tag: mark.tag },
@@ -56,10 +56,7 @@ impl SyncState {
 impl Snapshot {
     /// How a chunk stands to the remote world.
     pub fn sync_state(&self, scope: &Scope, at: Coord) -> Result<SyncState> {
-        Ok(SyncState::of(
-            self.head(scope, at)?.map(|head| head.revision),
-            self.sync_mark(scope, at)?,
-        ))
+        Ok(SyncState::of(self.head(scope, at)?.as_ref(), self.sync_mark(scope, at)?))
     }
 
     /// The dirty chunks of a scope: those that exist, then those that were deleted.
@@ -84,9 +81,8 @@ impl Snapshot {
                     return Ok(());
                 };
                 for found in &rows.found {
-                    let revision = reader.head_of(&rows.bytes, found)?.revision;
-                    if SyncState::of(Some(revision), snapshot.sync_mark(&scope, found.at)?)
-                        .is_dirty()
+                    let head = reader.head_of(&rows.bytes, found)?;
+                    if SyncState::of(Some(&head), snapshot.sync_mark(&scope, found.at)?).is_dirty()
                     {
                         batch.push(key::join(&[&[0], &key::cell(found.at)]), Ok(found.at));
                     }
@@ -108,27 +104,8 @@ impl Snapshot {
         })
     }
 
-    /// Whether the store may lack some of a grid. A partial scope may lack any of its hosted grids.
-    pub(crate) fn is_partial(&self, scope: &Scope) -> Result<bool> {
-        Ok(self.scope_info(scope)?.partial || self.scope_info(scope.root())?.partial)
-    }
-
     pub(crate) fn has_sync_mark(&self, scope: &Scope, at: Coord) -> Result<bool> {
         Ok(self.sync_mark(scope, at)?.is_some())
-    }
-
-    /// Whether the store lacks a chunk without knowing that there is none.
-    pub(crate) fn is_unknown(&self, scope: &Scope, at: Coord) -> Result<bool> {
-        Ok(self.sync_state(scope, at)? == SyncState::Unknown && self.is_partial(scope)?)
-    }
-
-    pub(crate) fn knows_all(&self, scope: &Scope, area: Area) -> Result<bool> {
-        for at in area.cells() {
-            if self.is_unknown(scope, at)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
@@ -159,7 +136,7 @@ impl Snapshot {
                 visit(
                     at,
                     bytes,
-                    !SyncState::of(Some(part.head.revision), self.sync_mark(scope, at)?).is_dirty(),
+                    !SyncState::of(Some(&part.head), self.sync_mark(scope, at)?).is_dirty(),
                 )?;
             }
             Ok(Step::Next)
@@ -215,16 +192,16 @@ impl Transaction<'_> {
         tag: &[u8],
     ) -> Result<()> {
         self.attempt(|tx| {
-            let revision = tx.chunk(scope, at)?.map(|chunk| chunk.head().revision);
-            if SyncState::of(revision, tx.snapshot.sync_mark(scope, at)?).is_dirty() {
+            let head = tx.chunk(scope, at)?.map(|chunk| *chunk.head());
+            if SyncState::of(head.as_ref(), tx.snapshot.sync_mark(scope, at)?).is_dirty() {
                 return Err(Error::conflict(format_args!(
                     "{} has local changes",
                     scope.chunk_name(at)
                 ))
-                .with_current(revision));
+                .with_current(head.map(|head| head.revision)));
             }
             tx.remove_chunk(scope, at, Noted)?;
-            chunk.map_or(Ok(()), |chunk| tx.update_chunk(scope, at, chunk))?;
+            tx.bringing_in(|tx| chunk.map_or(Ok(()), |chunk| tx.update_chunk(scope, at, chunk)))?;
             tx.mark_in_sync(scope, at, tag)
         })
     }
@@ -233,6 +210,17 @@ impl Transaction<'_> {
     pub(super) fn outdate_mark(&mut self, scope: &Scope, at: Coord) -> Result<()> {
         if let Some(mark) = self.snapshot.sync_mark(scope, at)? {
             let mark = SyncMark { revision: OUTDATED, ..mark };
+            self.put(Table::Remote, key::chunk(scope.number(), at), |out| {
+                write_sync_mark(out, &mark)
+            });
+        }
+        Ok(())
+    }
+
+    /// A cell whose chunk is deleted here stays known, and so takes writes.
+    pub(crate) fn remember_deletion(&mut self, scope: &Scope, at: Coord) -> Result<()> {
+        if self.is_unknown_if_empty(scope, at)? {
+            let mark = SyncMark { revision: OUTDATED, tag: Vec::new() };
             self.put(Table::Remote, key::chunk(scope.number(), at), |out| {
                 write_sync_mark(out, &mark)
             });
@@ -259,8 +247,8 @@ impl Store {
     /// Evicts chunks that are in sync, farthest from `centre` first, until the scope's chunks take
     /// about `keep_bytes` in the file or only dirty ones are left. Returns how many went.
     ///
-    /// An eviction is no deletion: the feed does not show it, and it is never pushed. Fill an
-    /// evicted chunk again before you edit it, or undo an edit of it.
+    /// An eviction is no deletion: the feed does not show it, and it is never pushed. The cell is
+    /// [unknown](crate::Cell::Unknown) until it is filled again.
     ///
     /// ```
     /// # use chunkvault::*;

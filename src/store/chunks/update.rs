@@ -3,9 +3,9 @@ use std::collections::BTreeSet;
 use super::editor::Editor;
 use crate::error::{Error, Result};
 use crate::keys::Position;
-use crate::model::{Blob, Lod, Override};
+use crate::model::{Blob, Lod, Origin, Override};
 use crate::page::{PAGE_BYTES, Page, Sample, Samples};
-use crate::store::{AnyChannel, Channel};
+use crate::store::{AnyChannel, Channel, Scope};
 
 /// The parts of a chunk to replace, for [`update_chunk`](crate::Transaction::update_chunk). What it
 /// does not name stays as it is.
@@ -85,12 +85,21 @@ impl ChunkUpdate {
             && self.lods.is_none()
     }
 
-    pub(super) fn apply(self, editor: &mut Editor<'_>) -> Result<()> {
+    pub(super) fn new_page(&self) -> Option<&Page> {
+        self.page.as_ref()?.as_ref()
+    }
+
+    pub(super) fn apply(self, scope: &Scope, editor: &mut Editor<'_>) -> Result<()> {
         let Self { page, overrides, keep_overrides, state, lods, .. } = self;
         let writes_voxels = page.is_some() || overrides.is_some();
         let clears_overrides = overrides.is_some() || page.is_some() && !keep_overrides;
-        if writes_voxels {
-            editor.changed_voxels(page.is_some() && clears_overrides);
+        if page.is_some() && clears_overrides {
+            // A generator's page may be the old one written again, and state and channels stay.
+            let keeps_work =
+                editor.intent.origin == Origin::Generated && editor.holds_work(scope)?;
+            editor.replaced_voxels(keeps_work);
+        } else if writes_voxels {
+            editor.changed_voxels(false);
             editor.chunk.head.voxels_updated_at = Some(editor.now());
         } else if state.is_some() {
             editor.changed_content(false);

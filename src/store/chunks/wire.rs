@@ -41,7 +41,7 @@ impl WireParts {
         Self { lods: true, ..self }
     }
 
-    /// Also its page of a channel. A chunk that has only the default sends none.
+    /// Also its values of a channel. Where they are all the default, that takes a few bytes.
     pub fn channel<T>(mut self, channel: &Channel<T>) -> Self {
         if let Err(place) =
             self.channels.binary_search_by_key(&&channel.0.info().name, |other| &other.info().name)
@@ -94,14 +94,12 @@ impl Snapshot {
                 (parts.state && head.has_state()).then(|| self.state_at(head, home)).transpose()?;
             wire.lods = if parts.lods { self.lods_at(head, home, ..)? } else { Vec::new() };
             let mut channels = Vec::new();
-            for info in parts
-                .channels
-                .iter()
-                .map(AnyChannel::info)
-                .filter(|info| head.contents.channels & info.bit() != 0)
-            {
+            for info in parts.channels.iter().map(AnyChannel::info) {
                 let page =
                     match (chunk.0.channel(info.number), head.contents.inline.fill(info.number)) {
+                        _ if head.contents.channels & info.bit() == 0 => {
+                            Some(Samples::encode_uniform(info.width(), info.default).collect())
+                        }
                         (_, Some((width, value))) => {
                             Some(Samples::encode_uniform(width, value).collect())
                         }

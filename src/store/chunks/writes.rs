@@ -3,10 +3,11 @@
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
+use super::cells::voxel_in;
 use super::drafting::Visibility::{Noted, Silent};
 use super::editor::foldable;
 use crate::error::{Error, Result};
-use crate::format::Flag;
+use crate::format::{Flag, Table, key};
 use crate::keys::{Coord, Position, split_voxel};
 use crate::model::{Chunk, Head, Lod, Origin, Voxel};
 use crate::page::Page;
@@ -69,8 +70,9 @@ impl Transaction<'_> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn voxel(&mut self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
-        let (chunk, position) = split_voxel(at)?;
-        Ok(self.chunk(scope, chunk)?.and_then(|chunk| chunk.voxel(position)))
+        let (at, position) = split_voxel(at)?;
+        let chunk = self.chunk(scope, at)?;
+        voxel_in(chunk.as_ref(), position, || self.is_generated(scope, chunk.as_ref()))
     }
 
     /// A chunk's state, with this transaction's writes.
@@ -109,9 +111,10 @@ impl Transaction<'_> {
     /// # Errors
     /// `Conflict`, with the chunk's [current revision](Error::current).
     pub fn require(&mut self, scope: &Scope, at: Coord, expect: Expect) -> Result<()> {
-        let current = self.chunk(scope, at)?.map(|chunk| chunk.head().revision);
+        let head = self.chunk(scope, at)?.map(|chunk| *chunk.head());
         // Derived values are never a conflict, so a chunk of those alone passes for absent.
-        let current = current.filter(|&revision| revision > 0 || expect == Expect::At(0));
+        let head = head.filter(|head| head.has_content() || expect == Expect::At(head.revision));
+        let current = head.map(|head| head.revision);
         expect.check(current, scope.chunk_name(at), "revision")
     }
 
@@ -132,44 +135,6 @@ impl Transaction<'_> {
         self.update_chunk(scope, at, ChunkUpdate::new().page(page))
     }
 
-    /// A generator's write: gives a chunk its page unless it has one, and returns whether it did.
-    /// Overrides stay, such as those of a tree that [reached in](crate::Unpaged::Overrides).
-    ///
-    /// ```
-    /// let store = chunkvault::Store::in_memory()?;
-    /// let world = store.scope("")?;
-    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 18))?; // leaves from next door
-    /// assert!(store.write(|tx| tx.generate_page(&world, [0, 0, 0], &[1; 4096]))?.into_value());
-    /// assert!(!store.write(|tx| tx.generate_page(&world, [0, 0, 0], &[2; 4096]))?.into_value());
-    /// assert_eq!(store.voxel(&world, [0, 0, 0])?, Some(18.into()));
-    /// # Ok::<(), chunkvault::Error>(())
-    /// ```
-    pub fn generate_page(
-        &mut self,
-        scope: &Scope,
-        at: Coord,
-        page: impl Into<Page>,
-    ) -> Result<bool> {
-        self.attempt(|tx| {
-            if tx.chunk(scope, at)?.is_some_and(|chunk| chunk.0.page.is_some()) {
-                return Ok(false);
-            }
-            tx.edit(scope, at, Noted, |editor| {
-                // What a player has built there makes the chunk theirs.
-                let head = &editor.chunk.head;
-                match head.origin == Origin::Edited
-                    && (head.override_count() > 0 || head.has_state())
-                {
-                    true => editor.chunk.head.voxel_revision = editor.chunk.head.revision,
-                    false => editor.changed_voxels(true),
-                }
-                editor.chunk.head.voxels_updated_at = Some(editor.now());
-                editor.replace_page(Some(page.into()));
-                Ok(true)
-            })
-        })
-    }
-
     /// Replaces the parts of a chunk that `update` names.
     ///
     /// ```
@@ -188,8 +153,14 @@ impl Transaction<'_> {
     ) -> Result<()> {
         self.attempt(|tx| {
             let channels = std::mem::take(&mut update.channels);
+            if let Some(page) = update.new_page() {
+                if tx.intent.origin == Origin::Generated {
+                    tx.note_generator(scope)?;
+                }
+                tx.keep_terrain(scope, at, page)?;
+            }
             if channels.is_empty() || !update.is_blank() {
-                tx.edit(scope, at, Noted, |editor| update.apply(editor))?;
+                tx.edit(scope, at, Noted, |editor| update.apply(scope, editor))?;
             }
             for (channel, page) in channels {
                 if channel.scope() != scope {
@@ -345,7 +316,19 @@ impl Transaction<'_> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn delete_chunk(&mut self, scope: &Scope, at: Coord) -> Result<bool> {
-        self.attempt(|tx| tx.remove_chunk(scope, at, Noted))
+        self.attempt(|tx| {
+            let Some(&head) = tx.chunk_to_write(scope, at)?.map(Chunk::head) else {
+                return tx.admit_empty_cell(scope, at).map(|()| false);
+            };
+            if head.has_content() && !tx.is_bringing_in {
+                tx.remember_deletion(scope, at)?;
+            }
+            // No undo will come back through this.
+            if !tx.intent.recorded && head.origin != Origin::Generated && tx.has_flag(Flag::Land) {
+                tx.delete(Table::Terrain, key::chunk(scope.number(), at));
+            }
+            tx.remove_chunk(scope, at, Noted)
+        })
     }
 
     /// Moves the overrides that have no state into the page, where they lose

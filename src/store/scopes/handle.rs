@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
+use crate::format::grid::read_grid;
 use crate::format::{Table, key};
 use crate::keys::{Coord, Geometry, PartId, RuntimeId, parse_part_id};
 use crate::limits::check_limit;
-use crate::model::{Identity, Place};
+use crate::model::{Chunk, Identity, Place};
 use crate::process::Process;
 use crate::storage::Tables;
 
@@ -25,6 +26,8 @@ pub struct Scope(Arc<Shared>);
 struct Shared {
     store: u64,
     dropped_at: AtomicU64,
+    /// As the latest commit has it, for the reads that may not ask the disk.
+    has_generator: AtomicBool,
     identity: Identity,
     /// A revision at which the grid is known to exist.
     known_from: u64,
@@ -131,6 +134,21 @@ impl Scope {
         self.0.known_from
     }
 
+    #[inline]
+    pub(crate) fn has_generator(&self) -> bool {
+        self.0.has_generator.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn note_generator(&self, has_generator: bool) {
+        self.0.has_generator.store(has_generator, Ordering::Release);
+    }
+
+    /// Whether the cell of a chunk of the latest commit is [generated](crate::Cell::Generated).
+    #[inline]
+    pub(crate) fn is_generated(&self, chunk: Option<&Chunk>) -> bool {
+        chunk.is_some_and(|chunk| chunk.0.is_generated(self.has_generator()))
+    }
+
     pub(crate) fn chunk_name(&self, [x, y, z]: Coord) -> impl fmt::Display {
         fmt::from_fn(move |f| write!(f, "chunk {x},{y},{z} of {self}"))
     }
@@ -219,7 +237,13 @@ impl Registry {
     }
 
     /// The handle that exists already, else a new one.
-    pub fn insert(&self, identity: Identity, host: Option<Scope>, known_from: u64) -> Scope {
+    pub fn insert(
+        &self,
+        identity: Identity,
+        host: Option<Scope>,
+        known_from: u64,
+        has_generator: bool,
+    ) -> Scope {
         let mut handles = self.handles.lock();
         if let Some(shared) = handles.get(&identity.number).and_then(Weak::upgrade) {
             return Scope(shared);
@@ -232,6 +256,7 @@ impl Registry {
         let shared = Arc::new(Shared {
             store: self.store,
             dropped_at,
+            has_generator: has_generator.into(),
             identity,
             known_from,
             host,
@@ -241,14 +266,15 @@ impl Registry {
         Scope(shared)
     }
 
-    /// Marks the handles whose grids another process has dropped, other than those `seen` already.
+    /// Brings the handles up to what another process has committed, other than those `seen` already.
     /// Returns all that it knows of.
     pub fn note_drops(&self, tables: &Tables, seen: &HashSet<u32>) -> Result<HashSet<u32>> {
         let handles: Vec<Scope> =
             self.handles.lock().values().filter_map(Weak::upgrade).map(Scope).collect();
         for scope in handles.iter().filter(|scope| !seen.contains(&scope.number())) {
-            if !tables.contains(Table::Grids, &key::grid(scope.number()))? {
-                scope.mark_dropped(tables.revision());
+            match tables.get(Table::Grids, &key::grid(scope.number()), read_grid)? {
+                Some(grid) => scope.note_generator(grid.has_generator),
+                None => scope.mark_dropped(tables.revision()),
             }
         }
         Ok(handles.iter().map(Scope::number).collect())

@@ -22,6 +22,9 @@ pub struct ScopeInfo {
     pub sealed: bool,
     /// Whether the store holds only some of what a remote holds of it.
     pub partial: bool,
+    /// Whether a generator fills its empty land, so that a cell which is written only in part is
+    /// [ungenerated](crate::Cell::Ungenerated). The first [generated](crate::Transaction::generate_page) page sets it.
+    pub has_generator: bool,
     /// The instances that were forked from it.
     pub instances: u64,
     /// Its chunks, inherited ones included.
@@ -121,6 +124,7 @@ impl Snapshot {
                 .host()
                 .map_or(Ok(grid.sealed), |host| read(host).map(|host| host.sealed))?,
             partial: grid.partial,
+            has_generator: grid.has_generator,
             instances: grid.instances,
             chunks: grid.chunks,
             records: grid.records,
@@ -150,12 +154,26 @@ impl Snapshot {
             return Err(Table::Grids.damage(format_args!("grid {number} is older than its host")));
         }
         let host = identity.host.map(|host| self.existing_scope(host)).transpose()?;
-        let scope = core.scopes.insert(identity, host, self.revision());
-        // A drop marks the handles that exist, so one that came before this handle is looked for.
-        let latest = core.cache.between_commits(|| self.core.snapshot())?;
-        if latest.revision() != self.revision() && !latest.has_grid(number)? {
-            scope.mark_dropped(self.revision() + 1);
+        // Damage to the row is for its readers to report. Meanwhile nothing passes for air.
+        let has_generator =
+            self.grid(number).map_or(true, |grid| grid.is_some_and(|grid| grid.has_generator));
+        let scope = core.scopes.insert(identity, host, self.revision(), has_generator);
+        // A commit tells the handles that exist, so one that came before this handle is looked for.
+        let mut seen = self.revision();
+        loop {
+            let latest = core.cache.between_commits(|| self.core.snapshot())?;
+            if latest.revision() == seen {
+                return Ok(scope);
+            }
+            let Some(grid) = latest.grid(number)? else {
+                scope.mark_dropped(self.revision() + 1);
+                return Ok(scope);
+            };
+            if grid.has_generator == scope.has_generator() {
+                return Ok(scope);
+            }
+            scope.note_generator(grid.has_generator);
+            seen = latest.revision();
         }
-        Ok(scope)
     }
 }

@@ -125,17 +125,6 @@ impl Transaction<'_> {
         })
     }
 
-    /// Notes whether the store holds only some of what a remote holds of this scope. A push of a
-    /// partial scope removes nothing but what was deleted here.
-    pub fn set_partial(&mut self, scope: &Scope, partial: bool) -> Result<()> {
-        self.attempt(|tx| {
-            if tx.grid(scope)?.partial != partial {
-                tx.grid_mut(scope)?.partial = partial;
-            }
-            Ok(())
-        })
-    }
-
     /// Makes an instance of a sealed scope, in a time that does not depend on its size.
     ///
     /// The instance reads the template's chunks, palette and settings until it writes its own.
@@ -187,7 +176,7 @@ impl Transaction<'_> {
         let instance = self.add_grid(key, host, Some(template), &layout)?;
         self.inherit_pyramid(template, &instance)?;
         self.grid_mut(&instance)?.chunks = chunks;
-        self.grid_mut(&instance)?.partial = self.grid(template)?.partial;
+        self.inherit_cells(template, &instance)?;
         Ok(instance)
     }
 
@@ -290,7 +279,7 @@ impl Transaction<'_> {
         self.put(Table::Grids, key::grid(number), |out| write_grid(out, &grid));
         self.grids.insert(number, Some(grid));
         self.journal.push(&Entry::Scope { key, host: identity.host, event: ScopeEvent::Created });
-        let scope = core.scopes.insert(identity, host.cloned(), self.revision());
+        let scope = core.scopes.insert(identity, host.cloned(), self.revision(), false);
         self.created.push(scope.clone());
         Ok(scope)
     }

@@ -9,6 +9,7 @@ use crate::keys::{Area, Coord, PACKABLE};
 use crate::model::{ChangedParts, Chunk, PUBLIC_GRID};
 use crate::storage::Holding;
 use crate::store::Store;
+use crate::store::chunks::cells::has_content;
 use crate::store::chunks::reads::LATEST;
 use crate::store::runtime::cache::Pinned;
 
@@ -45,6 +46,8 @@ pub struct View {
     shared: Arc<Shared>,
     /// The cells that the scope can have.
     range: Area,
+    /// As the scope had it when its cells were last judged.
+    has_generator: bool,
     _rows: Holding,
 }
 
@@ -52,12 +55,12 @@ pub struct View {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum ViewEvent {
-    /// A chunk with a page has come into the view, or has got its page.
+    /// A [generated](crate::Cell) cell has come into the view, or one in it has been generated.
     Ready(Chunk),
     /// A chunk that was ready has changed.
     Changed(Chunk, ChangedParts),
-    /// There is no page here: [generate](crate::Transaction::generate_page) one. There may be a chunk
-    /// all the same, with overrides that reached in, state, light or a LOD. It also comes when a ready
+    /// The cell has no terrain: [generate](crate::Transaction::generate_page) it. There may be a chunk
+    /// all the same, with voxels that reached in, state, light or a LOD. It also comes when a ready
     /// chunk is deleted.
     Ungenerated(Coord),
     /// A [partial](crate::Transaction::set_partial) scope has no chunk here, and does not know whether
@@ -115,7 +118,8 @@ impl Store {
             backlog,
         });
         self.core.views.0.write().push(shared.clone());
-        let mut view = View { shared, range, _rows: rows };
+        let has_generator = shared.plan.scope.has_generator();
+        let mut view = View { shared, range, has_generator, _rows: rows };
         view.move_to(centre);
         Ok(view)
     }
@@ -171,6 +175,13 @@ impl View {
         core.engine.tables()?;
         plan.scope.admit(&core.scopes, LATEST)?;
         let mut state = self.shared.state.lock();
+        if std::mem::replace(&mut self.has_generator, plan.scope.has_generator())
+            != self.has_generator
+        {
+            Vec::from_iter(state.cells.keys().copied())
+                .into_iter()
+                .for_each(|at| state.announce(at));
+        }
         if let Some(at) = state.left.pop_front() {
             return Ok(Some(ViewEvent::Left(at)));
         }
@@ -211,10 +222,9 @@ impl View {
             self.shared.start_loading(state);
             return None;
         };
-        let is_unknown = hold.is_unknown
-            && chunk.as_ref().is_none_or(|chunk| chunk.head().authored_revision().is_none());
-        let (changed, chunk) =
-            (std::mem::take(&mut cell.changed), chunk.filter(|chunk| chunk.0.page.is_some()));
+        let is_unknown = hold.is_unknown && !has_content(chunk.as_ref());
+        let changed = std::mem::take(&mut cell.changed);
+        let chunk = chunk.filter(|chunk| chunk.0.is_generated(self.has_generator));
         let (told, event) = match chunk {
             Some(chunk) if cell.told == Told::Ready => {
                 return (changed != ChangedParts::default())

@@ -9,6 +9,7 @@ use crate::keys::{Coord, RuntimeId};
 use crate::model::{Holder, Home, PUBLIC_GRID, Part};
 use crate::storage::{Holding, Step};
 use crate::store::Snapshot;
+use crate::store::chunks::cells::has_content;
 use crate::store::chunks::reads::LATEST;
 use crate::store::core::Core;
 use crate::store::runtime::cache::Address;
@@ -124,8 +125,10 @@ pub(super) fn hold_cell(core: &Arc<Core>, plan: &ViewPlan, at: Coord) -> Result<
     if let Some(template) = scope.identity().template {
         rows.hold_one(Table::Parts, &key::chunk(template, at))?;
     }
-    let is_absent = chunk.is_none_or(|chunk| chunk.head().authored_revision().is_none());
-    let is_unknown = is_absent && snapshot.is_partial(scope)? && snapshot.is_unknown(scope, at)?;
+    if snapshot.is_partial(scope)? {
+        rows.hold_one(Table::Remote, &key::chunk(grid, at))?;
+    }
+    let is_unknown = !has_content(chunk.as_ref()) && snapshot.is_unknown_if_empty(scope, at)?;
     Ok(Some(CellHold { _pin: pin, _rows: rows.holding, is_own, is_unknown }))
 }
 

@@ -1,5 +1,6 @@
 //! The model's wide pages, channels and brushes, done to the plain model one voxel at a time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chunkvault::boxes::Field;
@@ -9,7 +10,7 @@ use chunkvault::{
 };
 
 use super::dice::{Dice, page};
-use super::world::{CELLS, DISTANCE, LIGHT, PlainChunk, PlainPage, PlainScope};
+use super::world::{CELLS, DISTANCE, LIGHT, PlainChunk, PlainPage, PlainScope, Unwritten};
 
 const VALUES: [u16; 6] = [0, 1, 2, FAR, 300, u16::MAX];
 /// The default of the distance.
@@ -38,14 +39,18 @@ impl Layer {
         if self == Self::Distance { FAR } else { 0 }
     }
 
-    /// `None` for a type where there is neither a page nor an override.
+    /// `None` for a type that was never written.
     fn get(self, plain: &PlainScope, at: [i64; 3]) -> Option<u16> {
         let (cell, position, index) = place_of(at);
         let (chunk, value) = (plain.chunks.get(&cell), |page: &PlainPage| page.0[index]);
         match self {
             Self::Types => {
                 let above = chunk?.overrides.get(&position).map(|voxel| voxel.voxel_type());
-                above.or(chunk?.page.as_ref().map(value))
+                above.or(chunk?
+                    .page
+                    .as_ref()
+                    .map(value)
+                    .filter(|_| !chunk.unwrap().unwritten.has(index)))
             }
             Self::Distance => {
                 chunk.and_then(|chunk| chunk.distance.as_ref()).map(value).or(Some(FAR))
@@ -54,7 +59,7 @@ impl Layer {
         }
     }
 
-    fn set(self, plain: &mut PlainScope, at: [i64; 3], value: u16, as_override: bool) {
+    fn set(self, plain: &mut PlainScope, at: [i64; 3], value: u16, landing: Unpaged) {
         let ((cell, position, index), blank) =
             (place_of(at), || PlainPage([self.default(); 4096].into()));
         let page = match self {
@@ -65,21 +70,55 @@ impl Layer {
             Self::Types => {
                 let chunk = plain.chunks.entry(cell).or_default();
                 chunk.overrides.remove(&position);
-                if as_override {
-                    chunk.overrides.insert(position, value.into());
-                    return;
+                match landing {
+                    Unpaged::Overrides => {
+                        return drop(chunk.overrides.insert(position, value.into()));
+                    }
+                    Unpaged::Zeros => chunk.unwritten = Unwritten::default(),
+                    _ if chunk.page.is_none() => chunk.unwritten = Unwritten::of(0..4096),
+                    _ => {}
                 }
+                chunk.unwritten.remove(index);
                 chunk.page.get_or_insert_with(blank)
             }
         };
         Arc::make_mut(&mut page.0)[index] = value;
     }
 
-    fn has_page(self, plain: &PlainScope, at: [i64; 3]) -> bool {
-        plain
-            .chunks
-            .get(&place_of(at).0)
-            .is_some_and(|chunk| self != Self::Types || chunk.page.is_some())
+    /// Whether a brush leaves a voxel out because its cell is not generated.
+    fn skips(
+        self,
+        plain: &PlainScope,
+        at: [i64; 3],
+        unpaged: Unpaged,
+        is_conditional: bool,
+    ) -> bool {
+        let cell = place_of(at).0;
+        let has_value = match self {
+            Self::Types => self.get(plain, at).is_some(),
+            Self::Distance => plain.chunks.get(&cell).is_some_and(|chunk| chunk.distance.is_some()),
+            Self::Light => plain.light.contains_key(&cell),
+        };
+        match unpaged {
+            _ if plain.is_generated(cell) => false,
+            Unpaged::Skip => self == Self::Types || !plain.chunks.contains_key(&cell),
+            Unpaged::Zeros => false,
+            Unpaged::Keep => is_conditional && !has_value && plain.has_generator,
+            _ => is_conditional && !has_value,
+        }
+    }
+}
+
+/// How so many types are stored in a cell: as overrides, in a whole page, or with `Keep` in any page.
+fn landing(plain: &PlainScope, cell: Coord, unpaged: Unpaged, count: usize) -> Unpaged {
+    let chunk = plain.chunks.get(&cell).cloned().unwrap_or_default();
+    match unpaged {
+        Unpaged::Zeros => Unpaged::Zeros,
+        _ if chunk.page.is_some() => Unpaged::Keep,
+        Unpaged::Keep if plain.has_generator && count + chunk.overrides.len() <= 1024 => {
+            Unpaged::Overrides
+        }
+        unpaged => unpaged,
     }
 }
 
@@ -102,8 +141,21 @@ pub fn change(
     match layer {
         Layer::Types if is_whole_page => {
             let chunk = plain.chunks.entry(at).or_default();
-            (chunk.page, chunk.overrides) = (given, Default::default());
+            (chunk.page, chunk.unwritten, chunk.overrides) =
+                (given, Default::default(), Default::default());
             tx.put_page(scope, at, Page::from_types(&values))?;
+        }
+        Layer::Types if dice.below(8) == 1 => {
+            let chunk = plain.chunks.entry(at).or_default();
+            let is_new = !chunk.is_whole();
+            assert_eq!(tx.generate_page(scope, at, Page::from_types(&values))?, is_new);
+            let (old, unwritten) = (chunk.page.take(), std::mem::take(&mut chunk.unwritten));
+            let own =
+                |index| old.as_ref().filter(|_| !unwritten.has(index)).map(|page| page.0[index]);
+            chunk.page = Some(PlainPage(
+                std::array::from_fn(|index| own(index).unwrap_or(values[index])).into(),
+            ));
+            plain.has_generator |= is_new;
         }
         Layer::Types if dice.below(8) == 0 => {
             plain.chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold());
@@ -188,7 +240,13 @@ fn brush<F: Field<Value: Into<u16> + TryFrom<u16>>>(
     let (cell, offset) = (dice.pick(&CELLS), dice.pick(&[[0, 0, 0], [15, 15, 15], [3, 4, 5]]));
     let centre = [0, 1, 2].map(|axis| i64::from(cell[axis]) * 16 + offset[axis]);
     let (radius, is_sphere) = (dice.pick(&[0, 1, 3, 4]), dice.below(2) == 0);
-    let unpaged = dice.pick(&[Unpaged::Zeros, Unpaged::Zeros, Unpaged::Skip, Unpaged::Overrides]);
+    let unpaged = dice.pick(&[
+        Unpaged::Keep,
+        Unpaged::Keep,
+        Unpaged::Zeros,
+        Unpaged::Skip,
+        Unpaged::Overrides,
+    ]);
     let frame = match dice.below(12) {
         0 if !is_sphere => VoxelBox::of_chunk(cell),
         _ => VoxelBox::new(centre, centre).grown(radius),
@@ -218,14 +276,14 @@ fn brush<F: Field<Value: Into<u16> + TryFrom<u16>>>(
         }),
     }?;
 
-    let (before, mut expected) = (plain.clone(), 0);
+    let mut news = BTreeMap::<Coord, Vec<_>>::new();
     for at in voxels_of(frame).filter(|&at| limits.contains(at)) {
         let distance: i64 = (0..3).map(|axis| (at[axis] - centre[axis]).pow(2)).sum();
-        let (old, has_page) = (layer.get(&before, at), layer.has_page(&before, at));
+        let old = layer.get(plain, at);
         let shown = cut(old.unwrap_or(0));
         let new = match action {
             _ if is_sphere && distance > i64::from(radius).pow(2) => None,
-            _ if !has_page && unpaged == Unpaged::Skip => None,
+            _ if layer.skips(plain, at, unpaged, [2, 5].contains(&action)) => None,
             0 | 1 => Some(value),
             2 => [other, cut(1)].contains(&shown).then_some(value),
             3 => Some(pattern(at)).filter(|&new| new != other),
@@ -233,13 +291,16 @@ fn brush<F: Field<Value: Into<u16> + TryFrom<u16>>>(
             _ => (is_odd(at) && shown != value).then_some(value),
         };
         if let Some(new) = new.map(Into::into).filter(|&new| Some(new) != old) {
-            layer.set(plain, at, new, !has_page && unpaged == Unpaged::Overrides);
-            expected += 1;
+            news.entry(place_of(at).0).or_default().push((at, new));
         }
     }
-    assert_eq!(changed, expected);
+    assert_eq!(changed, news.values().flatten().count() as u64);
+    for (cell, voxels) in news {
+        let landing = landing(plain, cell, unpaged, voxels.len());
+        voxels.into_iter().for_each(|(at, new)| layer.set(plain, at, new, landing));
+    }
     let mut read = vec![value; frame.grown(1).volume()];
-    tx.read_box(field, frame.grown(1), &mut read)?;
+    _ = tx.read_box(field, frame.grown(1), &mut read)?;
     assert!(
         voxels_of(frame.grown(1))
             .zip(read)

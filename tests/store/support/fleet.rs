@@ -57,6 +57,8 @@ struct Site {
     generation: Option<u64>,
     /// Never read from the store, which is to be held to it.
     is_partial: bool,
+    /// While it is partial: the boxes that it was given, and each cell in which it has had a chunk.
+    known: Vec<Area>,
 }
 
 impl Site {
@@ -65,7 +67,15 @@ impl Site {
         (model.keeps_to_one_scope, model.writes_in_bulk) = (true, writes_in_bulk);
         let store = model.options().open_in_memory()?;
         let (agreed, held) = Default::default();
-        Ok(Self { store, model, agreed, held, generation: None, is_partial: false })
+        Ok(Self {
+            store,
+            model,
+            agreed,
+            held,
+            generation: None,
+            is_partial: false,
+            known: Vec::new(),
+        })
     }
 
     fn content(&self) -> Content {
@@ -81,6 +91,23 @@ impl Site {
         self.agreed.remove(key);
         self.held.remove(key);
         self.agreed.extend(thing.map(|thing| (key.clone(), thing.clone())));
+    }
+
+    /// An edit must not make a chunk where the remote may have one that this store has never seen.
+    fn edit(&mut self, dice: &mut Dice) -> Result<()> {
+        let cells =
+            |site: &Self| Vec::from_iter(site.model.world.scopes[""].chunks.keys().copied());
+        self.known.extend(cells(self).into_iter().map(|at| Area::new(at, at)));
+        self.model.is_partial = self.is_partial;
+        self.model.step(&self.store, dice)?;
+        for at in cells(self).into_iter().filter(|_| self.is_partial) {
+            assert!(
+                self.known.iter().any(|area| area.contains(at)),
+                "{at:?} is unknown, and was written"
+            );
+        }
+        self.held.extend(self.content().into_keys());
+        Ok(())
     }
 
     fn evict(&mut self, at: Coord) -> Result<()> {
@@ -103,6 +130,7 @@ struct Backup {
     store: Store,
     content: Content,
     is_partial: bool,
+    known: Vec<Area>,
 }
 
 pub struct Fleet {
@@ -140,8 +168,7 @@ impl Fleet {
             12 => *site = Site::new(site.model.writes_in_bulk)?,
             _ => {
                 for _ in 0..=dice.below(4) {
-                    site.model.step(&site.store, dice)?;
-                    site.held.extend(site.content().into_keys());
+                    site.edit(dice)?;
                 }
             }
         }
@@ -155,7 +182,12 @@ impl Fleet {
         let (site, path) = (&self.sites[index], self.folder.file(&self.backups.len().to_string()));
         backup(&site.store.snapshot()?, &path, Packing::Unchanged, &Job::new())?;
         let store = Options::new().read_only().open(path)?;
-        self.backups.push(Backup { store, content: site.content(), is_partial: site.is_partial });
+        self.backups.push(Backup {
+            store,
+            content: site.content(),
+            is_partial: site.is_partial,
+            known: site.known.clone(),
+        });
         Ok(())
     }
 
@@ -166,8 +198,15 @@ impl Fleet {
         let (source, was_dark) =
             (from.store.snapshot()?, site.model.world.scopes[""].light.is_empty());
         let done = restore_scope(&source, &site.store, "", area, &intent, Run::Apply, &Job::new())?;
-        assert_transferred(&before, &from.content, from.is_partial, area, &site.reread()?);
+        assert_transferred(
+            &before,
+            &from.content,
+            from.is_partial.then_some(&from.known),
+            area,
+            &site.reread()?,
+        );
         site.is_partial |= before.is_empty() && was_dark && (from.is_partial || area.is_some());
+        site.known.push(area.unwrap_or(Area::ALL));
         if dice.below(3) == 0 {
             assert_eq!(site.store.undo(&done.revisions, &intent, Run::Apply)?.conflicts, []);
             assert_eq!(site.reread()?, before, "the undo of a restore");
@@ -188,7 +227,7 @@ impl Fleet {
         }?;
         println!("  pull of {area:?}");
         let after = site.reread()?;
-        assert_transferred(&before, &self.pushed, false, area, &after);
+        assert_transferred(&before, &self.pushed, None, area, &after);
         for key in keys_of(&[&before, &after, &site.agreed]) {
             let is_pulled = match &key {
                 Key::Chunk(at) => area.is_none_or(|area| area.contains(*at)),
@@ -208,6 +247,7 @@ impl Fleet {
                 site.agree_on(&key, after.get(&key));
             }
         }
+        site.known.extend(area);
         let was_current = !site.is_partial && site.generation == Some(self.generation);
         (site.is_partial, site.generation) =
             (area.is_some() && !was_current, Some(self.generation));
@@ -257,18 +297,25 @@ impl Fleet {
     }
 }
 
-/// The rule of a restore and of a pull. Which records belong to a box is left to other tests.
+/// The rule of a restore and of a pull. A partial source may say that there is nothing only where it
+/// has `known` the land. Which records belong to a box is left to other tests.
 fn assert_transferred(
     before: &Content,
     source: &Content,
-    is_partial: bool,
+    known: Option<&[Area]>,
     area: Option<Area>,
     after: &Content,
 ) {
     for key in keys_of(&[before, source, after]) {
         let (old, given) = (before.get(&key), source.get(&key));
         let allowed = match (&key, area) {
-            _ if given.is_none() && is_partial => [old; 2],
+            (Key::Chunk(at), _)
+                if given.is_none()
+                    && known.is_some_and(|known| known.iter().any(|area| area.contains(*at))) =>
+            {
+                [old, None]
+            }
+            _ if given.is_none() && known.is_some() => [old; 2],
             (Key::Chunk(at), Some(area)) if !area.contains(*at) => [old; 2],
             (Key::Record(_), Some(_)) => [old, given],
             _ => [given; 2],

@@ -8,6 +8,7 @@ pub mod disk;
 pub mod fleet;
 pub mod fuzzed;
 pub mod fuzzed_worlds;
+pub mod land;
 pub mod logged;
 pub mod mirror;
 pub mod model;

@@ -31,6 +31,8 @@ pub struct Model {
     pub keeps_to_one_scope: bool,
     /// Whether it has wide pages, channels and brushes.
     pub writes_in_bulk: bool,
+    /// Whether the public scope may lack cells, and so refuse a write.
+    pub is_partial: bool,
 }
 
 impl Model {
@@ -97,7 +99,10 @@ impl Model {
             if aborts { Err(Error::aborted("the game gave up")) } else { Ok(()) }
         });
         let commit = match outcome {
-            Err(error) if error.kind() == ErrorKind::Aborted => {
+            Err(error)
+                if error.kind() == ErrorKind::Aborted
+                    || error.kind() == ErrorKind::NotPulled && self.is_partial =>
+            {
                 return Ok(store.counters().revision);
             }
             outcome => outcome?,
@@ -234,6 +239,7 @@ fn change_chunk(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) ->
                 .map_or(ChunkUpdate::new().no_page(), |page| ChunkUpdate::new().page(page));
             let chunk = chunks.entry(at).or_default();
             chunk.page = voxels.map(|page| PlainPage(page.map(u16::from).into()));
+            chunk.unwritten = Default::default();
             chunk.overrides.retain(|_, _| action == 2);
             tx.update_chunk(
                 &scope,
@@ -363,6 +369,9 @@ fn assert_feed_names_changes(
             },
             other => panic!("{other:?}"),
         }
+    }
+    for (key, scope) in &mut mirror.scopes {
+        scope.has_generator = after.scopes[key].has_generator;
     }
     assert_eq!(mirror, *after, "the feed leaves out a change");
     Ok(())

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chunkvault::channels::Sample;
-use chunkvault::{Area, Chunk, Coord, Place, Position, Record, Result, Scope, Snapshot, Voxel};
+use chunkvault::{
+    Area, Cell, Chunk, Coord, Place, Position, Record, Result, Scope, Snapshot, Voxel,
+};
 
 /// The coordinates that the model uses, around the corner at which all signs change.
 pub const CELLS: [Coord; 6] =
@@ -30,12 +32,15 @@ pub struct PlainScope {
     pub light: BTreeMap<Coord, PlainPage>,
     pub setting: Option<Vec<u8>>,
     pub sealed: bool,
+    pub has_generator: bool,
     pub template: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PlainChunk {
     pub page: Option<PlainPage>,
+    /// The voxels that the page lacks.
+    pub unwritten: Unwritten,
     pub overrides: BTreeMap<Position, Voxel>,
     pub state: Option<Vec<u8>>,
     pub lods: BTreeMap<u32, Vec<u8>>,
@@ -49,6 +54,33 @@ pub struct PlainPage(pub Arc<[u16; 4096]>);
 impl std::fmt::Debug for PlainPage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "page {:08x}", crc32fast::hash(&self.0.map(u16::to_le_bytes).concat()))
+    }
+}
+
+/// A flag for each voxel, or none at all if the page lacks nothing.
+#[derive(Clone, Default, PartialEq)]
+pub struct Unwritten(Option<Arc<[bool; 4096]>>);
+
+impl Unwritten {
+    pub fn of(indices: impl IntoIterator<Item = usize>) -> Self {
+        let mut flags = [false; 4096];
+        let count = indices.into_iter().map(|index| flags[index] = true).count();
+        Self((count > 0).then(|| flags.into()))
+    }
+
+    pub fn has(&self, index: usize) -> bool {
+        self.0.as_ref().is_some_and(|flags| flags[index])
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        self.0.iter_mut().for_each(|flags| Arc::make_mut(flags)[index] = false);
+        self.0.take_if(|flags| **flags == [false; 4096]);
+    }
+}
+
+impl std::fmt::Debug for Unwritten {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", (0..4096).filter(|&index| self.has(index)).count())
     }
 }
 
@@ -67,14 +99,23 @@ impl PlainChunk {
                 position.iter().all(|axis| (0..16).contains(axis)) && voxel.state().is_none();
             let kind = Some(voxel.voxel_type()).filter(|_| fits);
             let [x, y, z] = position.map(|axis| axis as usize);
-            kind.map(|kind| Arc::make_mut(page)[x + 16 * y + 256 * z] = kind).is_none()
+            let Some(kind) = kind else { return true };
+            let index = x + 16 * y + 256 * z;
+            Arc::make_mut(page)[index] = kind;
+            self.unwritten.remove(index);
+            false
         });
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.page.is_some() && self.unwritten == Unwritten::default()
     }
 
     fn read(snapshot: &Snapshot, scope: &Scope, chunk: &Chunk) -> Result<Self> {
         let lods = snapshot.lods(scope, chunk.at(), ..)?;
         Ok(Self {
             page: chunk.types().map(|types| PlainPage(types.to_array().into())),
+            unwritten: Unwritten::of(chunkvault::internals::unwritten_in_page(chunk)),
             distance: channel_page::<u16>(snapshot, scope, DISTANCE, chunk.at())?,
             overrides: chunk
                 .overrides()
@@ -100,7 +141,14 @@ fn channel_page<T: Sample + Into<u16>>(
 }
 
 fn is_authored(chunk: &Chunk) -> bool {
-    chunk.head().revision() > 0
+    chunk.head().has_content()
+}
+
+impl PlainScope {
+    pub fn is_generated(&self, at: Coord) -> bool {
+        let chunk = self.chunks.get(&at);
+        chunk.is_some_and(|chunk| chunk.is_whole() || chunk.page.is_some() && !self.has_generator)
+    }
 }
 
 impl World {
@@ -121,6 +169,7 @@ impl World {
             let mut plain = PlainScope {
                 setting: snapshot.setting(&scope, "seed")?.map(|value| value.to_vec()),
                 sealed: info.sealed,
+                has_generator: info.has_generator,
                 template: info.template.map(|template| template.key().into()),
                 ..PlainScope::default()
             };
@@ -138,10 +187,13 @@ impl World {
         Ok(world)
     }
 
-    /// Without what an undo need not bring back: light, and all that a copy need not.
+    /// Without what an undo need not bring back: light, that there is a generator, and all that a copy need not.
     pub fn by_value(&self) -> Self {
         let mut world = self.as_copied();
-        world.scopes.values_mut().for_each(|scope| scope.light.clear());
+        for scope in world.scopes.values_mut() {
+            scope.light.clear();
+            scope.has_generator = false;
+        }
         world
     }
 
@@ -168,6 +220,7 @@ impl World {
                     snapshot.chunk(&scope, at)?.filter(is_authored).map(read).transpose()?.as_ref(),
                     plain.chunks.get(&at)
                 );
+                assert_eq!(snapshot.cell(&scope, at)? == Cell::Generated, plain.is_generated(at));
                 if plain.template.is_none() {
                     let by_id =
                         snapshot.chunk_by_id(scope.runtime_id(at)?)?.map(|(_, chunk)| chunk);

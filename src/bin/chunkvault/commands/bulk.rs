@@ -166,7 +166,7 @@ impl Fill {
         let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
         let param2 = param2::of(&snapshot, &scope)?;
         drop(snapshot);
-        let unpaged = if self.existing || is_partial { Unpaged::Skip } else { Unpaged::Zeros };
+        let unpaged = if self.existing || is_partial { Unpaged::Skip } else { Unpaged::Keep };
         let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
         let (brush, intent) =
             (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(by).cause("fill"));

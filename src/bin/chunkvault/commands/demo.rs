@@ -166,8 +166,8 @@ fn blast(store: &Store, world: &Scope, light: &Channel<u8>) -> Result<(VoxelBox,
 /// The types and the light in a box.
 fn read_around(store: &Store, world: &Scope, voxels: VoxelBox) -> Result<(Vec<u16>, Vec<u8>)> {
     let (mut types, mut levels) = (vec![0; voxels.volume()], vec![0; voxels.volume()]);
-    store.read_box(world, voxels, &mut types)?;
-    store.read_box(&store.snapshot()?.channel(world, LIGHT)?, voxels, &mut levels)?;
+    _ = store.read_box(world, voxels, &mut types)?;
+    _ = store.read_box(&store.snapshot()?.channel(world, LIGHT)?, voxels, &mut levels)?;
     Ok((types, levels))
 }
 

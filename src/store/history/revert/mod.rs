@@ -6,6 +6,7 @@ mod entries;
 mod patches;
 mod report;
 mod steps;
+mod types;
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,7 @@
 //! Putting back a patch, a whole page of voxels at a time.
 
 use crate::model::{ChunkData, ChunkDelta, Resolved, Selection, VoxelEdit};
-use crate::page::{PAGE_BYTES, Page, Sample, index_of, position_of};
+use crate::page::{PAGE_BYTES, Sample, index_of, position_of};
 use crate::store::boxes::paint::{keep_changes, overlay};
 
 /// What became of a patch's voxels.
@@ -39,7 +39,7 @@ pub(super) struct UnpatchedPage {
 }
 
 impl UnpatchedPage {
-    /// `None` unless the delta is a patch, and the chunk still has a page.
+    /// `None` unless the delta is a patch, and the chunk still has a whole page.
     pub fn new(
         chunk: &ChunkData,
         delta: &ChunkDelta,
@@ -47,7 +47,7 @@ impl UnpatchedPage {
         force: bool,
     ) -> Option<Self> {
         let [before, after] = delta.patch()?.map(|page| page.types().to_array());
-        let mut types = chunk.page.as_ref().map(Page::types)?.to_array();
+        let mut types = chunk.page.as_ref().filter(|page| page.is_whole())?.types().to_array();
         let mut edits: Vec<_> = delta.listed_edits(only).cloned().collect();
         let mut open = only.map_or([true; PAGE_BYTES], Selection::cover);
         for index in delta.edits.iter().filter_map(|edit| index_of(edit.position)) {
