@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     let mut server: Server = (0..8).map(|x| ([x, 0, 0], (1, [1; 4096]))).collect();
     let store = Store::in_memory()?;
     let world = store.scope("island")?;
-    store.write(|tx| tx.set_partial(&world, true))?;
+
     (0..9).try_for_each(|x| fetch(&store, &world, &server, [x, 0, 0]))?;
     println!("past the shore: {:?}", store.snapshot()?.sync_state(&world, [8, 0, 0])?);
 

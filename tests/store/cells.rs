@@ -71,6 +71,24 @@ fn a_blast_at_the_edge_leaves_terrain_with_a_dent() -> Result<()> {
 }
 
 #[test]
+fn a_generator_that_puts_its_pages_keeps_early_edits_too() -> Result<()> {
+    for blast in blasts() {
+        let (store, world) = in_memory();
+        let put = |at| {
+            let update =
+                ChunkUpdate::new().page(Page::from_types(&[ROCK; 4096])).state(Some(b"hills"));
+            store.write_as(&Intent::generated(), |tx| tx.update_chunk(&world, at, update))
+        };
+        put([0; 3])?;
+        store.write(|tx| tx.fill(&world, blast, 0))?;
+        assert_eq!(store.cell(&world, NEXT_DOOR)?, Cell::Ungenerated);
+        put(NEXT_DOOR)?;
+        assert_eq!(types(&store, &world, NEXT_DOOR)?, blasted_rock(blast)?);
+    }
+    Ok(())
+}
+
+#[test]
 fn an_undo_before_generation_takes_back_only_its_own_voxels() -> Result<()> {
     for blast in blasts() {
         let (store, world) = in_memory();

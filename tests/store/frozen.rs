@@ -191,6 +191,7 @@ fn make(folder: &Folder) -> Result<Store> {
                     Some(ChunkUpdate::new().page(&page(3))),
                     b"etag",
                 )?;
+                tx.set_partial(scope, false)?;
             }
             tx.set_type(&dungeon, 65_531, Some(&TypeInfo::new("moss", Some([1, 2, 3, 255]))))
                 .and(tx.set_setting(&dungeon, "seed", Some(b"42")))?;

@@ -34,9 +34,7 @@ fn only_clean_chunks_are_filled_and_evicted_and_an_eviction_is_no_deletion() -> 
         all(store.snapshot()?.heads(&world, Area::ALL)).iter().map(|(at, _)| at[0]).collect();
     assert!((1..8).contains(&evicted) && left.into_iter().eq((0..8 - evicted).chain([9])));
     assert_eq!(store.snapshot()?.changes(&snapshot.feed_cursor())?.count(), 0);
-    store.write(|tx| {
-        [8, 9].into_iter().try_for_each(|x| tx.mark_in_sync(&world, [x, 0, 0], b"v2"))
-    })?;
+    [8, 9].into_iter().try_for_each(|x| mark_uploaded(&store, &world, [x, 0, 0], b"v2"))?;
     assert_eq!(store.snapshot()?.dirty_chunks(&world).count(), 0);
     Ok(())
 }

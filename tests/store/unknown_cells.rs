@@ -106,12 +106,15 @@ fn an_editors_cache_takes_writes_only_where_it_is_filled() -> Result<()> {
     let (store, world) = in_memory();
     let set = |x| store.write(|tx| tx.set_voxel(&world, [x, 0, 0], 5));
     store.write_as(&Intent::imported(), |tx| {
-        tx.set_partial(&world, true)?;
         tx.fill_from_remote(&world, [0; 3], Some(ChunkUpdate::new().page(&[1; 4096])), b"1")?;
         tx.fill_from_remote(&world, [1, 0, 0], None, b"1")
     })?;
     set(16)?;
     assert_eq!(kind(set(32)), ErrorKind::NotPulled);
+    assert_eq!(
+        kind(store.write(|tx| tx.mark_in_sync(&world, [1, 0, 0], b"2"))),
+        ErrorKind::Conflict
+    );
     assert_eq!(store.evict(&world, [0; 3], 0, &Job::new())?, 1);
     assert_eq!(kind(set(0)), ErrorKind::NotPulled);
     store.write(|tx| tx.set_partial(&world, false))?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -86,6 +86,8 @@ pub struct Transaction<'a> {
     pub(crate) draft_bytes: usize,
     parked_bytes: usize,
     pub(crate) row: Writer,
+    /// The chunks whose revisions the host has [vouched for](Self::require).
+    pub(crate) required: HashSet<Address>,
     /// See [`bringing_in`](Self::bringing_in).
     pub(crate) is_bringing_in: bool,
     pub(crate) skipped: IndexSet<(Scope, Coord), RandomState>,
@@ -132,6 +134,7 @@ impl<'a> Transaction<'a> {
             draft_bytes: 0,
             parked_bytes: 0,
             row: Writer::default(),
+            required: HashSet::default(),
             is_bringing_in: false,
             skipped: IndexSet::default(),
             failure: None,

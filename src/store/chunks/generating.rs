@@ -68,7 +68,7 @@ fn has_early_edits(chunk: &ChunkData) -> bool {
 }
 
 impl Editor<'_> {
-    fn generate(&mut self, scope: &Scope, terrain: Page) -> Result<()> {
+    pub(super) fn generate(&mut self, scope: &Scope, terrain: Page) -> Result<()> {
         let holds_work = self.holds_work(scope)?;
         self.replaced_voxels(holds_work);
         let page = match &self.chunk.page {

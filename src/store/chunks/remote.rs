@@ -147,13 +147,26 @@ impl Snapshot {
 impl Transaction<'_> {
     /// Marks a chunk, or its absence, as in sync with the remote as of now, with the remote's own
     /// tag for it. After an upload, [`require`](Self::require) the revision that was sent first.
+    ///
+    /// # Errors
+    /// `Conflict` for a dirty chunk that this transaction has neither required nor written, since it may
+    /// have been edited during the upload.
     pub fn mark_in_sync(&mut self, scope: &Scope, at: Coord, tag: &[u8]) -> Result<()> {
         self.attempt(|tx| {
             check_limit!(MAX_KEY_BYTES, "the remote's tag", tag.len())?;
-            let mark = SyncMark {
-                revision: tx.chunk(scope, at)?.and_then(|chunk| chunk.head().authored_revision()),
-                tag: tag.into(),
-            };
+            let head = tx.chunk(scope, at)?.map(|chunk| *chunk.head());
+            let revision = head.as_ref().and_then(Head::authored_revision);
+            let address = (scope.number(), at);
+            let is_written = tx.drafts.get(&address).is_some_and(|draft| draft.notes.is_some());
+            let is_vouched_for = is_written || tx.required.contains(&address);
+            if !is_vouched_for && SyncState::of(head.as_ref(), tx.snapshot.sync_mark(scope, at)?).is_dirty() {
+                let message = format_args!(
+                    "{} has local changes; require the revision that was uploaded before marking it",
+                    scope.chunk_name(at)
+                );
+                return Err(Error::conflict(message).with_current(revision));
+            }
+            let mark = SyncMark { revision, tag: tag.into() };
             tx.put(Table::Remote, key::chunk(scope.number(), at), |out| {
                 write_sync_mark(out, &mark)
             });
@@ -168,14 +181,13 @@ impl Transaction<'_> {
 
     /// Replaces a whole chunk with the remote's and marks it in sync. `None` says that the remote
     /// has nothing here. Do it as [`Intent::imported`]: a recorded fill can be undone, which leaves
-    /// the chunk dirty. Mark the scope as [partial](Self::set_partial) unless all of it is filled.
+    /// the chunk dirty. A scope that has no chunks yet becomes [partial](Self::set_partial).
     ///
     /// ```
     /// # use chunkvault::*;
     /// # let store = Store::in_memory()?;
     /// # let world = store.scope("")?;
     /// store.write_as(&Intent::imported(), |tx| {
-    ///     tx.set_partial(&world, true)?;
     ///     tx.fill_from_remote(&world, [0, 0, 0], Some(ChunkUpdate::new().page(&[1; 4096])), b"etag 1")
     /// })?;
     /// assert!(matches!(store.snapshot()?.sync_state(&world, [0, 0, 0])?, SyncState::InSync { .. }));
@@ -199,6 +211,9 @@ impl Transaction<'_> {
                     scope.chunk_name(at)
                 ))
                 .with_current(head.map(|head| head.revision)));
+            }
+            if tx.grid(scope).map(|grid| grid.chunks == 0 && !grid.partial)? {
+                tx.set_partial(scope, true)?;
             }
             tx.remove_chunk(scope, at, Noted)?;
             tx.bringing_in(|tx| chunk.map_or(Ok(()), |chunk| tx.update_chunk(scope, at, chunk)))?;

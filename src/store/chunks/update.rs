@@ -33,7 +33,8 @@ impl ChunkUpdate {
         Self::default()
     }
 
-    /// Replaces the page, and removes every earlier override.
+    /// Replaces the page, and removes every earlier override. A generator's first page for a cell
+    /// keeps the voxels that reached in, as [`generate_page`](crate::Transaction::generate_page) does.
     pub fn page(mut self, page: impl Into<Page>) -> Self {
         self.page = Some(Some(page.into()));
         self
@@ -90,10 +91,17 @@ impl ChunkUpdate {
     }
 
     pub(super) fn apply(self, scope: &Scope, editor: &mut Editor<'_>) -> Result<()> {
-        let Self { page, overrides, keep_overrides, state, lods, .. } = self;
+        let Self { mut page, overrides, keep_overrides, state, lods, .. } = self;
+        let is_first_terrain = editor.intent.origin == Origin::Generated
+            && overrides.is_none()
+            && !editor.chunk.page.as_ref().is_some_and(Page::is_whole);
+        let terrain =
+            page.take_if(|page| is_first_terrain && page.as_ref().is_some_and(Page::is_whole));
         let writes_voxels = page.is_some() || overrides.is_some();
         let clears_overrides = overrides.is_some() || page.is_some() && !keep_overrides;
-        if page.is_some() && clears_overrides {
+        if let Some(terrain) = terrain.flatten() {
+            editor.generate(scope, terrain)?;
+        } else if page.is_some() && clears_overrides {
             // A generator's page may be the old one written again, and state and channels stay.
             let keeps_work =
                 editor.intent.origin == Origin::Generated && editor.holds_work(scope)?;

@@ -115,11 +115,13 @@ impl Transaction<'_> {
         // Derived values are never a conflict, so a chunk of those alone passes for absent.
         let head = head.filter(|head| head.has_content() || expect == Expect::At(head.revision));
         let current = head.map(|head| head.revision);
-        expect.check(current, scope.chunk_name(at), "revision")
+        expect.check(current, scope.chunk_name(at), "revision")?;
+        self.required.insert((scope.number(), at));
+        Ok(())
     }
 
-    /// Replaces a chunk's page and removes its overrides; state, LODs and channels stay. Like every write,
-    /// it creates the chunk if need be.
+    /// Replaces a chunk's page and removes its overrides; state, LODs and channels stay. Under
+    /// [`Intent::generated`](crate::Intent::generated), a cell's first page keeps the voxels that reached in.
     ///
     /// ```
     /// # use chunkvault::*;

@@ -113,7 +113,7 @@ impl Site {
     fn evict(&mut self, at: Coord) -> Result<()> {
         let (key, scope) = (Key::Chunk(at), self.store.scope("")?);
         if self.content().get(&key).is_some_and(|own| self.agreed.get(&key) == Some(own)) {
-            self.store.write(|tx| tx.mark_in_sync(&scope, at, b"tag"))?;
+            super::mark_uploaded(&self.store, &scope, at, b"tag")?;
             let PlainScope { chunks, light, .. } = &self.model.world.scopes[""];
             let only_lit = light.keys().filter(|at| !chunks.contains_key(*at)).count() as u64;
             let evicted = self.store.evict(&scope, at, 0, &Job::new())?;

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use chunkvault::maintenance::{diff, verify};
-use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Result, Scope, Store};
+use chunkvault::{Area, Coord, ErrorKind, Expect, Intent, Job, Result, Scope, Store};
 
 pub use bulk::voxels_of;
 pub use dice::page;
@@ -167,4 +167,13 @@ impl Narrow for chunkvault::Chunk {
     fn resolved_bytes(&self) -> [u8; 4096] {
         mirror::types_of(self).map(|kind| kind.try_into().unwrap())
     }
+}
+
+/// As an editor does after an upload.
+pub fn mark_uploaded(store: &Store, scope: &Scope, at: Coord, tag: &[u8]) -> Result<()> {
+    let sent =
+        store.chunk(scope, at)?.map_or(Expect::Absent, |chunk| Expect::At(chunk.head().revision()));
+    store
+        .write(|tx| tx.require(scope, at, sent).and_then(|()| tx.mark_in_sync(scope, at, tag)))
+        .map(drop)
 }
