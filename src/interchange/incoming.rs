@@ -57,7 +57,7 @@ impl Incoming<'_> {
         tally: &mut Tally,
     ) -> Result<()> {
         let (mut update, mut is_replaced) = (ChunkUpdate::new(), false);
-        let authored = old.filter(|old| old.head().authored_revision().is_some());
+        let authored = old.filter(|old| old.head().has_content());
         let loaded = match old.filter(|_| !self.channels.is_empty()) {
             Some(_) => tx.chunk_with(scope, at, u32::MAX)?,
             None => None,
@@ -94,7 +94,8 @@ impl Incoming<'_> {
         let Some(page) = &self.page else { return true };
         let mut given = BTreeMap::new();
         given.extend(self.overrides.iter().map(|(position, entry)| (*position, &entry.voxel)));
-        chunk.types() == Some(page.types())
+        chunk.is_whole()
+            && chunk.types() == Some(page.types())
             && chunk.overrides().len() == given.len()
             && chunk
                 .overrides()

@@ -4,6 +4,8 @@
 pub mod anvil;
 #[cfg(feature = "anvil")]
 mod block_names;
+#[cfg(any(feature = "anvil", feature = "vox"))]
+mod cells;
 #[cfg(any(feature = "map", feature = "vox"))]
 mod colours;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
@@ -30,6 +32,8 @@ mod new_folder;
 pub mod object_storage;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 mod palettes;
+#[cfg(any(feature = "schematic", feature = "vox"))]
+mod paste;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 mod pipeline;
 #[cfg(any(feature = "anvil", feature = "luanti"))]

@@ -93,7 +93,7 @@ fn select(
     let (mut columns, mut of_other_origins) = (BTreeMap::<_, Column>::new(), BTreeSet::new());
     for found in snapshot.heads(&plan.scope, reach) {
         let (at @ [x, _, z], head) = found?;
-        if head.authored_revision().is_some() && !plan.origins.contains(&head.origin) {
+        if head.has_content() && !plan.origins.contains(&head.origin) {
             of_other_origins.insert([x, z]);
         }
         if [x, z].map(|axis| axis >> TILE_BITS) == tile {
@@ -102,9 +102,8 @@ fn select(
     }
     columns.retain(|position, column| {
         // A chunk of light alone has no say, unless there is no other.
-        let has_authored = column.iter().any(|(_, head)| head.authored_revision().is_some());
-        let mut judged =
-            column.iter().filter(|(_, head)| !has_authored || head.authored_revision().is_some());
+        let has_authored = column.iter().any(|(_, head)| head.has_content());
+        let mut judged = column.iter().filter(|(_, head)| !has_authored || head.has_content());
         let is_spared =
             |at| !plan.area.contains(at) || plan.except.is_some_and(|except| except.contains(at));
         let is_near = |other: &[i32; 2]| {

@@ -51,7 +51,7 @@ fn fill_is_a_dry_run_until_applied_and_prints_its_undo() {
     let before = (folder.read("w"), folder.json("count w"));
     assert_eq!(
         folder.json(replace),
-        json!({ "applied": false, "changed": 3, "revision": null, "revisions": [] })
+        json!({ "applied": false, "changed": 3, "revision": null, "revisions": [], "skippedCount": 0, "skipped": [] })
     );
     assert!(folder.read("w") == before.0);
     let done = folder.json(&format!("{replace} --apply --as 13"));
@@ -104,7 +104,7 @@ fn a_copy_a_map_and_a_vox_file_are_exact_to_a_voxel() {
     let drawn = folder.json("map w -o m.png --voxels -3,0,2:1,0,99");
     assert_eq!(
         drawn,
-        json!({ "width": 5, "height": 14, "voxelsPerPixel": 1, "corner": { "x": -3, "z": 2 } })
+        json!({ "width": 5, "height": 14, "voxelsPerPixel": 1, "corner": { "x": -3, "z": 2 }, "zUp": false, "chunksLeftOut": 0 })
     );
     assert_eq!(folder.json("export w -o part.vox --voxels -1,0,0:1,2,0")["voxels"], 6);
     let before = folder.json("count w");

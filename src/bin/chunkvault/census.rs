@@ -48,19 +48,31 @@ fn count_bytes(page: &[u8; PAGE_BYTES], mut add: impl FnMut(u8, u64)) {
     add(first, PAGE_BYTES as u64 - others);
 }
 
-/// Calls `visit` with each voxel of a chunk that is in the box, and its type. Overrides outside the
-/// 16³ grid are in no box.
-pub fn each_voxel(chunk: &Chunk, voxels: VoxelBox, mut visit: impl FnMut([i64; 3], u16)) {
+/// The voxels of a scope that a count or a search goes through.
+#[derive(Clone, Copy)]
+pub struct Range {
+    voxels: VoxelBox,
+    has_generator: bool,
+}
+
+impl Range {
+    pub fn new(snapshot: &Snapshot, scope: &Scope, voxels: VoxelBox) -> Result<Self> {
+        Ok(Self { voxels, has_generator: snapshot.scope_info(scope)?.has_generator })
+    }
+
+    fn is_generated(self, chunk: &Chunk) -> bool {
+        chunk.is_whole() || chunk.types().is_some() && !self.has_generator
+    }
+}
+
+/// Calls `visit` with each voxel of a chunk that is in the range, and its type. Overrides outside the
+/// 16³ grid are in no box, and a cell that is not generated has only the voxels that reached in.
+pub fn each_voxel(chunk: &Chunk, range: Range, mut visit: impl FnMut([i64; 3], u16)) {
     let whole = VoxelBox::of_chunk(chunk.at());
-    let Some(part) = voxels.intersection(whole) else { return };
+    let Some(part) = range.voxels.intersection(whole) else { return };
     let ([x0, y0, z0], low, high) = (whole.min(), part.min(), part.max());
-    if chunk.types().is_none() {
-        for ([x, y, z], entry) in chunk.overrides() {
-            let at = [x0 + i64::from(x), y0 + i64::from(y), z0 + i64::from(z)];
-            if part.contains(at) {
-                visit(at, entry.voxel.voxel_type());
-            }
-        }
+    let is_generated = range.is_generated(chunk);
+    if chunk.types().is_none() && chunk.overrides().len() == 0 {
         return;
     }
     let mut types = [0; PAGE_BYTES];
@@ -68,7 +80,11 @@ pub fn each_voxel(chunk: &Chunk, voxels: VoxelBox, mut visit: impl FnMut([i64; 3
     for z in low[2]..=high[2] {
         for y in low[1]..=high[1] {
             for x in low[0]..=high[0] {
-                visit([x, y, z], types[(x - x0 + 16 * (y - y0) + 256 * (z - z0)) as usize]);
+                if is_generated
+                    || chunk.voxel([x - x0, y - y0, z - z0].map(|axis| axis as i16)).is_some()
+                {
+                    visit([x, y, z], types[(x - x0 + 16 * (y - y0) + 256 * (z - z0)) as usize]);
+                }
             }
         }
     }
@@ -76,9 +92,10 @@ pub fn each_voxel(chunk: &Chunk, voxels: VoxelBox, mut visit: impl FnMut([i64; 3
 
 /// The page's bytes and their palette, if they are all there is to the chunk within the box, but for
 /// a few overrides.
-fn whole_page(chunk: &Chunk, voxels: VoxelBox) -> Option<(&[u8; PAGE_BYTES], Option<&[u16]>)> {
+fn whole_page(chunk: &Chunk, range: Range) -> Option<(&[u8; PAGE_BYTES], Option<&[u16]>)> {
     let whole = VoxelBox::of_chunk(chunk.at());
-    match chunk.types().filter(|_| voxels.contains(whole.min()) && voxels.contains(whole.max()))? {
+    let is_within = range.voxels.contains(whole.min()) && range.voxels.contains(whole.max());
+    match chunk.types().filter(|_| is_within && range.is_generated(chunk))? {
         Types::Bytes { types, .. } => Some((types, None)),
         Types::Indexed { indices, palette, .. } => Some((indices, Some(palette))),
         _ => None,
@@ -114,12 +131,13 @@ impl<T> Share<T> {
 
 /// How many voxels of each type a box has, by type.
 pub fn count(snapshot: &Snapshot, scope: &Scope, voxels: VoxelBox, job: &Job) -> Result<Vec<u64>> {
+    let range = Range::new(snapshot, scope, voxels)?;
     let shares = snapshot.scan(scope, voxels.chunks()?, |share: &mut Share<u64>, chunk| {
         if share.found.is_empty() {
             share.found = vec![0; TYPES];
         }
         let counts = &mut share.found;
-        match whole_page(chunk, voxels) {
+        match whole_page(chunk, range) {
             Some((bytes, palette)) => {
                 count_bytes(bytes, |byte, count| {
                     let kind = palette.map_or(byte.into(), |palette| palette[usize::from(byte)]);
@@ -130,7 +148,7 @@ pub fn count(snapshot: &Snapshot, scope: &Scope, voxels: VoxelBox, job: &Job) ->
                     counts[usize::from(over)] += 1;
                 }
             }
-            None => each_voxel(chunk, voxels, |_, kind| counts[usize::from(kind)] += 1),
+            None => each_voxel(chunk, range, |_, kind| counts[usize::from(kind)] += 1),
         }
         share.step("counting", job)
     })?;
@@ -159,10 +177,10 @@ impl Wanted {
         self.has[usize::from(kind)]
     }
 
-    fn count_in(&self, chunk: &Chunk, voxels: VoxelBox) -> u64 {
+    fn count_in(&self, chunk: &Chunk, range: Range) -> u64 {
         let mut found = 0;
-        let Some((bytes, palette)) = whole_page(chunk, voxels) else {
-            each_voxel(chunk, voxels, |_, kind| found += u64::from(self.has(kind)));
+        let Some((bytes, palette)) = whole_page(chunk, range) else {
+            each_voxel(chunk, range, |_, kind| found += u64::from(self.has(kind)));
             return found;
         };
         let count = |wanted: u8| {
@@ -194,8 +212,9 @@ pub fn find(
     wanted: &Wanted,
     job: &Job,
 ) -> Result<Vec<(Coord, u16)>> {
+    let range = Range::new(snapshot, scope, voxels)?;
     let shares = snapshot.scan(scope, voxels.chunks()?, |share: &mut Share<_>, chunk| {
-        let count = wanted.count_in(chunk, voxels) as u16;
+        let count = wanted.count_in(chunk, range) as u16;
         share.found.extend((count > 0).then_some((chunk.at(), count)));
         share.step("searching", job)
     })?;

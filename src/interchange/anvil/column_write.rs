@@ -52,7 +52,7 @@ fn replace_sections(
             let old = old?;
             // An imported chunk has a page, and keeps it when it is edited.
             let was_imported = old.head().origin != Origin::Generated && old.types().is_some();
-            let is_authored = old.head().authored_revision().is_some();
+            let is_authored = old.head().has_content();
             match column.sections.get(&old.at()[1]) {
                 Some(Some(new)) if new.page.is_some() || !is_authored || !column.is_terrain => {}
                 _ if !is_authored => {}

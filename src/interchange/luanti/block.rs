@@ -20,6 +20,7 @@ const WIDTHS: [u8; 2] = [2, 2];
 const METADATA_WITH_PRIVATE: u8 = 2;
 const TIMER_BYTES: u8 = 10;
 const DAY_AND_NIGHT_DIFFER: u8 = 2;
+const NOT_GENERATED: u8 = 8;
 const STATE_MAGIC: &[u8] = b"L\x01";
 
 /// What a block has besides its nodes. It is the chunk's state.
@@ -38,6 +39,10 @@ impl Header {
 
     pub fn with_stale_light(self) -> Self {
         Self { flags: self.flags | DAY_AND_NIGHT_DIFFER, lighting_complete: 0, ..self }
+    }
+
+    pub fn ungenerated(self) -> Self {
+        Self { flags: self.flags | NOT_GENERATED, ..self }
     }
 
     fn read(input: &mut Input<'_>) -> Result<Self> {

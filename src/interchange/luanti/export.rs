@@ -32,6 +32,7 @@ struct Source<'a> {
     was_imported: bool,
     channels: [Option<AnyChannel>; 2],
     has_records: bool,
+    has_generator: bool,
 }
 
 fn is_node_name(name: &str) -> bool {
@@ -140,7 +141,15 @@ impl<'a> Source<'a> {
             |name| declared.iter().find(|one| one.info().name == name && one.info().bits == 8);
         let has_records = snapshot.scope_info(scope.root())?.records > 0;
         let channels = CHANNELS.map(|name| channel(name).cloned());
-        Ok(Self { snapshot, scope, names, was_imported, channels, has_records })
+        Ok(Self {
+            snapshot,
+            scope,
+            names,
+            was_imported,
+            channels,
+            has_records,
+            has_generator: snapshot.has_generator(scope)?,
+        })
     }
 
     fn encode(&self, chunks: Vec<Chunk>) -> Result<(Tally, Encoded)> {
@@ -190,6 +199,13 @@ impl<'a> Source<'a> {
                 header.unwrap_or(Header::NEW).with_stale_light()
             }
         };
+        if self.has_generator && !chunk.is_whole() {
+            leave_to_the_engine(&chunk, &mut block);
+            tally.note(
+                "Blocks that are not generated yet, and are `ignore` but for what reached in",
+                1,
+            );
+        }
         for (position, entry) in chunk.overrides() {
             match (index_of(position), entry.voxel.state().map(NodeState::decode)) {
                 (None, _) => {
@@ -223,4 +239,15 @@ impl<'a> Source<'a> {
         tally.report.entities += block.objects.len() as u64;
         Ok(block)
     }
+}
+
+/// The engine's generator fills the nodes that are `ignore`, in a block that is marked for it.
+fn leave_to_the_engine(chunk: &Chunk, block: &mut Block) {
+    let known = block.names.iter().find(|(_, name)| name == super::IGNORE).map(|&(id, _)| id);
+    let ignore = known.unwrap_or(block.names.len() as u16);
+    block.names.extend(known.is_none().then(|| (ignore, super::IGNORE.into())));
+    for (id, is_written) in block.ids.iter_mut().zip(chunk.0.written()) {
+        *id = if is_written { *id } else { ignore };
+    }
+    block.header = block.header.ungenerated();
 }

@@ -45,7 +45,10 @@ impl Frame {
     ) -> Result<Self> {
         let (area, mut tiles) = (voxels.chunks()?, BTreeMap::<_, Spread>::new());
         for found in snapshot.heads(scope, area) {
-            let ([x, _, z], _) = found?;
+            let ([x, _, z], head) = found?;
+            if !head.has_content() {
+                continue;
+            }
             let one = Spread { chunks: 1, low: [x, z], high: [x, z] };
             tiles
                 .entry([x >> TILE_BITS, z >> TILE_BITS])

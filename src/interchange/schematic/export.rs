@@ -5,21 +5,25 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::VOID;
 use super::file::{Place, Schematic, Version};
 use crate::anvil::{MINECRAFT_1_18_2, newest_version};
 use crate::error::{Error, Result};
 use crate::interchange::block_names::{AIR, BlockTypes};
+use crate::interchange::cells;
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::nbt::Compound;
 use crate::interchange::palettes::index_in_first_order;
+use crate::keys::join_voxel;
 use crate::limits::check_limit;
-use crate::page::{Within, index_of};
-use crate::{Chunk, Job, PAGE_BYTES, Scope, Snapshot, VoxelBox};
+use crate::page::{Within, index_of, position_of};
+use crate::{Chunk, Coord, Job, PAGE_BYTES, Scope, Snapshot, VoxelBox};
 
 const WANTED_NAMES: &str = "A schematic needs the names of Minecraft 1.13 or later, such as \
     minecraft:stone or minecraft:oak_log[axis=y]";
 
-/// Writes a box as a schematic, with its block entities. Where there is no chunk it has air.
+/// Writes a box as a schematic, with its block entities. What a generator is still to fill is
+/// `structure_void`, which a paste leaves alone. In a scope without one, what is not written is air.
 /// `data_version` says which Minecraft the names are from; by default it is the scope's newest, or
 /// else that of 1.18.2.
 ///
@@ -41,7 +45,7 @@ const WANTED_NAMES: &str = "A schematic needs the names of Minecraft 1.13 or lat
 /// # Errors
 /// `InvalidInput` with the types that Minecraft cannot have, or for a side above 65,535.
 /// `OverLimit` past [`MAX_NBT_BYTES`](crate::limits::MAX_NBT_BYTES), at a byte or two for each
-/// voxel. `Damaged`, `Cancelled`, and those of `out`.
+/// voxel. `NotPulled` for an [unknown](crate::Cell::Unknown) cell. `Damaged`, `Cancelled`, and those of `out`.
 pub fn export(
     out: impl Write,
     snapshot: &Snapshot,
@@ -63,6 +67,7 @@ pub fn export(
         ..Schematic::default()
     };
     let (area, mut tally) = (voxels.chunks()?, Tally::default());
+    cells::refuse_unknown(snapshot, scope, area)?;
     for chunk in snapshot.chunks(scope, area) {
         job.step("exporting", tally.report.chunks, 0)?;
         copy_chunk(&chunk?, voxels, &mut schematic, &mut tally);
@@ -84,17 +89,15 @@ pub fn export(
         schematic.names.push(name.map_or(AIR.into(), String::clone));
     }
     tally.refused.check(scope, WANTED_NAMES)?;
+    for at in cells::awaiting_terrain(snapshot, scope, area)? {
+        make_void(at, snapshot.chunk(scope, at)?.as_ref(), voxels, &mut schematic)?;
+        tally.note("Chunks that are not generated yet, and have structure_void", 1);
+    }
     let mut records = 0;
     for record in snapshot.records_in_area(scope, area) {
         records += record.map(|_| 1)?;
     }
     tally.note("Records in the box's chunks, which a schematic leaves out", records);
-    if snapshot.scope_info(scope)?.partial {
-        tally
-            .report
-            .warnings
-            .push(format!("This store holds only a part of {scope}; the rest is air."));
-    }
     tally.report.block_entities = schematic.block_entities.len() as u64;
     tally.report.scopes.push(scope.key().into());
     let (nbt, mut deflater) =
@@ -130,4 +133,28 @@ fn copy_chunk(chunk: &Chunk, voxels: VoxelBox, schematic: &mut Schematic, tally:
         }
     }
     tally.report.chunks += 1;
+}
+
+/// Marks the voxels of an ungenerated cell that nobody has written.
+fn make_void(
+    at: Coord,
+    chunk: Option<&Chunk>,
+    voxels: VoxelBox,
+    schematic: &mut Schematic,
+) -> Result<()> {
+    let void = schematic.names.iter().position(|name| name == VOID).unwrap_or_else(|| {
+        schematic.names.push(VOID.into());
+        schematic.names.len() - 1
+    });
+    let void = u16::try_from(void).map_err(|_| Error::invalid("the box has too many types"))?;
+    let written = chunk.map_or([false; PAGE_BYTES], |chunk| chunk.0.written());
+    let unwritten = (0..PAGE_BYTES).filter(|&index| !written[index]);
+    for voxel in unwritten.map(|index| join_voxel(at, position_of(index))) {
+        if voxels.contains(voxel) {
+            let index =
+                schematic.index_of([0, 1, 2].map(|axis| (voxel[axis] - voxels.min()[axis]) as u16));
+            schematic.indices[index] = void;
+        }
+    }
+    Ok(())
 }

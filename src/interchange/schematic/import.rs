@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use super::VOID;
 use super::file::{Place, Schematic};
 use crate::anvil::{DATA_VERSION, newest_version};
 use crate::error::{Error, Result};
@@ -10,9 +11,12 @@ use crate::importing::{ImportOptions, Imported};
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::naming::Naming;
 use crate::interchange::nbt::Out;
+use crate::interchange::paste;
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files;
+use crate::keys::join_voxel;
 use crate::limits::MAX_NBT_BYTES;
+use crate::page::{index_of, position_of};
 use crate::{Coord, Job, Position, Run, Scope, Store, Transaction, Voxel, VoxelBox, split_voxel};
 
 const CHUNKS_PER_COMMIT: usize = 512;
@@ -32,8 +36,8 @@ pub struct ImportDetails {
 }
 
 /// Pastes a schematic of version 1, 2 or 3, with its lowest corner [at](ImportOptions::at) a voxel.
-/// All of its box is replaced, also where it has air. Types are found by name, and made where the
-/// palette lacks them. Entities and biomes are left out, with a warning.
+/// All of its box is replaced, also where it has air, but not where it has `structure_void`. Types are
+/// found by name, and made where the palette lacks them. Entities and biomes are left out, with a warning.
 ///
 /// ```no_run
 /// use chunkvault::importing::ImportOptions;
@@ -47,8 +51,8 @@ pub struct ImportDetails {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those of
-/// `source` and of [`Store::write`].
+/// `InvalidInput` or `OverLimit` for the file, and `NotPulled` for an [unknown](crate::Cell::Unknown)
+/// cell, before anything is written. `Cancelled`, and those of `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
     source: impl Read,
@@ -72,6 +76,7 @@ pub fn import(
     let (scope, mut commits) =
         (store.scope(scope_key)?, Commits::of_paste(store, options, run, "schematic"));
     scope.runtime_id(area.min()).and(scope.runtime_id(area.max()))?;
+    paste::admit(&store.snapshot()?, &scope, area.cells_by_row())?;
     let known = newest_version(&store.snapshot()?, &scope)?;
     match (known, schematic.data_version) {
         (None, Some(own)) => {
@@ -84,9 +89,8 @@ pub fn import(
     }
     let names = schematic.names.iter().map(String::as_str);
     let types = Naming::new(&commits, &scope, AIR)?.assign(&mut commits, names)?;
-    let paste =
-        Paste::new(&schematic, &scope, voxels, types.into_iter().map(|(_, kind)| kind).collect())?;
-
+    let types = types.into_iter().map(|(name, kind)| (name != VOID).then_some(kind)).collect();
+    let paste = Paste::new(&schematic, &scope, voxels, types)?;
     let along = |axis: usize| area.min()[axis]..=area.max()[axis];
     let chunks =
         along(0).flat_map(|x| along(2).flat_map(move |z| along(1).map(move |y| [x, y, z])));
@@ -97,7 +101,8 @@ pub fn import(
             some.iter().map(|&at| paste.write(tx, at, tally).map(u64::from)).sum::<Result<u64>>()
         })?;
     }
-    let is_solid: Vec<bool> = schematic.names.iter().map(|name| !is_air(name)).collect();
+    let is_solid: Vec<bool> =
+        schematic.names.iter().map(|name| !is_air(name) && name != VOID).collect();
     let details = ImportDetails {
         size: schematic.size,
         blocks: schematic.indices.iter().filter(|&&index| is_solid[usize::from(index)]).count()
@@ -115,7 +120,8 @@ struct Paste<'a> {
     schematic: &'a Schematic,
     scope: &'a Scope,
     voxels: VoxelBox,
-    types: Vec<u16>,
+    /// For each of its names. `None` leaves a voxel alone.
+    types: Vec<Option<u16>>,
     with_state: BTreeMap<Coord, BTreeMap<Position, Voxel>>,
 }
 
@@ -124,42 +130,39 @@ impl<'a> Paste<'a> {
         schematic: &'a Schematic,
         scope: &'a Scope,
         voxels: VoxelBox,
-        types: Vec<u16>,
+        types: Vec<Option<u16>>,
     ) -> Result<Self> {
         let mut paste = Self { schematic, scope, voxels, types, with_state: BTreeMap::new() };
         for (&place, nbt) in &schematic.block_entities {
             let at = [0, 1, 2].map(|axis| voxels.min()[axis] + i64::from(place[axis]));
+            let Some(kind) = paste.type_at(at) else { continue };
             let mut state = Out(nbt[..nbt.len() - 1].into());
             state.int("x", at[0] as i32).int("y", at[1] as i32).int("z", at[2] as i32).end();
-            let (voxel, (chunk, position)) =
-                (Voxel::with_state(paste.type_at(at), state.0), split_voxel(at)?);
+            let (voxel, (chunk, position)) = (Voxel::with_state(kind, state.0), split_voxel(at)?);
             paste.with_state.entry(chunk).or_default().insert(position, voxel);
         }
         Ok(paste)
     }
 
-    fn type_at(&self, at: [i64; 3]) -> u16 {
+    fn type_at(&self, at: [i64; 3]) -> Option<u16> {
+        if !self.voxels.contains(at) {
+            return None;
+        }
         let place: Place = [0, 1, 2].map(|axis| (at[axis] - self.voxels.min()[axis]) as u16);
         self.types[usize::from(self.schematic.indices[self.schematic.index_of(place)])]
     }
 
     /// Returns whether the chunk changed.
     fn write(&self, tx: &mut Transaction<'_>, at: Coord, tally: &mut Tally) -> Result<bool> {
-        let whole = VoxelBox::of_chunk(at);
-        let Some(part) = self.voxels.intersection(whole) else { return Ok(false) };
-        let existed =
-            tx.chunk(self.scope, at)?.is_some_and(|old| old.head().authored_revision().is_some());
-        let mut changed = tx.edit_box(self.scope, part, |part, types| {
-            let along = |axis: usize| part.min()[axis]..=part.max()[axis];
-            let places =
-                along(2).flat_map(|z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])));
-            types.iter_mut().zip(places).for_each(|(kind, at)| *kind = self.type_at(at));
-        })?;
+        let existed = tx.chunk(self.scope, at)?.is_some_and(|old| old.head().has_content());
+        let given = std::array::from_fn(|index| self.type_at(join_voxel(at, position_of(index))));
+        let mut changed = paste::write_types(tx, self.scope, at, &given)?;
+
         // Where the type stays, so does the state: a chest that is pasted over must lose its items.
         let (now, mut wanted) = (tx.chunk(self.scope, at)?, BTreeMap::new());
         for (position, entry) in now.iter().flat_map(|chunk| chunk.overrides()) {
-            let voxel = [0, 1, 2].map(|axis| whole.min()[axis] + i64::from(position[axis]));
-            if entry.voxel.state().is_some() && part.contains(voxel) {
+            let is_pasted = index_of(position).is_some_and(|index| given[index].is_some());
+            if entry.voxel.state().is_some() && is_pasted {
                 wanted.insert(position, Voxel::from(entry.voxel.voxel_type()));
             }
         }

@@ -3,15 +3,15 @@ use std::io::Write;
 
 use dot_vox::{Color, Dict, DotVoxData, Frame, Material, Model, SceneNode, ShapeModel, Size};
 
+use super::tiles;
 use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, box_name, distinct_colours, to_vox};
 use crate::error::{Error, ErrorKind, Result};
+use crate::interchange::cells;
 use crate::interchange::colours::colour_of;
 use crate::limits::{MAX_VOX_VOXELS, check_limit};
 use crate::page::{Within, position_of};
 use crate::{Job, PAGE_BYTES, Scope, Snapshot, TypeInfo, VoxelBox};
 
-/// A model is at most 256 voxels on a side.
-const MODEL_SIDE: usize = 256;
 const MAX_COLOURS: usize = 255;
 /// MagicaVoxel's world, on each axis.
 const EDITOR_WORLD: std::ops::Range<i64> = -1000..1000;
@@ -33,6 +33,9 @@ pub struct Exported {
 /// Writes a box as a `.vox` scene, for [`import`](super::import) to bring back. It lies at its place
 /// in the world if MagicaVoxel reaches that far. Else it lies in the middle, and its name has the shift.
 ///
+/// Cells that a generator is still to fill are no part of the box, so that an import does not erase
+/// their terrain. Voxels that reached into them are models of their own.
+///
 /// ```
 /// # use chunkvault::*;
 /// # let store = Store::in_memory()?;
@@ -45,7 +48,8 @@ pub struct Exported {
 ///
 /// # Errors
 /// `OverLimit` for more than 255 types, or a box past half of
-/// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `Cancelled`, `Damaged`, and those of `out`.
+/// [`MAX_VOX_VOXELS`](crate::limits::MAX_VOX_VOXELS). `NotPulled` for an [unknown](crate::Cell::Unknown)
+/// cell, and `NotFound` if all of the box waits for a generator. `Cancelled`, `Damaged`, and those of `out`.
 pub fn export(
     mut out: impl Write,
     snapshot: &Snapshot,
@@ -75,14 +79,12 @@ pub fn export(
         }
     }
     let in_file = |world: [i64; 3]| to_vox([0, 1, 2].map(|axis| world[axis] - origin[axis]));
-    let starts = |axis: usize| (min[axis]..=max[axis]).step_by(MODEL_SIDE);
-    for low in
-        starts(0).flat_map(|x| starts(1).flat_map(move |y| starts(2).map(move |z| [x, y, z])))
-    {
-        let tile = VoxelBox::new(
-            low,
-            [0, 1, 2].map(|axis| max[axis].min(low[axis] + MODEL_SIDE as i64 - 1)),
-        );
+    cells::refuse_unknown(snapshot, scope, voxels.chunks()?)?;
+    let awaited = cells::awaiting_terrain(snapshot, scope, voxels.chunks()?)?;
+    if awaited.len() == voxels.chunks()?.cell_count() {
+        return Err(Error::not_found(format_args!("{scope} has generated nothing in that box")));
+    }
+    for tiles::Tile { voxels: tile, is_box } in tiles::of(voxels, &awaited)? {
         let [a, b] = [tile.min(), tile.max()].map(in_file);
         let (corner, size) = (
             [0, 1, 2].map(|axis| a[axis].min(b[axis])),
@@ -116,11 +118,14 @@ pub fn export(
                 ));
             }
         }
+        if voxels.is_empty() && !is_box {
+            continue;
+        }
         report.voxels += voxels.len() as u64;
         scenes.extend(place_model(
             models.len() as u32,
             [0, 1, 2].map(|axis| corner[axis] + i64::from(size[axis] / 2)),
-            origin,
+            if is_box { box_name(origin) } else { String::new() },
         ));
         models.push(Model { size: Size { x: size[0], y: size[1], z: size[2] }, voxels });
     }
@@ -151,11 +156,11 @@ pub fn export(
 }
 
 /// A model's two nodes, which follow the root, the group and those of the models before it.
-fn place_model(model_id: u32, [x, y, z]: [i64; 3], origin: [i64; 3]) -> [SceneNode; 2] {
+fn place_model(model_id: u32, [x, y, z]: [i64; 3], name: String) -> [SceneNode; 2] {
     let frames = vec![Frame::new(Dict::from([("_t".into(), format!("{x} {y} {z}"))]))];
     [
         SceneNode::Transform {
-            attributes: Dict::from([("_name".into(), box_name(origin))]),
+            attributes: Dict::from([("_name".into(), name)]),
             frames,
             child: 3 + 2 * model_id,
             layer_id: 0,

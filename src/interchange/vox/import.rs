@@ -8,13 +8,13 @@ use super::scene::{self, Placed};
 use super::{COLOUR_PROPERTY, NAME_PROPERTY, TYPE_PROPERTY, distinct_colours, note, to_world};
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
+use crate::interchange::paste::{self, Given};
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::limits::{MAX_VOX_BYTES, check_limit};
 use crate::maintenance::TypeAssigner;
 use crate::page::index_of;
 use crate::{
-    Coord, Intent, Job, Leave, PAGE_BYTES, Run, Scope, Snapshot, Store, Transaction, TypeInfo,
-    VoxelBox, split_voxel,
+    Coord, Intent, Job, PAGE_BYTES, Run, Scope, Snapshot, Store, Transaction, TypeInfo, split_voxel,
 };
 
 /// In place of a colour's index: a voxel that the file empties.
@@ -62,8 +62,8 @@ pub struct ImportDetails {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` or `OverLimit` for the file, before anything is written. `Cancelled`, and those
-/// of `source` and of [`Store::write`].
+/// `InvalidInput` or `OverLimit` for the file, and `NotPulled` for an [unknown](crate::Cell::Unknown)
+/// cell, before anything is written. `Cancelled`, and those of `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
     source: impl Read,
@@ -96,6 +96,7 @@ pub fn import(
     let store = empty.as_ref().unwrap_or(store);
     let (scope, mut commits) =
         (store.scope(scope_key)?, Commits::of_paste(store, options, run, "vox"));
+    paste::admit(&store.snapshot()?, &scope, chunks.keys().copied())?;
     let (types, mut assigner) = assign_types(&store.snapshot()?, &scope, &file, &used)?;
     store.core.run(commits.run, &Intent::imported(), |tx| assigner.save(tx))?;
     let is_special = |colour: &u32| {
@@ -248,27 +249,21 @@ fn parse_type(text: &str) -> Option<u16> {
     text.parse().or_else(|_| text.parse().map(i16::cast_unsigned)).ok()
 }
 
-/// Writes the voxels whose type differs, and returns whether there were any. The others are left
-/// alone, so that a generator can still fill in around the model.
+/// Returns whether the chunk changed.
 fn merge(
     tx: &mut Transaction<'_>,
     scope: &Scope,
     at: Coord,
-    given: &[Option<u16>; PAGE_BYTES],
+    given: &Given,
     tally: &mut Tally,
 ) -> Result<bool> {
     let (old, mut current) = (tx.chunk(scope, at)?, [0; PAGE_BYTES]);
     old.iter().for_each(|old| old.resolved_types(&mut current));
-    let stays: [bool; PAGE_BYTES] =
-        std::array::from_fn(|index| given[index].is_none_or(|new| new == current[index]));
-    if !stays.contains(&false) {
-        return Ok(false);
-    }
-    let loses_voxel = (0..PAGE_BYTES).any(|index| current[index] != 0 && !stays[index]);
+    let differs = |index: usize| given[index].is_some_and(|new| new != current[index]);
+    let loses_voxel = (0..PAGE_BYTES).any(|index| current[index] != 0 && differs(index));
     let loses_state = old.iter().flat_map(|old| old.overrides()).any(|(position, entry)| {
-        entry.voxel.state().is_some() && index_of(position).is_some_and(|index| !stays[index])
+        entry.voxel.state().is_some() && index_of(position).is_some_and(differs)
     });
     tally.replaced.chunks += u64::from(loses_voxel || loses_state);
-    let types = given.map(Option::unwrap_or_default);
-    tx.write_box(scope, VoxelBox::of_chunk(at), &types, Leave::Masked(&stays)).map(|_| true)
+    paste::write_types(tx, scope, at, given).map(|changed| changed > 0)
 }

@@ -7,6 +7,7 @@ mod export;
 mod file;
 mod import;
 mod scene;
+mod tiles;
 
 pub use export::{Exported, export};
 pub use import::{ImportDetails, import};

@@ -4,6 +4,7 @@ mod anvil_chunks;
 mod anvil_export;
 mod anvil_folders;
 mod anvil_whole;
+mod cells;
 mod frozen_worlds;
 mod json_fields;
 mod json_round_trips;

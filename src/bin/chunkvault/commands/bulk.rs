@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 
-use chunkvault::{Area, Brush, Intent, Scope, Snapshot, Unpaged, VoxelBox};
+use chunkvault::{Area, Brush, Intent, Run, Scope, Snapshot, Unpaged, VoxelBox};
 use clap::Args;
 use serde_json::{Map, json};
 
-use super::{InScope, Region, dry_run_notice, stays_in_history, undo_notice, warn_of_empty_box};
+use super::{
+    InScope, Region, dry_run_notice, report_skipped, stays_in_history, undo_notice,
+    warn_of_empty_box,
+};
 use crate::console::{Answer, Console, Outcome};
 use crate::type_names::{TypeNames, state_text};
 use crate::values::show_triple;
@@ -85,18 +88,19 @@ impl Find {
         let total: u64 = chunks.iter().map(|&(_, count)| u64::from(count)).sum();
         let (mut list, limit) =
             (console.list("voxels")?, self.limit.unwrap_or(u64::MAX).min(total));
+        let range = census::Range::new(&snapshot, &scope, voxels)?;
         for (at, _) in chunks {
             if list.count == limit || console.job.is_cancelled() {
                 break;
             }
             let Some(chunk) = snapshot.chunk(&scope, at)? else { continue };
             let mut found = Vec::new();
-            census::each_voxel(&chunk, voxels, |at, kind| {
+            census::each_voxel(&chunk, range, |at, kind| {
                 found.extend(wanted.has(kind).then_some(at))
             });
             for at in found.into_iter().take((limit - list.count).try_into().unwrap_or(usize::MAX))
             {
-                let Some(voxel) = chunk.voxel(at.map(|axis| (axis & 15) as i16)) else { continue };
+                let voxel = chunk.voxel(at.map(|axis| (axis & 15) as i16)).unwrap_or(0.into());
                 let value = || {
                     json!({
                         "at": at, "voxelType": voxel.voxel_type(), "name": names.name(voxel.voxel_type()),
@@ -133,7 +137,7 @@ pub struct Fill {
     /// Add the name to the scope's palette if it is not there; give it in full, with its namespace
     #[arg(long)]
     new_type: bool,
-    /// Leave the chunks that have no page, which otherwise get one of type 0
+    /// Only in chunks that are generated; the others are left, and counted
     #[arg(long)]
     existing: bool,
     /// The actor to record
@@ -158,18 +162,21 @@ impl Fill {
         };
         let replaced = self.replace.iter().map(|text| names.matching(text));
         let replaced = replaced.collect::<Outcome<Vec<_>>>()?.concat();
-        // A page of zeros must not come to stand for a chunk that only the remote has.
-        let is_partial = snapshot.scope_info(&scope)?.partial;
-        if is_partial {
-            console.warn(format_args!("this store holds only a part of {scope}, and fills that"));
-        }
+        let is_partial = snapshot.scope_info(&scope)?.partial
+            || snapshot.scope_info(scope.host().unwrap_or(&scope))?.partial;
         let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
         let param2 = param2::of(&snapshot, &scope)?;
         drop(snapshot);
-        let unpaged = if self.existing || is_partial { Unpaged::Skip } else { Unpaged::Keep };
+        let unpaged = if self.existing { Unpaged::Skip } else { Unpaged::Keep };
         let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
         let (brush, intent) =
             (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(by).cause("fill"));
+        if is_partial && run == Run::Apply {
+            // An unknown cell must stop it before the first step is kept.
+            store.write_in_steps(&scope, brush, &intent, Run::Dry, &console.job, |tx, part| {
+                tx.fill(&scope, part, 0)
+            })?;
+        }
         let done = store.write_in_steps(&scope, brush, &intent, run, &console.job, |tx, part| {
             names.save(tx)?;
             if !replaced.is_empty() {
@@ -185,15 +192,15 @@ impl Fill {
             .map_or(Ok(false), |done| stays_in_history(console, &store, &done.revisions));
         store.close()?;
         let (done, can_undo) = (done?, can_undo?);
-        let value = json!({
-            "applied": self.apply, "changed": done.changed, "revision": done.revisions.last(), "revisions": done.revisions,
+        let mut value = json!({ "applied": self.apply, "changed": done.changed, "revision": done.revisions.last(), "revisions": done.revisions,
         });
         let verb = if self.apply { "Changed" } else { "Would change" };
         let line = format!("{verb} {} voxels to {}.", done.changed, names.show(kind));
+        let skipped = report_skipped(&mut value, &done.skipped);
         let notices = undo_notice(&self.place.store, &done.revisions)
             .filter(|_| can_undo)
             .into_iter()
             .chain(dry_run_notice(self.apply));
-        console.report(Answer::Yes, value, [line].into_iter().chain(notices))
+        console.report(Answer::Yes, value, [line].into_iter().chain(skipped).chain(notices))
     }
 }

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::maintain::copied_value;
-use super::{dry_run_notice, stays_in_history, undo_notice};
+use super::{dry_run_notice, report_skipped, stays_in_history, undo_notice};
 use crate::console::{Answer, Console, Failure, Outcome, fail};
 use crate::open;
 use crate::values::{self, show_triple, triple};
@@ -196,17 +196,17 @@ impl CopyBox {
             let plan = plan.turned(Axis::Y, self.turn.unwrap_or(0));
             let before = target.snapshot()?;
             let is_taken = before.heads(&into, plan.placed().chunks()?).next().is_some();
-            let is_partial = before.scope_info(&into)?.partial;
+
             let done = maintenance::copy_voxels(source, target, &plan, run, &console.job)?;
-            Ok::<_, Failure>((done, plan.placed(), is_taken, is_partial))
+            Ok::<_, Failure>((done, plan.placed(), is_taken))
         };
         let rehearsed = match (self.apply, self.target.exists()) {
             (true, true) => None,
             (false, true) => Some(copy(&open::to_run(console, &self.target, false)?.0, Run::Dry)?),
             (_, false) => Some(copy(&open::options(console).open_in_memory()?, Run::Dry)?),
         };
-        let (applied, can_undo, (done, placed, _, is_partial)) = match rehearsed {
-            Some(rehearsed @ (_, _, true, _)) => (false, true, rehearsed),
+        let (applied, can_undo, (done, placed, _)) = match rehearsed {
+            Some(rehearsed @ (_, _, true)) => (false, true, rehearsed),
             _ => {
                 let store = open::to_copy_into(console, &self.target, &self.source)?;
                 let outcome = copy(&store, Run::Apply).and_then(|copied| {
@@ -216,17 +216,15 @@ impl CopyBox {
                 outcome?
             }
         };
-        if is_partial {
-            console.warn("the target holds only a part of its scope, and only that is written");
-        }
-        let value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max() });
+        let mut value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max() });
         let verb = if applied { "Changed" } else { "Would change" };
         let line = format!("{verb} {} values in the voxels {placed}.", done.changed);
+        let skipped = report_skipped(&mut value, &done.skipped);
         let notices = undo_notice(&self.target, &done.revisions)
             .filter(|_| can_undo)
             .into_iter()
             .chain(dry_run_notice(applied));
-        console.report(Answer::Yes, value, [line].into_iter().chain(notices))
+        console.report(Answer::Yes, value, [line].into_iter().chain(skipped).chain(notices))
     }
 }
 

@@ -41,6 +41,7 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
                         template,
                         sealed,
                         partial,
+                        has_generator,
                         instances,
                         chunks,
                         records,
@@ -54,13 +55,14 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
         let value = json!({
             "key": scope.key(), "host": scope.host().map(Scope::key), "template": template.as_ref().map(Scope::key),
             "sealed": sealed, "partial": partial, "instances": instances, "chunks": chunks, "records": records,
-            "channels": described.collect::<Vec<_>>(),
+            "hasGenerator": has_generator, "channels": described.collect::<Vec<_>>(),
         });
         let remarks = [
             scope.host().map(|host| format!(", hosted by {host}")),
             template.map(|template| format!(", an instance of {template}")),
             sealed.then(|| format!(", sealed, with {instances} instances")),
             partial.then(|| ", partial".into()),
+            has_generator.then(|| ", with a generator".into()),
             (!names.is_empty()).then(|| format!(", with the channels {}", names.join(", "))),
         ];
         (
@@ -76,10 +78,11 @@ pub fn describe_scopes(snapshot: &Snapshot) -> Outcome<(Vec<Value>, Vec<String>)
     snapshot.scopes().map(|scope| read(scope?)).collect()
 }
 
-/// The box around a scope's chunks. Damage is `verify`'s to report, and is passed over.
+/// The box around a scope's chunks, but for those of light alone. Damage is `verify`'s to report, and is passed over.
 fn bounds(snapshot: &Snapshot, scope: &Scope, console: &Console) -> Outcome<Option<Area>> {
     let (mut low, mut high) = ([i32::MAX; 3], [i32::MIN; 3]);
-    for (seen, (at, _)) in (1..).zip(snapshot.heads(scope, Area::ALL).flatten()) {
+    let heads = snapshot.heads(scope, Area::ALL).flatten().filter(|(_, head)| head.has_content());
+    for (seen, (at, _)) in (1..).zip(heads) {
         if seen % (1 << 16) == 0 {
             console.job.step("finding the bounds", seen, 0)?;
         }

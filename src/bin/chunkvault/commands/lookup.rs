@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chunkvault::chunks::OverrideBudget;
 use chunkvault::ids::PartId;
 use chunkvault::listing::Cursor;
-use chunkvault::{Coord, RuntimeId, json as chunk_json};
+use chunkvault::{Cell, Coord, RuntimeId, Scope, Snapshot, json as chunk_json, split_voxel};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -19,6 +19,17 @@ use crate::values::{self, show_time, show_triple, triple};
 fn absent(console: &Console, what: impl std::fmt::Display) -> Outcome {
     console::warn(what);
     console.value(&Value::Null).map(|()| Answer::No)
+}
+
+/// A store that has not pulled a chunk cannot say that there is none.
+fn refuse_unknown(snapshot: &Snapshot, scope: &Scope, at: Coord) -> Outcome<()> {
+    if snapshot.cell(scope, at)? != Cell::Unknown {
+        return Ok(());
+    }
+    fail(format_args!(
+        "this store holds only a part of {scope}, and chunk {} is not in it; pull it first",
+        show_triple(at)
+    ))
 }
 
 #[derive(Args)]
@@ -37,7 +48,10 @@ impl Get {
     pub fn run(self, console: &Console) -> Outcome {
         let (_store, snapshot, scope) = self.place.read(console)?;
         let found = match (self.at, self.id) {
-            (Some(at), _) => snapshot.chunk(&scope, at)?.map(|chunk| (scope, chunk)),
+            (Some(at), _) => {
+                refuse_unknown(&snapshot, &scope, at)?;
+                snapshot.chunk(&scope, at)?.map(|chunk| (scope, chunk))
+            }
             (None, id) => id.map(|id| snapshot.chunk_by_id(id)).transpose()?.flatten(),
         };
         let Some((scope, chunk)) = found else { return absent(console, "there is no such chunk") };
@@ -103,7 +117,8 @@ impl VoxelAt {
     pub fn run(self, console: &Console) -> Outcome {
         let (_store, snapshot, scope) = self.place.read(console)?;
         let Some(voxel) = snapshot.voxel(&scope, self.at)? else {
-            return absent(console, "no voxel is stored there");
+            refuse_unknown(&snapshot, &scope, split_voxel(self.at)?.0)?;
+            return absent(console, "no voxel is stored there: its chunk is not generated");
         };
         let name = snapshot.palette(&scope)?.remove(&voxel.voxel_type()).map(|info| info.name);
         let mut value = json!({ "voxelType": voxel.voxel_type(), "name": name, "state": values::state(&voxel) });

@@ -20,7 +20,7 @@ pub mod scopes;
 
 use std::path::{Path, PathBuf};
 
-use chunkvault::{Area, HistoryFilter, Scope, Snapshot, Store, VoxelBox};
+use chunkvault::{Area, Coord, HistoryFilter, Scope, Snapshot, Store, VoxelBox};
 
 use crate::console::{Console, Outcome};
 use crate::open;
@@ -84,6 +84,17 @@ fn warn_of_empty_box(
             "{scope} has no chunk in that box{consequence}. A box is in chunks, not voxels: those voxels are in {low}:{high}"
         ));
     }
+}
+
+/// Adds the cells that a write left out to its JSON, and gives a line about them.
+fn report_skipped(value: &mut serde_json::Value, skipped: &[Coord]) -> Option<String> {
+    const MOST_LISTED: usize = 10_000;
+    value["skippedCount"] = skipped.len().into();
+    value["skipped"] = serde_json::json!(skipped[..skipped.len().min(MOST_LISTED)]);
+    let (count, first) = (skipped.len(), show_triple(*skipped.first()?));
+    Some(format!(
+        "Left out, wholly or in part: {count} chunks where the land is not generated or not pulled, such as {first}."
+    ))
 }
 
 /// The last line of a command that changes nothing without `--apply`.

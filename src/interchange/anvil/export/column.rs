@@ -10,13 +10,17 @@ use crate::anvil::column::{ChunkTags, ENTITIES};
 use crate::anvil::kept::{ANCHOR_Y, Part};
 use crate::anvil::versions::{ENTITY_FILES_FROM, Era};
 use crate::error::Result;
+use crate::interchange::cells;
 use crate::interchange::nbt::Tag;
 use crate::page::index_of;
 use crate::store::Unread;
-use crate::{Coord, Record};
+use crate::{Area, Chunk, Coord, Record};
 
 const UNFINISHED: &str =
     "Edited columns that the game had not finished generating, and may generate over";
+
+const UNGENERATED: &str =
+    "Columns that are not generated yet, and are left out with what reached into them";
 
 /// What a thread needs to know of a column.
 #[derive(Default)]
@@ -38,7 +42,21 @@ pub(super) fn convert(
     let column = StoredColumn::read(source, task.position, &task.chunks, &mut tally.refused)?;
     let kept_terrain = column.kept_nbt(0).map(ChunkTags::read).transpose()?;
     let is_edited = column.is_edited(kept_terrain.as_ref());
-    let blank_terrain = (kept_terrain.is_none() && column.has_terrain())
+    if column.has_terrain() {
+        let version = kept_terrain.as_ref().map_or(source.data_version, |tags| tags.data_version);
+        let ([x, z], (bottom, top)) = (task.position, source.height(version).into_inner());
+        cells::refuse_unknown(
+            source.snapshot,
+            source.scope,
+            Area::new([x, bottom, z], [x, top, z]),
+        )?;
+    }
+    // Minecraft generates whole columns, and would never fill one that it is given as finished.
+    let is_generated = !source.has_generator
+        || kept_terrain.is_some()
+        || column.chunks.values().any(Chunk::is_whole);
+    tally.warn(UNGENERATED, (!is_generated && column.has_terrain()).into());
+    let blank_terrain = (kept_terrain.is_none() && column.has_terrain() && is_generated)
         .then(|| blank::terrain(source.data_version, source.height(source.data_version)));
     let terrain =
         kept_terrain.map(Ok).or(blank_terrain.as_deref().map(ChunkTags::read)).transpose()?;

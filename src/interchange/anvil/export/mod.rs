@@ -49,6 +49,7 @@ struct Source<'a> {
     biome_names: foldhash::HashMap<u16, String>,
     /// For the columns that have none of their own.
     data_version: i32,
+    has_generator: bool,
 }
 
 /// The highest DataVersion that was imported into the scope.
@@ -75,6 +76,7 @@ impl<'a> Source<'a> {
             light: channel(kept::LIGHT, 8, newest.is_some()),
             biome: channel(kept::BIOME, 16, !biome_names.is_empty()),
             data_version: data_version.or(newest).unwrap_or(usual),
+            has_generator: snapshot.has_generator(scope)?,
             types,
             biome_names,
         })
@@ -113,7 +115,7 @@ impl<'a> Source<'a> {
 ///
 /// # Errors
 /// `Conflict` if the folder is not empty. `InvalidInput` with the types that Minecraft cannot have.
-/// `Damaged`, `DiskFull`, `Io`, `Cancelled`.
+/// `NotPulled` if a partial scope has only a part of a column. `Damaged`, `DiskFull`, `Io`, `Cancelled`.
 pub fn export(
     snapshot: &Snapshot,
     scope: &Scope,

@@ -49,7 +49,7 @@ pub(super) fn tasks(source: &Source<'_>, region: [i32; 2]) -> Result<Vec<Task>> 
     snapshot.reader(scope)?.list_unread(area(1), |head, chunk| {
         let [x, _, z] = chunk.at();
         tasks.entry([z, x]).or_default().chunks.push(chunk);
-        if head.authored_revision().is_some() {
+        if head.has_content() {
             let first = *revisions.entry([x, z]).or_insert(head.revision());
             if head.origin != Origin::Imported || head.revision() != first {
                 suspects.insert([x, z]);

@@ -81,7 +81,7 @@ impl Export {
             )
         })?;
         if done.chunks == 0 {
-            console.warn(format_args!("{scope} has no chunk in that box, so it is all air"));
+            console.warn(format_args!("{scope} has no chunk in that box"));
         }
         let ([width, height, length], path) = (voxels.size(), path.display());
         let line = format!(

@@ -69,8 +69,10 @@ impl Export {
         if let Some(area) = self.area.filter(|_| !self.records) {
             warn_of_empty_box(console, &snapshot, &scope, area, "");
         }
-        // A full export says so itself.
+        // A full export says so itself, and a .vox file has all of its box or is refused.
+        let is_vox = self.output.as_deref().is_some_and(|path| formats::has_extension(path, "vox"));
         if !self.full
+            && !is_vox
             && (snapshot.scope_info(&scope)?.partial
                 || snapshot.scope_info(scope.host().unwrap_or(&scope))?.partial)
         {
@@ -79,11 +81,7 @@ impl Export {
             ));
         }
         match self.output.as_deref().filter(|path| *path != "-") {
-            Some(path)
-                if path
-                    .extension()
-                    .is_some_and(|extension| extension.eq_ignore_ascii_case("vox")) =>
-            {
+            Some(path) if is_vox => {
                 let voxels = self.voxels.or(self.area.map(VoxelBox::from));
                 let Some(voxels) = voxels.filter(|_| !self.records) else {
                     return fail(
