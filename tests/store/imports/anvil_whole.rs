@@ -359,11 +359,12 @@ fn columns_are_pruned_by_radius_inhabited_time_and_last_save() {
         ("--radius 1 --centre 3,0 --origin imported --with-records", 2),
         ("--inhabited-below 2m", 1),
         ("--inhabited-below 2m --with-records", 2),
-        ("--saved-before 2020-01-01 --with-records", 2),
+        ("--saved-before 2020-01-01 --origin imported --with-records", 2),
         ("--saved-before 2020-01-01 --inhabited-below 150s", 1),
     ] {
         assert_eq!(folder.json(&format!("prune w {filter}"))["columns"], columns, "{filter}");
     }
+    folder.refuses("prune w --saved-before 2020-01-01 --apply", &["--inhabited-below"]);
     folder.ok("prune w --inhabited-below 2m --map m.png");
     let picture = crate::admin_tools::Picture::read(&folder, "m.png");
     assert_eq!([8, 24, 40, 56].map(|x| picture.at(x, 15)[0] > 190), [false, true, false, false]);

@@ -11,7 +11,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
 
 use super::{InScope, dry_run_notice, map as map_command, warn_of_empty_box};
-use crate::console::{Answer, Console, Outcome};
+use crate::console::{Answer, Console, Outcome, fail};
 use crate::{open, values};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,7 +36,7 @@ pub struct Prune {
     /// Only chunks last written before this: a time, a date, or how long ago, such as 30d. An import counts as a write
     #[arg(long, value_name = "TIME", value_parser = values::time)]
     older_than: Option<i64>,
-    /// Only chunks of these origins, with commas between [default: generated; with --inhabited-below or --saved-before, imported]
+    /// Only chunks of these origins, with commas between [default: generated; with --inhabited-below, imported]
     #[arg(long, value_enum, ignore_case = true, value_delimiter = ',')]
     origin: Vec<Origins>,
     /// Keep this many chunks around each chunk of another origin
@@ -54,7 +54,7 @@ pub struct Prune {
     /// Only columns that players were near for less than this, such as 5m. For a Minecraft world
     #[arg(long, value_name = "LENGTH", value_parser = values::duration, group = "by_column")]
     inhabited_below: Option<Duration>,
-    /// Only columns that Minecraft last saved before this
+    /// Only columns that Minecraft last saved before this. Give --inhabited-below or --origin with it
     #[arg(long, value_name = "TIME", value_parser = values::time, group = "by_column")]
     saved_before: Option<i64>,
     /// The column at the centre of --radius, in chunks [default: 0,0]
@@ -162,8 +162,12 @@ impl Prune {
         };
         if !self.origin.is_empty() {
             plan.origins = self.origin.iter().flat_map(origins).copied().collect();
-        } else if self.asks_minecraft() {
+        } else if self.inhabited_below.is_some() {
             plan.origins = vec![Origin::Imported];
+        } else if self.saved_before.is_some() {
+            return fail(
+                "--saved-before alone would take what players built and then left; add --inhabited-below to spare that, or --origin imported to take it too",
+            );
         }
         Ok(plan)
     }
