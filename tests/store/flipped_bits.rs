@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Damage};
+use chunkvault::maintenance::{self, Damage};
 use chunkvault::{
-    Area, Brush, ChannelKind, Coord, Element, Intent, Job, Lod, Options, Record, Result, Run,
-    Store, Voxel, anvil, json,
+    Area, Brush, ChannelKind, ChunkUpdate, Coord, Element, Intent, Job, Lod, Options, Page, Record,
+    Result, Run, Store, Transaction, Voxel, anvil, json,
 };
 
 use crate::support::*;
@@ -238,9 +238,22 @@ fn a_flipped_bit_in_real_terrain_never_gives_a_wrong_answer() -> Result<()> {
         &Job::new(),
     )?;
     flip_bits(size_from_env("CHUNKVAULT_FLIPS", 60), area, |store| {
-        let mut plan = CopyPlan::new(&from, area, &store.scope("")?, area.min());
-        (plan.records, plan.intent) = (CopyRecords::Move, Intent::imported());
-        maintenance::copy(&real.snapshot()?, store, &plan, Run::Apply, &Job::new()).map(drop)
+        // Without the import's channels, since the test declares its own.
+        let (real, world) = (real.snapshot()?, store.scope("")?);
+        let copy = |tx: &mut Transaction<'_>| {
+            for chunk in all(real.chunks(&from, area)) {
+                let Some(types) = chunk.types() else { continue };
+                let overrides =
+                    chunk.overrides().map(|(position, entry)| (position, entry.clone()));
+                let update = ChunkUpdate::new()
+                    .page(Page::from_types(&types.to_array()))
+                    .overrides(overrides);
+                tx.update_chunk(&world, chunk.at(), update)?;
+            }
+            real.records_in_area(&from, area)
+                .try_for_each(|record| tx.import_record(&record?).map(drop))
+        };
+        store.write_as(&Intent::imported(), copy).map(drop)
     })
 }
 
