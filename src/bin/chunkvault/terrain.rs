@@ -31,8 +31,8 @@ pub const fn type_of(material: u8) -> u16 {
     material as u16 * 101
 }
 
-pub const PATH: u16 = type_of(PLANKS) as u16;
-pub const STORAGE: u16 = type_of(CHEST) as u16;
+pub const PATH: u16 = type_of(PLANKS);
+pub const STORAGE: u16 = type_of(CHEST);
 
 pub fn scatter(numbers: [i64; 3]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(numbers.map(i64::to_le_bytes).as_flattened())

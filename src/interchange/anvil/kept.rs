@@ -1,4 +1,4 @@
-//! What a whole import keeps beside the voxels, so that an export can give the same world back.
+//! What an import keeps beside the voxels, so that an export can give the same world back.
 //! `docs/minecraft.md` has the bytes.
 #![deny(clippy::indexing_slicing, clippy::unwrap_used)]
 

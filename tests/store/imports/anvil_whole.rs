@@ -1,4 +1,4 @@
-//! A whole import keeps all of a Minecraft world, and an export gives it back.
+//! An import keeps all of a Minecraft world, and an export gives it back.
 
 use chunkvault::anvil;
 use chunkvault::importing::ImportOptions;
