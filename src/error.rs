@@ -1,5 +1,6 @@
 //! The one error type.
 
+use std::any::Any;
 use std::fmt::{self, Display};
 use std::io;
 use std::sync::Arc;
@@ -69,6 +70,8 @@ struct Detail {
     current: Option<u64>,
     /// Whether the message of damage says which table it is in.
     names_table: bool,
+    /// What a refused job has to report. Its module gives it back by its type.
+    report: Option<Arc<dyn Any + Send + Sync>>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -116,6 +119,7 @@ impl Error {
             message: message.to_string(),
             current: None,
             names_table: false,
+            report: None,
             source: None,
         }))
     }
@@ -146,6 +150,14 @@ impl Error {
 
     pub(crate) fn with_current(self, current: Option<u64>) -> Self {
         self.edit(|detail| detail.current = current)
+    }
+
+    pub(crate) fn with_report(self, report: impl Any + Send + Sync) -> Self {
+        self.edit(|detail| detail.report = Some(Arc::new(report)))
+    }
+
+    pub(crate) fn report<T: Any>(&self) -> Option<&T> {
+        self.0.report.as_deref()?.downcast_ref()
     }
 
     pub(crate) fn naming_its_table(self) -> Self {

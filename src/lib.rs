@@ -40,7 +40,8 @@ pub mod chunks {
 /// [undo](Store::undo) reports.
 pub mod history {
     pub use crate::store::{
-        Change, ChannelEdit, CommitInfo, Conflict, Edit, Purged, Reversal, Subject, Subscription,
+        Change, ChannelEdit, CommitInfo, Conflict, Edit, Purged, RecordEdit, Reversal, Subject,
+        Subscription,
     };
 }
 
@@ -80,7 +81,7 @@ pub mod records {
 
 /// What a store knows about its [scopes](Scope) and their places.
 pub mod scopes {
-    pub use crate::store::{Location, ScopeInfo};
+    pub use crate::store::{Location, ScopeInfo, Unplaced};
 }
 
 /// What [views](View) and [pyramids](Store::build_pyramid) hand out.

@@ -22,6 +22,8 @@ pub(crate) const LOST: &[u8] = b"lost/";
 pub(crate) const DROPPED: &[u8] = b"dropped/";
 /// Followed by a name; holds the oldest revision to keep.
 pub(crate) const PIN: &[u8] = b"pin/";
+/// Followed by the key of a scope that was dropped; holds the time of that.
+pub(crate) const GONE: &[u8] = b"gone/";
 
 pub(crate) fn lost(last: u64) -> Key {
     key::join(&[LOST, &last.to_be_bytes()])
@@ -29,6 +31,14 @@ pub(crate) fn lost(last: u64) -> Key {
 
 pub(crate) fn dropped(grid: u32) -> Key {
     key::join(&[DROPPED, &grid.to_be_bytes()])
+}
+
+pub(crate) fn gone(scope_key: &str) -> Key {
+    key::join(&[GONE, scope_key.as_bytes()])
+}
+
+pub(crate) fn read_time(row: &[u8]) -> Result<i64> {
+    Reader::row(Table::Meta, row, Reader::signed)
 }
 
 pub(crate) fn parse_dropped(key: &[u8]) -> Result<u32> {

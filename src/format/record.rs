@@ -3,7 +3,7 @@
 use super::{Key, Reader, Table, Writer, key, malformed};
 use crate::error::Result;
 use crate::limits::MAX_RECORD_BYTES;
-use crate::model::{DeleteMarker, Element, ElementId, Place, Pose, Record, Spot, Storable};
+use crate::model::{DeleteMarker, Element, ElementId, Fence, Place, Pose, Record, Spot, Storable};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum RecordRow {
@@ -15,9 +15,19 @@ pub(crate) fn write_marker(out: &mut Writer, marker: DeleteMarker) {
     out.flags([false]).number(marker.epoch).number(marker.version).signed(marker.deleted_at);
 }
 
+/// Tells a marker from a live record without decoding either.
+pub(crate) fn is_marker(row: &[u8]) -> bool {
+    row.first() == Some(&0)
+}
+
 pub(crate) fn write_record(out: &mut Writer, storable: Storable<'_>, spot: Spot) {
     let record = storable.record();
-    out.flags([true]).number(record.epoch).number(record.version).signed(record.saved_at);
+    let fence = Some(record.fence.0).filter(|&version| version > 0);
+    out.flags([true, fence.is_some()])
+        .number(record.epoch)
+        .number(record.version)
+        .signed(record.saved_at);
+    out.when(fence, Writer::number);
     write_spot(out, spot).text(&record.saved_by).blob(&content(storable));
 }
 
@@ -56,11 +66,13 @@ fn content(storable: Storable<'_>) -> Vec<u8> {
 
 pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
     Reader::row(Table::Records, row, |row| {
-        let [live] = row.flags()?;
+        let [live, is_fenced] = row.flags()?;
         let (epoch, version, time) = (row.number()?, row.number()?, row.signed()?);
         if !live {
-            return Ok(RecordRow::Deleted(DeleteMarker { epoch, version, deleted_at: time }));
+            let marker = DeleteMarker { epoch, version, deleted_at: time };
+            return (!is_fenced).then_some(RecordRow::Deleted(marker)).ok_or_else(malformed);
         }
+        let fence = Fence(row.when(is_fenced, Reader::number)?.unwrap_or(0));
         let (spot, saved_by) = (read_spot(row)?, row.string()?);
         // The limit leaves out the fixed fields and the short texts.
         let content = row.blob_up_to(MAX_RECORD_BYTES + (1 << 14))?;
@@ -91,6 +103,7 @@ pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
             owned,
             version,
             saved_by,
+            fence,
         };
         record.storable()?;
         content.is_empty().then(|| RecordRow::Live(record.into(), spot)).ok_or_else(malformed)

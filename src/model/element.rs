@@ -75,6 +75,13 @@ impl Element {
         self.id.as_ref()
     }
 
+    pub(crate) fn minted_id(&self) -> Option<u64> {
+        match self.id {
+            Some(ElementId::Minted(bits)) => Some(bits),
+            _ => None,
+        }
+    }
+
     /// The id, unless it is one that says nothing about the content.
     pub(crate) fn derived_id(&self) -> Option<&ElementId> {
         self.id().filter(|id| matches!(id, ElementId::Derived(_)))
@@ -138,6 +145,17 @@ impl ElementList {
         let element = self.0.remove(from);
         self.0.insert(slot - usize::from(from < slot), element);
         Ok(())
+    }
+
+    /// Inserts at an index, or last if the list is shorter.
+    pub(crate) fn insert_near(&mut self, index: usize, element: Element) {
+        self.0.insert(index.min(self.0.len()), element);
+    }
+
+    pub(super) fn forget_minted_ids(&mut self) {
+        for element in self.0.iter_mut().filter(|element| element.minted_id().is_some()) {
+            element.id = None;
+        }
     }
 
     fn slot_after(&self, after: Option<&ElementId>) -> Result<usize> {

@@ -47,7 +47,7 @@ pub use lod::Lod;
 pub(crate) use patch::ChannelPatch;
 pub(crate) use place::Holder;
 pub use place::Place;
-pub(crate) use record::{DeleteMarker, Storable};
+pub(crate) use record::{DeleteMarker, Fence, Storable};
 pub use record::{Pose, Record};
 pub use record_diff::RecordDifference;
 pub(crate) use selection::Selection;

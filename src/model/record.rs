@@ -62,12 +62,25 @@ pub struct Record {
     pub state: Vec<u8>,
     /// Lists by name.
     pub lists: BTreeMap<String, ElementList>,
-    /// 1 at first and one more with each save. The store sets it.
+    /// 0 until it is saved, and one more with each save. The store sets it, and knows an old copy by it.
     pub version: u64,
     /// UTC milliseconds. The store sets it.
     pub saved_at: i64,
     /// Who saved it, such as a server's name.
     pub saved_by: String,
+    pub(crate) fence: Fence,
+}
+
+/// Copies of a record with a version up to this one may not be saved: they are from before its key
+/// was used again, or before a rollback moved its items. 0 keeps none out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Fence(pub u64);
+
+/// It is the store's note about a key, and no part of a record's value.
+impl PartialEq for Fence {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// What a deleted record leaves behind, to fence late saves.
@@ -141,6 +154,21 @@ impl Record {
     pub(crate) fn bulk_bytes(&self) -> usize {
         let elements = self.lists.values().flat_map(|list| list.iter());
         self.state.len() + elements.map(|element| ELEMENT_BYTES + element.data.len()).sum::<usize>()
+    }
+
+    /// The elements with minted ids, each with its list and its index. A derived id is only a name,
+    /// which any number of records may have.
+    pub(crate) fn items(&self) -> impl Iterator<Item = (u64, &str, usize, &Element)> {
+        self.lists.iter().flat_map(|(name, list)| {
+            list.iter().enumerate().filter_map(move |(index, element)| {
+                Some((element.minted_id()?, &**name, index, element))
+            })
+        })
+    }
+
+    /// Makes its items new ones, for a copy that is to live beside the original.
+    pub(crate) fn forget_minted_ids(&mut self) {
+        self.lists.values_mut().for_each(ElementList::forget_minted_ids);
     }
 
     pub(crate) fn has_elements(&self) -> bool {

@@ -11,6 +11,7 @@ use super::access::transaction::Ledger;
 use super::areas::prefetch::Request;
 use super::history::trim::Trimmer;
 use super::pyramid::upkeep::Pyramids;
+use super::records::markers::MarkerPass;
 use super::runtime::cache::Cache;
 use super::runtime::janitor::Janitor;
 use super::runtime::workers::Workers;
@@ -35,6 +36,7 @@ pub(crate) struct Core {
     pub(super) prefetches: Mutex<VecDeque<Request>>,
     pub(super) janitor: Janitor,
     pub(super) trimmer: Mutex<Trimmer>,
+    pub(super) marker_pass: MarkerPass,
     pub(super) uniform_pages: Box<UniformPages>,
     pub(super) views: Views,
     pub(super) pyramids: Pyramids,
@@ -55,6 +57,7 @@ impl Core {
             workers: Workers::new(options.worker_count(), engine.incidents().clone()),
             prefetches: Mutex::default(),
             trimmer: Mutex::default(),
+            marker_pass: MarkerPass::default(),
             janitor: Janitor::default(),
             views: Views::default(),
             pyramids: Pyramids::default(),

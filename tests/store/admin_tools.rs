@@ -390,10 +390,10 @@ fn history_shows_names_and_takes_the_finer_filters() -> Result<()> {
         let edits = edits["edits"].as_array().unwrap().iter();
         edits.map(|edit| edit["actor"].as_str().unwrap()).collect::<String>()
     };
-    assert_eq!(actors("--actor fox --actor 9"), "97");
-    assert_eq!(actors("--except-actor owl --except-actor 9"), "7");
+    assert_eq!(actors("--actor fox --actor 9"), "977");
+    assert_eq!(actors("--except-actor owl --except-actor 9"), "77");
     assert_eq!(actors("--type CHEST --type bedrock"), "97");
-    assert_eq!(actors("--at 1,1,1 --radius 3"), "87");
+    assert_eq!(actors("--at 1,1,1 --radius 3 --voxels-only"), "87");
     let edit = &folder.json("history w --actor fox")["edits"][0];
     assert_eq!(edit["actorName"], "fox");
     assert_eq!([&edit["before"]["name"], &edit["after"]["name"]], [NAMES[5], NAMES[0]]);

@@ -108,7 +108,10 @@ fn an_undo_stack_survives_a_restart_and_a_conflict_changes_nothing() -> Result<(
     let row =
         || [0, 1].map(|x| store.voxel(&world, [x, 0, 0]).unwrap().map(|voxel| voxel.voxel_type()));
     let undo = |revisions: &[u64]| store.undo(revisions, &by(0), Run::Apply).unwrap();
-    let refused = undo(&[first, stroke[1]]);
+    let refusal = store.undo(&[first, stroke[1]], &by(0), Run::Apply).unwrap_err();
+    assert!(refusal.kind() == ErrorKind::Conflict && refusal.to_string().contains("voxel 0,0,0"));
+    let refused = refusal.reversal().unwrap();
+    assert_eq!(store.undo(&[first, stroke[1]], &by(0), Run::Dry)?.conflicts, refused.conflicts);
     assert!(refused.conflict_count == 1 && refused.commit.is_none() && row() == [Some(2), Some(2)]);
     let undone = undo(&stroke).commit.unwrap().revision();
     assert_eq!(row(), [Some(1), None]);
@@ -313,5 +316,94 @@ fn a_commit_that_is_dated_in_the_future_does_not_stop_retention() -> Result<()> 
     retention.max_age = Some(Duration::from_secs(5));
     store.write(|tx| tx.set_retention(retention)).and_then(|_| store.tidy(&Job::new()))?;
     assert_eq!(store.snapshot()?.commits(&HistoryFilter::new()).count(), 2);
+    Ok(())
+}
+
+#[test]
+fn undoing_a_commit_that_changed_nothing_undoes_nothing() -> Result<()> {
+    let disk = SimulatedDisk::new();
+    let store = disk.open(&Options::new());
+    let (world, held) = (store.scope("")?, disk.hold());
+    let built = store.write_as(&by(BUILDER), |tx| tx.set_voxel(&world, [0; 3], 1))?;
+    let idle = store.write(|tx| tx.delete_chunk(&world, [9; 3]))?;
+    let done = store.undo(&[idle.revision()], &by(0), Run::Apply)?;
+    assert_eq!(
+        (done.reverted, done.revisions, store.voxel(&world, [0; 3])?),
+        (0, vec![], Some(1.into()))
+    );
+    assert!(!idle.is_durable()?, "what it read is not saved yet");
+    drop(held);
+    idle.wait_durable()?;
+    assert!(built.is_durable()?);
+    Ok(())
+}
+
+#[test]
+fn each_part_of_a_filter_narrows_it_in_any_order() -> Result<()> {
+    let ((options, now), mut log) = (with_clock(), Vec::new());
+    let store = options.open_in_memory()?;
+    let sea = store.scope("sea")?;
+    let ship = store.write(|tx| tx.host_grid(&sea, "ship", &Default::default()))?.into_value();
+    for (scope, x) in
+        [&sea, &ship].into_iter().flat_map(|scope| [0, 3, 6, 20, 9000].map(|x| (scope, x)))
+    {
+        for actor in 0..3 {
+            let time = now.fetch_add(1, Ordering::Relaxed) + 1;
+            let commit =
+                store.write_as(&by(actor), |tx| tx.set_voxel(scope, [x, 0, 0], time as u16))?;
+            log.push((commit.revision(), (*scope == ship, x, actor, time)));
+        }
+    }
+    type Part<'a> = (&'a dyn Fn(HistoryFilter) -> HistoryFilter, fn((bool, i64, u64, i64)) -> bool);
+    let parts: [Part<'_>; 15] = [
+        (&|f| f.scope(&sea), |_| true),
+        (&|f| f.scope(&ship), |(on_ship, ..)| on_ship),
+        (&|f| f.sphere(&sea, [0; 3], 6), |(on_ship, x, ..)| !on_ship && x <= 6),
+        (&|f| f.sphere(&sea, [12, 0, 0], 9), |(on_ship, x, ..)| !on_ship && (3..=21).contains(&x)),
+        (&|f| f.sphere(&ship, [0; 3], 4), |(on_ship, x, ..)| on_ship && x <= 4),
+        (&|f| f.voxel(&sea, [6, 0, 0]), |(on_ship, x, ..)| !on_ship && x == 6),
+        (&|f| f.area(&sea, Area::around([1, 0, 0], 0)), |(on_ship, x, ..)| !on_ship && x == 20),
+        (&|f| f.area(&sea, Area::around([0; 3], 1)), |(on_ship, x, ..)| !on_ship && x <= 20),
+        (&|f| f.actors([0, 1]), |(.., actor, _)| actor < 2),
+        (&|f| f.actors([1, 2]), |(.., actor, _)| actor > 0),
+        (&|f| f.except_actors([0]), |(.., actor, _)| actor != 0),
+        (&|f| f.except_actors([1]), |(.., actor, _)| actor != 1),
+        (&|f| f.since(3).until(25), |(.., time)| (3..=25).contains(&time)),
+        (&|f| f.since(5).until(28), |(.., time)| (5..=28).contains(&time)),
+        (&|f| f, |_| true),
+    ];
+    let snapshot = store.snapshot()?;
+    for number in 0..15 * 15 * 15 {
+        let chosen = [number % 15, number / 15 % 15, number / 225].map(|index| parts[index]);
+        let filter = chosen.iter().fold(HistoryFilter::new(), |filter, (narrow, _)| narrow(filter));
+        let wanted =
+            log.iter().rev().filter(|(_, edit)| chosen.iter().all(|(_, holds)| holds(*edit)));
+        let found = all(snapshot.history(&filter));
+        assert!(
+            found.iter().map(|edit| edit.commit.revision).eq(wanted.map(|edit| edit.0)),
+            "{filter:?}"
+        );
+    }
+    let near = HistoryFilter::new().sphere(&sea, [0; 3], 1).scope(&sea);
+    assert_eq!(store.rollback(&near, &by(0), Run::Apply)?.reverted, 3);
+    assert!(store.voxel(&sea, [9000, 0, 0])?.is_some());
+    Ok(())
+}
+
+#[test]
+fn the_name_of_a_type_stays_while_it_may_be_in_use() -> Result<()> {
+    for other_use in [None, Some(by(2)), Some(Intent::generated())] {
+        let (store, world) = in_memory();
+        let first = store.write(|tx| {
+            tx.set_type(&world, 700, Some(&chunkvault::TypeInfo::new("glass", None)))?;
+            tx.set_voxel(&world, [0; 3], 700)
+        })?;
+        if let Some(intent) = &other_use {
+            store.write_as(intent, |tx| tx.set_voxel(&world, [99; 3], 700))?;
+        }
+        store.undo(&[first.revision()], &by(0), Run::Apply)?;
+        assert_eq!(store.voxel(&world, [0; 3])?, None);
+        assert_eq!(store.snapshot()?.palette(&world)?.contains_key(&700), other_use.is_some());
+    }
     Ok(())
 }

@@ -1,5 +1,8 @@
 //! Templates and their instances. The model test covers reading and writing through them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use chunkvault::{Area, ErrorKind, Job, Layout, Options, Record, Result, Retention};
 
 use crate::support::disk::SimulatedDisk;
@@ -49,13 +52,18 @@ fn an_instance_shares_pages_has_its_own_ids_and_inherits_no_records() -> Result<
 fn churn(template_area: Area, instances: u32) -> Result<()> {
     const BUDGET: usize = 2 << 20;
     let disk = SimulatedDisk::new();
-    let store = disk.open(&Options::new().memory_budget(BUDGET));
+    // Each dropped key is remembered for a week, and here an instance lives for a day.
+    let day = Arc::new(AtomicI64::new(0));
+    let today = day.clone();
+    let clock = move || today.load(Ordering::Relaxed) * 86_400_000;
+    let store = disk.open(&Options::new().memory_budget(BUDGET).clock(clock));
     let (template, mut retention) = (store.scope("dungeon")?, Retention::default());
     retention.max_bytes = Some(16 << 10);
     generate(&store, &template, template_area);
     store.write(|tx| tx.seal(&template).and_then(|()| tx.set_retention(retention)))?;
     let mut sizes = Vec::new();
     for number in 1..=instances {
+        day.store(number.into(), Ordering::Relaxed);
         let instance = store.write(|tx| tx.fork(&template, &format!("run/{number}")))?.into_value();
         store.write(|tx| {
             tx.set_voxel(&instance, [0, 0, 16], 9).and_then(|()| tx.delete_chunk(&instance, [1; 3]))

@@ -37,7 +37,8 @@ fn an_undo_past_the_limit_is_all_or_nothing_and_is_taken_up_after_a_restart() ->
     let world = store.scope("")?;
     let request = Revert::undo(&clear_large_states(&store, &world)?, &Intent::edit());
     let last = store.write(|tx| tx.set_chunk_state(&world, [STATES - 1, 0, 0], Some(b"newer")))?;
-    let refused = store.revert(&request, Run::Apply, &Job::new())?;
+    let refusal = store.revert(&request, Run::Apply, &Job::new()).unwrap_err();
+    let refused = refusal.reversal().unwrap();
     assert_eq!((refused.reverted, refused.conflict_count, with_state(&store)?), (0, 1, 1));
     store.undo(&[last.revision()], &Intent::edit(), Run::Apply)?;
 

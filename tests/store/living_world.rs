@@ -11,7 +11,8 @@ use chunkvault::{
 use crate::support::*;
 
 fn revert(store: &Store, request: Revert) -> Reversal {
-    store.revert(&request, Run::Apply, &Job::new()).unwrap()
+    let outcome = store.revert(&request, Run::Apply, &Job::new());
+    outcome.unwrap_or_else(|refusal| refusal.reversal().unwrap().clone())
 }
 
 fn undo(revision: u64) -> Revert {
@@ -119,7 +120,7 @@ fn a_rollback_names_a_broken_chests_inventory_or_brings_it_back() -> Result<()> 
             tx.move_record(
                 &Record::new(format!("chest:{x}"), "Chest"),
                 &world,
-                [x as f64, 0.0, 0.0],
+                [x as f64 + 0.5, 0.0, 0.0],
             )
         })?;
     }
@@ -169,7 +170,7 @@ fn history_by_actors_types_and_sphere_agrees_with_filtering_all_of_it() -> Resul
     type Test<'a> = &'a dyn Fn(&chunkvault::history::Edit) -> bool;
     let cases: [(_, Test<'_>); 6] = [
         (any().actors([3, 1, 9]), &|edit| matches!(edit.commit.actor, Some(1 | 3))),
-        (any().actor(1).actor(2), &|edit| edit.commit.actor == Some(2)),
+        (any().actors([1, 2]).actor(2), &|edit| edit.commit.actor == Some(2)),
         (any().except_actors([3, 2]), &|edit| !matches!(edit.commit.actor, Some(2 | 3))),
         (any().types([600]), &has_tnt),
         (any().sphere(&world, [16; 3], 5), &is_near),
@@ -299,6 +300,79 @@ fn a_transaction_reads_its_own_state_lods_and_settings() -> Result<()> {
     assert!(
         failed.unwrap_err().is::<std::fmt::Error>()
             && store.snapshot()?.setting(&world, "seed")?.is_none()
+    );
+    Ok(())
+}
+
+#[test]
+fn a_rollback_can_force_out_the_water_and_spare_the_builder() -> Result<()> {
+    for in_steps in [false, true] {
+        let ((store, world), unrecorded) = (in_memory(), Intent::edit().recorded(false));
+        let (griefer, builder) = (Intent::edit().actor(13), Intent::edit().actor(7));
+        let crater = Brush::sphere([15, 8, 8], 4);
+        store.write_as(&Intent::generated(), |tx| {
+            tx.fill(&world, VoxelBox::new([0; 3], [31, 15, 15]), 1)
+        })?;
+        let name = |tx: &mut Transaction<'_>, key: &str, name: &str| {
+            let mut sign = Record::new(key, "Sign");
+            sign.name = name.into();
+            tx.save_record(&sign).map(drop)
+        };
+        store.write(|tx| name(tx, "a", "old").and(name(tx, "b", "old")))?;
+        store.write_as(&griefer, |tx| {
+            tx.fill(&world, crater, 0)?;
+            tx.set_chunk_state(&world, [0; 3], Some(b"burnt"))?;
+            name(tx, "a", "rude").and(name(tx, "b", "rude"))
+        })?;
+        store.write_as(&unrecorded, |tx| {
+            tx.fill(&world, crater, 9)?;
+            tx.set_chunk_state(&world, [0; 3], Some(b"wet"))?;
+            name(tx, "a", "faded")
+        })?;
+        store.write_as(&griefer, |tx| tx.set_voxel(&world, [14, 8, 8], 46))?;
+        store.write_as(&builder, |tx| {
+            tx.set_voxel(&world, [15, 8, 8], 5).and(name(tx, "b", "mended"))
+        })?;
+
+        let request = Revert::rollback(&HistoryFilter::new().actor(13), &Intent::edit())
+            .with_records()
+            .on_conflict(OnConflict::ForceUnrecorded);
+        let done = revert(&store, if in_steps { in_smallest_steps(request) } else { request });
+        let mut types = [0; 32 * 16 * 16];
+        assert!(
+            store
+                .read_box(&world, VoxelBox::new([0; 3], [31, 15, 15]), &mut types)?
+                .absent()
+                .is_empty()
+        );
+        assert_eq!(Vec::from_iter(types.into_iter().filter(|&kind| kind != 1)), [5]);
+        let now = store.snapshot()?;
+        assert_eq!(
+            (now.voxel(&world, [15, 8, 8])?, now.chunk_state(&world, [0; 3])?),
+            (Some(5.into()), None)
+        );
+        assert_eq!(["a", "b"].map(|key| now.record(key).unwrap().unwrap().name), ["old", "mended"]);
+        assert_eq!(done.conflict_count, 2);
+        assert_sound(&store);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rollback_strands_no_cargo() -> Result<()> {
+    let (store, world) = in_memory();
+    let launch =
+        store.write(|tx| tx.move_record(&Record::new("boat", "Boat"), &world, [5.0; 3]))?;
+    let mut rider = Record::new("rider", "Player");
+    rider.place = Place::carried("", "boat");
+    store.write(|tx| tx.save_record(&rider))?;
+    let skipped = revert(&store, undo(launch.revision()).on_conflict(OnConflict::Skip));
+    assert!(skipped.conflict_count == 1 && store.snapshot()?.record("boat")?.is_some());
+    revert(&store, undo(launch.revision()).on_conflict(OnConflict::Force));
+    let now = store.snapshot()?;
+    assert_eq!(
+        (now.record("boat")?, now.record_position("rider")?),
+        (None, Some((world, [5.0; 3])))
     );
     Ok(())
 }

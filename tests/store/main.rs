@@ -26,6 +26,7 @@ mod history;
 mod ids;
 mod imports;
 mod instances;
+mod items;
 mod json;
 mod large_changes;
 mod living_world;
@@ -46,6 +47,7 @@ mod real_worlds;
 mod records;
 mod remote_cache;
 mod restore_undo;
+mod resumed_reverts;
 #[cfg(feature = "object-storage")]
 mod s3_faults;
 mod stalled_output;

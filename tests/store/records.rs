@@ -1,7 +1,12 @@
 //! Fences, kinds, carriers and places.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use chunkvault::scopes::Unplaced;
 use chunkvault::{
-    Area, Cargo, ErrorKind, Expect, Job, Layout, Place, Record, Result, Run, Shape, Store,
+    Area, Cargo, Element, ErrorKind, Expect, Intent, Job, Layout, Options, Place, Record, Result,
+    Run, Shape, Store,
 };
 
 use crate::support::*;
@@ -144,5 +149,169 @@ fn records_page_by_cursor_through_many_containers() -> Result<()> {
         cursor = listing.cursor();
     }
     assert_eq!(keys.len(), 600);
+    Ok(())
+}
+
+fn with_item(mut record: Record, item: &str) -> Record {
+    record.list_mut("items").push(Element::new(item));
+    record
+}
+
+#[test]
+fn a_key_can_be_used_again_but_not_by_a_copy_from_before() -> Result<()> {
+    for is_undone in [false, true] {
+        let folder = Folder::new();
+        let store = Store::open(folder.file("w"))?;
+        let placed =
+            store.write(|tx| tx.save_record(&with_item(Record::new("chest", "Chest"), "gold")))?;
+        match is_undone {
+            true => drop(store.undo(&[placed.revision()], &Intent::edit(), Run::Apply)?),
+            false => drop(store.write(|tx| tx.delete_record("chest", 0, Cargo::Refuse))?),
+        }
+        assert_eq!(kind(save(&store, placed.value())), ErrorKind::Fenced);
+        let new = save(&store, &Record::new("chest", "Chest"))?;
+        save(&store, &new)?;
+        store.close()?;
+
+        let store = Store::open(folder.file("w"))?;
+        assert_eq!(kind(save(&store, placed.value())), ErrorKind::Fenced);
+        assert_eq!(save(&store, &new)?.list("items"), []);
+        assert!(store.write(|tx| tx.delete_record("chest", 0, Cargo::Refuse))?.into_value());
+        assert_sound(&store);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_program_that_may_set_no_flag_still_uses_a_key_again() -> Result<()> {
+    let store = Options::new().allow_flags([""; 0]).open_in_memory()?;
+    save(&store, &Record::new("pig", "Pig"))?;
+    store.write(|tx| tx.delete_record("pig", 0, Cargo::Refuse))?;
+    save(&store, &Record::new("pig", "Pig"))?;
+    store.write(|tx| tx.scope("sty").and_then(|sty| tx.drop_scope(&sty)))?;
+    assert!(flags(&store).is_empty());
+    Ok(())
+}
+
+#[test]
+fn no_move_empties_an_inventory() -> Result<()> {
+    let ((store, world), bare) = (in_memory(), Record::new("player", "Player"));
+    let mut player = with_item(bare.clone(), "sword");
+    (player.state, player.pose.velocity) = (b"hearts".into(), [1.0; 3]);
+    let player = save(&store, &player)?;
+    let moves = [
+        store.write(|tx| tx.set_record_position("player", &world, [17.0; 3]))?,
+        store.write(|tx| tx.move_record(&bare, &world, [18.0; 3]))?,
+    ];
+    for (moved, along) in moves.iter().zip([1.0, 2.0]) {
+        let mut expected = player.clone();
+        (expected.place, expected.pose.position) = (world.place([1; 3])?, [along; 3]);
+        assert!(moved.value().same_content(&expected) && moved.value().lists == player.lists);
+    }
+    let mut named = bare.clone();
+    named.name = "Ada".into();
+    assert_eq!(
+        kind(store.write(|tx| tx.move_record(&named, &world, [0.0; 3]))),
+        ErrorKind::Conflict
+    );
+    assert_eq!(
+        kind(store.write(|tx| tx.set_record_position("nobody", &world, [0.0; 3]))),
+        ErrorKind::NotFound
+    );
+    assert_eq!(store.snapshot()?.record("player")?.as_ref(), Some(moves[1].value()));
+    Ok(())
+}
+
+#[test]
+fn cargo_can_be_set_down_where_its_carrier_stood() -> Result<()> {
+    let (store, world) = in_memory();
+    store.write(|tx| tx.move_record(&Record::new("ship", "Ship"), &world, [20.0, 3.0, 4.0]))?;
+    save(&store, &record("cart", 2, Place::carried("", "ship")))?;
+    save(&store, &record("crate", 0, Place::carried("", "cart")))?;
+    store.write(|tx| tx.delete_record("ship", 0, Cargo::SetDown))?;
+    let now = store.snapshot()?;
+    assert_eq!(
+        (now.record("ship")?, now.record_position("cart")?),
+        (None, Some((world, [20.0, 3.0, 4.0])))
+    );
+    assert_eq!(now.record("crate")?.unwrap().place, Place::carried("", "cart"));
+    assert_sound(&store);
+    Ok(())
+}
+
+#[test]
+fn a_dropped_scope_takes_no_player_with_it_and_no_late_save_brings_it_back() -> Result<()> {
+    let (store, world) = in_memory();
+    let crypt = store.scope("crypt")?;
+    let mob = save(&store, &record("mob", 0, crypt.place([0; 3])?))?;
+    let runner = save(&store, &record("runner", 0, crypt.place([0; 3])?))?;
+    save(&store, &record("sleeper", 0, Place::nowhere("crypt")))?;
+    for owner in ["mob", "runner", "sleeper"] {
+        save(&store, &record(&format!("{owner}'s bag"), 0, Place::carried("crypt", owner)))?;
+    }
+    let unsaved = record("bat", 0, crypt.place([1; 3])?);
+    store.write(|tx| tx.set_record_position("runner", &world, [0.0; 3]))?;
+    assert!(message(store.write(|tx| tx.drop_scope(&crypt))).contains("\"sleeper\""));
+    assert_eq!(
+        kind(store.write(|tx| tx.drop_scope_with(&crypt, Unplaced::MoveTo(&crypt)))),
+        ErrorKind::InvalidInput
+    );
+    store.write(|tx| tx.drop_scope_with(&crypt, Unplaced::MoveTo(&world)))?;
+
+    for _ in ["before it is swept", "after"] {
+        for late in [&mob, &runner, &unsaved] {
+            assert_eq!(kind(save(&store, late)), ErrorKind::Fenced);
+        }
+        let now = store.snapshot()?;
+        let keys = Vec::from_iter(all(now.all_records()).into_iter().map(|record| record.key));
+        assert_eq!(keys, ["runner", "runner's bag", "sleeper", "sleeper's bag"]);
+        assert!(now.find_scope("crypt")?.is_none());
+        assert_sound(&store);
+        store.tidy(&Job::new())?;
+    }
+    store.scope("crypt")?;
+    assert_eq!(kind(save(&store, &mob)), ErrorKind::Fenced);
+    save(&store, &unsaved).map(drop)
+}
+
+#[test]
+fn the_command_drops_a_logged_out_player_only_when_told_to() -> Result<()> {
+    for (flag, is_kept) in [("--move-unplaced=", true), ("--delete-unplaced", false)] {
+        let folder = Folder::new();
+        save(&Store::open(folder.file("w"))?, &record("sleeper", 0, Place::nowhere("crypt")))?;
+        folder.refuses("scope w drop crypt --apply", &["sleeper", "--move-unplaced"]);
+        folder.ok(&format!("scope w drop crypt {flag} --apply"));
+        assert_eq!(
+            Store::open(folder.file("w"))?.snapshot()?.record("sleeper")?.is_some(),
+            is_kept
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn markers_age_out_by_themselves() -> Result<()> {
+    const DAY: i64 = 86_400_000;
+    let now = Arc::new(AtomicI64::new(0));
+    let clock = now.clone();
+    let store = Options::new().clock(move || clock.load(Ordering::Relaxed)).open_in_memory()?;
+    let markers = || all(store.snapshot().unwrap().deleted_records()).len();
+    store.write(|tx| tx.scope("crypt").and_then(|crypt| tx.drop_scope(&crypt)))?;
+    for day in 0..10 {
+        now.store(day * DAY, Ordering::Relaxed);
+        store.write(|tx| tx.delete_record(&format!("mob:{day}"), 0, Cargo::Refuse))?;
+    }
+    store.tidy(&Job::new())?;
+    assert_eq!(markers(), 8);
+    save(&store, &record("bat", 0, Place::nowhere("crypt")))?;
+
+    // A new retention wakes the janitor.
+    eventually(|| {
+        let mut retention = chunkvault::Retention::default();
+        retention.max_bytes = Some(now.fetch_add(DAY, Ordering::Relaxed) as u64);
+        store.write(|tx| tx.set_retention(retention)).unwrap();
+        markers() == 0
+    });
+    assert_sound(&store);
     Ok(())
 }

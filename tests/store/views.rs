@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use chunkvault::{
-    Area, Brush, Cargo, ChannelKind, ErrorKind, Intent, Layout, Lod, Options, Place, Record,
-    Residence, Result, Shape, Store, Unpaged, ViewEvent, ViewPlan, VoxelBox, WireParts,
+    Area, Brush, Cargo, ChannelKind, Coord, ErrorKind, Intent, Layout, Lod, Options, Place, Record,
+    Residence, Result, Shape, Store, Unpaged, View, ViewEvent, ViewPlan, VoxelBox, WireParts,
 };
 
 use crate::support::disk::SimulatedDisk;
@@ -214,30 +214,142 @@ fn a_view_that_does_not_fit_says_so_and_keeps_the_nearest() -> Result<()> {
     assert_eq!(kind(store.view(ViewPlan::new(&world, [0; 3], u32::MAX))), ErrorKind::OverLimit);
 
     // It fits while it is empty, and outgrows the budget as it is generated.
-    let (mut view, mut ready, mut refusals) =
-        (store.view(ViewPlan::new(&world, [0; 3], 3))?, BTreeSet::new(), 0);
+    let (mut view, mut ready, mut limit) =
+        (store.view(ViewPlan::new(&world, [0; 3], 3))?, BTreeSet::new(), None);
     loop {
         view.wait();
-        match view.poll() {
-            Ok(Some(ViewEvent::Ungenerated(at))) => {
+        match view.poll()? {
+            Some(ViewEvent::Ungenerated(at)) => {
                 _ = store.write(|tx| tx.generate_page(&world, at, &page_at(at)))?
             }
-            Ok(Some(ViewEvent::Ready(chunk))) => _ = ready.insert(chunk.at()),
-            Ok(Some(ViewEvent::Left(at))) => _ = ready.remove(&at),
-            Ok(None) => break,
-            other => refusals += usize::from(kind(other) == ErrorKind::OverLimit),
+            Some(ViewEvent::Ready(chunk)) => _ = ready.insert(chunk.at()),
+            Some(ViewEvent::Left(at)) => _ = ready.remove(&at),
+            Some(ViewEvent::Limited(radius)) => limit = Some(radius),
+            None => break,
+            other => panic!("{other:?}"),
         }
         assert!(store.counters().cache_bytes <= BUDGET / 8 * 5);
     }
-    assert!(
-        refusals == 1
-            && view.pending() > 0
-            && cells(Area::around([0; 3], 1)).all(|at| ready.contains(&at))
-    );
+    assert!(limit >= Some(2) && view.pending() == 0 && ready.len() < 343);
+    assert!(cells(Area::around([0; 3], 1)).all(|at| ready.contains(&at)));
 
     view.move_to([1000, 0, 0]);
-    let is_new = |event: &ViewEvent| matches!(event, ViewEvent::Ungenerated(_));
-    assert_eq!(drain(&mut view).into_iter().filter(is_new).count(), 343);
+    let events = drain(&mut view);
+    assert_eq!(
+        events.iter().filter(|event| matches!(event, ViewEvent::Ungenerated(_))).count(),
+        343
+    );
+    assert!(matches!(events.last(), Some(ViewEvent::Unlimited)));
+    Ok(())
+}
+
+/// A view, and what its events have said of it.
+struct Player {
+    view: View,
+    centre: Coord,
+    ready: BTreeSet<Coord>,
+    limit: Option<u32>,
+}
+
+impl Player {
+    /// Returns how many events there were.
+    fn listen(&mut self) -> usize {
+        let events = drain(&mut self.view);
+        for event in &events {
+            match event {
+                ViewEvent::Ready(chunk) => assert!(self.ready.insert(chunk.at())),
+                ViewEvent::Left(at) => assert!(self.ready.remove(at)),
+                ViewEvent::Limited(radius) => self.limit = Some(*radius),
+                ViewEvent::Unlimited => self.limit = None,
+                other => panic!("{other:?}"),
+            }
+        }
+        events.len()
+    }
+
+    fn has_all_within(&self, radius: u32) -> bool {
+        let is_near = |at: &Coord| {
+            (0..3).map(|axis| at[axis].abs_diff(self.centre[axis]).pow(2)).sum::<u32>()
+                <= radius.pow(2)
+        };
+        cells(Area::around(self.centre, 3)).filter(is_near).all(|at| self.ready.contains(&at))
+    }
+}
+
+#[test]
+fn views_that_do_not_fit_together_shrink_alike_and_grow_again() -> Result<()> {
+    let store = Options::new().memory_budget(8 << 20).open_in_memory()?;
+    let (world, mut players) = (store.scope("")?, Vec::new());
+    let settle =
+        |players: &mut [Player]| while players.iter_mut().map(Player::listen).sum::<usize>() > 0 {};
+    let assert_alike = |players: &[Player]| {
+        let Player { ready, limit, .. } = &players[0];
+        assert!(*limit >= Some(2) && ready.len() < 343);
+        for player in players {
+            assert_eq!((player.ready.len(), player.limit), (ready.len(), *limit));
+            assert!(player.has_all_within(limit.unwrap()));
+        }
+    };
+    for centre in (0..8).map(|number| [number * 100, 0, 0]) {
+        generate(&store, &world, Area::around(centre, 4));
+        let view = store.view(ViewPlan::new(&world, centre, 3))?;
+        players.push(Player { view, centre, ready: BTreeSet::new(), limit: None });
+        settle(&mut players);
+    }
+    assert_alike(&players);
+    for player in &mut players {
+        player.centre[0] += 1;
+        player.view.move_to(player.centre);
+    }
+    settle(&mut players);
+    assert_alike(&players);
+
+    players.truncate(1);
+    eventually(|| {
+        settle(&mut players);
+        players[0].ready.len() == 343 && players[0].limit.is_none()
+    });
+    Ok(())
+}
+
+#[test]
+fn a_read_only_view_hears_only_of_the_chunks_that_changed() -> Result<()> {
+    let (folder, area) = (Folder::new(), Area::around([0; 3], 2));
+    let store = Store::open(folder.file("w"))?;
+    let world = store.scope("")?;
+    generate(&store, &world, area);
+    let light = store
+        .write(|tx| {
+            let light = tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8)?;
+            tx.fill(&light, VoxelBox::from(area), 3).map(|_| light)
+        })?
+        .into_value();
+    store.build_pyramid(&world, 2, None, &Default::default())?;
+    store.flush()?;
+    let reader = Options::new().read_only().open(folder.file("w"))?;
+    let seen = reader.scope("")?;
+    let seen_light = reader.snapshot()?.channel::<u8>(&seen, "light")?;
+    let mut view = reader.view(ViewPlan::new(&seen, [0; 3], 2).channel(&seen_light))?;
+    assert_eq!(drain(&mut view).len(), 125);
+
+    // In the second round, retention takes the commits before the reader has seen them.
+    for (kind, journal_bytes) in [(7, None), (8, Some(0))] {
+        let mut retention = chunkvault::Retention::default();
+        retention.max_bytes = journal_bytes;
+        store.write(|tx| {
+            tx.set_retention(retention)?;
+            tx.set_voxel(&world, [0; 3], 700 + u16::from(kind))?;
+            tx.put_channel(&light, [1; 3], &[kind; 4096])
+        })?;
+        store.tidy(&Default::default()).and_then(|()| store.flush())?;
+        reader.refresh()?;
+        let mut changed = Vec::from_iter(drain(&mut view).iter().map(|event| match event {
+            ViewEvent::Changed(chunk, _) => chunk.at(),
+            other => panic!("{other:?}"),
+        }));
+        changed.sort_unstable();
+        assert_eq!(changed, [[0; 3], [1; 3]]);
+    }
     Ok(())
 }
 

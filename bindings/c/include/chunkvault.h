@@ -39,7 +39,7 @@
 // Reports what would be done, and changes nothing.
 #define CV_REVERT_DRY_RUN 1
 
-// If anything has changed since, changes nothing. An undo does this by default.
+// If anything has changed since, changes nothing and fails with `CV_STATUS_CONFLICT`. An undo does this by default.
 #define CV_REVERT_REFUSE 2
 
 // Leaves what has changed since, and puts back the rest. A rollback does this by default.
@@ -53,6 +53,9 @@
 
 // Puts back records too. An undo does this by default.
 #define CV_REVERT_WITH_RECORDS 32
+
+// Forces what only unrecorded commits have changed since, such as water, and leaves what others built.
+#define CV_REVERT_FORCE_UNRECORDED 64
 
 // A voxel, at a world coordinate. A later release may add kinds.
 #define CV_CONFLICT_VOXEL 0
@@ -71,6 +74,15 @@
 
 // A voxel's value in the channel with the name.
 #define CV_CONFLICT_CHANNEL 5
+
+// A record that carries others is a conflict.
+#define CV_CARGO_REFUSE 0
+
+// What it carries is deleted too.
+#define CV_CARGO_DELETE 1
+
+// What it carries stays, in its place and at its position.
+#define CV_CARGO_SET_DOWN 2
 
 // Nothing is kept. This is the default.
 #define CV_LOG_OFF 0
@@ -143,6 +155,13 @@
 
 // A cell that was reported is no longer held.
 #define CV_VIEW_LEFT 5
+
+// The views together do not fit the memory budget, so all keep to one distance from their centres.
+// `at.x` is that distance, in chunks.
+#define CV_VIEW_LIMITED 6
+
+// A view that was limited has all its cells again.
+#define CV_VIEW_UNLIMITED 7
 
 // The origin of a chunk that was edited.
 #define CV_ORIGIN_EDITED 0
@@ -251,7 +270,7 @@ typedef struct CvCommit CvCommit;
 // channels, as `uint8_t`, `uint16_t` or `uint32_t`.
 typedef struct CvField CvField;
 
-// Which edits a query, a rollback or a purge is about. It is not for two threads while it is changed.
+// Which edits a query, a rollback or a purge is about. Each call narrows it, in any order. It is not for two threads while it is changed.
 typedef struct CvHistoryFilter CvHistoryFilter;
 
 // Lets other threads watch and cancel a long call.
@@ -452,6 +471,23 @@ typedef bool (*CvEditVisitor)(void *user, const struct CvEdit *edit);
 
 // Is given each commit, and returns whether to go on.
 typedef bool (*CvCommitVisitor)(void *user, const struct CvCommitInfo *commit);
+
+// A change of one record.
+typedef struct CvRecordEdit {
+  struct CvCommitInfo commit;
+  struct CvBytes key;
+  // The scope or hosted grid that it was in, or else was created in.
+  struct CvBytes scope_key;
+  // The record as it was, or null if the commit created it. It is lent for the visit.
+  const struct CvRecord *before;
+  // Counts only with `has_chunk`.
+  struct CvCoord chunk;
+  bool has_chunk;
+  bool deleted;
+} CvRecordEdit;
+
+// Is given each change of a record, and returns whether to go on.
+typedef bool (*CvRecordEditVisitor)(void *user, const struct CvRecordEdit *edit);
 
 // The bounds past which the oldest commits go. `UINT64_MAX` is no bound. The default is 1 GiB.
 typedef struct CvRetention {
@@ -764,7 +800,7 @@ extern "C" {
 // The commit's revision. 0 for null.
 uint64_t cv_commit_revision(const struct CvCommit *commit);
 
-// Whether the transaction changed anything. If not, its revision is an earlier commit's.
+// Whether the transaction changed anything. If not, its revision is 0, and undoing that does nothing.
 bool cv_commit_changed(const struct CvCommit *commit);
 
 // Starts saving at once, and waits until the commit would survive a power cut, or an attempt to save
@@ -988,6 +1024,14 @@ CvStatus cv_snapshot_commits(const struct CvSnapshot *snapshot,
                              void *user,
                              struct CvBuffer **next);
 
+// As `cv_snapshot_history`, for the changes of records. A place matches where one was and where it went.
+CvStatus cv_snapshot_record_history(const struct CvSnapshot *snapshot,
+                                    const struct CvHistoryFilter *filter,
+                                    CvText after,
+                                    CvRecordEditVisitor visit,
+                                    void *user,
+                                    struct CvBuffer **next);
+
 // The stored retention, and the size of the journal as it counts that.
 CvStatus cv_snapshot_retention(const struct CvSnapshot *snapshot,
                                struct CvRetention *retention,
@@ -1004,7 +1048,8 @@ CvStatus cv_purge(const struct CvStore *store,
                   const struct CvJob *job,
                   uint64_t *commits);
 
-// Forgets the fences of the records that were deleted before a time, and counts them. `job` may be null.
+// Forgets the fences of the records that were deleted before a time, and counts them. The store does that
+// by itself after a week. `job` may be null.
 CvStatus cv_purge_delete_markers(const struct CvStore *store,
                                  int64_t before,
                                  bool dry_run,
@@ -1013,6 +1058,8 @@ CvStatus cv_purge_delete_markers(const struct CvStore *store,
 
 // Puts back what the matching edits changed, newest first. What has changed since is left, and
 // reported. `flags` is a set of `CV_REVERT` values. `intent` and `job` may be null.
+//
+// `reversal` becomes the report, also of a refusal with `CV_STATUS_CONFLICT`. After any other failure it is null.
 CvStatus cv_revert_rollback(const struct CvStore *store,
                             const struct CvHistoryFilter *filter,
                             uint32_t flags,
@@ -1020,8 +1067,7 @@ CvStatus cv_revert_rollback(const struct CvStore *store,
                             const struct CvJob *job,
                             struct CvReversal **reversal);
 
-// As `cv_undo`, but conflicts are no failure: the report has them. The other arguments are as for
-// `cv_revert_rollback`.
+// As `cv_undo`, with the choices and the report of `cv_revert_rollback`.
 CvStatus cv_revert_undo(const struct CvStore *store,
                         struct CvRevisions revisions,
                         uint32_t flags,
@@ -1113,7 +1159,15 @@ CvStatus cv_tx_register(struct CvTransaction *tx,
                         struct CvCoord at,
                         uint64_t *id);
 
-// As `cv_tx_save_record`, at a position. It works out the chunk, and the pose within it.
+// Moves a stored record to a position, and changes nothing else of it. It works out the chunk, and the
+// pose within it.
+CvStatus cv_tx_set_record_position(struct CvTransaction *tx,
+                                   CvText key,
+                                   const struct CvScope *grid,
+                                   struct CvWorldPosition position);
+
+// As `cv_tx_save_record`, at a position. A bare record from `cv_record_new` stands for the stored one, if
+// there is one. Any other new record that lacks the stored one's state or lists is a conflict.
 CvStatus cv_tx_move_record(struct CvTransaction *tx,
                            struct CvRecord *record,
                            const struct CvScope *grid,
@@ -1178,9 +1232,12 @@ CvStatus cv_tx_require_record(struct CvTransaction *tx, CvText key, uint64_t ver
 // must not exist, and passes a delete marker.
 CvStatus cv_tx_save_record(struct CvTransaction *tx, struct CvRecord *record, bool create);
 
-// Deletes a record, and fences saves from `epoch` and before. Without `with_cargo`, a record that
-// carries others is a conflict.
-CvStatus cv_tx_delete_record(struct CvTransaction *tx, CvText key, uint32_t epoch, bool with_cargo);
+// Deletes a record, and keeps late saves of it out. `epoch` is 0 in a game that has no use for epochs.
+// `cargo` is one of the `CV_CARGO` values.
+CvStatus cv_tx_delete_record(struct CvTransaction *tx,
+                             CvText key,
+                             uint32_t epoch,
+                             uint8_t cargo);
 
 // The figures as they are now. It reads no row.
 CvStatus cv_counters(const struct CvStore *store, struct CvCounters *counters);
@@ -1288,6 +1345,12 @@ CvStatus cv_tx_set_setting(struct CvTransaction *tx,
                            const struct CvScope *scope,
                            CvText name,
                            struct CvBytes value);
+
+// As `cv_tx_drop_scope`, for a scope with records that stand nowhere, such as players who logged out
+// there. They move to `refuge` with what they carry, or if that is null are deleted.
+CvStatus cv_tx_drop_scope_with(struct CvTransaction *tx,
+                               const struct CvScope *scope,
+                               const struct CvScope *refuge);
 
 // Takes a snapshot of the latest commit. It copies nothing.
 CvStatus cv_snapshot(const struct CvStore *store, struct CvSnapshot **snapshot);
@@ -1466,8 +1529,7 @@ CvStatus cv_view(const struct CvStore *store, const struct CvViewPlan *plan, str
 // Moves the centre. That costs as much as the cells that enter and leave, so call it every tick.
 CvStatus cv_view_move_to(const struct CvView *view, struct CvCoord centre);
 
-// The next piece of news. It never touches the disk. `CV_STATUS_OVER_LIMIT` says once that the views
-// do not fit the memory budget. After that, and after a chunk that cannot be read, the view goes on.
+// The next piece of news. It never touches the disk. After a chunk that cannot be read, the view goes on.
 CvStatus cv_view_poll(const struct CvView *view,
                       struct CvViewEvent *event);
 

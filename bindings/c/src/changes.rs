@@ -8,7 +8,6 @@ use std::time::Duration;
 use chunkvault::history::{Change, Subject};
 use chunkvault::{Commit, Run};
 
-use crate::history::revert::describe;
 use crate::status::{CvStatus, Failure, free, give, guarded, invalid, required};
 use crate::store::CvStore;
 use crate::values::{CvBuffer, CvBytes, CvCoord, CvIntent, CvText, buffer, intent_of};
@@ -25,7 +24,7 @@ pub extern "C" fn cv_commit_revision(commit: Option<&CvCommit>) -> u64 {
     commit.map_or(0, |commit| commit.0.revision())
 }
 
-/// Whether the transaction changed anything. If not, its revision is an earlier commit's.
+/// Whether the transaction changed anything. If not, its revision is 0, and undoing that does nothing.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_commit_changed(commit: Option<&CvCommit>) -> bool {
     commit.is_some_and(|commit| commit.0.changed())
@@ -92,13 +91,7 @@ pub unsafe extern "C" fn cv_undo(
         // SAFETY: the caller promises `count` numbers there, and it is not null.
         let revisions = unsafe { std::slice::from_raw_parts(revisions, count) };
         let undone = store.0.undo(revisions, &intent_of(intent)?, Run::Apply)?;
-        match undone.conflicts.first() {
-            Some(first) => Err(Failure(
-                CvStatus::Conflict,
-                format!("{} has changed since ({} in all)", describe(first), undone.conflict_count),
-            )),
-            None => give(commit, undone.commit.map(|done| CvCommit(done).into())),
-        }
+        give(commit, undone.commit.map(|done| CvCommit(done).into()))
     })
 }
 

@@ -122,7 +122,25 @@ pub struct CvWorldPosition {
     z: f64,
 }
 
-/// As `cv_tx_save_record`, at a position. It works out the chunk, and the pose within it.
+/// Moves a stored record to a position, and changes nothing else of it. It works out the chunk, and the
+/// pose within it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_set_record_position(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    key: CvText,
+    grid: Option<&CvScope>,
+    position: CvWorldPosition,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(grid);
+        Ok(tx
+            .set_record_position(key.get("key")?, &grid.0, [position.x, position.y, position.z])
+            .map(drop)?)
+    })
+}
+
+/// As `cv_tx_save_record`, at a position. A bare record from `cv_record_new` stands for the stored one, if
+/// there is one. Any other new record that lacks the stored one's state or lists is a conflict.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_move_record(
     tx: Option<&mut CvTransaction<'_, '_>>,

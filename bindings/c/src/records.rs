@@ -262,22 +262,29 @@ pub extern "C" fn cv_tx_save_record(
     })
 }
 
-/// Deletes a record, and fences saves from `epoch` and before. Without `with_cargo`, a record that
-/// carries others is a conflict.
+/// A record that carries others is a conflict.
+pub const CV_CARGO_REFUSE: u8 = 0;
+/// What it carries is deleted too.
+pub const CV_CARGO_DELETE: u8 = 1;
+/// What it carries stays, in its place and at its position.
+pub const CV_CARGO_SET_DOWN: u8 = 2;
+
+/// Deletes a record, and keeps late saves of it out. `epoch` is 0 in a game that has no use for epochs.
+/// `cargo` is one of the `CV_CARGO` values.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_delete_record(
     tx: Option<&mut CvTransaction<'_, '_>>,
     key: CvText,
     epoch: u32,
-    with_cargo: bool,
+    cargo: u8,
 ) -> CvStatus {
     within(tx, |tx| {
-        Ok(tx
-            .delete_record(
-                key.get("key")?,
-                epoch,
-                if with_cargo { Cargo::Delete } else { Cargo::Refuse },
-            )
-            .map(drop)?)
+        let cargo = match cargo {
+            CV_CARGO_REFUSE => Cargo::Refuse,
+            CV_CARGO_DELETE => Cargo::Delete,
+            CV_CARGO_SET_DOWN => Cargo::SetDown,
+            _ => return Err(invalid("`cargo` is none of the `CV_CARGO` values")),
+        };
+        Ok(tx.delete_record(key.get("key")?, epoch, cargo).map(drop)?)
     })
 }

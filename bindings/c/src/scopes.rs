@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::scopes::ScopeInfo;
+use chunkvault::scopes::{ScopeInfo, Unplaced};
 use chunkvault::{Layout, Scope, Shape, TypeInfo};
 
 use crate::snapshot::CvSnapshot;
@@ -193,5 +193,22 @@ pub extern "C" fn cv_tx_set_setting(
     within(tx, |tx| {
         required!(scope);
         Ok(tx.set_setting(&scope.0, name.get("name")?, value.get()?)?)
+    })
+}
+
+/// As `cv_tx_drop_scope`, for a scope with records that stand nowhere, such as players who logged out
+/// there. They move to `refuge` with what they carry, or if that is null are deleted.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_tx_drop_scope_with(
+    tx: Option<&mut CvTransaction<'_, '_>>,
+    scope: Option<&CvScope>,
+    refuge: Option<&CvScope>,
+) -> CvStatus {
+    within(tx, |tx| {
+        required!(scope);
+        Ok(tx.drop_scope_with(
+            &scope.0,
+            refuge.map_or(Unplaced::Delete, |to| Unplaced::MoveTo(&to.0)),
+        )?)
     })
 }

@@ -1,5 +1,12 @@
 """An exception for each kind of error."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._values import Reversal
+
 
 class Error(Exception):
     """Anything that the store refuses or fails to do."""
@@ -26,7 +33,9 @@ class InUseError(Error):
 
 
 class ConflictError(Error):
-    """A condition does not hold."""
+    """A condition does not hold. For an undo or a rollback that was refused, `reversal` is its report."""
+
+    reversal: Reversal | None = None
 
 
 class FencedError(Error):

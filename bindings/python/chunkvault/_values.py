@@ -155,6 +155,18 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class RecordEdit:
+    """A change of one record, and where it was. `before` is None if the commit created it."""
+
+    commit: CommitInfo
+    key: str
+    before: Record | None
+    deleted: bool
+    scope_key: str
+    chunk: Point | None
+
+
+@dataclass(frozen=True)
 class Conflict:
     """Something that has changed since the commit at `revision`. `name` is a record's key or a channel's name."""
 

@@ -1,14 +1,15 @@
 //! History, rollback and undo.
 
-use chunkvault::history::{CommitInfo, Conflict, Edit};
+use chunkvault::history::{CommitInfo, Conflict, Edit, RecordEdit, Reversal};
 use chunkvault::{OnConflict, Revert};
 use pyo3::prelude::*;
 
-use crate::failure::{Outcome, choose, invalid};
+use crate::failure::{Failure, Outcome, choose, invalid};
 use crate::fields::Scope;
 use crate::jobs::{run_of, watch};
 use crate::listing::Listing;
 use crate::reader::Reader;
+use crate::records::record_value;
 use crate::shapes::VoxelBox;
 use crate::store::Store;
 use crate::transaction::Transaction;
@@ -38,15 +39,19 @@ fn filter_of(given: Option<HistoryFilter>) -> Outcome<chunkvault::HistoryFilter>
     if let Some(types) = given.types {
         filter = filter.types(types.into_iter());
     }
-    Ok(match (given.scope, given.voxels, given.sphere) {
-        (None, None, None) => filter,
-        (Some(scope), None, None) => filter.scope(&scope.0),
-        (Some(scope), Some(voxels), None) => filter.voxels(&scope.0, voxels.get().0),
-        (Some(scope), None, Some((centre, radius))) => filter.sphere(&scope.0, centre, radius),
-        _ => {
-            return Err(invalid("a filter takes `voxels` or `sphere`, and either needs a `scope`"));
-        }
-    })
+    let Some(scope) = given.scope else {
+        return match given.voxels.is_some() || given.sphere.is_some() {
+            true => Err(invalid("a filter with `voxels` or `sphere` needs a `scope`")),
+            false => Ok(filter),
+        };
+    };
+    filter =
+        given.voxels.iter().fold(filter, |filter, voxels| filter.voxels(&scope.0, voxels.get().0));
+    filter = given
+        .sphere
+        .into_iter()
+        .fold(filter, |filter, (at, radius)| filter.sphere(&scope.0, at, radius));
+    Ok(filter.scope(&scope.0))
 }
 
 fn commit_value(py: Python<'_>, commit: CommitInfo) -> Outcome<Value> {
@@ -67,6 +72,39 @@ fn edit_value(py: Python<'_>, edit: Edit) -> Outcome<Value> {
         before = voxel_value(py, edit.before.as_ref())?,
         after = voxel_value(py, edit.after.as_ref())?,
         commit = commit_value(py, edit.commit)?
+    )
+}
+
+fn record_edit_value(py: Python<'_>, edit: RecordEdit) -> Outcome<Value> {
+    value!(
+        py,
+        RecordEdit,
+        key = edit.key,
+        deleted = edit.deleted,
+        scope_key = edit.scope.key(),
+        chunk = edit.chunk.map(tuple),
+        before = edit.before.map(|record| record_value(py, record)).transpose()?,
+        commit = commit_value(py, edit.commit)?
+    )
+}
+
+fn reversal_value(py: Python<'_>, done: &Reversal) -> Outcome<Value> {
+    let conflicts: Outcome<Vec<_>> =
+        done.conflicts.iter().map(|conflict| conflict_value(py, conflict)).collect();
+    value!(
+        py,
+        Reversal,
+        done {
+            revisions,
+            reverted,
+            forced,
+            conflict_count,
+            records_left_count,
+            records_left,
+            purged_commits,
+            reaches_past_journal
+        },
+        conflicts = conflicts?
     )
 }
 
@@ -103,6 +141,12 @@ impl Reader {
     #[pyo3(signature = (filter = None))]
     fn history(&self, filter: Option<HistoryFilter>) -> Outcome<Listing> {
         Ok(Listing::of(self.snapshot()?.history(&filter_of(filter)?), edit_value))
+    }
+
+    /// The changes of records that match, newest first.
+    #[pyo3(signature = (filter = None))]
+    fn record_history(&self, filter: Option<HistoryFilter>) -> Outcome<Listing> {
+        Ok(Listing::of(self.snapshot()?.record_history(&filter_of(filter)?), record_edit_value))
     }
 
     /// The commits that match and can still be undone, newest first.
@@ -142,28 +186,23 @@ impl Store {
             ("refuse", OnConflict::Refuse),
             ("skip", OnConflict::Skip),
             ("force", OnConflict::Force),
+            ("force_unrecorded", OnConflict::ForceUnrecorded),
         ];
         let request = request.on_conflict(choose("on_conflict", on_conflict, &rules)?);
         let (store, request) =
             (self.writer()?, if records { request.with_records() } else { request.voxels_only() });
-        let done = watch(py, progress, |job| store.revert(&request, run_of(dry_run), job))?;
-        let conflicts: Outcome<Vec<_>> =
-            done.conflicts.iter().map(|conflict| conflict_value(py, conflict)).collect();
-        value!(
-            py,
-            Reversal,
-            done {
-                revisions,
-                reverted,
-                forced,
-                conflict_count,
-                records_left_count,
-                records_left,
-                purged_commits,
-                reaches_past_journal
-            },
-            conflicts = conflicts?
-        )
+        match watch(py, progress, |job| store.revert(&request, run_of(dry_run), job)) {
+            Err(Failure::Store(error)) => {
+                let report =
+                    error.reversal().map(|report| reversal_value(py, report)).transpose()?;
+                let raised = PyErr::from(Failure::Store(error));
+                if let Some(report) = report {
+                    raised.value(py).setattr("reversal", report)?;
+                }
+                Err(raised.into())
+            }
+            outcome => reversal_value(py, &outcome?),
+        }
     }
 }
 
@@ -186,8 +225,8 @@ impl Store {
         self.revert(py, request, on_conflict, with_records, dry_run, progress)
     }
 
-    /// Puts back all that some commits changed. By default, if anything has changed since, it reports that
-    /// and changes nothing.
+    /// Puts back all that some commits changed. By default, if anything has changed since, it changes
+    /// nothing and raises ConflictError, whose `reversal` is the report.
     #[pyo3(signature = (revisions, *, on_conflict = "refuse", voxels_only = false, intent = None, dry_run = false, progress = None))]
     fn undo(
         &self,

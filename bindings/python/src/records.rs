@@ -7,7 +7,7 @@ use chunkvault::{Cargo, ElementId};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::failure::Outcome;
+use crate::failure::{Outcome, choose};
 use crate::fields::Scope;
 use crate::listing::Listing;
 use crate::reader::Reader;
@@ -43,6 +43,7 @@ struct Record {
     server_driven: bool,
     owned: bool,
     saved_by: String,
+    version: u64,
 }
 
 impl Element {
@@ -77,6 +78,7 @@ impl Record {
         (record.epoch, record.prefab_id, record.scene_id) =
             (self.epoch, self.prefab_id, self.scene_id);
         (record.server_driven, record.owned) = (self.server_driven, self.owned);
+        record.version = self.version;
         for (name, list) in self.lists {
             record.lists.insert(name, list.into_iter().map(Element::get).collect::<Outcome<_>>()?);
         }
@@ -84,7 +86,7 @@ impl Record {
     }
 }
 
-fn record_value(py: Python<'_>, record: chunkvault::Record) -> Outcome<Value> {
+pub fn record_value(py: Python<'_>, record: chunkvault::Record) -> Outcome<Value> {
     let element_value = |element: &chunkvault::Element| {
         let (id, derived) = (
             element.id().map(ElementId::to_string),
@@ -176,7 +178,18 @@ impl Transaction {
         record_value(py, self.run(py, move |tx| tx.create_record(&record))?)
     }
 
-    /// As save_record, at a position in a scope. It works out the chunk, and the pose within it.
+    /// Moves a stored record to a position in a scope, changes nothing else of it, and returns it.
+    fn set_record_position(
+        &self,
+        py: Python<'_>,
+        key: String,
+        scope: Scope,
+        position: [f64; 3],
+    ) -> Outcome<Value> {
+        record_value(py, self.run(py, move |tx| tx.set_record_position(&key, &scope.0, position))?)
+    }
+
+    /// As save_record, at a position in a scope. A bare new Record stands for the stored one, if there is one.
     fn move_record(
         &self,
         py: Python<'_>,
@@ -188,18 +201,13 @@ impl Transaction {
         record_value(py, self.run(py, move |tx| tx.move_record(&record, &scope.0, position))?)
     }
 
-    /// Deletes a record, and fences saves from this epoch and before. Returns whether there was one.
-    #[pyo3(signature = (key, epoch, *, with_cargo = false))]
-    fn delete_record(
-        &self,
-        py: Python<'_>,
-        key: String,
-        epoch: u32,
-        with_cargo: bool,
-    ) -> Outcome<bool> {
-        self.run(py, move |tx| {
-            tx.delete_record(&key, epoch, if with_cargo { Cargo::Delete } else { Cargo::Refuse })
-        })
+    /// Deletes a record, and keeps late saves of it out. Returns whether there was one.
+    #[pyo3(signature = (key, epoch = 0, *, cargo = "refuse"))]
+    fn delete_record(&self, py: Python<'_>, key: String, epoch: u32, cargo: &str) -> Outcome<bool> {
+        let rules =
+            [("refuse", Cargo::Refuse), ("delete", Cargo::Delete), ("set_down", Cargo::SetDown)];
+        let cargo = choose("cargo", cargo, &rules)?;
+        self.run(py, move |tx| tx.delete_record(&key, epoch, cargo))
     }
 
     /// Raises ConflictError unless the record has this version. None demands that it is absent.

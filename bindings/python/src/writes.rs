@@ -28,9 +28,24 @@ impl Transaction {
         self.run(py, move |tx| tx.scope(&key)).map(Scope)
     }
 
-    /// Drops a scope with its chunks and records, for good.
-    fn drop_scope(&self, py: Python<'_>, scope: Scope) -> Outcome {
-        self.run(py, move |tx| tx.drop_scope(&scope.0))
+    /// Drops a scope with its chunks and records, for good. Records that stand nowhere, such as players who
+    /// logged out there, must be moved to another scope or be deleted expressly.
+    #[pyo3(signature = (scope, *, move_unplaced = None, delete_unplaced = false))]
+    fn drop_scope(
+        &self,
+        py: Python<'_>,
+        scope: Scope,
+        move_unplaced: Option<Scope>,
+        delete_unplaced: bool,
+    ) -> Outcome {
+        use chunkvault::scopes::Unplaced;
+        let otherwise = if delete_unplaced { Unplaced::Delete } else { Unplaced::Refuse };
+        self.run(py, move |tx| {
+            tx.drop_scope_with(
+                &scope.0,
+                move_unplaced.as_ref().map_or(otherwise, |to| Unplaced::MoveTo(&to.0)),
+            )
+        })
     }
 
     /// Gives every voxel under a brush one value, and returns how many changed.

@@ -108,7 +108,11 @@ def test_a_griefer_is_found_and_rolled_back(store, world):
     assert len(edits) == 4 and {(edit.before, edit.commit.cause) for edit in edits} == {(cv.Voxel(40000), "tnt")}
     assert [commit.actor for commit in store.commits(cv.HistoryFilter(except_actors=[7]))] == [13]
     assert len(list(store.history(cv.HistoryFilter(scope=world, sphere=((0, 2, 0), 1))))) == 2
-    assert store.undo([blast.revision]).conflicts == [cv.Conflict("voxel", blast.revision, "", None, (0, 1, 0))]
+    with pytest.raises(cv.ConflictError) as refusal:
+        store.undo([blast.revision])
+    assert [edit.key for edit in store.record_history(cv.HistoryFilter(actors=[13]))] == ["player"]
+    assert store.undo([blast.revision], on_conflict="force_unrecorded", dry_run=True).conflict_count == 1
+    assert refusal.value.reversal.conflicts == [cv.Conflict("voxel", blast.revision, "", None, (0, 1, 0))]
     assert store.undo([blast.revision], on_conflict="force", dry_run=True).forced == 1
     done = store.rollback(griefing)
     assert (done.reverted, done.records_left, store.voxel(world, (0, 0, 0))) == (3, ["player"], cv.Voxel(40000))
@@ -131,3 +135,20 @@ def test_a_record_comes_back_whole(store, world):
         with pytest.raises(cv.FencedError):
             tx.delete_record("player", 2)
     assert [element.id for element in store.record("player").lists["bag"]] == ["mining", ids[0]]
+
+
+def test_a_record_outlives_its_carrier_and_its_scope_but_not_its_delete(store, world):
+    with store.write() as tx:
+        crypt = tx.scope("crypt")
+        tx.save_record(cv.Record("sleeper", "Player", scope_key="crypt", state=b"hearts"))
+        boat = tx.move_record(cv.Record("boat", "Boat"), world, (1, 2, 3))
+        tx.save_record(cv.Record("rider", "Player", carrier_key="boat"))
+        tx.delete_record("boat", cargo="set_down")
+        with pytest.raises(cv.FencedError):
+            tx.save_record(boat)
+        tx.save_record(cv.Record("boat", "Boat"))
+        with pytest.raises(cv.ConflictError):
+            tx.drop_scope(crypt)
+        tx.drop_scope(crypt, move_unplaced=world)
+        assert tx.set_record_position("sleeper", world, (0, 0, 0)).state == b"hearts"
+    assert store.record_position("rider")[1] == (1, 2, 3)

@@ -12,6 +12,7 @@ use crate::store::core::Core;
 #[derive(Clone)]
 pub struct Commit<T = ()> {
     core: Arc<Core>,
+    /// Its own revision, or if it changed nothing the one that it read. Waits are for this one.
     revision: u64,
     changed: bool,
     value: T,
@@ -24,24 +25,23 @@ impl<T> Commit<T> {
     }
 
     /// The commit's revision. Revisions rise and never repeat, even across a crash. A transaction
-    /// that changed nothing has the revision that it read.
-    pub fn revision(&self) -> u64 {
-        self.revision
-    }
-
-    /// Whether the transaction changed anything. If not, its [`revision`](Self::revision) is an
-    /// earlier commit's, so keep it off an undo stack.
+    /// that changed nothing has 0, which is no commit's, and undoing that does nothing.
     ///
     /// ```
     /// # use chunkvault::*;
     /// # let store = Store::in_memory()?;
     /// # let world = store.scope("")?;
-    /// let mut undo_stack = Vec::new();
-    /// let stroke = store.write(|tx| tx.replace(&world, Brush::sphere([0; 3], 2), &[5], 6))?;
-    /// undo_stack.extend(stroke.changed().then(|| stroke.revision()));
-    /// assert!(undo_stack.is_empty()); // there was no 5
+    /// store.write(|tx| tx.set_voxel(&world, [0; 3], 1))?;
+    /// let stroke = store.write(|tx| tx.replace(&world, VoxelBox::new([0; 3], [2; 3]), &[5], 6))?;
+    /// store.undo(&[stroke.revision()], &Intent::edit(), Run::Apply)?; // there was no 5
+    /// assert_eq!(store.voxel(&world, [0; 3])?, Some(1.into()));
     /// # Ok::<(), Error>(())
     /// ```
+    pub fn revision(&self) -> u64 {
+        if self.changed { self.revision } else { 0 }
+    }
+
+    /// Whether the transaction changed anything.
     pub fn changed(&self) -> bool {
         self.changed
     }
@@ -62,6 +62,7 @@ impl<T> Commit<T> {
     }
 
     /// Starts saving at once, and waits until this commit and all before it would survive a power cut.
+    /// If it changed nothing, that is all that it could read.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -123,7 +124,7 @@ impl<T> Commit<T> {
 impl<T: fmt::Debug> fmt::Debug for Commit<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Commit")
-            .field("revision", &self.revision)
+            .field("revision", &self.revision())
             .field("value", &self.value)
             .finish()
     }

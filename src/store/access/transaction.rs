@@ -92,7 +92,6 @@ pub struct Transaction<'a> {
     pub(crate) is_bringing_in: bool,
     pub(crate) skipped: IndexSet<(Scope, Coord), RandomState>,
     failure: Option<Error>,
-    abandoned: bool,
 }
 
 impl<'a> Transaction<'a> {
@@ -138,7 +137,6 @@ impl<'a> Transaction<'a> {
             is_bringing_in: false,
             skipped: IndexSet::default(),
             failure: None,
-            abandoned: false,
         })
     }
 
@@ -206,11 +204,6 @@ impl<'a> Transaction<'a> {
             self.failure.get_or_insert_with(|| error.clone());
         }
         outcome
-    }
-
-    /// Makes the commit a success that changes nothing.
-    pub(crate) fn abandon(&mut self) {
-        self.abandoned = true;
     }
 
     #[inline]
@@ -323,9 +316,6 @@ impl<'a> Transaction<'a> {
     pub(crate) fn prepare(&mut self) -> Result<bool> {
         if let Some(failure) = self.failure.take() {
             return Err(failure);
-        }
-        if self.abandoned {
-            return Ok(false);
         }
         self.note_chunks()?;
         self.fold_large_chunks()?;

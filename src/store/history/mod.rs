@@ -6,6 +6,7 @@ pub(super) mod feed;
 pub(super) mod filter;
 pub(super) mod journal;
 mod place_index;
+pub(super) mod record_edits;
 pub(super) mod retention;
 pub(super) mod revert;
 pub(super) mod search;

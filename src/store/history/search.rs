@@ -37,7 +37,13 @@ pub(super) struct Search {
 impl Search {
     /// Searches the revisions up to `highest`.
     pub fn new(snapshot: &Snapshot, filter: &HistoryFilter, highest: u64) -> Result<Self> {
-        let area = filter.voxels.as_ref().map(VoxelBox::chunks).transpose()?.or(filter.area);
+        let (area, is_void) =
+            match (filter.voxels.as_ref().map(VoxelBox::chunks).transpose()?, filter.area) {
+                (Some(one), Some(other)) => one
+                    .intersection(other)
+                    .map_or((Some(one), true), |both| (Some(both), filter.is_void)),
+                (one, other) => (one.or(other), filter.is_void),
+            };
         let setback = snapshot.journal_state()?.setback;
         let first_after = |time: i64| snapshot.bisect(1, |header| header.latest_time > time);
         let lowest = filter.since.map_or(Ok(1), |since| first_after(since.saturating_sub(1)))?;
@@ -49,11 +55,16 @@ impl Search {
         Ok(Self {
             filter: filter.clone(),
             area,
-            left: lowest..end.min(highest.saturating_add(1)),
+            left: if is_void { 0..0 } else { lowest..end.min(highest.saturating_add(1)) },
             found: Vec::new(),
             by_place: by_place.transpose()?,
             scopes: HashMap::default(),
         })
+    }
+
+    /// Also finds the commits that changed only records there, which the index by chunk does not know.
+    pub fn with_records(self) -> Self {
+        Self { by_place: None, ..self }
     }
 
     /// The next recorded commit whose actor, cause and time match. It may have been purged, or
@@ -82,6 +93,7 @@ impl Search {
     fn next_batch(&mut self, snapshot: &Snapshot) -> Result<Vec<u64>> {
         if let (Some(scope), Some(area)) = (&self.filter.scope, self.area)
             && area.volume() == 1
+            && self.by_place.is_some()
         {
             let chunk = key::chunk(scope.number(), area.min());
             return self.newest_under(snapshot, Table::JournalByChunk, &chunk);

@@ -1,5 +1,6 @@
 //! Records by their position in the world, and copies of them for an instance.
 
+use super::reads::record_name;
 use crate::error::{Error, Result};
 use crate::keys::Coord;
 use crate::model::{Holder, Layout, Place, Record, Shape};
@@ -15,31 +16,95 @@ fn pose_origin(layout: &Layout, scope: &Scope) -> Result<f64> {
     }
 }
 
+/// Whether it has nothing that a move would save, but for its key, its kind and its epoch.
+fn is_bare(record: &Record) -> bool {
+    let mut bare = Record::new(&*record.key, &*record.kind);
+    (bare.place, bare.pose.position, bare.epoch) =
+        (record.place.clone(), record.pose.position, record.epoch);
+    bare == *record
+}
+
+fn lacks_contents(new: &Record, stored: &Record) -> bool {
+    let lacks_state = new.state.is_empty() && !stored.state.is_empty();
+    lacks_state
+        || stored.lists.iter().any(|(name, list)| !list.is_empty() && !new.lists.contains_key(name))
+}
+
 impl Transaction<'_> {
-    /// Saves a record at a position in a scope or hosted grid. It works out the chunk and the pose
-    /// within it from the grid's [`Layout`], whose cells are 16 units wide by default. Cell 0,0,0
-    /// begins at the origin. Otherwise as [`save_record`](Self::save_record).
+    /// Moves a stored record to a position in a scope or hosted grid, and changes nothing else of it.
+    /// It works out the chunk and the pose within it from the grid's [`Layout`], whose cells are 16
+    /// units wide by default. Cell 0,0,0 begins at the origin. Returns the record as it is now.
     ///
     /// ```
     /// use chunkvault::{Record, Store};
     ///
     /// let store = Store::in_memory()?;
-    /// let (world, cow) = (store.scope("")?, Record::new("cow:1", "Cow"));
-    /// let cow = store.write(|tx| tx.move_record(&cow, &world, [-1.5, 64.0, 40.0]))?.into_value();
+    /// let world = store.scope("")?;
+    /// store.write(|tx| tx.create_record(&Record::new("cow:1", "Cow")))?;
+    /// let cow = store.write(|tx| tx.set_record_position("cow:1", &world, [-1.5, 64.0, 40.0]))?.into_value();
     /// assert_eq!((cow.place, cow.pose.position), (world.place([-1, 4, 2])?, [14.5, 0.0, 8.0]));
     /// assert_eq!(store.snapshot()?.record_position("cow:1")?, Some((world, [-1.5, 64.0, 40.0])));
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
     ///
     /// # Errors
-    /// Also `InvalidInput` for a position that is not finite or is out of range, or a custom shape.
+    /// `NotFound` if there is no such record. `InvalidInput` for a position that is not finite or is
+    /// out of range, or a custom shape.
+    pub fn set_record_position(
+        &mut self,
+        key: &str,
+        grid: &Scope,
+        position: [f64; 3],
+    ) -> Result<Record> {
+        let missing = || Error::not_found(format_args!("there is no {}", record_name(key)));
+        let stored = self.attempt(|tx| tx.record(key)?.ok_or_else(missing))?;
+        self.save_at(stored, grid, position)
+    }
+
+    /// As [`save_record`](Self::save_record), at a [position](Self::set_record_position). A bare
+    /// [`Record::new`] stands for the stored record, if there is one: that is moved, and keeps what it has.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut chest = Record::new("chest:1", "Chest");
+    /// chest.list_mut("items").push(Element::new("torch"));
+    /// store.write(|tx| tx.move_record(&chest, &world, [5.0, 70.0, 5.0]))?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of both calls. `Conflict` for any other record that was not read from the store, and that
+    /// lacks the stored one's state or one of its lists.
     pub fn move_record(
         &mut self,
         record: &Record,
         grid: &Scope,
         position: [f64; 3],
     ) -> Result<Record> {
-        let (place, within) = self.attempt(|tx| {
+        let stored = match record.version {
+            0 => self
+                .attempt(|tx| tx.record(&record.key))?
+                .filter(|stored| stored.kind == record.kind),
+            _ => None,
+        };
+        let moved = match stored {
+            Some(stored) if is_bare(record) => Record { epoch: record.epoch, ..stored },
+            Some(stored) if lacks_contents(record, &stored) => {
+                let message = format_args!(
+                    "{} has contents that this new one lacks; read it first, or move it by its key",
+                    record_name(&record.key)
+                );
+                return Err(Error::conflict(message).with_current(Some(stored.version)));
+            }
+            _ => record.clone(),
+        };
+        self.save_at(moved, grid, position)
+    }
+
+    fn save_at(&mut self, mut record: Record, grid: &Scope, position: [f64; 3]) -> Result<Record> {
+        (record.place, record.pose.position) = self.attempt(|tx| {
             let layout = tx.grid(grid)?.layout();
             let (origin, size) = (pose_origin(&layout, grid)?, layout.cell_size.map(f64::from));
             let mut cell: [f64; 3] =
@@ -55,13 +120,12 @@ impl Transaction<'_> {
             });
             Ok((grid.place(cell.map(|axis| axis as i32))?, within))
         })?;
-        let mut moved = Record { place, ..record.clone() };
-        moved.pose.position = within;
-        self.save_record(&moved)
+        self.save_record(&record)
     }
 
     /// As [`fork`](Self::fork), and gives the instance a copy of each of the template's records, in
     /// the same place, under its key with `suffix` added. Cargo goes with the copy of its carrier.
+    /// The copies' elements get minted ids of their own.
     ///
     /// ```
     /// # use chunkvault::{Record, Store};
@@ -94,9 +158,15 @@ impl Transaction<'_> {
             }
             let instance = tx.fork(template, key)?;
             for record in before.records(template) {
-                let record = record?;
+                let mut record = record?;
+                record.forget_minted_ids();
                 let place = tx.place_in_instance(&before, &record, &instance, suffix)?;
-                tx.create_record(&Record { key: record.key.clone() + suffix, place, ..record })?;
+                tx.create_record(&Record {
+                    key: record.key.clone() + suffix,
+                    place,
+                    version: 0,
+                    ..record
+                })?;
             }
             Ok(instance)
         })
@@ -134,7 +204,7 @@ impl Transaction<'_> {
 
 impl Snapshot {
     /// The scope or hosted grid that a record is in, and its position there, as
-    /// [`move_record`](Transaction::move_record) takes them. `None` unless its chunk is known.
+    /// [`set_record_position`](Transaction::set_record_position) takes them. `None` unless its chunk is known.
     ///
     /// # Errors
     /// `InvalidInput` in a grid with a custom shape.

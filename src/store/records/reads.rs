@@ -69,8 +69,10 @@ impl Snapshot {
 
     /// The key and the epoch of every delete marker, ordered by key.
     pub fn deleted_records(&self) -> Listing<(String, u32)> {
-        self.record_rows(|_, key, row| match row {
-            RecordRow::Live(..) => Ok(None),
+        self.record_rows(|snapshot, key, row| match row {
+            RecordRow::Live(record, spot) => {
+                Ok((!snapshot.is_live(spot)?).then(|| (key.into(), record.epoch)))
+            }
             RecordRow::Deleted(marker) => Ok(Some((key.into(), marker.epoch))),
         })
     }
@@ -225,7 +227,7 @@ impl Snapshot {
         row.map_err(|error| error.at_damage(record_name(key)))
     }
 
-    pub(super) fn filed_record(&self, key: &str) -> Result<Option<(Record, Spot)>> {
+    pub(crate) fn filed_record(&self, key: &str) -> Result<Option<(Record, Spot)>> {
         match self.record_row(key)? {
             Some(RecordRow::Live(record, spot)) if self.is_live(spot)? => Ok(Some((*record, spot))),
             _ => Ok(None),

@@ -3,15 +3,11 @@
 use super::filing::NewRow;
 use super::reads::record_name;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::record::{RecordRow, read_record};
-use crate::format::{Flag, Key, Span, Table, key};
-use crate::job::Job;
+use crate::format::record::RecordRow;
+use crate::format::{Flag, key};
 use crate::limits::check_limit;
-use crate::model::{DeleteMarker, Holder, Intent, Record};
-use crate::storage::Step;
-use crate::store::{Expect, Run, Store, Transaction};
-
-const PURGE_STEP_ROWS: usize = 2048;
+use crate::model::{DeleteMarker, Fence, Holder, Record};
+use crate::store::{Expect, Transaction};
 
 /// What deleting a record does to the records that it carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +17,8 @@ pub enum Cargo {
     Refuse,
     /// Delete them too, and what they carry.
     Delete,
+    /// Keep them, in the carrier's place and at its position.
+    SetDown,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +70,7 @@ impl Transaction<'_> {
 
     /// Saves a record, new or not, and makes its scope if need be. Returns it as saved: with its
     /// version, its time, and a minted id on each element that had none. Go on with that one, or the
-    /// next save mints other ids. The version is not checked: [`require_record`](Self::require_record) does.
+    /// next save mints other ids. It replaces all that is stored, unless [`require_record`](Self::require_record) objects.
     ///
     /// ```
     /// use chunkvault::{Element, Record, Store};
@@ -87,7 +85,8 @@ impl Transaction<'_> {
     /// ```
     ///
     /// # Errors
-    /// `Fenced` if its epoch is below the stored record's, or not above a delete marker's.
+    /// `Fenced` for a late save: from an earlier epoch, of a copy
+    /// from before a delete, or into a scope that was dropped.
     /// `InvalidInput` for another kind than the stored one, a carrier cycle or a bad element id.
     /// `FlagNotAllowed` for the flag `element-ids`.
     pub fn save_record(&mut self, record: &Record) -> Result<Record> {
@@ -133,10 +132,16 @@ impl Transaction<'_> {
         let old = self.live_row(&record.key)?;
         let stored_version = match &old {
             None => 0,
+            // Where epochs are in use they alone tell a new record from a late one.
             Some(RecordRow::Deleted(marker))
-                if how == Save::Update && record.epoch <= marker.epoch =>
+                if how == Save::Update && marker.epoch > 0 && record.epoch <= marker.epoch =>
             {
                 return Err(fenced(record.epoch, "it was deleted in", marker.epoch));
+            }
+            Some(RecordRow::Deleted(_))
+                if how == Save::Update && record.epoch == 0 && record.version > 0 =>
+            {
+                return Err(late("this copy is from before it was deleted"));
             }
             Some(RecordRow::Deleted(marker)) => marker.version,
             Some(RecordRow::Live(old, _)) if how == Save::Create => {
@@ -144,6 +149,15 @@ impl Transaction<'_> {
             }
             Some(RecordRow::Live(old, _)) if record.epoch < old.epoch => {
                 return Err(fenced(record.epoch, "it is now in", old.epoch));
+            }
+            Some(RecordRow::Live(old, _))
+                if how == Save::Update
+                    && record.epoch == old.epoch
+                    && (1..=old.fence.0).contains(&record.version) =>
+            {
+                return Err(late(
+                    "this copy is from before it was deleted or rolled back; read it again",
+                ));
             }
             Some(RecordRow::Live(old, _)) if record.kind != old.kind => {
                 let message = format_args!(
@@ -153,6 +167,19 @@ impl Transaction<'_> {
                 return Err(Error::invalid(message));
             }
             Some(RecordRow::Live(old, _)) => old.version,
+        };
+        if how == Save::Update && self.was_dropped(&record.place.scope_key)? {
+            return Err(late(format_args!("its scope {:?} was dropped", record.place.scope_key)));
+        }
+        // A higher epoch keeps the old copies out by itself.
+        let fence = match &old {
+            Some(RecordRow::Live(old, _)) if record.epoch == old.epoch => old.fence.0,
+            Some(RecordRow::Deleted(marker))
+                if how != Save::Import && record.version == 0 && record.epoch <= marker.epoch =>
+            {
+                marker.version
+            }
+            _ => 0,
         };
         if how == Save::Import {
             Record::mint_legacy_ids([&mut record]);
@@ -166,6 +193,7 @@ impl Transaction<'_> {
         if how != Save::Import || record.saved_at == 0 {
             record.saved_at = self.header.time;
         }
+        record.fence = self.fence(fence.min(record.version - 1))?;
         let storable = record.storable()?;
         self.refuse_carrier_cycle(&record)?;
         if record.has_elements() {
@@ -185,8 +213,8 @@ impl Transaction<'_> {
         self.replace_record(&record.key, old, NewRow::Live(storable, spot)).map(|()| record)
     }
 
-    /// Deletes a record, and leaves a marker that fences saves from `epoch` and before. Returns
-    /// whether there was a record; the marker is left either way.
+    /// Deletes a record, and leaves a marker that keeps late saves out for a week. Returns whether there
+    /// was a record; the marker is left either way. `epoch` is 0 in a game that has no use for epochs.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -223,12 +251,30 @@ impl Transaction<'_> {
                 )));
             }
             tx.leave_marker(key, epoch, old.version)?;
+            if cargo == Cargo::SetDown {
+                return tx.set_down(carried, &old).map(|()| true);
+            }
             while let Some(record) = carried.pop() {
                 tx.leave_marker(&record.key, record.epoch, record.version)?;
                 carried.extend(tx.cargo_of(&record.key)?);
             }
             Ok(true)
         })
+    }
+
+    pub(crate) fn set_down(&mut self, cargo: Vec<Record>, carrier: &Record) -> Result<()> {
+        cargo.into_iter().try_for_each(|mut record| {
+            (record.place, record.pose.position) = (carrier.place.clone(), carrier.pose.position);
+            self.save_record(&record).map(drop)
+        })
+    }
+
+    /// A program that may not set the flag does without fences.
+    pub(crate) fn fence(&mut self, version: u64) -> Result<Fence> {
+        if version == 0 || !self.may_use(Flag::RecordFences) {
+            return Ok(Fence(0));
+        }
+        self.set_flag(Flag::RecordFences).map(|()| Fence(version))
     }
 
     /// Puts a record in place of whatever has its key, for a restore or a copy. Its epoch and its
@@ -267,22 +313,26 @@ impl Transaction<'_> {
         self.replace_record(key, None, NewRow::Deleted(marker))
     }
 
+    pub(crate) fn marker_for(&self, record: &Record) -> DeleteMarker {
+        DeleteMarker { epoch: record.epoch, version: record.version, deleted_at: self.header.time }
+    }
+
     pub(crate) fn cargo_of(&mut self, key: &str) -> Result<Vec<Record>> {
         let keys = self.keys_under(&key::holder(Holder::Carrier(key)))?;
         keys.iter().filter_map(|key| self.record(key).transpose()).collect()
     }
 
-    /// A record's row, unless it went with its scope.
+    /// A record's row. One that went with its scope is a marker, also before it is swept.
     pub(crate) fn live_row(&mut self, key: &str) -> Result<Option<RecordRow>> {
         match self.snapshot.record_row(key)? {
-            Some(RecordRow::Live(_, spot)) if self.grid_by_number(spot.scope)?.is_none() => {
-                Ok(None)
+            Some(RecordRow::Live(old, spot)) if self.grid_by_number(spot.scope)?.is_none() => {
+                Ok(Some(RecordRow::Deleted(self.marker_for(&old))))
             }
             row => Ok(row),
         }
     }
 
-    pub(crate) fn refuse_carrier_cycle(&mut self, record: &Record) -> Result<()> {
+    fn refuse_carrier_cycle(&mut self, record: &Record) -> Result<()> {
         let (mut carrier, mut depth) = (record.place.carrier_key.clone(), 0);
         while !carrier.is_empty() {
             if carrier == record.key {
@@ -314,41 +364,6 @@ fn fenced(epoch: u32, relation: &str, stored: u32) -> Error {
     )
 }
 
-impl Store {
-    /// Removes the markers of records that were deleted before a time, in UTC milliseconds, and
-    /// counts them. A late save can then bring such a record back.
-    ///
-    /// # Errors
-    /// `Cancelled`, and those of [`write`](Self::write).
-    pub fn purge_delete_markers(&self, before: i64, run: Run, job: &Job) -> Result<u64> {
-        let is_old = |row: Option<RecordRow>| matches!(row, Some(RecordRow::Deleted(marker)) if marker.deleted_at < before);
-        let (mut from, mut purged) = (Some(Key::new()), 0);
-        while let Some(start) = from.take() {
-            job.step("purging delete markers", purged, 0)?;
-            let (mut old, mut seen) = (Vec::new(), 0);
-            self.snapshot()?.tables.scan(
-                Table::Records,
-                &Span::all().from(&start),
-                |key, row| {
-                    let name = String::from_utf8_lossy(key);
-                    old.extend(is_old(Some(read_record(&name, row)?)).then(|| name.into_owned()));
-                    seen += 1;
-                    from = (seen == PURGE_STEP_ROWS).then(|| key::after(key));
-                    Ok(if from.is_some() { Step::Stop } else { Step::Next })
-                },
-            )?;
-            let purge = |tx: &mut Transaction<'_>| {
-                let mut count = 0;
-                for key in &old {
-                    if is_old(tx.snapshot.record_row(key)?) {
-                        tx.delete(Table::Records, key.as_bytes().into());
-                        count += 1;
-                    }
-                }
-                Ok(count)
-            };
-            purged += self.core.run(run, &Intent::imported(), purge)?;
-        }
-        Ok(purged)
-    }
+fn late(reason: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Fenced, format_args!("the save is fenced out: {reason}"))
 }

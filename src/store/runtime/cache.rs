@@ -237,6 +237,10 @@ impl Cache {
         self.read().budget / 4 * 3
     }
 
+    pub fn pinned_bytes(&self) -> usize {
+        self.read().pinned_bytes
+    }
+
     /// Also takes note of what the views' rows take now.
     pub fn pinned(&self, row_bytes: usize) -> Pinned {
         let state = self.read();

@@ -20,6 +20,7 @@ impl Core {
             let (incidents, job) = (self.engine.incidents(), Job::new());
             incidents.watch("freeing dropped scopes", || self.free_dropped_scopes(&job));
             incidents.watch("retention", || self.apply_retention(&job));
+            incidents.watch("removing old markers", || self.age_markers_if_due(&job));
         }
     }
 
@@ -65,7 +66,8 @@ impl Core {
 
 impl Store {
     /// Does now what the store otherwise does in the background: frees the rows of dropped scopes,
-    /// applies retention, and brings the pyramids up to date. For a tool that is about to close the store.
+    /// applies retention, removes old delete markers, and brings the pyramids up to date.
+    /// For a tool that is about to close the store.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -83,6 +85,6 @@ impl Store {
         let freed = self.core.free_dropped_scopes(job);
         let kept_up =
             self.core.find_pyramids().and_then(|grids| self.core.keep_pyramids_up(grids, job));
-        freed.and(kept_up).and(self.core.apply_retention(job))
+        freed.and(kept_up).and(self.core.apply_retention(job)).and(self.core.age_markers(job))
     }
 }

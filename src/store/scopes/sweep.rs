@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::chunk::read_part;
 use crate::format::grid::read_place;
-use crate::format::record::{RecordRow, index_keys};
+use crate::format::record::{RecordRow, index_keys, write_marker};
 use crate::format::{Span, Table, key, meta};
 use crate::keys::RuntimeId;
 use crate::storage::Step;
@@ -76,7 +76,10 @@ impl Transaction<'_> {
                     && spot.scope == grid
                 {
                     index_keys(&record, spot).for_each(|(table, key)| self.delete(table, key));
-                    self.delete(Table::Records, record_key.as_bytes().into());
+                    let marker = self.marker_for(&record);
+                    self.put(Table::Records, record_key.as_bytes().into(), |out| {
+                        write_marker(out, marker)
+                    });
                 }
                 Ok(())
             }

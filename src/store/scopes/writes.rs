@@ -1,13 +1,13 @@
-//! Making, sealing, forking and dropping scopes.
+//! Making, sealing and forking scopes.
 
 use std::sync::atomic::Ordering;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::grid::{write_grid, write_identity};
-use crate::format::{Flag, Span, Table, key, meta};
+use crate::format::{Flag, Table, key, meta};
 use crate::limits::check_limit;
 use crate::model::{Entry, Grid, Identity, Layout, PUBLIC_GRID, ScopeEvent, Shape};
-use crate::storage::Step;
+
 use crate::store::{Scope, Transaction};
 
 impl Transaction<'_> {
@@ -180,71 +180,6 @@ impl Transaction<'_> {
         Ok(instance)
     }
 
-    /// Drops a scope with its chunks, records and hosted grids, or one hosted grid. It is gone at
-    /// once and its key is free; its rows are freed in the background. This cannot be undone.
-    ///
-    /// Move out the records that are to live on, also those that are nowhere in the scope. The others
-    /// leave no delete marker, so a late save of one makes the scope anew.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// let arena = store.scope("arena")?;
-    /// store.write(|tx| tx.drop_scope(&arena))?;
-    /// assert!(store.snapshot()?.find_scope("arena")?.is_none());
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `Conflict` for a template with instances, or a hosted grid that records are in.
-    /// `InvalidInput` for the public scope.
-    pub fn drop_scope(&mut self, scope: &Scope) -> Result<()> {
-        self.attempt(|tx| {
-            if scope.number() == PUBLIC_GRID {
-                return Err(Error::invalid("the public scope cannot be dropped; prune it instead"));
-            }
-            tx.refuse_with_instances(scope, "dropped")?;
-            tx.flush();
-            if let Some(host) = scope.host() {
-                tx.writable(host)?;
-                let records = Span::prefix(&key::records_of_grid(host.number(), scope.number()));
-                tx.snapshot.tables.scan(
-                    Table::RecordsByPlace,
-                    &records,
-                    |_, _| -> Result<Step> {
-                        Err(Error::conflict(format_args!(
-                            "{scope} holds records; move or delete them first"
-                        )))
-                    },
-                )?;
-            } else if let Some(template) = scope.identity().template {
-                let template = tx.grid_mut_by_number(template)?;
-                template.instances = template.instances.saturating_sub(1);
-            }
-            for grid in tx.snapshot.hosted_grids(scope)?.iter().chain([scope]) {
-                tx.remove_grid(grid);
-            }
-            Ok(())
-        })
-    }
-
-    fn remove_grid(&mut self, scope: &Scope) {
-        let number = scope.number();
-        self.drafts.retain(|(grid, _), _| *grid != number);
-        self.grids.insert(number, None);
-        self.delete(Table::Grids, key::grid(number));
-        self.delete(Table::GridIndex, key::grid_by_key(scope.key()));
-        if let Some(host) = scope.host() {
-            self.delete(Table::GridIndex, key::hosted(host.number(), number));
-        }
-        self.put(Table::Meta, meta::dropped(number), |_| {});
-        self.journal.push(&Entry::Scope {
-            key: scope.key(),
-            host: scope.identity().host,
-            event: ScopeEvent::Dropped,
-        });
-    }
-
     fn add_grid(
         &mut self,
         key: &str,
@@ -255,6 +190,7 @@ impl Transaction<'_> {
         check_limit!(MAX_KEY_BYTES, "the scope's key", key.len())?;
         layout.check()?;
         self.refuse_taken(key)?;
+        self.forget_drop(key)?;
         let core = self.snapshot.core.clone();
         let number = core
             .next_grid
@@ -299,7 +235,7 @@ impl Transaction<'_> {
             .map_or(Ok(()), |taken| Err(Error::conflict(format_args!("{taken} exists already"))))
     }
 
-    fn refuse_with_instances(&mut self, scope: &Scope, verb: &str) -> Result<()> {
+    pub(super) fn refuse_with_instances(&mut self, scope: &Scope, verb: &str) -> Result<()> {
         match self.grid(scope)?.instances {
             0 => Ok(()),
             count => Err(Error::conflict(format_args!(

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::holding::hold_scope;
 use super::plan::ViewPlan;
-use super::state::{Room, Shared, State, Told};
+use super::state::{Shared, State, Told};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Area, Coord, PACKABLE};
 use crate::model::{ChangedParts, Chunk, PUBLIC_GRID};
@@ -11,7 +11,6 @@ use crate::storage::Holding;
 use crate::store::Store;
 use crate::store::chunks::cells::has_content;
 use crate::store::chunks::reads::LATEST;
-use crate::store::runtime::cache::Pinned;
 
 /// The least that a cell takes: that of an absent chunk.
 const CELL_BYTES: u128 = 512;
@@ -68,6 +67,11 @@ pub enum ViewEvent {
     NotPulled(Coord),
     /// A cell that was reported is no longer held.
     Left(Coord),
+    /// The views together do not fit their share of the memory budget, so all keep to one distance from
+    /// their centres. This one has every cell within this many chunks, and lacks some beyond.
+    Limited(u32),
+    /// A view that was limited has all its cells again.
+    Unlimited,
 }
 
 impl Store {
@@ -117,7 +121,7 @@ impl Store {
             settled,
             backlog,
         });
-        self.core.views.0.write().push(shared.clone());
+        self.core.views.open.write().push(shared.clone());
         let has_generator = shared.plan.scope.has_generator();
         let mut view = View { shared, range, has_generator, _rows: rows };
         view.move_to(centre);
@@ -166,10 +170,8 @@ impl View {
     /// ```
     ///
     /// # Errors
-    /// `OverLimit` once, when the views together fill their three quarters of the chunk cache. The
-    /// farthest cells then stay out, or leave, until there is room. `Damaged` or `Io` once for each
-    /// chunk that cannot be read. After those the view goes on; after `Closed`, or `NotFound` for a
-    /// scope that was dropped, it does not.
+    /// `Damaged` or `Io` once for each chunk that cannot be read. After those the view goes on; after
+    /// `Closed`, or `NotFound` for a scope that was dropped, it does not.
     pub fn poll(&mut self) -> Result<Option<ViewEvent>> {
         let Shared { core, plan, .. } = &*self.shared;
         core.engine.tables()?;
@@ -190,19 +192,12 @@ impl View {
                 return Ok(Some(event));
             }
         }
-        match state.room {
-            Room::Lacking { is_reported: false } => {
-                state.room = Room::Lacking { is_reported: true };
-                let message = format_args!(
-                    "the views fill their share of the memory budget, so this one of {} lacks {} of its chunks",
-                    plan.scope, state.waiting
-                );
-                return Err(Error::new(ErrorKind::OverLimit, message));
-            }
-            Room::Lacking { .. } if core.pinned() == Pinned::Less => {
-                self.shared.start_loading(&mut state)
-            }
-            _ => {}
+        if state.told_limit != state.limit {
+            state.told_limit = state.limit;
+            return Ok(Some(state.limit.map_or(ViewEvent::Unlimited, ViewEvent::Limited)));
+        }
+        if state.limit.is_some() && !state.is_loading && core.views_have_room_again() {
+            self.shared.start_loading(&mut state);
         }
         state.faults.pop_front().map_or(Ok(None), Err)
     }
@@ -237,9 +232,14 @@ impl View {
         (std::mem::replace(&mut cell.told, told) != told).then_some(event)
     }
 
-    /// How many of its cells are still to be loaded, for a loading screen.
+    /// How many of its cells are still to be loaded, for a loading screen. Those that the budget
+    /// [keeps out](ViewEvent::Limited) do not count.
     pub fn pending(&self) -> usize {
-        if self.is_inherited() { 0 } else { self.shared.state.lock().waiting }
+        if self.is_inherited() {
+            return 0;
+        }
+        let state = self.shared.state.lock();
+        state.waiting.saturating_sub(state.withheld)
     }
 
     /// Waits until all is loaded that can be. It is for tools and for logging in, not for the tick.
@@ -261,7 +261,7 @@ impl Drop for View {
             return;
         }
         let shared = &self.shared;
-        shared.core.views.0.write().retain(|other| !Arc::ptr_eq(other, shared));
+        shared.core.views.open.write().retain(|other| !Arc::ptr_eq(other, shared));
         // The loader lets go of the cells, so that the tick need not.
         let mut state = shared.state.lock();
         let centre = state.centre;

@@ -4,5 +4,6 @@ pub(super) mod handle;
 mod holding;
 mod loader;
 pub(super) mod plan;
+mod reach;
 pub(super) mod registry;
 mod state;

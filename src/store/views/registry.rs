@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::reach::Reach;
 use super::state::Shared;
 use crate::model::ChangedParts;
 use crate::store::core::Core;
 use crate::store::runtime::cache::{Address, Pinned};
 
 #[derive(Default)]
-pub(crate) struct Views(pub(super) RwLock<Vec<Arc<Shared>>>);
+pub(crate) struct Views {
+    pub(super) open: RwLock<Vec<Arc<Shared>>>,
+    pub(super) reach: Reach,
+}
 
 /// What a commit did in one cell.
 #[derive(Clone, Copy)]
@@ -25,11 +29,11 @@ pub(crate) enum News {
 impl Views {
     #[cfg(any(feature = "anvil", feature = "luanti"))]
     pub fn is_empty(&self) -> bool {
-        self.0.read().is_empty()
+        self.open.read().is_empty()
     }
 
     pub fn tell(&self, core: &Core, news: &[(Address, News)]) {
-        let views = self.0.read();
+        let views = self.open.read();
         if views.is_empty() || news.is_empty() {
             return;
         }
@@ -58,7 +62,7 @@ impl Views {
     /// For changes that no journal names: any cell that is not `sound` may have changed.
     pub fn tell_all_but(&self, core: &Core, is_sound: impl Fn(&Address) -> bool) {
         let mut news = Vec::new();
-        for view in self.0.read().iter() {
+        for view in self.open.read().iter() {
             let addresses = Vec::from_iter(
                 view.state.lock().cells.keys().map(|&at| (view.plan.scope.number(), at)),
             );

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::holding::CellHold;
 use super::plan::ViewPlan;
+use super::reach::UNLIMITED;
 use crate::condvar::Condvar;
 use crate::error::Error;
 use crate::keys::{Area, Coord};
@@ -20,8 +21,15 @@ pub(super) struct Shared {
     pub state: Mutex<State>,
     /// Wakes those who wait for the loader to stop.
     pub settled: Condvar,
-    /// The cells that the loader is still to take, the nearest last. Some may be wanted no more.
-    pub backlog: Mutex<Vec<Coord>>,
+    pub backlog: Mutex<Backlog>,
+}
+
+/// The cells that the loader is still to take, the nearest last.
+#[derive(Default)]
+pub(super) struct Backlog {
+    pub cells: Vec<Coord>,
+    /// The view's centre and area when they were sorted.
+    pub sorted_for: (Coord, Option<Area>),
 }
 
 /// What the host last heard of a cell.
@@ -43,15 +51,6 @@ pub(super) struct Cell {
     pub changed: ChangedParts,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Room {
-    #[default]
-    Enough,
-    Lacking {
-        is_reported: bool,
-    },
-}
-
 #[derive(Default)]
 pub(super) struct State {
     pub centre: Coord,
@@ -63,7 +62,15 @@ pub(super) struct State {
     pub wanted: Vec<Coord>,
     pub released: Vec<CellHold>,
     pub is_loading: bool,
-    pub room: Room,
+    /// Whether the loader was asked for while it was at work, and so may have missed something.
+    pub is_called_again: bool,
+    /// The squared distance of the next cell of the backlog.
+    pub next_distance: Option<u64>,
+    /// How many of the wanted cells are out of reach.
+    pub withheld: usize,
+    /// The radius that the budget keeps it to, and the one that the host last heard of.
+    pub limit: Option<u32>,
+    pub told_limit: Option<u32>,
     /// For the poll. A cell that left is told of first, since it may have come back.
     pub left: VecDeque<Coord>,
     pub news: VecDeque<Coord>,
@@ -86,7 +93,7 @@ fn difference(of: Option<Area>, without: Option<Area>) -> impl Iterator<Item = C
 impl State {
     pub fn move_to(&mut self, centre: Coord, area: Option<Area>) {
         let old = std::mem::replace(&mut self.area, area);
-        self.centre = centre;
+        (self.centre, self.withheld) = (centre, 0);
         for at in difference(old, area) {
             self.unload(at);
             self.waiting -= usize::from(self.cells.remove(&at).is_some_and(|cell| cell.is_wanted));
@@ -111,6 +118,28 @@ impl State {
         self.released.extend(cell.hold.take());
         if std::mem::take(&mut cell.told) != Told::Nothing {
             self.left.push_back(at);
+        }
+    }
+
+    fn held(&self) -> impl Iterator<Item = (Coord, u64)> {
+        let held = self.cells.iter().filter(|(_, cell)| cell.hold.is_some());
+        held.map(|(&at, _)| (at, squared_distance(self.centre, at)))
+    }
+
+    pub fn farthest_held(&self) -> u64 {
+        self.held().map(|(_, distance)| distance).max().unwrap_or(0)
+    }
+
+    /// It is 0 while the loader has yet to sort what is wanted.
+    pub fn nearest_wanted(&self) -> u64 {
+        if self.wanted.is_empty() { self.next_distance.unwrap_or(UNLIMITED) } else { 0 }
+    }
+
+    /// The cells stay wanted, for when there is room again.
+    pub fn unload_beyond(&mut self, reach: u64) {
+        for (at, _) in Vec::from_iter(self.held().filter(|&(_, distance)| distance > reach)) {
+            self.unload(at);
+            self.want(at);
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use chunkvault::history::{Reversal, Subject};
 use chunkvault::internals::in_smallest_steps;
+use chunkvault::scopes::Unplaced;
 use chunkvault::{
     Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Job, Lod, Options, Place,
     Position, Record, Result, Revert, Run, Snapshot, Store, Transaction, Voxel,
@@ -114,12 +115,13 @@ impl Model {
         } else if commit.changed() {
             self.undoable.push((revision, now, before));
         }
-        Ok(revision)
+        Ok(store.counters().revision)
     }
 
     fn undo(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
         let (revision, _, before) = self.undoable.pop().unwrap();
-        let undone = self.revert(store, Revert::undo(&[revision], &Intent::edit()), dice)?;
+        let outcome = self.revert(store, Revert::undo(&[revision], &Intent::edit()), dice);
+        let undone = outcome.or_else(|error| error.reversal().cloned().ok_or(error))?;
         // Cargo that lost its carrier with a dropped scope counts as loaded onto a new one of that key.
         let is_new =
             |key: &str| self.world.records.contains_key(key) && !before.records.contains_key(key);
@@ -184,7 +186,7 @@ impl Model {
         let has_instances =
             world.scopes.values().any(|scope| scope.template.as_deref() == Some(key));
         self.undoable.clear();
-        let commit = store.write(|tx| {
+        store.write(|tx| {
             let Some(scope) = tx.find_scope(key)? else {
                 match world.scopes.get(other).filter(|template| template.sealed).cloned() {
                     Some(template) => {
@@ -205,11 +207,7 @@ impl Model {
                 _ if has_instances => {
                     assert_eq!(tx.drop_scope(&scope).unwrap_err().kind(), ErrorKind::Conflict)
                 }
-                0 => {
-                    world.scopes.remove(key);
-                    world.records.retain(|_, record| record.place.saved().scope_key != key);
-                    tx.drop_scope(&scope)?;
-                }
+                0 => drop_scope(tx, world, key)?,
                 1 => tx.unseal(&scope).map(|()| plain.sealed = false)?,
                 _ if plain.template.is_none() && plain.chunks.len() > 1 => {
                     tx.seal(&scope).map(|()| plain.sealed = true)?
@@ -218,8 +216,32 @@ impl Model {
             }
             Ok(())
         })?;
-        Ok(commit.revision())
+        Ok(store.counters().revision)
     }
+}
+
+fn drop_scope(tx: &mut Transaction<'_>, world: &mut World, key: &str) -> Result<()> {
+    let (scope, stored) = (tx.scope(key)?, world.records.clone());
+    let is_in_it = |record: &PlainRecord| record.place.saved().scope_key == key;
+    if stored.values().any(|record| record.place == Place::nowhere(key)) {
+        assert_eq!(tx.drop_scope(&scope).unwrap_err().kind(), ErrorKind::Conflict);
+    }
+    for (name, record) in stored.iter().filter(|(_, record)| is_in_it(record)) {
+        let carriers = std::iter::successors(Some(record), |record| {
+            stored.get(record.place.saved().carrier_key)
+        });
+        let home = carriers.last().unwrap().place.saved().scope_key;
+        let is_sealed = world.scopes[key].sealed || world.scopes[home].sealed;
+        if home == key || is_sealed {
+            world.records.remove(name);
+            world.markers.insert(name.clone(), record.epoch);
+        } else {
+            world.records.get_mut(name).unwrap().place =
+                Place::carried(home, record.place.saved().carrier_key);
+        }
+    }
+    world.scopes.remove(key);
+    tx.drop_scope_with(&scope, Unplaced::Delete)
 }
 
 fn open_scope(world: &World, dice: &mut Dice) -> &'static str {
@@ -291,8 +313,9 @@ fn change_record(tx: &mut Transaction<'_>, world: &mut World, dice: &mut Dice) -
     if old.is_some_and(|old| world.scopes[old.place.saved().scope_key].sealed) {
         return Ok(());
     }
-    let fence =
-        old.map(|old| old.epoch).or(world.markers.get(key).map(|epoch| epoch + 1)).unwrap_or(0);
+    // A game that never raised the epoch may use the key again as it is.
+    let past_marker = world.markers.get(key).map(|&epoch| epoch + u32::from(epoch > 0));
+    let fence = old.map(|old| old.epoch).or(past_marker).unwrap_or(0);
     let epoch = fence.saturating_add_signed(dice.pick(&[0, 0, 0, 1, -1]));
     let outcome = if old.is_some() && dice.below(4) == 3 {
         let has_cargo =

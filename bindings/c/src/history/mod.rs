@@ -4,7 +4,7 @@ mod actors;
 mod filter;
 mod queries;
 mod retention;
-pub(crate) mod revert;
+mod revert;
 
 use std::mem::MaybeUninit;
 

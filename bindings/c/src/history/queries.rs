@@ -4,13 +4,14 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use chunkvault::Voxel;
-use chunkvault::history::{CommitInfo, Edit};
+use chunkvault::history::{CommitInfo, Edit, RecordEdit};
 
 use super::filter::CvHistoryFilter;
 use super::visit_from;
+use crate::records::CvRecord;
 use crate::snapshot::CvSnapshot;
 use crate::status::{CvStatus, guarded, required};
-use crate::values::{CvBuffer, CvBytes, CvText, CvVoxel};
+use crate::values::{CvBuffer, CvBytes, CvCoord, CvText, CvVoxel};
 use crate::voxels::shapes::CvPoint;
 
 /// Who made a commit, when and why.
@@ -113,5 +114,53 @@ pub extern "C" fn cv_snapshot_commits(
         required!(snapshot, filter, visit);
         let commits = snapshot.0.commits(&filter.0);
         visit_from(commits, after, next, |commit| visit(user, &CvCommitInfo::lend(&commit)))
+    })
+}
+
+/// A change of one record.
+#[repr(C)]
+pub struct CvRecordEdit {
+    commit: CvCommitInfo,
+    key: CvBytes,
+    /// The scope or hosted grid that it was in, or else was created in.
+    scope_key: CvBytes,
+    /// The record as it was, or null if the commit created it. It is lent for the visit.
+    before: *const CvRecord,
+    /// Counts only with `has_chunk`.
+    chunk: CvCoord,
+    has_chunk: bool,
+    deleted: bool,
+}
+
+/// Is given each change of a record, and returns whether to go on.
+pub type CvRecordEditVisitor =
+    Option<extern "C" fn(user: *mut c_void, edit: &CvRecordEdit) -> bool>;
+
+/// As `cv_snapshot_history`, for the changes of records. A place matches where one was and where it went.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_record_history(
+    snapshot: Option<&CvSnapshot>,
+    filter: Option<&CvHistoryFilter>,
+    after: CvText,
+    visit: CvRecordEditVisitor,
+    user: *mut c_void,
+    next: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, filter, visit);
+        visit_from(snapshot.0.record_history(&filter.0), after, next, |edit| {
+            let RecordEdit { commit, key, before, deleted, scope, chunk, .. } = edit;
+            let before = before.map(CvRecord);
+            let lent = CvRecordEdit {
+                commit: CvCommitInfo::lend(&commit),
+                key: CvBytes::lend(Some(&key)),
+                scope_key: CvBytes::lend(Some(scope.key())),
+                before: before.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+                chunk: chunk.unwrap_or_default().into(),
+                has_chunk: chunk.is_some(),
+                deleted,
+            };
+            visit(user, &lent)
+        })
     })
 }

@@ -70,7 +70,8 @@ pub extern "C" fn cv_purge(
     })
 }
 
-/// Forgets the fences of the records that were deleted before a time, and counts them. `job` may be null.
+/// Forgets the fences of the records that were deleted before a time, and counts them. The store does that
+/// by itself after a week. `job` may be null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_purge_delete_markers(
     store: Option<&CvStore>,

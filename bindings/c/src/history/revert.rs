@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use chunkvault::history::{Conflict, Reversal};
-use chunkvault::{OnConflict, Revert, Scope};
+use chunkvault::{Error, OnConflict, Revert, Scope};
 
 use super::CvRevisions;
 use super::filter::CvHistoryFilter;
@@ -17,7 +17,7 @@ use crate::voxels::shapes::CvPoint;
 
 /// Reports what would be done, and changes nothing.
 pub const CV_REVERT_DRY_RUN: u32 = 1;
-/// If anything has changed since, changes nothing. An undo does this by default.
+/// If anything has changed since, changes nothing and fails with `CV_STATUS_CONFLICT`. An undo does this by default.
 pub const CV_REVERT_REFUSE: u32 = 2;
 /// Leaves what has changed since, and puts back the rest. A rollback does this by default.
 pub const CV_REVERT_SKIP: u32 = 4;
@@ -27,6 +27,8 @@ pub const CV_REVERT_FORCE: u32 = 8;
 pub const CV_REVERT_VOXELS_ONLY: u32 = 16;
 /// Puts back records too. An undo does this by default.
 pub const CV_REVERT_WITH_RECORDS: u32 = 32;
+/// Forces what only unrecorded commits have changed since, such as water, and leaves what others built.
+pub const CV_REVERT_FORCE_UNRECORDED: u32 = 64;
 
 /// What a rollback or an undo did, or in a dry run would do.
 pub struct CvReversal(Reversal);
@@ -105,35 +107,22 @@ fn lend(conflict: &Conflict) -> Option<CvConflict> {
     Some(CvConflict { revision, scope_key, name, at: at.into(), kind })
 }
 
-/// For the message of `cv_undo`, which has no report.
-pub(crate) fn describe(conflict: &Conflict) -> String {
-    match conflict {
-        Conflict::Voxel { scope, at: [x, y, z], .. } => format!("voxel {x},{y},{z} of {scope}"),
-        Conflict::ChunkState { scope, at: [x, y, z], .. } => {
-            format!("the state of chunk {x},{y},{z} of {scope}")
-        }
-        Conflict::Record { key, .. } => format!("record \"{key}\""),
-        Conflict::Setting { scope, .. } => format!("a setting of {scope}"),
-        Conflict::Channel { scope, channel, at: [x, y, z], .. } => {
-            format!("channel \"{channel}\" at voxel {x},{y},{z} of {scope}")
-        }
-        _ => "a scope".into(),
-    }
-}
-
 fn revert(
     store: &CvStore,
     request: Revert,
     flags: u32,
     job: Option<&CvJob>,
-) -> Outcome<CvReversal> {
-    const ABOUT_CONFLICTS: u32 = CV_REVERT_REFUSE | CV_REVERT_SKIP | CV_REVERT_FORCE;
+    reversal: &mut Option<Box<CvReversal>>,
+) -> Outcome {
+    const ABOUT_CONFLICTS: u32 =
+        CV_REVERT_REFUSE | CV_REVERT_SKIP | CV_REVERT_FORCE | CV_REVERT_FORCE_UNRECORDED;
     let unsound = || invalid(format!("the flags {flags} are unknown, or contradict each other"));
     let request = match flags & ABOUT_CONFLICTS {
         0 => request,
         CV_REVERT_REFUSE => request.on_conflict(OnConflict::Refuse),
         CV_REVERT_SKIP => request.on_conflict(OnConflict::Skip),
         CV_REVERT_FORCE => request.on_conflict(OnConflict::Force),
+        CV_REVERT_FORCE_UNRECORDED => request.on_conflict(OnConflict::ForceUnrecorded),
         _ => return Err(unsound()),
     };
     let request = match flags & !(ABOUT_CONFLICTS | CV_REVERT_DRY_RUN) {
@@ -143,11 +132,16 @@ fn revert(
         _ => return Err(unsound()),
     };
     let run = run_of(flags & CV_REVERT_DRY_RUN != 0);
-    Ok(CvReversal(store.0.revert(&request, run, &job_of(job))?))
+    let outcome = store.0.revert(&request, run, &job_of(job));
+    let report = outcome.as_ref().map_or_else(Error::reversal, Some);
+    *reversal = report.map(|report| CvReversal(report.clone()).into());
+    Ok(outcome.map(drop)?)
 }
 
 /// Puts back what the matching edits changed, newest first. What has changed since is left, and
 /// reported. `flags` is a set of `CV_REVERT` values. `intent` and `job` may be null.
+///
+/// `reversal` becomes the report, also of a refusal with `CV_STATUS_CONFLICT`. After any other failure it is null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_revert_rollback(
     store: Option<&CvStore>,
@@ -155,17 +149,18 @@ pub extern "C" fn cv_revert_rollback(
     flags: u32,
     intent: Option<&CvIntent>,
     job: Option<&CvJob>,
-    reversal: Option<&mut MaybeUninit<Box<CvReversal>>>,
+    reversal: Option<&mut MaybeUninit<Option<Box<CvReversal>>>>,
 ) -> CvStatus {
     guarded(|| {
-        required!(store, filter, reversal);
+        required!(reversal);
+        let reversal = reversal.write(None);
+        required!(store, filter);
         let request = Revert::rollback(&filter.0, &intent_of(intent)?);
-        give(reversal, revert(store, request, flags, job)?.into())
+        revert(store, request, flags, job, reversal)
     })
 }
 
-/// As `cv_undo`, but conflicts are no failure: the report has them. The other arguments are as for
-/// `cv_revert_rollback`.
+/// As `cv_undo`, with the choices and the report of `cv_revert_rollback`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_revert_undo(
     store: Option<&CvStore>,
@@ -173,12 +168,14 @@ pub extern "C" fn cv_revert_undo(
     flags: u32,
     intent: Option<&CvIntent>,
     job: Option<&CvJob>,
-    reversal: Option<&mut MaybeUninit<Box<CvReversal>>>,
+    reversal: Option<&mut MaybeUninit<Option<Box<CvReversal>>>>,
 ) -> CvStatus {
     guarded(|| {
-        required!(store, reversal);
+        required!(reversal);
+        let reversal = reversal.write(None);
+        required!(store);
         let request = Revert::undo(revisions.get()?, &intent_of(intent)?);
-        give(reversal, revert(store, request, flags, job)?.into())
+        revert(store, request, flags, job, reversal)
     })
 }
 

@@ -47,6 +47,11 @@ pub const CV_VIEW_UNGENERATED: u8 = 3;
 pub const CV_VIEW_NOT_PULLED: u8 = 4;
 /// A cell that was reported is no longer held.
 pub const CV_VIEW_LEFT: u8 = 5;
+/// The views together do not fit the memory budget, so all keep to one distance from their centres.
+/// `at.x` is that distance, in chunks.
+pub const CV_VIEW_LIMITED: u8 = 6;
+/// A view that was limited has all its cells again.
+pub const CV_VIEW_UNLIMITED: u8 = 7;
 
 /// News from a view. The fields after `kind` say what has changed, for `CV_VIEW_CHANGED`.
 #[derive(Default)]
@@ -133,8 +138,7 @@ pub extern "C" fn cv_view_move_to(view: Option<&CvView>, centre: CvCoord) -> CvS
     })
 }
 
-/// The next piece of news. It never touches the disk. `CV_STATUS_OVER_LIMIT` says once that the views
-/// do not fit the memory budget. After that, and after a chunk that cannot be read, the view goes on.
+/// The next piece of news. It never touches the disk. After a chunk that cannot be read, the view goes on.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_poll(
     view: Option<&CvView>,
@@ -158,6 +162,10 @@ pub extern "C" fn cv_view_poll(
                 Some(ViewEvent::Ungenerated(at)) => (CV_VIEW_UNGENERATED, at, None),
                 Some(ViewEvent::NotPulled(at)) => (CV_VIEW_NOT_PULLED, at, None),
                 Some(ViewEvent::Left(at)) => (CV_VIEW_LEFT, at, None),
+                Some(ViewEvent::Limited(radius)) => {
+                    (CV_VIEW_LIMITED, [radius.try_into().unwrap_or(i32::MAX), 0, 0], None)
+                }
+                Some(ViewEvent::Unlimited) => (CV_VIEW_UNLIMITED, [0; 3], None),
                 Some(_) => continue,
             };
         };

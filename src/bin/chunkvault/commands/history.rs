@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use chunkvault::Voxel;
-use chunkvault::history::{Edit, Subject};
+use chunkvault::history::{Edit, RecordEdit, Subject};
 use chunkvault::listing::{Cursor, Listing};
 use clap::Args;
 use serde_json::{Value, json};
@@ -36,7 +36,12 @@ pub fn page<T>(
     {
         print(&mut list, item?)?;
     }
-    let (cursor, more) = (listing.cursor().to_string(), listing.next().is_some());
+    let cursor = listing.cursor();
+    finish_page(list, name, &cursor, listing.next().is_some())
+}
+
+fn finish_page(list: List, name: &str, cursor: &Cursor, more: bool) -> Outcome {
+    let cursor = cursor.to_string();
     let last_line = if list.count == 0 && !more {
         Some(format!("No {name}."))
     } else {
@@ -51,6 +56,9 @@ pub struct History {
     store: PathBuf,
     #[command(flatten)]
     filter: EditFilter,
+    /// Leave out the changes of records, which a search by place alone has to read all history for
+    #[arg(long)]
+    voxels_only: bool,
     /// At most this many edits [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -64,18 +72,97 @@ impl History {
         let store = open::to_read(console, &self.store)?;
         let snapshot = store.snapshot()?;
         self.filter.hint_at_units(console, &snapshot)?;
-        let edits = snapshot.history(&self.filter.build(&snapshot)?);
+        let filter = self.filter.build(&snapshot)?;
+        let of_records = if self.voxels_only { filter.clone().actors([]) } else { filter.clone() };
+        let mut edits = Ahead::new(snapshot.history(&filter), self.after.as_ref())?;
+        let mut records = Ahead::new(snapshot.record_history(&of_records), self.after.as_ref())?;
         let (mut actors, mut palettes) = (ActorNames::of(&snapshot), HashMap::new());
-        page(console, "edits", edits, self.after, self.limit, |list, edit| {
-            let key = edit.scope.key();
-            if !palettes.contains_key(key) {
-                palettes.insert(key.to_owned(), TypeNames::of(&snapshot, &edit.scope)?);
+        let (mut list, mut cursor) = (console.list("edits")?, edits.start.clone());
+        while self.limit.is_none_or(|limit| list.count < limit as u64) {
+            // A commit's records come after its voxels.
+            let newest_record = records.next.as_ref().map_or(0, |edit| edit.commit.revision);
+            if let Some(edit) =
+                edits.take_if(|edit| edit.commit.revision >= newest_record, &mut cursor)?
+            {
+                let key = edit.scope.key();
+                if !palettes.contains_key(key) {
+                    palettes.insert(key.to_owned(), TypeNames::of(&snapshot, &edit.scope)?);
+                }
+                let (commit, names) = (actors.sign(&edit.commit)?, &palettes[key]);
+                list.push(
+                    || edit_value(&edit, &commit, names),
+                    || edit_text(&edit, &commit, names),
+                )?;
+            } else if let Some(edit) = records.take_if(|_| true, &mut cursor)? {
+                let commit = actors.sign(&edit.commit)?;
+                list.push(
+                    || record_edit_value(&edit, &commit),
+                    || record_edit_text(&edit, &commit),
+                )?;
+            } else {
+                break;
             }
-            let (commit, names) = (actors.sign(&edit.commit)?, &palettes[key]);
-            Ok(list
-                .push(|| edit_value(&edit, &commit, names), || edit_text(&edit, &commit, names))?)
-        })
+        }
+        finish_page(list, "edits", &cursor, edits.next.is_some() || records.next.is_some())
     }
+}
+
+/// A listing whose next item can be looked at, so that two can be merged.
+struct Ahead<T> {
+    listing: Listing<T>,
+    start: Cursor,
+    next: Option<T>,
+}
+
+impl<T> Ahead<T> {
+    fn new(mut listing: Listing<T>, after: Option<&Cursor>) -> Outcome<Self> {
+        if let Some(cursor) = after {
+            listing = listing.after(cursor)?;
+        }
+        Ok(Self { start: listing.cursor(), next: listing.next().transpose()?, listing })
+    }
+
+    /// Also moves the cursor past the item.
+    fn take_if(
+        &mut self,
+        is_due: impl FnOnce(&T) -> bool,
+        cursor: &mut Cursor,
+    ) -> Outcome<Option<T>> {
+        if !self.next.as_ref().is_some_and(is_due) {
+            return Ok(None);
+        }
+        *cursor = self.listing.cursor();
+        Ok(std::mem::replace(&mut self.next, self.listing.next().transpose()?))
+    }
+}
+
+fn what_happened(edit: &RecordEdit) -> &'static str {
+    match (&edit.before, edit.deleted) {
+        (_, true) => "deleted",
+        (None, _) => "created",
+        _ => "changed",
+    }
+}
+
+fn record_edit_value(edit: &RecordEdit, commit: &SignedCommit<'_>) -> Value {
+    let mut value = commit.value();
+    value["scopeKey"] = edit.scope.key().into();
+    for field in ["at", "before", "after"] {
+        value[field] = Value::Null;
+    }
+    value["record"] = json!({ "recordKey": edit.key, "change": what_happened(edit), "coordinates": edit.chunk.map(coordinates) });
+    value
+}
+
+fn record_edit_text(edit: &RecordEdit, commit: &SignedCommit<'_>) -> String {
+    let chunk = edit.chunk.map(|at| format!("chunk {} of ", show_triple(at))).unwrap_or_default();
+    format!(
+        "{}: {} record {} in {chunk}{}",
+        commit.text(),
+        what_happened(edit),
+        quoted(&edit.key),
+        edit.scope
+    )
 }
 
 fn edit_value(edit: &Edit, commit: &SignedCommit<'_>, names: &TypeNames) -> Value {
@@ -118,8 +205,8 @@ pub struct Purge {
     store: PathBuf,
     #[command(flatten)]
     filter: CommitFilter,
-    /// Purge the markers of deleted records instead, by age
-    #[arg(long,  conflicts_with_all = ["actor", "except_actor", "cause", "from"])]
+    /// Purge the markers of deleted records instead, by age. They go by themselves after a week
+    #[arg(long, conflicts_with_all = ["actor", "except_actor", "cause", "from"])]
     markers: bool,
     /// Do it
     #[arg(long)]

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::filters::EditFilter;
 use super::undo_notice;
-use crate::console::{Console, Failure, Outcome};
-use crate::values::{coordinates, quoted, show_triple};
+use crate::console::{Console, Failure, Outcome, fail};
+use crate::values::{coordinates, quoted};
 use crate::{actors, open};
 
 const CONFLICTS_SHOWN: usize = 20;
@@ -18,12 +18,14 @@ const RECORDS_SHOWN: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Conflicts {
-    /// Change nothing at all
+    /// Change nothing at all, and end with status 1
     Refuse,
     /// Leave those things, and put back the rest
     Skip,
     /// Put them back too
     Force,
+    /// Put back what only unrecorded commits changed, such as water, and leave what others built
+    ForceUnrecorded,
 }
 
 impl Conflicts {
@@ -32,6 +34,7 @@ impl Conflicts {
             Self::Refuse => OnConflict::Refuse,
             Self::Skip => OnConflict::Skip,
             Self::Force => OnConflict::Force,
+            Self::ForceUnrecorded => OnConflict::ForceUnrecorded,
         })
     }
 
@@ -54,42 +57,32 @@ fn records_left_notice(done: &Reversal) -> Option<String> {
 }
 
 fn describe_conflict(conflict: &Conflict) -> (Value, String) {
-    let (revision, mut value, text) = match conflict {
-        Conflict::Voxel { revision, scope, at, .. } => (
-            revision,
-            json!({ "kind": "voxel", "scopeKey": scope.key(), "at": at }),
-            format!("voxel {} of {scope}", show_triple(*at)),
-        ),
+    let (revision, mut value) = match conflict {
+        Conflict::Voxel { revision, scope, at, .. } => {
+            (revision, json!({ "kind": "voxel", "scopeKey": scope.key(), "at": at }))
+        }
         Conflict::Channel { revision, scope, channel, at, .. } => (
             revision,
             json!({ "kind": "channel", "scopeKey": scope.key(), "channel": channel, "at": at }),
-            format!("channel {} at voxel {} of {scope}", quoted(channel), show_triple(*at)),
         ),
         Conflict::ChunkState { revision, scope, at, .. } => (
             revision,
             json!({ "kind": "chunkState", "scopeKey": scope.key(), "coordinates": coordinates(*at) }),
-            format!("the state of chunk {} of {scope}", show_triple(*at)),
         ),
         Conflict::Record { revision, key, .. } => {
-            (revision, json!({ "kind": "record", "recordKey": key }), format!("record {key:?}"))
+            (revision, json!({ "kind": "record", "recordKey": key }))
         }
-        Conflict::Setting { revision, scope, .. } => (
-            revision,
-            json!({ "kind": "setting", "scopeKey": scope.key() }),
-            format!("a setting or type name of {scope}"),
-        ),
-        Conflict::Scope { revision, scope: Some(scope), .. } => (
-            revision,
-            json!({ "kind": "scope", "scopeKey": scope.key() }),
-            format!("{scope}, which is sealed now,"),
-        ),
-        Conflict::Scope { revision, scope: None, .. } => {
-            (revision, json!({ "kind": "scope" }), "a scope, which is dropped now,".into())
+        Conflict::Setting { revision, scope, .. } => {
+            (revision, json!({ "kind": "setting", "scopeKey": scope.key() }))
         }
-        other => return (json!({}), format!("{other:?}")),
+        Conflict::Scope { revision, scope: Some(scope), .. } => {
+            (revision, json!({ "kind": "scope", "scopeKey": scope.key() }))
+        }
+        Conflict::Scope { revision, scope: None, .. } => (revision, json!({ "kind": "scope" })),
+        other => return (json!({}), other.to_string()),
     };
     value["revision"] = json!(revision);
-    (value, format!("conflict: {text} has changed since revision {revision}"))
+    (value, format!("conflict: {conflict} has changed since revision {revision}"))
 }
 
 fn report_reversal(
@@ -129,13 +122,15 @@ fn report_reversal(
     console.report(answer, value, lines.into_iter().chain(undo_notice(store, &done.revisions)))
 }
 
-fn resumable(error: chunkvault::Error) -> Failure {
-    match error.kind() {
-        ErrorKind::Cancelled => {
-            Failure::Message(format!("{error}; run the same command again to finish it"))
+/// A refusal is an answer, with a report like any other.
+fn report_of(outcome: chunkvault::Result<Reversal>) -> Outcome<Reversal> {
+    outcome.or_else(|error| match error.reversal() {
+        Some(report) => Ok(report.clone()),
+        None if error.kind() == ErrorKind::Cancelled => {
+            Err(Failure::Message(format!("{error}; run the same command again to finish it")))
         }
-        _ => error.into(),
-    }
+        None => Err(error.into()),
+    })
 }
 
 #[derive(Args)]
@@ -167,7 +162,7 @@ impl Rollback {
         let request = Revert::rollback(&filter, &Intent::edit().actor(by).cause("rollback"));
         let request = if self.with_records { request.with_records() } else { request };
         let request = self.on_conflict.applied_to(request);
-        let done = store.revert(&request, run, &console.job).map_err(resumable)?;
+        let done = report_of(store.revert(&request, run, &console.job))?;
         store.close()?;
         let is_refused = self.on_conflict.have_stopped(&done);
         let verdict = match self.apply {
@@ -219,6 +214,9 @@ impl Undo {
     pub fn run(mut self, console: &Console) -> Outcome {
         let (store, run) = open::to_run(console, &self.store, !self.dry_run)?;
         if let Some((first, last)) = self.revisions.last().copied().zip(self.through) {
+            if first == 0 {
+                return fail("--through needs a commit to start from, and 0 is none");
+            }
             for commit in store.snapshot()?.commits(&HistoryFilter::new()) {
                 match commit?.revision {
                     revision if revision <= first => break,
@@ -230,7 +228,7 @@ impl Undo {
         let request = Revert::undo(&self.revisions, &Intent::edit().actor(by).cause("undo"));
         let request = if self.voxels_only { request.voxels_only() } else { request };
         let request = self.on_conflict.applied_to(request);
-        let done = store.revert(&request, run, &console.job).map_err(resumable)?;
+        let done = report_of(store.revert(&request, run, &console.job))?;
         store.close()?;
         let is_refused = self.on_conflict.have_stopped(&done);
         let (undid, left) = if self.dry_run { ("Would undo", "leave") } else { ("Undid", "left") };

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use chunkvault::{Scope, Transaction};
+use chunkvault::scopes::Unplaced;
+use chunkvault::{ErrorKind, Intent, Scope, Transaction};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::dry_run_notice;
 use super::inspect::describe_scopes;
-use crate::console::{Answer, Console, Outcome};
+use crate::console::{Answer, Console, Outcome, fail};
 use crate::{open, values};
 
 #[derive(Args)]
@@ -33,7 +34,15 @@ enum Action {
     /// Make an instance of a sealed scope
     Fork { template: String, key: String },
     /// Drop a scope with its chunks, records and hosted grids, for good
-    Drop { key: String },
+    Drop {
+        key: String,
+        /// Move the records that stand nowhere, such as players who logged out there, to this scope
+        #[arg(long, value_name = "KEY")]
+        move_unplaced: Option<String>,
+        /// Delete those records too
+        #[arg(long, conflicts_with = "move_unplaced")]
+        delete_unplaced: bool,
+    },
     /// Declare that a partial scope lacks nothing; a push may then delete what it does not hold
     MarkWhole { key: String },
 }
@@ -47,24 +56,40 @@ impl Scopes {
                 console.report(Answer::Yes, json!({ "scopes": scopes }), lines)
             }
             Action::Seal { key } => {
-                self.change(console, key, true, "Sealed", |tx, scope| tx.seal(scope))
+                self.change(console, key, true, "Sealed", |tx, scope| Ok(tx.seal(scope)?))
             }
             Action::Unseal { key } => {
-                self.change(console, key, true, "Unsealed", |tx, scope| tx.unseal(scope))
+                self.change(console, key, true, "Unsealed", |tx, scope| Ok(tx.unseal(scope)?))
             }
             Action::Fork { template, key } => self.change(
                 console,
                 template,
                 true,
                 &format!("Made {} from", values::quoted(key)),
-                |tx, scope| tx.fork(scope, key).map(drop),
+                |tx, scope| Ok(tx.fork(scope, key).map(drop)?),
             ),
-            Action::Drop { key } => self.change(
+            Action::Drop { key, move_unplaced, delete_unplaced } => self.change(
                 console,
                 key,
                 self.apply,
                 if self.apply { "Dropped" } else { "Would drop" },
-                |tx, scope| tx.drop_scope(scope),
+                |tx, scope| {
+                    let refuge = move_unplaced
+                        .as_ref()
+                        .map(|key| open::scope(&tx.snapshot(), key))
+                        .transpose()?;
+                    let otherwise =
+                        if *delete_unplaced { Unplaced::Delete } else { Unplaced::Refuse };
+                    let unplaced = refuge.as_ref().map_or(otherwise, Unplaced::MoveTo);
+                    let has_choice =
+                        scope.host().is_none() && tx.snapshot().scope_info(scope)?.instances == 0;
+                    match tx.drop_scope_with(scope, unplaced) {
+                        Err(error) if error.kind() == ErrorKind::Conflict && has_choice => {
+                            fail(format_args!("{error}, with --move-unplaced or --delete-unplaced"))
+                        }
+                        outcome => Ok(outcome?),
+                    }
+                },
             ),
             Action::MarkWhole { key } => self.change(
                 console,
@@ -73,7 +98,10 @@ impl Scopes {
                 if self.apply { "Marked as whole" } else { "Would mark as whole" },
                 |tx, scope| {
                     let hosted = tx.snapshot().hosted_grids(scope)?;
-                    hosted.iter().chain([scope]).try_for_each(|grid| tx.set_partial(grid, false))
+                    Ok(hosted
+                        .iter()
+                        .chain([scope])
+                        .try_for_each(|grid| tx.set_partial(grid, false))?)
                 },
             ),
         }
@@ -85,12 +113,12 @@ impl Scopes {
         key: &str,
         apply: bool,
         verb: &str,
-        change: impl FnOnce(&mut Transaction<'_>, &Scope) -> chunkvault::Result<()>,
+        change: impl FnOnce(&mut Transaction<'_>, &Scope) -> Outcome<()>,
     ) -> Outcome {
         let (store, _) = open::to_run(console, &self.store, apply)?;
         let scope = open::scope(&store.snapshot()?, key)?;
         let info = store.snapshot()?.scope_info(&scope)?;
-        let revision = store.write(|tx| change(tx, &scope))?.revision();
+        let revision = store.transact(&Intent::edit(), |tx| change(tx, &scope))?.revision();
         if apply {
             store.tidy(&console.job)?;
         }

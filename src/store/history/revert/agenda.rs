@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::report::Reversal;
 use super::{OnConflict, Revert};
@@ -18,9 +18,9 @@ const STAGE: &str = "finding the edits";
 
 /// A chunk, a record or a setting, in a form that sorts chunks into storage order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Subject(pub [u8; 17]);
+pub(super) struct Thing(pub [u8; 17]);
 
-impl Subject {
+impl Thing {
     fn new(kind: u8, name: [u8; 16]) -> Self {
         let mut bytes = [kind; 17];
         bytes[1..].copy_from_slice(&name);
@@ -31,15 +31,25 @@ impl Subject {
         Self::new(kind, xxhash_rust::xxh3::xxh3_128(name).to_be_bytes())
     }
 
-    fn is_chunk(self) -> bool {
+    pub fn is_chunk(self) -> bool {
         self.0[0] == 1
+    }
+
+    pub fn is_record(self) -> bool {
+        self.0[0] == 2
+    }
+
+    /// Stands for a set of records, of which this is the first, that go back in one step. Those come last.
+    pub fn as_set(mut self) -> Self {
+        self.0[0] = 3;
+        self
     }
 
     pub fn record(key: &str) -> Self {
         Self::named(2, key.as_bytes())
     }
 
-    fn of(entry: &Entry<'_>) -> Option<Self> {
+    pub fn of(entry: &Entry<'_>) -> Option<Self> {
         match *entry {
             Entry::Setting { grid, name, .. } => Some(Self::named(0, &key::setting(grid, name))),
             Entry::Chunk { grid, at, .. } => {
@@ -56,6 +66,8 @@ enum Choice {
     Take,
     /// A record that is not put back, and is reported.
     Leave,
+    /// As `Leave`, but its items follow those of the commit's other records.
+    ItemsOnly,
     Ignore,
 }
 
@@ -68,23 +80,33 @@ impl From<bool> for Choice {
 /// Where an entry is.
 #[derive(Clone, Copy)]
 pub(super) struct Item {
-    pub subject: Subject,
+    pub thing: Thing,
     pub revision: u64,
     pub row: u32,
     pub index: u32,
     pub value_bytes: u32,
+    pub is_items_only: bool,
 }
 
 pub(super) struct Agenda {
     /// Keeps the entries from retention while the work lasts.
     pub past: Snapshot,
-    /// Newest first, until they are [grouped](Self::group_by_subject).
+    /// Newest first, until they are [grouped](Self::group_by_thing).
     pub items: Vec<Item>,
     /// Says which voxels of each entry are wanted.
     pub filter: HistoryFilter,
-    pub force: bool,
+    pub on_conflict: OnConflict,
+    /// The commits that the items are from.
+    pub revisions: HashSet<u64>,
+    /// The records that they are about.
+    pub records: HashSet<Thing>,
+    /// Other records that hold an item which one of those had.
+    pub bystanders: Vec<String>,
+    /// For each record and setting, the latest recorded commit that changed it and is not taken back.
+    /// Only [`OnConflict::ForceUnrecorded`] needs it.
+    pub recorded_later: HashMap<Thing, u64>,
     takes_records: bool,
-    records_left: HashSet<Subject>,
+    records_left: HashSet<Thing>,
     /// What is known before anything is reverted.
     pub blank_report: Reversal,
 }
@@ -95,7 +117,11 @@ impl Agenda {
             past: past.clone(),
             items: Vec::new(),
             filter: HistoryFilter::new(),
-            force: request.on_conflict == OnConflict::Force,
+            on_conflict: request.on_conflict,
+            revisions: HashSet::default(),
+            records: HashSet::default(),
+            bystanders: Vec::new(),
+            recorded_later: HashMap::default(),
             takes_records: request.takes_records,
             records_left: HashSet::default(),
             blank_report: Reversal::default(),
@@ -106,6 +132,10 @@ impl Agenda {
         let past = &self.past.clone();
         let (mut search, floor_time) =
             (Search::new(past, filter, past.revision())?, past.journal_state()?.floor_time);
+        // Without an actor this reads all of the time window, which a mere list of what is left is not worth.
+        if filter.types.is_none() && (self.takes_records || filter.actors.is_some()) {
+            search = search.with_records();
+        }
         self.filter = filter.clone();
         self.blank_report.reaches_past_journal =
             floor_time.is_some_and(|floor| filter.since.is_none_or(|since| since <= floor));
@@ -123,18 +153,18 @@ impl Agenda {
     }
 
     fn add_matching_commit(&mut self, revision: u64, search: &mut Search) -> Result<()> {
-        let (past, mut has_records) = (&self.past.clone(), false);
+        let (past, mut has_records, mut has_match) = (&self.past.clone(), false, false);
         self.add_commit(revision, |entry| match *entry {
             Entry::Chunk { grid, at, derived: false, .. } => {
                 Ok(search.scope_of(past, grid, at)?.is_some().into())
             }
             _ => {
                 has_records |= matches!(entry, Entry::Record { values: [_, ..], .. });
+                has_match = has_match || search.takes_record(past, entry)?;
                 Ok(Choice::Ignore)
             }
         })?;
-        let is_narrowed = search.filter.scope.is_some() || search.filter.types.is_some();
-        if !has_records || is_narrowed && !past.wrote_within(search, revision, true)? {
+        if !has_records || !has_match && !past.wrote_within(search, revision, true)? {
             return Ok(());
         }
         let takes_records = self.takes_records;
@@ -148,7 +178,11 @@ impl Agenda {
                     search.scope_of(past, grid, at).map(|found| found.is_some())
                 })?;
             }
-            Ok(if takes_records && is_covered { Choice::Take } else { Choice::Leave })
+            Ok(match (takes_records, is_covered) {
+                (true, true) => Choice::Take,
+                (true, false) => Choice::ItemsOnly,
+                (false, _) => Choice::Leave,
+            })
         })
     }
 
@@ -164,6 +198,8 @@ impl Agenda {
 
     fn add_undone_commit(&mut self, revision: u64) -> Result<()> {
         match self.past.commit_header(revision)? {
+            // That of a transaction which changed nothing.
+            None if revision == 0 => return Ok(()),
             None if self.past.left_no_history(revision)? => return Ok(()),
             None => return Err(Error::not_found("it is not in the journal")),
             Some(header) if header.purged => {
@@ -197,44 +233,63 @@ impl Agenda {
         self.past.scan_journal(key::journal(revision, 0), revision, |row| {
             for (index, entry) in (0..).zip(&row.entries) {
                 let choice = choose(entry)?;
-                if let (Choice::Leave, Entry::Record { key, .. }) = (choice, entry)
-                    && self.records_left.insert(Subject::record(key))
+                if let (Choice::Leave | Choice::ItemsOnly, Entry::Record { key, .. }) =
+                    (choice, entry)
+                    && self.records_left.insert(Thing::record(key))
                 {
                     self.blank_report.leave_record(key);
                 }
-                if choice == Choice::Take
-                    && let Some(subject) = Subject::of(entry)
+                if matches!(choice, Choice::Take | Choice::ItemsOnly)
+                    && let Some(thing) = Thing::of(entry)
                 {
                     let value_bytes = u32::try_from(entry.values().len()).unwrap_or(u32::MAX);
                     self.items.push(Item {
-                        subject,
+                        thing,
                         revision,
                         row: row.number,
                         index,
                         value_bytes,
+                        is_items_only: choice == Choice::ItemsOnly,
                     });
+                    self.records.extend(thing.is_record().then_some(thing));
                 }
             }
             Ok(Step::Next)
         })?;
+        self.revisions.extend((self.items.len() > first).then_some(revision));
         // A commit can write one record or setting more than once.
-        if !self.items[first..].iter().all(|item| item.subject.is_chunk()) {
+        if !self.items[first..].iter().all(|item| item.thing.is_chunk()) {
             self.items[first..].reverse();
         }
         Ok(())
     }
 
-    /// Brings together all that happened to each subject, newest first. A run of whole subjects can
+    /// Brings together all that happened to each thing, newest first. A run of whole things can
     /// then be reverted, or rehearsed, without the others.
-    pub fn group_by_subject(&mut self) {
+    pub fn group_by_thing(&mut self) {
         self.items.sort_unstable_by_key(|item| {
-            (item.subject, std::cmp::Reverse((item.revision, item.row, item.index)))
+            (item.thing, std::cmp::Reverse((item.revision, item.row, item.index)))
         });
     }
 
-    /// Only for items that are grouped.
-    pub fn has(&self, subject: Subject) -> bool {
-        self.items.binary_search_by_key(&subject, |item| item.subject).is_ok()
+    /// Hands out the entry of each item. `items` are some of the agenda's own.
+    pub fn read(
+        &self,
+        items: &[Item],
+        mut take: impl FnMut(&Item, &Entry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for of_row in items.chunk_by(|a, b| (a.revision, a.row) == (b.revision, b.row)) {
+            let Item { revision, row, .. } = of_row[0];
+            self.past.scan_journal(key::journal(revision, row), revision, |row| {
+                for item in of_row {
+                    row.entries
+                        .get(item.index as usize)
+                        .map_or(Ok(()), |entry| take(item, entry))?;
+                }
+                Ok(Step::Stop)
+            })?;
+        }
+        Ok(())
     }
 }
 

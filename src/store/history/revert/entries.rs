@@ -2,25 +2,47 @@
 
 use foldhash::HashMap;
 
-use super::agenda::{Agenda, Item, Subject};
+use super::OnConflict;
+use super::agenda::{Agenda, Item, Thing};
 use super::chunks::Target;
+use super::later::{LaterEdits, written};
+use super::records::{Reach, RecordPlan};
 use super::report::{Conflict, Reversal};
-use crate::error::{ErrorKind, Result};
-use crate::format::journal::{read_chunk_delta, read_record_delta, read_setting_delta};
-use crate::format::key;
-use crate::format::record::{RecordRow, content_digest, read_record};
-use crate::model::{Entry, Values};
-use crate::storage::Step;
-use crate::store::records::filing::NewRow;
+use crate::error::Result;
+use crate::format::journal::{read_chunk_delta, read_setting_delta};
+use crate::format::key::TYPE_TAG;
+use crate::model::{ChunkDelta, Entry, Selection, Values};
 use crate::store::{Scope, Transaction};
 
-/// The records whose creation was taken back, with the revision that created each.
-type Removed = Vec<(u64, String)>;
+/// Says which records and settings are put back although they have changed since.
+pub(super) struct Forcing<'a> {
+    agenda: &'a Agenda,
+    /// Goes on from [`Agenda::recorded_later`].
+    recorded_lately: HashMap<Thing, u64>,
+}
+
+impl Forcing<'_> {
+    pub fn applies(&self, thing: Thing, revision: u64) -> bool {
+        match self.agenda.on_conflict {
+            OnConflict::Refuse | OnConflict::Skip => false,
+            OnConflict::Force => true,
+            OnConflict::ForceUnrecorded => {
+                let latest =
+                    self.recorded_lately.get(&thing).or(self.agenda.recorded_later.get(&thing));
+                latest.is_none_or(|&latest| latest < revision)
+            }
+        }
+    }
+}
 
 struct Reverter<'a> {
     agenda: &'a Agenda,
     report: &'a mut Reversal,
-    removed: Removed,
+    forcing: &'a Forcing<'a>,
+    records: RecordPlan<'a>,
+    later: LaterEdits,
+    /// By grid and revision, whether the types that were named then may be in use.
+    painted: HashMap<(u32, u64), bool>,
     /// `None` for one that was dropped.
     scopes: HashMap<u32, Option<Scope>>,
 }
@@ -34,121 +56,67 @@ impl Transaction<'_> {
         report: &mut Reversal,
         mut go_on: impl FnMut(usize) -> Result<()>,
     ) -> Result<()> {
+        let mut forcing = Forcing { agenda, recorded_lately: HashMap::default() };
+        if agenda.on_conflict == OnConflict::ForceUnrecorded
+            && items.iter().any(|item| !item.thing.is_chunk())
+        {
+            forcing.recorded_lately =
+                self.snapshot.recorded_after(agenda, agenda.past.revision())?;
+        }
+        let (later, painted, scopes) = Default::default();
+        let records = RecordPlan::new(agenda, &forcing);
         let mut reverter =
-            Reverter { agenda, report, removed: Vec::new(), scopes: HashMap::default() };
-        let mut done = 0;
-        for of_row in items.chunk_by(|a, b| (a.revision, a.row) == (b.revision, b.row)) {
-            go_on(done)?;
-            let Item { revision, row, .. } = of_row[0];
-            agenda.past.scan_journal(key::journal(revision, row), revision, |row| {
-                for entry in of_row.iter().filter_map(|item| row.entries.get(item.index as usize)) {
-                    reverter.revert(self, revision, entry)?;
-                }
-                Ok(Step::Stop)
-            })?;
-            done += of_row.len();
-        }
-        // What was loaded onto a record since would be left without a carrier. Cargo that another
-        // step deals with is not ours to judge.
-        let is_ours =
-            |key: &str| items.len() == agenda.items.len() || !agenda.has(Subject::record(key));
-        for (revision, key) in reverter.removed {
-            if !agenda.force
-                && self.record(&key)?.is_none()
-                && self.cargo_of(&key)?.iter().any(|cargo| is_ours(&cargo.key))
-            {
-                report.conflict(|| Conflict::Record { revision, key });
+            Reverter { agenda, report, forcing: &forcing, records, later, painted, scopes };
+        let (mut done, mut row) = (0, None);
+        agenda.read(items, |item, entry| {
+            if row.replace((item.revision, item.row)) != row {
+                go_on(done)?;
             }
-        }
-        Ok(())
-    }
-
-    fn revert_record(
-        &mut self,
-        revision: u64,
-        key: &str,
-        values: &[u8],
-        force: bool,
-        report: &mut Reversal,
-        removed: &mut Removed,
-    ) -> Result<()> {
-        let delta = read_record_delta(values)?;
-        let (epoch, version, digest) = match self.live_row(key)? {
-            Some(RecordRow::Live(record, _)) => {
-                (record.epoch, record.version, Some(content_digest(record.storable()?)))
-            }
-            Some(RecordRow::Deleted(marker)) => (marker.epoch, marker.version, None),
-            None => (0, 0, None),
-        };
-        let has_changed = digest != delta.after_digest;
-        let restored = match delta.before.map(|row| read_record(key, &row)).transpose()? {
-            _ if has_changed && !force => false,
-            Some(RecordRow::Live(mut record, _)) => {
-                (record.epoch, record.saved_at) = (record.epoch.max(epoch), self.header.time);
-                record.version = version.max(record.version).saturating_add(1);
-                match self.refuse_carrier_cycle(&record) {
-                    Err(error) if error.kind() == ErrorKind::InvalidInput => false,
-                    outcome => {
-                        let spot = outcome.and_then(|()| self.spot_for(&record.place))?;
-                        self.replace_record(key, None, NewRow::Live(record.storable()?, spot))
-                            .map(|()| true)?
-                    }
-                }
-            }
-            _ if digest.is_none() => true,
-            _ => {
-                removed.push((revision, key.into()));
-                self.leave_marker(key, epoch, version).map(|()| true)?
-            }
-        };
-        match restored {
-            true => {
-                (report.reverted, report.forced) =
-                    (report.reverted + 1, report.forced + u64::from(has_changed))
-            }
-            false => report.conflict(|| Conflict::Record { revision, key: key.into() }),
-        }
-        Ok(())
+            done += 1;
+            reverter.revert(self, item, entry)
+        })?;
+        let Reverter { records, report, .. } = reverter;
+        self.attempt(|tx| records.write(tx, report, items.len() == agenda.items.len()))
     }
 }
 
 impl Reverter<'_> {
-    fn revert(&mut self, tx: &mut Transaction<'_>, revision: u64, entry: &Entry<'_>) -> Result<()> {
+    fn revert(&mut self, tx: &mut Transaction<'_>, item: &Item, entry: &Entry<'_>) -> Result<()> {
+        let revision = item.revision;
         match *entry {
             Entry::Chunk { grid, at, values, .. } => {
                 let Some(scope) = self.open_scope(tx, revision, grid)? else { return Ok(()) };
                 let (filter, mut delta) = (&self.agenda.filter, read_chunk_delta(values)?);
                 delta.channels.retain(|_| filter.types.is_none());
-                let (only, force) = (filter.selection(at, &delta), self.agenda.force);
-                tx.revert_chunk(
-                    &Target { revision, scope: &scope, at, only: only.as_ref(), force },
-                    &delta,
-                    self.report,
-                )
+                let (only, force) =
+                    (filter.selection(at, &delta), self.agenda.on_conflict == OnConflict::Force);
+                let target = Target { revision, scope: &scope, at, only: only.as_ref(), force };
+                match self.agenda.on_conflict {
+                    OnConflict::ForceUnrecorded => self.force_unrecorded(tx, &target, &delta),
+                    _ => tx.revert_chunk(&target, &delta, self.report),
+                }
             }
             Entry::Record { key, from, to, values } => {
+                let mut reach = if item.is_items_only { Reach::Items } else { Reach::Whole };
                 for spot in [from, to].into_iter().flatten() {
-                    if self.open_scope(tx, revision, spot.scope)?.is_none() {
-                        return Ok(());
+                    if reach == Reach::Whole && self.open_scope(tx, revision, spot.scope)?.is_none()
+                    {
+                        reach = Reach::Items;
                     }
                 }
-                tx.attempt(|tx| {
-                    tx.revert_record(
-                        revision,
-                        key,
-                        values,
-                        self.agenda.force,
-                        self.report,
-                        &mut self.removed,
-                    )
-                })
+                self.records.take_back(tx, revision, key, values, reach, self.report)
             }
             Entry::Setting { grid, name, values } => {
                 let Some(scope) = self.open_scope(tx, revision, grid)? else { return Ok(()) };
                 let Values { before, after } = read_setting_delta(values)?;
+                let names_a_type = name.first() == Some(&TYPE_TAG) && before.is_none();
+                if names_a_type && self.may_have_painted(tx, revision, grid)? {
+                    return Ok(());
+                }
+                let force = self.forcing.applies(item.thing, revision);
                 let conflict = || Conflict::Setting { revision, scope: scope.clone() };
                 if tx.snapshot.raw_setting(&scope, name)? != after
-                    && !self.report.overrules(self.agenda.force, conflict)
+                    && !self.report.overrules(force, conflict)
                 {
                     return Ok(());
                 }
@@ -157,6 +125,50 @@ impl Reverter<'_> {
             }
             Entry::Scope { .. } => Ok(()),
         }
+    }
+
+    /// Forces all of an entry but what recorded commits have written since.
+    fn force_unrecorded(
+        &mut self,
+        tx: &mut Transaction<'_>,
+        target: &Target<'_>,
+        delta: &ChunkDelta,
+    ) -> Result<()> {
+        let spared = self.later.after(
+            &tx.snapshot,
+            self.agenda,
+            target.revision,
+            (target.scope.number(), target.at),
+        )?;
+        if spared.all || spared.voxels.is_empty() && !spared.state {
+            return tx.revert_chunk(&Target { force: !spared.all, ..*target }, delta, self.report);
+        }
+        let own = written(delta, target.only);
+        let (kept, forced): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|position| spared.voxels.contains(position));
+        let has_state = delta.state.is_some() && target.only.is_none();
+        if kept.is_empty() && !(has_state && spared.state) {
+            return tx.revert_chunk(&Target { force: true, ..*target }, delta, self.report);
+        }
+        for (positions, force) in [(forced, true), (kept, false)] {
+            let part = Selection::of_positions(positions.into_iter());
+            tx.revert_chunk(&Target { only: Some(&part), force, ..*target }, delta, self.report)?;
+        }
+        if has_state {
+            let state =
+                ChunkDelta { existed: true, state: delta.state.clone(), ..ChunkDelta::default() };
+            tx.revert_chunk(&Target { force: !spared.state, ..*target }, &state, self.report)?;
+        }
+        Ok(())
+    }
+
+    fn may_have_painted(&mut self, tx: &Transaction<'_>, revision: u64, grid: u32) -> Result<bool> {
+        if let Some(&known) = self.painted.get(&(grid, revision)) {
+            return Ok(known);
+        }
+        let found = tx.snapshot.may_have_painted(self.agenda, revision, grid)?;
+        self.painted.insert((grid, revision), found);
+        Ok(found)
     }
 
     /// The scope, unless it takes no writes now, which is a conflict.

@@ -1,18 +1,24 @@
 //! Rollback and undo. Both compare values, so they work across folds and many levels deep.
 
 mod agenda;
+mod bookmark;
 mod chunks;
 mod entries;
+mod items;
+mod later;
 mod patches;
+mod records;
 mod report;
 mod steps;
+mod survey;
 mod types;
 
 use std::collections::BTreeSet;
 
 use agenda::Agenda;
+use bookmark::Bookmarks;
 pub use report::{Conflict, Reversal};
-use steps::{Bookmark, Steps};
+use steps::Steps;
 
 use crate::error::{ErrorKind, Result};
 use crate::job::Job;
@@ -41,13 +47,17 @@ pub struct Revert {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnConflict {
-    /// Report them, and change nothing at all. An undo does this by default.
+    /// Change nothing at all, and fail with `Conflict` and [the report](crate::Error::reversal). An undo
+    /// does this by default.
     Refuse,
     /// Leave and report them, and put back the rest. A rollback does this by default.
     Skip,
     /// Put them back too, and count them as [`forced`](Reversal::forced). Only a scope that is
-    /// sealed or dropped, or a record that would carry itself, is still left.
+    /// sealed or dropped, a record that would carry itself, and items that came since are still left.
     Force,
+    /// As `Force` where only commits that were not [recorded](Intent::recorded) have changed them, such
+    /// as flowing water. As `Skip` where a recorded one has, such as another player's.
+    ForceUnrecorded,
 }
 
 #[derive(Clone, Debug)]
@@ -116,8 +126,11 @@ impl Revert {
     }
 
     /// Puts back records too, as an undo does by default. If a rollback's filter names a place or
-    /// types, it takes the records of the commits that have a matching edit, but for those records
-    /// that were in chunks elsewhere.
+    /// types, it takes the commits that changed a matching voxel or a record there, but not those of their
+    /// records that were in chunks elsewhere.
+    ///
+    /// Elements with minted ids go by their ids, so that each is in one record afterwards, also where a
+    /// record has changed since or is elsewhere.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -131,14 +144,13 @@ impl Revert {
         Self { takes_records: true, ..self }
     }
 
-    /// Whether these conflicts keep anything from being reverted.
-    fn is_refused_by(&self, report: &Reversal) -> bool {
-        self.on_conflict == OnConflict::Refuse && report.conflict_count > 0
-    }
-
-    fn digest(&self) -> [u8; 32] {
-        blake3::hash(format!("{:?}", (&self.what, self.on_conflict, self.takes_records)).as_bytes())
-            .into()
+    /// Fails if the conflicts keep anything from being reverted. A dry run only reports that.
+    fn judge(&self, report: Reversal, run: Run) -> Result<Reversal> {
+        if self.on_conflict != OnConflict::Refuse || report.conflict_count == 0 {
+            return Ok(report);
+        }
+        let report = Reversal { reverted: 0, ..report };
+        if run == Run::Dry { Ok(report) } else { Err(report.into_refusal()) }
     }
 }
 
@@ -167,9 +179,9 @@ impl Store {
     }
 
     /// Puts back all that some commits changed, such as those of one brush stroke. If anything has
-    /// changed since, it reports the conflicts and changes nothing. Heads and LODs never conflict.
+    /// changed since, it fails and changes nothing. Heads and LODs never conflict.
     /// Records come back with a new version, and a scope that a commit made stays. A commit that
-    /// changed no value, such as a fold, is nothing to undo.
+    /// changed no value, such as a fold, is nothing to undo. The name of a new type stays if it may be in use.
     ///
     /// ```
     /// use chunkvault::{Intent, Run, Store};
@@ -177,13 +189,14 @@ impl Store {
     /// let store = Store::in_memory()?;
     /// let world = store.scope("")?;
     /// let edit = store.write(|tx| tx.set_voxel(&world, [1, 2, 3], 7))?;
-    /// let undone = store.undo(&[edit.revision()], &Intent::edit(), Run::Apply)?;
-    /// assert!(undone.conflicts.is_empty() && store.voxel(&world, [1, 2, 3])?.is_none());
+    /// store.undo(&[edit.revision()], &Intent::edit(), Run::Apply)?;
+    /// assert!(store.voxel(&world, [1, 2, 3])?.is_none());
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
     ///
     /// # Errors
-    /// `NotFound` for a revision that is not in the journal, was not recorded or was purged.
+    /// `Conflict` if anything has changed since, with [the report](crate::Error::reversal); a dry run
+    /// returns that report. `NotFound` for a revision that is not in the journal, was not recorded or was purged.
     /// `InvalidInput` for one that sealed, reshaped or dropped a scope.
     pub fn undo(&self, revisions: &[u64], intent: &Intent, run: Run) -> Result<Reversal> {
         self.revert(&Revert::undo(revisions, intent), run, &Job::new())
@@ -214,19 +227,23 @@ impl Store {
             What::Rollback(filter) => Agenda::new(&past, request).of_rollback(filter, job)?,
             What::Undo(revisions) => Agenda::new(&past, request).of_undo(revisions, job)?,
         };
-        let resumed = Bookmark::find(&past, request.digest())?;
-        if resumed.is_none() && request.step_items.is_none() {
-            match self.revert_at_once(request, &agenda, run, job) {
+        let holders = agenda.survey_items(job)?;
+        let oldest = agenda.items.iter().rfind(|item| !item.thing.is_chunk());
+        if let (OnConflict::ForceUnrecorded, Some(oldest)) = (request.on_conflict, oldest) {
+            agenda.recorded_later = past.recorded_after(&agenda, oldest.revision)?;
+        }
+        let bookmarks = Bookmarks::find(&agenda, request)?;
+        let is_resumed = bookmarks.is_resumed;
+        if !is_resumed && request.step_items.is_none() {
+            match self.revert_at_once(request, &agenda, &bookmarks, run, job) {
                 Err(error) if error.kind() == ErrorKind::OverLimit => {}
                 outcome => return outcome,
             }
         }
-        let mut steps = Steps::new(self, &mut agenda, request, job, resumed);
-        if resumed.is_none() && request.on_conflict == OnConflict::Refuse {
-            let rehearsed = steps.take(Run::Dry)?;
-            if request.is_refused_by(&rehearsed) {
-                return Ok(Reversal { reverted: 0, ..rehearsed });
-            } else if run == Run::Dry {
+        let mut steps = Steps::new(self, &mut agenda, holders, request, job, bookmarks);
+        if !is_resumed && request.on_conflict == OnConflict::Refuse {
+            let rehearsed = request.judge(steps.take(Run::Dry)?, run)?;
+            if run == Run::Dry {
                 return Ok(rehearsed);
             }
         }
@@ -237,6 +254,7 @@ impl Store {
         &self,
         request: &Revert,
         agenda: &Agenda,
+        bookmarks: &Bookmarks,
         run: Run,
         job: &Job,
     ) -> Result<Reversal> {
@@ -244,11 +262,8 @@ impl Store {
             let (mut report, total) = (agenda.blank_report.clone(), agenda.items.len() as u64);
             let go_on = |done| job.step("rehearsing", done as u64, total);
             tx.revert_items(agenda, &agenda.items, &mut report, go_on)?;
-            if request.is_refused_by(&report) {
-                report.reverted = 0;
-                tx.abandon();
-            }
-            Ok(report)
+            bookmarks.remove_outdated(tx);
+            request.judge(report, run)
         };
         let bytes: usize = agenda.items.iter().map(|item| item.value_bytes as usize).sum();
         if run == Run::Dry || agenda.items.len() > QUICK_ITEMS || bytes > QUICK_BYTES {
@@ -256,7 +271,7 @@ impl Store {
                 let report = work(tx, job)?;
                 tx.prepare().map(|_| report)
             })?;
-            if run == Run::Dry || request.is_refused_by(&rehearsed) {
+            if run == Run::Dry {
                 return Ok(rehearsed);
             }
         }

@@ -1,3 +1,6 @@
+use std::fmt;
+
+use crate::error::Error;
 use crate::keys::Coord;
 use crate::store::{Commit, Scope};
 
@@ -40,7 +43,7 @@ pub enum Conflict {
     /// A chunk's state.
     #[non_exhaustive]
     ChunkState { revision: u64, scope: Scope, at: Coord },
-    /// A record.
+    /// A record, or one that now holds an item which was to be put back.
     #[non_exhaustive]
     Record { revision: u64, key: String },
     /// A palette entry or a setting.
@@ -54,7 +57,53 @@ pub enum Conflict {
     Channel { revision: u64, scope: Scope, channel: String, at: [i64; 3] },
 }
 
+/// Names the thing, for people.
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Voxel { scope, at: [x, y, z], .. } => write!(f, "voxel {x},{y},{z} of {scope}"),
+            Self::ChunkState { scope, at, .. } => {
+                write!(f, "the state of {}", scope.chunk_name(*at))
+            }
+            Self::Record { key, .. } => write!(f, "record {key:?}"),
+            Self::Setting { scope, .. } => write!(f, "a setting or type name of {scope}"),
+            Self::Scope { scope: Some(scope), .. } => write!(f, "{scope}, which is sealed now,"),
+            Self::Scope { scope: None, .. } => write!(f, "a scope, which is dropped now,"),
+            Self::Channel { scope, channel, at: [x, y, z], .. } => {
+                write!(f, "channel {channel:?} at voxel {x},{y},{z} of {scope}")
+            }
+        }
+    }
+}
+
+impl Error {
+    /// For the `Conflict` of an undo or a rollback that was refused, its report.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let first = store.write(|tx| tx.set_voxel(&world, [1, 2, 3], 7))?;
+    /// store.write(|tx| tx.set_voxel(&world, [1, 2, 3], 8))?;
+    /// let refusal = store.undo(&[first.revision()], &Intent::edit(), Run::Apply).unwrap_err();
+    /// assert_eq!(refusal.reversal().map(|report| report.conflict_count), Some(1));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reversal(&self) -> Option<&Reversal> {
+        self.report()
+    }
+}
+
 impl Reversal {
+    pub(super) fn into_refusal(self) -> Error {
+        let first = self.conflicts.first().map_or("something".into(), Conflict::to_string);
+        let count = self.conflict_count;
+        Error::conflict(format_args!(
+            "nothing was put back, because {first} has changed since ({count} in all)"
+        ))
+        .with_report(self)
+    }
+
     pub(super) fn leave_record(&mut self, key: &str) {
         self.records_left_count += 1;
         self.records_left

@@ -6,117 +6,78 @@
 use std::ops::Range;
 
 use super::Revert;
-use super::agenda::{Agenda, Item, Subject};
+use super::agenda::{Agenda, Item};
+use super::bookmark::Bookmarks;
 use super::report::Reversal;
+use super::survey::Holders;
 use crate::error::Result;
-use crate::format::grid::{read_setting, write_setting};
-use crate::format::{Key, Reader, Table, Writer, key};
 use crate::job::Job;
-use crate::model::{Intent, PUBLIC_GRID};
-use crate::store::{Run, Snapshot, Store, Transaction};
+use crate::model::Intent;
+use crate::store::{Run, Store};
 
 const STEP_ITEMS: usize = 256;
 const STEP_BYTES: usize = 1 << 20;
-
-/// How far a request has come.
-#[derive(Clone, Copy)]
-pub(super) struct Bookmark {
-    request: [u8; 32],
-    /// The latest revision when the work began.
-    began_at: u64,
-    last_done: Subject,
-}
-
-fn bookmark_key() -> Key {
-    key::setting(PUBLIC_GRID, &key::setting_name("chunkvault/revert"))
-}
-
-impl Bookmark {
-    pub fn find(snapshot: &Snapshot, request: [u8; 32]) -> Result<Option<Self>> {
-        let value = snapshot.tables.get(Table::Settings, &bookmark_key(), read_setting)?.flatten();
-        let read = |row: &mut Reader<'_>| {
-            Ok(Self {
-                request: row.array()?,
-                began_at: row.number()?,
-                last_done: Subject(row.array()?),
-            })
-        };
-        // A host may have put a setting of its own under the name.
-        let found = value.and_then(|value| Reader::row(Table::Settings, &value, read).ok());
-        Ok(found.filter(|found| found.request == request))
-    }
-
-    /// It is no content, so the journal does not hear of it.
-    fn save(&self, tx: &mut Transaction<'_>) {
-        let value = Writer::default()
-            .raw(&self.request)
-            .number(self.began_at)
-            .raw(&self.last_done.0)
-            .finish();
-        tx.put(Table::Settings, bookmark_key(), |out| write_setting(out, Some(&value)));
-    }
-
-    /// A subject with later matches is gone through again from the top, which comes out the same.
-    fn covers(&self, of_subject: &[Item]) -> bool {
-        of_subject[0].subject <= self.last_done && of_subject[0].revision <= self.began_at
-    }
-}
 
 pub(super) struct Steps<'a> {
     store: &'a Store,
     agenda: &'a Agenda,
     intent: &'a Intent,
     job: &'a Job,
-    runs: Vec<Range<usize>>,
-    bookmark: Bookmark,
+    batches: Vec<Range<usize>>,
+    bookmarks: Bookmarks,
+}
+
+fn by_thing(items: &[Item]) -> impl Iterator<Item = &[Item]> {
+    items.chunk_by(|a, b| a.thing == b.thing)
 }
 
 impl<'a> Steps<'a> {
     pub fn new(
         store: &'a Store,
         agenda: &'a mut Agenda,
+        holders: Holders,
         request: &'a Revert,
         job: &'a Job,
-        resumed: Option<Bookmark>,
+        bookmarks: Bookmarks,
     ) -> Self {
-        agenda.group_by_subject();
+        // The first format put every record back by itself.
+        if let Some(bookmark) = bookmarks.of_first_format {
+            agenda.group_by_thing();
+            agenda.items = by_thing(&agenda.items)
+                .filter(|items| !bookmark.covers(items))
+                .flatten()
+                .copied()
+                .collect();
+        }
+        holders.join(&mut agenda.items);
+        agenda.group_by_thing();
         let most = request.step_items.unwrap_or(STEP_ITEMS);
-        let (mut runs, mut start, mut bytes) = (Vec::<Range<usize>>::new(), 0, 0);
-        for of_subject in agenda.items.chunk_by(|a, b| a.subject == b.subject) {
-            let end = start + of_subject.len();
-            if resumed.is_none_or(|bookmark| !bookmark.covers(of_subject)) {
-                match runs.last_mut() {
-                    Some(run) if run.end == start && run.len() < most && bytes < STEP_BYTES => {
-                        run.end = end
+        let (mut batches, mut start, mut bytes) = (Vec::<Range<usize>>::new(), 0, 0);
+        for of_thing in by_thing(&agenda.items) {
+            let end = start + of_thing.len();
+            if !bookmarks.own.covers(of_thing) {
+                match batches.last_mut() {
+                    Some(batch)
+                        if batch.end == start && batch.len() < most && bytes < STEP_BYTES =>
+                    {
+                        batch.end = end
                     }
                     _ => {
-                        runs.push(start..end);
+                        batches.push(start..end);
                         bytes = 0;
                     }
                 }
-                bytes += of_subject.iter().map(|item| item.value_bytes as usize).sum::<usize>();
+                bytes += of_thing.iter().map(|item| item.value_bytes as usize).sum::<usize>();
             }
             start = end;
         }
-        let fresh = Bookmark {
-            request: request.digest(),
-            began_at: agenda.past.revision(),
-            last_done: Subject([0; 17]),
-        };
-        Self {
-            store,
-            agenda,
-            intent: &request.intent,
-            job,
-            runs,
-            bookmark: resumed.unwrap_or(fresh),
-        }
+        Self { store, agenda, intent: &request.intent, job, batches, bookmarks }
     }
 
     pub fn take(&mut self, run: Run) -> Result<Reversal> {
         let (agenda, mut report) = (self.agenda, self.agenda.blank_report.clone());
         let stage = if run == Run::Dry { "looking for conflicts" } else { "reverting" };
-        for (number, range) in self.runs.iter().enumerate() {
+        for (number, range) in self.batches.iter().enumerate() {
             self.job.step(stage, range.start as u64, agenda.items.len() as u64)?;
             let items = &agenda.items[range.clone()];
             if run == Run::Dry {
@@ -125,17 +86,28 @@ impl<'a> Steps<'a> {
                 })?;
                 continue;
             }
-            let last_done = &mut self.bookmark.last_done;
-            *last_done = items[items.len() - 1].subject.max(*last_done);
             let commit = self.store.write_as(self.intent, |tx| {
-                match number + 1 < self.runs.len() {
-                    true => self.bookmark.save(tx),
-                    false => tx.delete(Table::Settings, bookmark_key()),
+                let (bookmark, reverted) = (&mut self.bookmarks.own, report.reverted);
+                tx.revert_items(agenda, items, &mut report, |_| Ok(()))?;
+                bookmark.last_done = bookmark.last_done.max(items[items.len() - 1].thing);
+                if report.reverted > reverted {
+                    bookmark.last_step = tx.revision();
                 }
-                tx.revert_items(agenda, items, &mut report, |_| Ok(()))
+                match number + 1 < self.batches.len() {
+                    true => bookmark.save(tx),
+                    false => self.bookmarks.finish(tx),
+                }
+                self.bookmarks.remove_outdated(tx);
+                Ok(())
             })?;
             report.revisions.push(commit.revision());
             report.commit = Some(commit);
+        }
+        if run == Run::Apply && self.batches.is_empty() && self.bookmarks.is_resumed {
+            self.store.write_as(self.intent, |tx| {
+                self.bookmarks.finish(tx);
+                Ok(())
+            })?;
         }
         Ok(report)
     }
