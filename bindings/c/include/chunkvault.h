@@ -15,6 +15,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A partial scope lacks it, and the remote may have a chunk there. A write fails with
+// `CV_STATUS_NOT_PULLED`.
+#define CV_CELL_UNKNOWN 0
+
+// It waits for `cv_tx_generate_page`. It may have a chunk all the same, with voxels that reached in.
+#define CV_CELL_UNGENERATED 1
+
+// It has its terrain. In a scope without a generator, so has any cell that a brush has touched.
+#define CV_CELL_GENERATED 2
+
 // A change to a chunk. A later release may add subjects; skip those that you do not know.
 #define CV_SUBJECT_CHUNK 0
 
@@ -181,14 +191,18 @@
 // `leave` has a `bool` for each value, which is true for the voxels that stay.
 #define CV_LEAVE_MASKED 2
 
-// A chunk without a page gets one of zeros, and the voxels go into that.
-#define CV_UNPAGED_ZEROS 0
+// In a cell that is not generated, the brush's voxels are written and no others. The generator fills
+// the rest when it comes, and in a scope that has none the rest reads as 0.
+#define CV_UNPAGED_KEEP 0
 
-// A chunk without a page is left alone.
+// Such a cell is left alone, and reported by `cv_commit_skipped`. So is an unknown one.
 #define CV_UNPAGED_SKIP 1
 
-// A chunk without a page takes the voxels as overrides, as for a tree that reaches next door.
+// As `CV_UNPAGED_KEEP`, but the voxels always become overrides, with author and time.
 #define CV_UNPAGED_OVERRIDES 2
+
+// The rest of the cell becomes 0, so that it is generated.
+#define CV_UNPAGED_ZEROS 3
 
 // How a call ended. A later release may add codes.
 enum CvStatus
@@ -242,6 +256,8 @@ enum CvStatus
   CV_STATUS_INTERNAL = 21,
   // Code panicked on one of the store's own threads.
   CV_STATUS_PANICKED = 22,
+  // The write is to a cell that a partial scope does not know.
+  CV_STATUS_NOT_PULLED = 23,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -316,6 +332,32 @@ typedef struct CvWireChunk CvWireChunk;
 // Which parts of a chunk are sent. It is not for two threads while it is changed.
 typedef struct CvWireParts CvWireParts;
 
+// A chunk's coordinate.
+typedef struct CvCoord {
+  int32_t x;
+  int32_t y;
+  int32_t z;
+} CvCoord;
+
+// An array to fill. The next argument is its size in bytes.
+typedef void *CvOut;
+
+// Borrowed bytes, or borrowed UTF-8 without a NUL. Null `data` means "none", which differs from empty.
+typedef struct CvBytes {
+  const uint8_t *data;
+  size_t length;
+} CvBytes;
+
+// A cell that a brush has left out, wholly or in part: for `CV_UNPAGED_SKIP`, or because
+// `cv_tx_replace` cannot know what is not generated.
+typedef struct CvSkipped {
+  struct CvBytes scope_key;
+  struct CvCoord at;
+} CvSkipped;
+
+// Is given each cell that was left out, and returns whether to go on.
+typedef bool (*CvSkippedVisitor)(void *user, const struct CvSkipped *cell);
+
 // Is told how the wait for a commit ended, on a thread of the store's, where `cv_last_error` works.
 typedef void (*CvDurableCallback)(void *user, CvStatus status);
 
@@ -334,19 +376,6 @@ typedef struct CvIntent {
   // Keeps an edit out of the history too.
   bool unrecorded;
 } CvIntent;
-
-// Borrowed bytes, or borrowed UTF-8 without a NUL. Null `data` means "none", which differs from empty.
-typedef struct CvBytes {
-  const uint8_t *data;
-  size_t length;
-} CvBytes;
-
-// A chunk's coordinate.
-typedef struct CvCoord {
-  int32_t x;
-  int32_t y;
-  int32_t z;
-} CvCoord;
 
 // One thing that a commit wrote or deleted.
 typedef struct CvChange {
@@ -687,9 +716,6 @@ typedef struct CvSetting {
 // Is given each setting, and returns whether to go on.
 typedef bool (*CvSettingVisitor)(void *user, const struct CvSetting *setting);
 
-// An array to fill. The next argument is its size in bytes.
-typedef void *CvOut;
-
 // A page of a pyramid. At level n it covers 2^n chunks each way.
 typedef struct CvPyramidPage {
   // 4,096 types, or null where all are 0.
@@ -724,15 +750,18 @@ typedef struct CvWireFields {
   struct CvBytes state;
   struct CvCoord at;
   bool has_page;
+  // Whether it has a page with a type for each voxel. If not, the rest may still be generated.
+  bool is_whole;
 } CvWireFields;
 
 // Does a transaction's reads and writes. Any status but `CV_STATUS_OK` undoes them all.
 typedef int32_t (*CvWork)(void *user, struct CvTransaction *tx);
 
-// A chunk that a read of a box did not find. Its voxels read as 0, or as a channel's default.
+// A cell for which a read of a box has no values. Its voxels read as 0, or as a channel's default, but
+// for those that reached in.
 typedef struct CvGap {
   struct CvCoord at;
-  // Whether it is known not to exist. Otherwise only the disk knows.
+  // Whether it is ungenerated or unknown. Otherwise only the disk knows.
   bool is_absent;
 } CvGap;
 
@@ -791,11 +820,47 @@ typedef struct CvTypes {
   const uint8_t *high;
   const uint16_t *palette;
   size_t palette_length;
+  // Whether each voxel has a type. If not, the others show as 0, and `cv_chunk_written` tells which.
+  bool is_whole;
 } CvTypes;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// What there is at a chunk coordinate: `cell` becomes one of the `CV_CELL` values. It may read the disk.
+CvStatus cv_cell(const struct CvStore *store,
+                 const struct CvScope *scope,
+                 struct CvCoord at,
+                 uint8_t *cell);
+
+// As `cv_cell`, at a snapshot's revision.
+CvStatus cv_snapshot_cell(const struct CvSnapshot *snapshot,
+                          const struct CvScope *scope,
+                          struct CvCoord at,
+                          uint8_t *cell);
+
+// As `cv_cell`, with this transaction's writes.
+CvStatus cv_tx_cell(struct CvTransaction *tx,
+                    const struct CvScope *scope,
+                    struct CvCoord at,
+                    uint8_t *cell);
+
+// Says whether a generator will fill the scope's empty land. The first `cv_tx_generate_page` says so by
+// itself, so call this only to say it earlier, or to make a finished map, in which the rest is 0.
+CvStatus cv_tx_set_has_generator(struct CvTransaction *tx,
+                                 const struct CvScope *scope,
+                                 bool has_generator);
+
+// Fills 4,096 `bool` with whether the page or an override has a type for each voxel.
+CvStatus cv_chunk_written(const struct CvChunk *chunk, CvOut written, size_t bytes);
+
+// Visits the cells that the transaction's brushes have left out so far. The visitor may not use the
+// transaction.
+CvStatus cv_tx_skipped(struct CvTransaction *tx, CvSkippedVisitor visit, void *user);
+
+// Visits the cells that a commit's brushes left out.
+CvStatus cv_commit_skipped(const struct CvCommit *commit, CvSkippedVisitor visit, void *user);
 
 // The commit's revision. 0 for null.
 uint64_t cv_commit_revision(const struct CvCommit *commit);
@@ -888,14 +953,15 @@ void cv_chunk_free(struct CvChunk *chunk);
 CvStatus cv_tx_set_partial(struct CvTransaction *tx, const struct CvScope *scope, bool partial);
 
 // Stores the remote's chunk, or with a null `chunk` that it has none, with the remote's tag.
-// Fails with `CV_STATUS_CONFLICT` if the chunk is dirty.
+// Fails with `CV_STATUS_CONFLICT` if the chunk is dirty. A scope that has no chunks yet becomes partial.
 CvStatus cv_tx_fill_from_remote(struct CvTransaction *tx,
                                 const struct CvScope *scope,
                                 struct CvCoord at,
                                 const struct CvChunkUpdate *chunk,
                                 struct CvBytes tag);
 
-// Says that the remote now has the chunk as it is here, under this tag.
+// Says that the remote now has the chunk as it is here, under this tag. For a dirty chunk, first
+// `cv_tx_require` the revision that was uploaded.
 CvStatus cv_tx_mark_in_sync(struct CvTransaction *tx,
                             const struct CvScope *scope,
                             struct CvCoord at,
@@ -1733,7 +1799,8 @@ CvStatus cv_tx_fill(struct CvTransaction *tx,
                     uint32_t value,
                     uint64_t *changed);
 
-// As `cv_tx_fill`, but only where a voxel has one of the values in `from`.
+// As `cv_tx_fill`, but only where a voxel has one of the values in `from`. What a generator is still
+// to fill has no value yet, and is reported by `cv_commit_skipped`.
 CvStatus cv_tx_replace(struct CvTransaction *tx,
                        const struct CvField *field,
                        const struct CvBrush *brush,
@@ -1838,6 +1905,9 @@ uint64_t cv_painted_changed(const struct CvPainted *painted);
 // The job's commits, to undo together. They are valid until `painted` is freed.
 struct CvRevisions cv_painted_revisions(const struct CvPainted *painted);
 
+// Visits the cells that the job left out, as `cv_commit_skipped` does.
+CvStatus cv_painted_skipped(const struct CvPainted *painted, CvCoordVisitor visit, void *user);
+
 // Frees a job's report.
 void cv_painted_free(struct CvPainted *painted);
 
@@ -1845,6 +1915,7 @@ void cv_painted_free(struct CvPainted *painted);
 CvStatus cv_chunk_types(const struct CvChunk *chunk, struct CvTypes *types);
 
 // Fills 4,096 `uint16_t` with what a player sees: the page, or zeros, with the overrides applied.
+// `cv_cell` tells whether the terrain is there yet.
 CvStatus cv_chunk_resolved_types(const struct CvChunk *chunk, CvOut types, size_t bytes);
 
 // Replaces a chunk's page, and removes its overrides. `page` has the 4,096 types at index

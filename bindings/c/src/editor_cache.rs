@@ -40,7 +40,7 @@ pub extern "C" fn cv_tx_set_partial(
 }
 
 /// Stores the remote's chunk, or with a null `chunk` that it has none, with the remote's tag.
-/// Fails with `CV_STATUS_CONFLICT` if the chunk is dirty.
+/// Fails with `CV_STATUS_CONFLICT` if the chunk is dirty. A scope that has no chunks yet becomes partial.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_fill_from_remote(
     tx: Option<&mut CvTransaction<'_, '_>>,
@@ -56,7 +56,8 @@ pub extern "C" fn cv_tx_fill_from_remote(
     })
 }
 
-/// Says that the remote now has the chunk as it is here, under this tag.
+/// Says that the remote now has the chunk as it is here, under this tag. For a dirty chunk, first
+/// `cv_tx_require` the revision that was uploaded.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_mark_in_sync(
     tx: Option<&mut CvTransaction<'_, '_>>,

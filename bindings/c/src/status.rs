@@ -57,6 +57,8 @@ pub enum CvStatus {
     Internal = 21,
     /// Code panicked on one of the store's own threads.
     Panicked = 22,
+    /// The write is to a cell that a partial scope does not know.
+    NotPulled = 23,
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +79,7 @@ impl From<chunkvault::Error> for Failure {
         let status = same_names!(
             Damaged TooNew NotAStore NotFound InUse Conflict Fenced StartAgain FlagNotAllowed IdClash
             OverLimit InvalidInput Busy DiskFull Io ReadOnly Closed TimedOut Cancelled Aborted Panicked
+            NotPulled
         );
         Self(status, error.to_string())
     }

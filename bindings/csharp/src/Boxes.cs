@@ -8,12 +8,12 @@ using static ChunkVault.Spans;
 
 namespace ChunkVault
 {
-    /// <summary>Takes the chunks that a read of a box did not find. Use one again and again, and it makes no garbage.</summary>
+    /// <summary>Takes the cells for which a read of a box has no values. Use one again and again, and it makes no garbage.</summary>
     public sealed class Gaps
     {
         static readonly Native.Visitor Note = OnGap;
 
-        /// <summary>The chunks that do not exist. Their voxels read as 0, or as a channel's default.</summary>
+        /// <summary>The cells that are ungenerated or unknown. Their voxels read as 0, or as a channel's default, but for those that reached in.</summary>
         public readonly List<Coord> Absent = new List<Coord>(27);
         /// <summary>The chunks that only the disk knows. Only TryReadBox leaves any.</summary>
         public readonly List<Coord> NotLoaded = new List<Coord>(27);
@@ -98,7 +98,7 @@ namespace ChunkVault
             Check(status);
         }
 
-        /// <summary>As Fill, but only where a voxel has one of some values.</summary>
+        /// <summary>As Fill, but only where a voxel has one of some values. What a generator is still to fill has none yet, and is Skipped.</summary>
         public ulong Replace<T>(Field<T> field, Brush brush, ReadOnlySpan<T> from, T to) where T : struct
         {
             ulong changed;
@@ -137,7 +137,7 @@ namespace ChunkVault
             PutPage(scope, at, page, types.Length, sizeof(ushort));
         }
 
-        /// <summary>As PutTypes, but returns false where there is a page already, and keeps what reached in from next door.</summary>
+        /// <summary>Gives a cell its terrain, and keeps what reached in from next door. Returns false if it was generated already.</summary>
         public bool GeneratePage(Scope scope, Coord at, ReadOnlySpan<ushort> types)
         {
             byte isPut;

@@ -18,6 +18,10 @@ namespace ChunkVault
         /// <summary>The page's types as ushort, beside Indices.</summary>
         public readonly IntPtr Palette;
         public readonly UIntPtr PaletteLength;
+        readonly byte isWhole;
+
+        /// <summary>Whether each voxel has a type. If not, the others show as 0, and Chunk.Written tells which.</summary>
+        public bool IsWhole => isWhole != 0;
 
         /// <summary>The 4,096 types, where each fits a byte.</summary>
         public IntPtr Bytes => High == IntPtr.Zero && Palette == IntPtr.Zero ? bytes : IntPtr.Zero;

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Threading.Tasks;
 using static ChunkVault.Interop;
 
@@ -15,6 +16,9 @@ namespace ChunkVault
 
         /// <summary>If the transaction changed nothing, Revision is an earlier commit's.</summary>
         public bool Changed => Native.cv_commit_changed(handle) != 0;
+
+        /// <summary>The cells that its brushes left out.</summary>
+        public List<Skipped> Skipped() => ChunkVault.Skipped.All(user => Native.cv_commit_skipped(handle, Visit, user));
 
         /// <summary>Neither waits nor hurries the save. Throws while saving is failing.</summary>
         public bool IsDurable => WaitDurable(TimeSpan.Zero);

@@ -54,7 +54,7 @@ namespace ChunkVault
             lock (update) using (var pins = new Pins()) Check(Native.cv_tx_fill_from_remote(Tx, Of(scope), at, update, pins.Of(tag)));
         }
 
-        /// <summary>Says that the remote now has the chunk as it is here, under this tag.</summary>
+        /// <summary>Says that the remote now has the chunk as it is here, under this tag. For a dirty chunk, first Require the revision that was uploaded.</summary>
         public void MarkInSync(Scope scope, Coord at, byte[] tag)
         {
             using (var pins = new Pins()) Check(Native.cv_tx_mark_in_sync(Tx, Of(scope), at, pins.Of(tag)));

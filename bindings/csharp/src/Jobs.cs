@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Runtime.InteropServices;
 using static ChunkVault.Interop;
 
@@ -33,10 +34,17 @@ namespace ChunkVault
         public readonly ulong Changed;
         /// <summary>Its commits, to undo together.</summary>
         public readonly ulong[] Revisions;
+        /// <summary>The cells that it left out, wholly or in part.</summary>
+        public readonly List<Coord> Skipped;
 
         internal Painted(PaintedHandle handle)
         {
-            using (handle) { Changed = Native.cv_painted_changed(handle); Revisions = Native.cv_painted_revisions(handle).ToArray(); }
+            using (handle)
+            {
+                Changed = Native.cv_painted_changed(handle);
+                Revisions = Native.cv_painted_revisions(handle).ToArray();
+                Skipped = Collect((Coord at) => at, user => Native.cv_painted_skipped(handle, Visit, user));
+            }
         }
     }
 

@@ -56,6 +56,13 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_overrides(ChunkHandle chunk, OverrideVisitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern ChunkHandle cv_chunk_keep(IntPtr chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_chunk_free(IntPtr chunk);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_written(ChunkHandle chunk, [Out] byte[] written, UIntPtr bytes);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cell(StoreHandle store, ScopeHandle scope, Coord at, out Cell cell);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_cell(SnapshotHandle snapshot, ScopeHandle scope, Coord at, out Cell cell);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_cell(IntPtr tx, ScopeHandle scope, Coord at, out Cell cell);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_has_generator(IntPtr tx, ScopeHandle scope, byte hasGenerator);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_skipped(IntPtr tx, Visitor visit, IntPtr user);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_commit_skipped(CommitHandle commit, Visitor visit, IntPtr user);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_chunk(IntPtr tx, ScopeHandle scope, Coord at, out ChunkHandle chunk);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_require(IntPtr tx, ScopeHandle scope, Coord at, ulong revision);
@@ -218,6 +225,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_copy_voxels(SnapshotHandle source, ScopeHandle from, StoreHandle target, ScopeHandle into, ref NativeVoxelCopy copy, ref NativeIntent intent, byte dryRun, JobHandle job, out PaintedHandle painted);
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_painted_changed(PaintedHandle painted);
         [DllImport(Library, CallingConvention = C)] internal static extern NativeRevisions cv_painted_revisions(PaintedHandle painted);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_painted_skipped(PaintedHandle painted, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_painted_free(IntPtr painted);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_types(ChunkHandle chunk, out PageTypes types);

@@ -147,6 +147,13 @@ namespace ChunkVault
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeSkipped
+    {
+        public Bytes ScopeKey;
+        public Coord At;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal struct NativeRetention
     {
         public ulong MaxAgeMs, MaxBytes;
@@ -231,6 +238,6 @@ namespace ChunkVault
         public ulong Revision;
         public Bytes State;
         public Coord At;
-        public byte HasPage;
+        public byte HasPage, IsWhole;
     }
 }

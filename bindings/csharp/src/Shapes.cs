@@ -39,8 +39,18 @@ namespace ChunkVault
         public override string ToString() => $"{Min}:{Max}";
     }
 
-    /// <summary>What a brush does in a chunk that has no page: gives it one of zeros, skips it, or writes overrides.</summary>
-    public enum Unpaged : byte { Zeros, Skip, Overrides }
+    /// <summary>What a brush does in a cell that is not generated.</summary>
+    public enum Unpaged : byte
+    {
+        /// <summary>Its voxels are written, and no others. The generator fills the rest when it comes.</summary>
+        Keep,
+        /// <summary>The cell is left alone, and reported by Commit.Skipped. So is an unknown one.</summary>
+        Skip,
+        /// <summary>As Keep, but the voxels always become overrides, with author and time.</summary>
+        Overrides,
+        /// <summary>The rest of the cell becomes 0, so that it is generated.</summary>
+        Zeros,
+    }
 
     /// <summary>The voxels that a bulk edit may write. A plain VoxelBox serves as one too.</summary>
     [StructLayout(LayoutKind.Sequential)]

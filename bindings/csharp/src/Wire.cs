@@ -35,6 +35,8 @@ namespace ChunkVault
         /// <summary>Its revision at the sender, by which a receiver can tell the later of two.</summary>
         public readonly ulong Revision;
         public readonly bool HasPage;
+        /// <summary>Whether it has a page with a type for each voxel. If not, the rest may still be generated.</summary>
+        public readonly bool IsWhole;
         public readonly byte[] State;
 
         WireChunk(WireChunkHandle handle)
@@ -44,6 +46,7 @@ namespace ChunkVault
             At = fields.At;
             Revision = fields.Revision;
             HasPage = fields.HasPage != 0;
+            IsWhole = fields.IsWhole != 0;
             State = fields.State.ToArray();
             this.handle = handle;
             GC.KeepAlive(handle);

@@ -42,7 +42,8 @@ static class WorldTests
         var cursor = filled.FeedCursor();
         Expect(store.Changes(ref cursor).Count == 1 && store.Snapshot().DirtyChunks(world).Single().Equals(Spawn));
         Expect(Refusal(() => store.Write(tx => tx.FillFromRemote(world, Spawn, update, Bytes("v2")))) == Status.Conflict);
-        store.Write(tx => tx.MarkInSync(world, Spawn, Bytes("v2")));
+        var uploaded = store.ReadChunk(world, Spawn).Head.Revision;
+        store.Write(tx => { tx.Require(world, Spawn, uploaded); tx.MarkInSync(world, Spawn, Bytes("v2")); });
         Expect(store.Evict(world, Spawn, 0) == 1 && store.ReadChunk(world, Spawn) == null && filled.ReadChunk(world, Spawn) != null);
     }
 

@@ -42,6 +42,10 @@ class FencedError(Error):
     """A record was saved or deleted from an epoch that has ended."""
 
 
+class NotPulledError(Error):
+    """The write is to a cell that a partial scope does not know."""
+
+
 class IdClashError(Error):
     """Two places claim one runtime id."""
 

@@ -74,6 +74,7 @@ class ScopeInfo:
     instances: int
     sealed: bool
     partial: bool
+    has_generator: bool
 
 
 @dataclass
@@ -203,10 +204,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Painted:
-    """What a large job did. Undo its `revisions` together."""
+    """What a large job did. Undo its `revisions` together. `skipped` has the cells that it left out."""
 
     changed: int
     revisions: list[int]
+    skipped: list[Point]
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,24 @@ impl Chunk {
         })
     }
 
+    /// Whether it has a page, and a type for each voxel of that.
+    #[getter]
+    fn is_whole(&self) -> bool {
+        self.0.is_whole()
+    }
+
+    /// A new array of bool: whether the page or an override has a type for each voxel.
+    fn written(&self, py: Python<'_>) -> Outcome<Value> {
+        // A new array has any bytes, and not all are a `bool` to Rust.
+        let flags = filled(py, one_chunk(), None, |out: &mut [u8]| {
+            for (index, flag) in (0..).zip(out) {
+                *flag = self.0.voxel([index % 16, index / 16 % 16, index / 256]).is_some().into();
+            }
+            Ok(())
+        });
+        Ok(flags?.call_method1(py, "view", ("bool",))?)
+    }
+
     /// The voxels that stand above the page, by their position in the chunk.
     fn overrides<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyDict>> {
         let all = PyDict::new(py);

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use chunkvault::Coord;
+use chunkvault::boxes::Gaps;
+use chunkvault::{Cell, Coord};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::arrays::filled;
 use crate::chunk::Chunk;
@@ -13,7 +15,7 @@ use crate::failure::{Outcome, closed};
 use crate::fields::{Channel, Field, Scope, with_field};
 use crate::listing::Listing;
 use crate::shapes::VoxelBox;
-use crate::values::{Corners, Value, area_of, bytes, value, voxel_value};
+use crate::values::{Corners, Value, area_of, bytes, tuple, value, voxel_value};
 
 /// What both a Store and a Snapshot can read. A Store reads its latest commit.
 #[pyclass(frozen, subclass, module = "chunkvault")]
@@ -65,7 +67,7 @@ impl Reader {
 
     fn scope_info(&self, py: Python<'_>, scope: Scope) -> Outcome<Value> {
         let info = self.read(py, |now| now.scope_info(&scope.0))?;
-        value!(py, ScopeInfo, info { chunks, records, instances, sealed, partial })
+        value!(py, ScopeInfo, info { chunks, records, instances, sealed, partial, has_generator })
     }
 
     /// The name and colour of each type that has them.
@@ -97,6 +99,15 @@ impl Reader {
         })
     }
 
+    /// Whether the cell at a chunk coordinate is "unknown" to a partial scope, "ungenerated" or "generated".
+    fn cell(&self, py: Python<'_>, scope: Scope, at: Coord) -> Outcome<&'static str> {
+        Ok(match self.read(py, |now| now.cell(&scope.0, at))? {
+            Cell::Unknown => "unknown",
+            Cell::Ungenerated => "ungenerated",
+            Cell::Generated => "generated",
+        })
+    }
+
     fn chunk(&self, py: Python<'_>, scope: Scope, at: Coord) -> Outcome<Option<Chunk>> {
         Ok(self.read(py, |now| now.chunk(&scope.0, at))?.map(Chunk))
     }
@@ -117,25 +128,33 @@ impl Reader {
         Ok(bytes(self.read(py, |now| now.chunk_state(&scope.0, at))?))
     }
 
-    /// The voxel at a world coordinate, with its state.
+    /// The voxel at a world coordinate, with its state. None in a cell that is not generated, where
+    /// nothing was written.
     fn voxel(&self, py: Python<'_>, scope: Scope, at: [i64; 3]) -> Outcome<Option<Value>> {
         voxel_value(py, self.read(py, |now| now.voxel(&scope.0, at))?.as_ref())
     }
 
-    /// A box as an array that is indexed [x, y, z], with the overrides applied. What is absent reads as 0,
-    /// or as the channel's default. `out` is filled in place of a new array, and needs order="F".
-    #[pyo3(signature = (field, voxels, *, out = None))]
+    /// A box as an array that is indexed [x, y, z], with the overrides applied. The cells that are not
+    /// generated are appended to the list `gaps`; what is not written there reads as 0, or as the channel's
+    /// default. `out` is filled in place of a new array, and needs order="F".
+    #[pyo3(signature = (field, voxels, *, out = None, gaps = None))]
     fn read_box(
         &self,
         py: Python<'_>,
         field: Field,
         voxels: &VoxelBox,
         out: Option<&Bound<'_, PyAny>>,
+        gaps: Option<&Bound<'_, PyList>>,
     ) -> Outcome<Value> {
-        let now = self.snapshot()?;
-        with_field!(field, |own| filled(py, voxels.0, out, |out| Ok(now
-            .read_box(&own, voxels.0, out)
-            .map(drop)?)))
+        let (now, mut found) = (self.snapshot()?, Gaps::default());
+        let array = with_field!(field, |own| filled(py, voxels.0, out, |out| {
+            found = now.read_box(&own, voxels.0, out)?;
+            Ok(())
+        }))?;
+        if let Some(gaps) = gaps {
+            found.absent().iter().try_for_each(|&at| gaps.append(tuple(at)))?;
+        }
+        Ok(array)
     }
 }
 

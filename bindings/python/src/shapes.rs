@@ -76,10 +76,15 @@ impl Brush {
         Self { brush: self.brush.within(limits.0), ..*self }
     }
 
-    /// What happens in a chunk without a page: it gets "zeros", is left by "skip", or takes "overrides".
+    /// What happens in a cell that is not generated. By default it will "keep" just the brush's voxels. It
+    /// can also be left by "skip", take them as "overrides", or get "zeros" for the rest.
     fn unpaged(&self, rule: &str) -> Outcome<Self> {
-        let rules =
-            [("zeros", Unpaged::Zeros), ("skip", Unpaged::Skip), ("overrides", Unpaged::Overrides)];
+        let rules = [
+            ("keep", Unpaged::Keep),
+            ("skip", Unpaged::Skip),
+            ("overrides", Unpaged::Overrides),
+            ("zeros", Unpaged::Zeros),
+        ];
         Ok(Self { brush: self.brush.unpaged(choose("rule", rule, &rules)?), ..*self })
     }
 }

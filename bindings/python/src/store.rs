@@ -16,7 +16,7 @@ use crate::jobs::{run_of, watch};
 use crate::reader::{Reader, Snapshot, Source};
 use crate::shapes::Brush;
 use crate::transaction::Transaction;
-use crate::values::{Intent, Value, intent_of, value};
+use crate::values::{Intent, Value, intent_of, tuple, value};
 
 /// An open world. Use it in a `with` block, or close it, so that a failure to save is raised.
 #[pyclass(frozen, extends = Reader, module = "chunkvault")]
@@ -52,7 +52,8 @@ impl Drop for Store {
 }
 
 pub fn painted_value(py: Python<'_>, painted: chunkvault::boxes::Painted) -> Outcome<Value> {
-    value!(py, Painted, painted { changed, revisions })
+    let skipped: Vec<_> = painted.skipped.iter().copied().map(tuple).collect();
+    value!(py, Painted, painted { changed, revisions }, skipped = skipped)
 }
 
 #[pymethods]

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use crate::failure::{Outcome, closed, invalid};
 use crate::jobs::PATIENCE;
 use crate::store::Store;
-use crate::values::Value;
+use crate::values::{Value, tuple};
 
 enum Request {
     Do(Box<dyn FnOnce(&mut chunkvault::Transaction<'_>) + Send>),
@@ -26,7 +26,15 @@ enum Stage {
         end: Receiver<chunkvault::Result<Commit>>,
         owner: ThreadId,
     },
-    Ended(Option<u64>),
+    Ended(Option<Receipt>),
+}
+
+/// The key of a scope, and a cell of it.
+type Skipped = (String, (i32, i32, i32));
+
+struct Receipt {
+    revision: Option<u64>,
+    skipped: Vec<Skipped>,
 }
 
 /// The reads and writes of one `with store.write()` block. After a ConflictError or a FencedError it may
@@ -137,7 +145,13 @@ impl Transaction {
                 Err(_) if opened.is_closing() => return Err(closed("store")),
                 outcome => outcome?,
             };
-            *self.stage.lock() = Stage::Ended(commit.changed().then(|| commit.revision()));
+            let revision = commit.changed().then(|| commit.revision());
+            let skipped = commit
+                .skipped()
+                .iter()
+                .map(|(scope, at)| (scope.key().into(), tuple(*at)))
+                .collect();
+            *self.stage.lock() = Stage::Ended(Some(Receipt { revision, skipped }));
         }
         Ok(())
     }
@@ -145,10 +159,21 @@ impl Transaction {
     /// After the block, the revision of its commit. None if it changed nothing, or did not commit.
     #[getter]
     fn revision(&self) -> Option<u64> {
-        match *self.stage.lock() {
-            Stage::Ended(revision) => revision,
+        match &*self.stage.lock() {
+            Stage::Ended(Some(receipt)) => receipt.revision,
             _ => None,
         }
+    }
+
+    /// The cells that its brushes have left out, wholly or in part, each as a scope's key and a coordinate.
+    #[getter]
+    fn skipped(&self, py: Python<'_>) -> Outcome<Vec<Skipped>> {
+        if let Stage::Ended(Some(receipt)) = &*self.stage.lock() {
+            return Ok(receipt.skipped.clone());
+        }
+        self.run(py, |tx| {
+            Ok(tx.skipped().map(|(scope, at)| (scope.key().into(), tuple(at))).collect())
+        })
     }
 }
 

@@ -16,6 +16,11 @@ pub fn expecting(number: Option<u64>) -> Expect {
     number.map_or(Expect::Absent, Expect::At)
 }
 
+fn page_of(given: &Bound<'_, PyAny>) -> Outcome<Page> {
+    let types = copied("types", given, one_chunk())?;
+    Ok(Page::from_types(types.first_chunk().ok_or_else(|| invalid("a page has 4,096 types"))?))
+}
+
 #[pymethods]
 impl Transaction {
     /// The store with this transaction's writes so far.
@@ -56,7 +61,8 @@ impl Transaction {
         })
     }
 
-    /// As fill, but only where a voxel has one of the old values.
+    /// As fill, but only where a voxel has one of the old values. What a generator is still to fill has
+    /// none yet, and is listed in `skipped`.
     fn replace(
         &self,
         py: Python<'_>,
@@ -106,14 +112,26 @@ impl Transaction {
         at: Coord,
         types: &Bound<'_, PyAny>,
     ) -> Outcome {
-        let types = copied("types", types, one_chunk())?;
-        self.run(py, move |tx| {
-            types
-                .as_chunks()
-                .0
-                .iter()
-                .try_for_each(|types| tx.put_page(&scope.0, at, Page::from_types(types)))
-        })
+        let page = page_of(types)?;
+        self.run(py, move |tx| tx.put_page(&scope.0, at, page))
+    }
+
+    /// As put_page, but only where the cell is not generated yet, and keeps the voxels that reached in.
+    /// Returns whether it did.
+    fn generate_page(
+        &self,
+        py: Python<'_>,
+        scope: Scope,
+        at: Coord,
+        types: &Bound<'_, PyAny>,
+    ) -> Outcome<bool> {
+        let page = page_of(types)?;
+        self.run(py, move |tx| tx.generate_page(&scope.0, at, page))
+    }
+
+    /// Says whether a generator will fill the scope's empty land. The first generate_page says so by itself.
+    fn set_has_generator(&self, py: Python<'_>, scope: Scope, has_generator: bool) -> Outcome {
+        self.run(py, move |tx| tx.set_has_generator(&scope.0, has_generator))
     }
 
     /// Sets the override at a world coordinate.

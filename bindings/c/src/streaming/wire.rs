@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{ChunkUpdate, Override, WireChunk, WireParts};
+use chunkvault::{ChunkUpdate, Override, Page, WireChunk, WireParts};
 
 use crate::arrays::{CvIn, CvOut};
 use crate::chunks::CvOverrideVisitor;
@@ -29,6 +29,8 @@ pub struct CvWireFields {
     state: CvBytes,
     at: CvCoord,
     has_page: bool,
+    /// Whether it has a page with a type for each voxel. If not, the rest may still be generated.
+    is_whole: bool,
 }
 
 /// The page and the overrides, and if asked the overrides' state, the chunk's state, and its LODs.
@@ -100,7 +102,11 @@ pub extern "C" fn cv_wire_chunk_fields(
         required!(chunk, fields);
         let WireChunk { at, revision, page, state, .. } = &chunk.0;
         let (at, state) = ((*at).into(), CvBytes::lend(state.as_ref()));
-        give(fields, CvWireFields { revision: *revision, state, at, has_page: page.is_some() })
+        let is_whole = page.as_ref().is_some_and(Page::is_whole);
+        give(
+            fields,
+            CvWireFields { revision: *revision, state, at, has_page: page.is_some(), is_whole },
+        )
     })
 }
 

@@ -15,11 +15,12 @@ use crate::store::CvStore;
 use crate::transaction::{CvTransaction, within};
 use crate::values::CvCoord;
 
-/// A chunk that a read of a box did not find. Its voxels read as 0, or as a channel's default.
+/// A cell for which a read of a box has no values. Its voxels read as 0, or as a channel's default, but
+/// for those that reached in.
 #[repr(C)]
 pub struct CvGap {
     at: CvCoord,
-    /// Whether it is known not to exist. Otherwise only the disk knows.
+    /// Whether it is ungenerated or unknown. Otherwise only the disk knows.
     is_absent: bool,
 }
 
@@ -146,7 +147,8 @@ pub extern "C" fn cv_tx_fill(
     })
 }
 
-/// As `cv_tx_fill`, but only where a voxel has one of the values in `from`.
+/// As `cv_tx_fill`, but only where a voxel has one of the values in `from`. What a generator is still
+/// to fill has no value yet, and is reported by `cv_commit_skipped`.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_replace(
     tx: Option<&mut CvTransaction<'_, '_>>,

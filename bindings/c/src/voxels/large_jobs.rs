@@ -8,6 +8,7 @@ use chunkvault::boxes::Painted;
 use chunkvault::maintenance::{VoxelCopy, copy_voxels};
 
 use super::shapes::{CvBrush, CvPoint, CvVoxelBox};
+use crate::editor_cache::CvCoordVisitor;
 use crate::history::CvRevisions;
 use crate::running::job::{CvJob, job_of, run_of};
 use crate::snapshot::CvSnapshot;
@@ -115,6 +116,20 @@ pub extern "C" fn cv_painted_changed(painted: Option<&CvPainted>) -> u64 {
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_painted_revisions(painted: Option<&CvPainted>) -> CvRevisions {
     CvRevisions::lend(painted.map_or(&[], |painted| &painted.0.revisions))
+}
+
+/// Visits the cells that the job left out, as `cv_commit_skipped` does.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_painted_skipped(
+    painted: Option<&CvPainted>,
+    visit: CvCoordVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(painted, visit);
+        painted.0.skipped.iter().all(|&at| visit(user, &at.into()));
+        Ok(())
+    })
 }
 
 /// Frees a job's report.

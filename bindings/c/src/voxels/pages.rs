@@ -21,6 +21,8 @@ pub struct CvTypes {
     high: *const u8,
     palette: *const u16,
     palette_length: usize,
+    /// Whether each voxel has a type. If not, the others show as 0, and `cv_chunk_written` tells which.
+    is_whole: bool,
 }
 
 /// Borrows a chunk's page without a copy, for as long as the chunk is valid.
@@ -32,7 +34,13 @@ pub extern "C" fn cv_chunk_types(
     guarded(|| {
         required!(chunk, types);
         let null = std::ptr::null();
-        let none = CvTypes { bytes: null, high: null, palette: null.cast(), palette_length: 0 };
+        let none = CvTypes {
+            bytes: null,
+            high: null,
+            palette: null.cast(),
+            palette_length: 0,
+            is_whole: chunk.0.is_whole(),
+        };
         let lent = match chunk.0.types() {
             None => none,
             Some(Types::Bytes { types, .. }) => CvTypes { bytes: types.as_ptr(), ..none },
@@ -52,6 +60,7 @@ pub extern "C" fn cv_chunk_types(
 }
 
 /// Fills 4,096 `uint16_t` with what a player sees: the page, or zeros, with the overrides applied.
+/// `cv_cell` tells whether the terrain is there yet.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_chunk_resolved_types(
     chunk: Option<&CvChunk>,

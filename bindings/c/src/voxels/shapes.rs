@@ -39,12 +39,15 @@ impl From<&CvVoxelBox> for VoxelBox {
     }
 }
 
-/// A chunk without a page gets one of zeros, and the voxels go into that.
-pub const CV_UNPAGED_ZEROS: u8 = 0;
-/// A chunk without a page is left alone.
+/// In a cell that is not generated, the brush's voxels are written and no others. The generator fills
+/// the rest when it comes, and in a scope that has none the rest reads as 0.
+pub const CV_UNPAGED_KEEP: u8 = 0;
+/// Such a cell is left alone, and reported by `cv_commit_skipped`. So is an unknown one.
 pub const CV_UNPAGED_SKIP: u8 = 1;
-/// A chunk without a page takes the voxels as overrides, as for a tree that reaches next door.
+/// As `CV_UNPAGED_KEEP`, but the voxels always become overrides, with author and time.
 pub const CV_UNPAGED_OVERRIDES: u8 = 2;
+/// The rest of the cell becomes 0, so that it is generated.
+pub const CV_UNPAGED_ZEROS: u8 = 3;
 
 /// The voxels that a bulk edit may write: a box, or a sphere.
 #[derive(Clone, Copy)]
@@ -70,6 +73,7 @@ impl CvBrush {
         };
         let brush = if self.has_within { shape.within((&self.within).into()) } else { shape };
         Ok(brush.unpaged(match self.unpaged {
+            CV_UNPAGED_KEEP => Unpaged::Keep,
             CV_UNPAGED_ZEROS => Unpaged::Zeros,
             CV_UNPAGED_SKIP => Unpaged::Skip,
             CV_UNPAGED_OVERRIDES => Unpaged::Overrides,
