@@ -1745,8 +1745,10 @@ CvStatus cv_tx_fork_with_records(struct CvTransaction *tx,
                                  CvText suffix,
                                  struct CvScope **instance);
 
-// Drops a scope with its chunks, records and hosted grids, for good.
-CvStatus cv_tx_drop_scope(struct CvTransaction *tx, const struct CvScope *scope);
+// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
+// players who logged out there, are a conflict.
+CvStatus cv_tx_drop_scope(struct CvTransaction *tx,
+                          const struct CvScope *scope);
 
 // A buffer's bytes, valid until it is freed. None for null.
 struct CvBytes cv_buffer_bytes(const struct CvBuffer *buffer);

@@ -266,7 +266,8 @@ pub extern "C" fn cv_tx_fork_with_records(
     })
 }
 
-/// Drops a scope with its chunks, records and hosted grids, for good.
+/// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
+/// players who logged out there, are a conflict.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_drop_scope(
     tx: Option<&mut CvTransaction<'_, '_>>,

@@ -14,7 +14,7 @@ namespace ChunkVault
 
         public ulong Revision { get; }
 
-        /// <summary>If the transaction changed nothing, Revision is an earlier commit's.</summary>
+        /// <summary>If the transaction changed nothing, Revision is 0, and undoing that does nothing.</summary>
         public bool Changed => Native.cv_commit_changed(handle) != 0;
 
         /// <summary>The cells that its brushes left out.</summary>

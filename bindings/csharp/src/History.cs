@@ -5,7 +5,7 @@ using static ChunkVault.Interop;
 
 namespace ChunkVault
 {
-    /// <summary>Which edits a query, a rollback or a purge is about. What is null matches everything.</summary>
+    /// <summary>Which edits a query, a rollback or a purge is about. Each field that is not null narrows it.</summary>
     public sealed class HistoryFilter
     {
         public ulong? Actor;
@@ -18,7 +18,7 @@ namespace ChunkVault
         public Scope Scope;
         /// <summary>Needs a Scope.</summary>
         public VoxelBox? Voxels;
-        /// <summary>A sphere, in place of Voxels. It needs a Scope.</summary>
+        /// <summary>A sphere. It needs a Scope.</summary>
         public Point? Centre;
         public uint Radius;
 
@@ -64,6 +64,19 @@ namespace ChunkVault
         public uint ChannelBefore, ChannelAfter;
     }
 
+    /// <summary>A change of one record.</summary>
+    public sealed class RecordEdit
+    {
+        public CommitInfo Commit;
+        public string Key;
+        /// <summary>Null if the commit created it.</summary>
+        public Record Before;
+        /// <summary>The scope or hosted grid that it was in, or else was created in.</summary>
+        public string ScopeKey;
+        public Coord? Chunk;
+        public bool Deleted;
+    }
+
     /// <summary>The bounds past which the oldest commits leave the journal. Null is no bound.</summary>
     public struct Retention
     {
@@ -76,6 +89,10 @@ namespace ChunkVault
         /// <summary>The next edits that match, newest first. The cursor starts as null, and is moved on.</summary>
         public List<Edit> History(HistoryFilter filter, ref string cursor, int limit = 1000) =>
             PageOf(Native.cv_snapshot_history, lent => Marshal.PtrToStructure<NativeEdit>(lent).Copy(), filter, ref cursor, limit);
+
+        /// <summary>As History, for the changes of records. A place matches where one was and where it went.</summary>
+        public List<RecordEdit> RecordHistory(HistoryFilter filter, ref string cursor, int limit = 1000) =>
+            PageOf(Native.cv_snapshot_record_history, lent => Marshal.PtrToStructure<NativeRecordEdit>(lent).Copy(), filter, ref cursor, limit);
 
         /// <summary>As History, for the commits that can still be undone: an editor's undo list.</summary>
         public List<CommitInfo> Commits(HistoryFilter filter, ref string cursor, int limit = 1000) =>
@@ -146,7 +163,7 @@ namespace ChunkVault
             return commits;
         }
 
-        /// <summary>Forgets the fences of the records that were deleted before a time. Returns how many.</summary>
+        /// <summary>Forgets the fences of the records that were deleted before a time, as the store does by itself after a week. Returns how many.</summary>
         public ulong PurgeDeleteMarkers(long before, bool dryRun = false, Job job = null)
         {
             ulong markers;

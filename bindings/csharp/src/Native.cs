@@ -77,13 +77,13 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_sealed(IntPtr tx, ScopeHandle scope, byte isSealed);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fork(IntPtr tx, ScopeHandle template, byte[] key, out ScopeHandle instance);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope(IntPtr tx, ScopeHandle scope);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope_with(IntPtr tx, ScopeHandle scope, ScopeHandle refuge);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write(StoreHandle store, ref NativeIntent intent, byte wait, Work work, IntPtr user, out IntPtr commit);
 
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_commit_revision(CommitHandle commit);
         [DllImport(Library, CallingConvention = C)] internal static extern byte cv_commit_changed(CommitHandle commit);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_commit_wait_durable(CommitHandle commit, ulong timeoutMs);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_commit_free(IntPtr commit);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_undo(StoreHandle store, ulong[] revisions, UIntPtr count, ref NativeIntent intent, out CommitHandle commit);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_changes(StoreHandle store, byte[] cursor, Visitor visit, IntPtr user, out BufferHandle next);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record_new(byte[] key, byte[] kind, out RecordHandle record);
@@ -101,11 +101,10 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_record(IntPtr tx, byte[] key, out RecordHandle record);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_require_record(IntPtr tx, byte[] key, ulong version);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_save_record(IntPtr tx, RecordHandle record, byte create);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_record(IntPtr tx, byte[] key, uint epoch, byte withCargo);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_record(IntPtr tx, byte[] key, uint epoch, Cargo cargo);
 
         // For a commit that has no object of its own.
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_commit_revision(IntPtr commit);
-        [DllImport(Library, CallingConvention = C)] internal static extern byte cv_commit_changed(IntPtr commit);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_commit_wait_durable(IntPtr commit, ulong timeoutMs);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_partial(IntPtr tx, ScopeHandle scope, byte isPartial);
@@ -130,6 +129,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_filter_free(IntPtr filter);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_history(SnapshotHandle snapshot, HistoryFilterHandle filter, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_record_history(SnapshotHandle snapshot, HistoryFilterHandle filter, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_commits(SnapshotHandle snapshot, HistoryFilterHandle filter, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_retention(SnapshotHandle snapshot, out NativeRetention retention, out ulong journalBytes);
@@ -251,6 +251,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_reversal_records_left(ReversalHandle reversal, Visitor visit, IntPtr user);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_move_record(IntPtr tx, RecordHandle record, ScopeHandle grid, WorldPosition position);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_record_position(IntPtr tx, byte[] key, ScopeHandle grid, WorldPosition position);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_record_position(SnapshotHandle snapshot, byte[] key, out ScopeHandle grid, out WorldPosition position);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_build_pyramid(StoreHandle store, ScopeHandle scope, byte levels, JobHandle job);

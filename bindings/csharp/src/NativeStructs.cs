@@ -130,6 +130,22 @@ namespace ChunkVault
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal struct NativeRecordEdit
+    {
+        public NativeCommitInfo Commit;
+        public Bytes Key, ScopeKey;
+        public IntPtr Before;
+        public Coord Chunk;
+        public byte HasChunk, Deleted;
+
+        public RecordEdit Copy() => new RecordEdit
+        {
+            Commit = Commit.Copy(), Key = Key.ToText(), ScopeKey = ScopeKey.ToText(), Deleted = Deleted != 0,
+            Before = Before == IntPtr.Zero ? null : Record.Copy(Before), Chunk = HasChunk != 0 ? Chunk : (Coord?)null,
+        };
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal struct NativeReversalFields
     {
         public ulong Reverted, ConflictCount, Forced, RecordsLeftCount, PurgedCommits;

@@ -12,6 +12,9 @@ namespace ChunkVault
         public byte[] Data;
     }
 
+    /// <summary>What becomes of the records that a deleted one carries: a Conflict, their deletion, or they stay where it stood.</summary>
+    public enum Cargo : byte { Refuse, Delete, SetDown }
+
     /// <summary>A saved entity or other game object. Change its fields and lists, then save it.</summary>
     public sealed class Record : IDisposable
     {

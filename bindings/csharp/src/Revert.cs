@@ -6,7 +6,7 @@ namespace ChunkVault
 {
     /// <summary>How a rollback or an undo goes. chunkvault.h describes each.</summary>
     [Flags]
-    public enum RevertFlags : uint { None = 0, DryRun = 1, Refuse = 2, Skip = 4, Force = 8, VoxelsOnly = 16, WithRecords = 32 }
+    public enum RevertFlags : uint { None = 0, DryRun = 1, Refuse = 2, Skip = 4, Force = 8, VoxelsOnly = 16, WithRecords = 32, ForceUnrecorded = 64 }
 
     public enum ConflictKind : byte { Voxel, ChunkState, Record, Setting, Scope, Channel }
 
@@ -65,21 +65,34 @@ namespace ChunkVault
             {
                 var native = pins.Of(intent);
                 ReversalHandle reversal;
-                CheckCommitting(Native.cv_revert_rollback(handle, matching, (uint)flags, ref native, Job.HandleOf(job), out reversal));
-                return new Reversal(reversal);
+                var status = Native.cv_revert_rollback(handle, matching, (uint)flags, ref native, Job.HandleOf(job), out reversal);
+                return Report(status, reversal);
             }
         }
 
-        /// <summary>As the other Undo, but conflicts throw nothing: the report has them.</summary>
-        public Reversal Undo(ulong[] revisions, RevertFlags flags, Intent intent = default(Intent), Job job = null)
+        /// <summary>
+        /// Puts back all that some commits changed. If any of it has changed since, by default it changes nothing
+        /// and throws Conflict, with the report as the exception's Reversal.
+        /// </summary>
+        public Reversal Undo(ulong[] revisions, RevertFlags flags = RevertFlags.None, Intent intent = default(Intent), Job job = null)
         {
             using (var pins = new Pins())
             {
                 var native = pins.Of(intent);
                 ReversalHandle reversal;
-                CheckCommitting(Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal));
-                return new Reversal(reversal);
+                var status = Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal);
+                return Report(status, reversal);
             }
+        }
+
+        static Reversal Report(Status status, ReversalHandle reversal)
+        {
+            var failure = Failure(status);
+            ProgramEnd.SaveIfBegun();
+            var report = reversal.IsInvalid ? null : new Reversal(reversal);
+            if (failure == null) return report;
+            failure.Reversal = report;
+            throw failure;
         }
     }
 }

@@ -149,18 +149,6 @@ namespace ChunkVault
         public List<Record> CargoOf(string carrierKey) =>
             Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(""), null, Text(carrierKey), Visit, user));
 
-        /// <summary>Puts back all that some commits changed, or throws Conflict. Null if nothing changed.</summary>
-        public Commit Undo(ulong[] revisions, Intent intent = default(Intent))
-        {
-            using (var pins = new Pins())
-            {
-                var native = pins.Of(intent);
-                CommitHandle commit;
-                CheckCommitting(Native.cv_undo(handle, revisions, (UIntPtr)revisions.Length, ref native, out commit));
-                return commit.IsInvalid ? null : new Commit(commit);
-            }
-        }
-
         /// <summary>The changes after a cursor, oldest first, and moves it on. A null cursor stands for now.</summary>
         public List<Change> Changes(ref string cursor, int limit = 1000)
         {

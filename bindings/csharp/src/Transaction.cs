@@ -160,7 +160,13 @@ namespace ChunkVault
             return new Scope(instance);
         }
 
-        public void DropScope(Scope scope) => Check(Native.cv_tx_drop_scope(Tx, Of(scope)));
+        /// <summary>
+        /// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
+        /// players who logged out there, make it throw Conflict, unless they are to be moved or deleted.
+        /// </summary>
+        public void DropScope(Scope scope, Scope moveUnplacedTo = null, bool deleteUnplaced = false) => Check(moveUnplacedTo == null && !deleteUnplaced
+            ? Native.cv_tx_drop_scope(Tx, Of(scope))
+            : Native.cv_tx_drop_scope_with(Tx, Of(scope), moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
 
         public Record ReadRecord(string key)
         {
@@ -184,15 +190,18 @@ namespace ChunkVault
         /// <summary>Saves a record, and gives it its version, time and element ids.</summary>
         public void SaveRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 0));
 
-        /// <summary>As SaveRecord, at a position. It works out the chunk, and the pose within it.</summary>
+        /// <summary>As SaveRecord, at a position. A bare new Record stands for the stored one, if there is one.</summary>
         public void MoveRecord(Record record, Scope grid, WorldPosition position) =>
             NotNull(record, nameof(record)).Change(handle => Native.cv_tx_move_record(Tx, handle, Of(grid), position));
 
         /// <summary>As SaveRecord, for a record that must not exist. It passes a delete marker.</summary>
         public void CreateRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 1));
 
-        /// <summary>Deletes a record, and fences saves from this epoch and before.</summary>
-        public void DeleteRecord(string key, uint epoch, bool withCargo = false) =>
-            Check(Native.cv_tx_delete_record(Tx, Text(key), epoch, Flag(withCargo)));
+        /// <summary>Moves a stored record to a position, and changes nothing else of it.</summary>
+        public void SetRecordPosition(string key, Scope grid, WorldPosition position) =>
+            Check(Native.cv_tx_set_record_position(Tx, Text(key), Of(grid), position));
+
+        /// <summary>Deletes a record, and keeps late saves of it out. The epoch is 0 in a game that has no use for epochs.</summary>
+        public void DeleteRecord(string key, uint epoch = 0, Cargo cargo = Cargo.Refuse) => Check(Native.cv_tx_delete_record(Tx, Text(key), epoch, cargo));
     }
 }

@@ -16,6 +16,8 @@ namespace ChunkVault
     {
         internal ChunkVaultException(Status status, string message) : base(message) { Status = status; }
         public Status Status { get; }
+        /// <summary>The report of an undo or a rollback that was refused. Otherwise null.</summary>
+        public Reversal Reversal { get; internal set; }
     }
 
     /// <summary>A scratch store reads the file as it is now, and never saves its own commits.</summary>

@@ -25,7 +25,7 @@ namespace ChunkVault
     }
 
     /// <summary>chunkvault.h describes each. A later release may add kinds.</summary>
-    public enum ViewEventKind : byte { Nothing, Ready, Changed, Ungenerated, NotPulled, Left }
+    public enum ViewEventKind : byte { Nothing, Ready, Changed, Ungenerated, NotPulled, Left, Limited, Unlimited }
 
     /// <summary>News from a view. For Changed, it says which parts were written.</summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -41,6 +41,8 @@ namespace ChunkVault
         public bool Types => types != 0;
         public bool State => state != 0;
         public bool Lods => lods != 0;
+        /// <summary>For Limited, the distance in chunks that all views now keep to, since they do not fit the memory budget.</summary>
+        public uint? Limit => Kind == ViewEventKind.Limited ? (uint)At.X : (uint?)null;
     }
 
     /// <summary>The chunks around a player. It loads them in the background, keeps them resident, and has news of them for the tick.</summary>

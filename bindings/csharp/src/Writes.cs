@@ -29,7 +29,7 @@ namespace ChunkVault
             try
             {
                 ReusedWrite<TState>.Commit(handle, state, NotNull(work, nameof(work)), intent, wait, ref commit);
-                return Native.cv_commit_changed(commit) != 0 ? Native.cv_commit_revision(commit) : 0;
+                return Native.cv_commit_revision(commit);
             }
             finally { Native.cv_commit_free(commit); }
         }

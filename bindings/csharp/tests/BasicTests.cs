@@ -83,11 +83,10 @@ static class BasicTests
             player.RemoveElement("inventory", player.Elements("inventory")[0].Id);
             store.Write(tx => tx.SaveRecord(player), byPlayer);
             var mistake = store.Write(tx => tx.SetOverride(dungeon, Spawn, new Position(3, 4, -5), null), byPlayer);
-            var undone = store.Undo(new[] { mistake.Revision }, byPlayer);
+            var undone = store.Undo(new[] { mistake.Revision }, intent: byPlayer);
             Expect(Refusal(() => store.Undo(new[] { mistake.Revision })) == Status.Conflict);
             Expect(store.Write(tx => tx.PinHistory("undo", 0)).Changed && !store.Write(tx => { }).Changed);
-            undone.WaitDurable();
-            Expect(undone.IsDurable && store.SaveFailure == null && store.Backup(backup) == undone.Revision + 1);
+            Expect(store.SaveFailure == null && store.Backup(backup) == undone.Revisions.Single() + 1);
             Expect(Refusal(() => Store.Open(path)) == Status.InUse);
             store.Close();
         }

@@ -17,6 +17,7 @@ static class Program
         var folder = Directory.CreateDirectory(Path.Combine(arguments[0], Path.GetRandomFileName())).FullName;
         HostTests.StructsAreAsLargeAsInC(Path.Combine(arguments[0], "sizes.txt"));
         foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests) }) RunAll(subject);
+        StreamingTests.AViewThatDoesNotFitIsLimited(Path.Combine(folder, "limited.vault"));
         HostTests.AskingHurriesNoSave(Path.Combine(folder, "asked.vault"));
         HostTests.DisposingTellsOfALoss(Path.Combine(folder, "lost.vault"));
         HostTests.OptionsAndTheLog(Path.Combine(folder, "options.vault"));

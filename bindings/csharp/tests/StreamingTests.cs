@@ -46,6 +46,22 @@ static class StreamingTests
         view.Dispose();
     }
 
+    internal static void AViewThatDoesNotFitIsLimited(string path)
+    {
+        using (var store = Store.Open(path, options: new StoreOptions { MemoryBudget = 4 << 20 }))
+        {
+            var world = store.Scope("");
+            var terrain = Enumerable.Range(0, 4096).Select(index => (ushort)(index % 7)).ToArray();
+            for (var x = -6; x <= 6; x++)
+                store.Write(tx => { for (var cell = 0; cell < 169; cell++) tx.PutTypes(world, new Coord(x, cell % 13 - 6, cell / 13 - 6), terrain); }, Generation);
+            using (var view = store.View(new ViewPlan(world, Spawn, 6)))
+            {
+                var all = News(view).Concat(News(view)).ToList();
+                Expect(all.Last(news => news.Kind == ViewEventKind.Limited).Limit < 6 && all.Any(news => news.Kind == ViewEventKind.Ready && news.At.Equals(Spawn)));
+            }
+        }
+    }
+
     public static void ThePyramidHalvesTheWorld(Store store, Scope world)
     {
         store.Write(tx => tx.PutTypes(world, Far, Stone));

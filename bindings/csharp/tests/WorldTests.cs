@@ -85,6 +85,26 @@ static class WorldTests
         Expect(store.ReadRecord("bat").RootChunk().Equals(Far));
     }
 
+    public static void ARecordOutlivesItsCarrierAndItsScope(Store store, Scope world)
+    {
+        Scope crypt = store.Scope("crypt"), cave = store.Scope("cave");
+        store.Write(tx =>
+        {
+            tx.SaveRecord(new Record("sleeper", "Player") { ScopeKey = "crypt", State = Bytes("hearts") });
+            tx.SaveRecord(new Record("ghost", "Ghost") { ScopeKey = "cave" });
+            tx.MoveRecord(new Record("boat", "Boat"), world, new WorldPosition(1, 2, 3));
+            tx.SaveRecord(new Record("rider", "Player") { CarrierKey = "boat" });
+            Expect(Refusal(() => tx.DeleteRecord("boat")) == Status.Conflict && Refusal(() => tx.DropScope(crypt)) == Status.Conflict);
+            tx.DeleteRecord("boat", cargo: Cargo.SetDown);
+            tx.DropScope(crypt, moveUnplacedTo: world);
+            tx.DropScope(cave, deleteUnplaced: true);
+            tx.SetRecordPosition("sleeper", world, new WorldPosition(40, 0, 0));
+        });
+        WorldPosition position;
+        Expect(store.Snapshot().RecordPosition("rider", out position).Key == "" && position.Z == 3 && store.ReadRecord("ghost") == null);
+        Expect(Text(store.ReadRecord("sleeper").State) == "hearts" && store.ReadRecord("sleeper").RootChunk().Value.X == 2);
+    }
+
     public static void ElementsKeepTheirIds(Store store, Scope world)
     {
         var player = new Record("player", "Player");
