@@ -1,10 +1,10 @@
 //! A game server's life: open, stream and generate terrain around a player, play, and shut down.
 //!
-//! `cargo run --example game_server`
+//! `cargo run --example game_server`. It keeps `server.vault` in the current folder.
 
 use chunkvault::{
-    Brush, ChannelKind, Intent, Job, Page, Record, Result, Store, Unpaged, ViewEvent, ViewPlan,
-    Voxel, WireParts,
+    Brush, ChannelKind, Intent, Job, Page, Record, Result, Store, ViewEvent, ViewPlan, Voxel,
+    WireParts,
 };
 
 const AIR: u16 = 0;
@@ -13,14 +13,18 @@ const CHEST: u16 = 2954;
 const PLAYER: u64 = 7;
 
 fn main() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let store = Store::open(folder.path().join("world.vault"))?;
+    let store = Store::open("server.vault")?;
     let world = store.scope("")?;
 
     // The game can work light out again, so it is derived: it is saved, but never in history.
     let light =
         store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 0_u8))?;
-    let (light, mut player) = (light.into_value(), Record::new("player:7", "Player"));
+    let light = light.into_value();
+
+    // A player who has been here before comes back with all that they had.
+    if store.snapshot()?.record("player:7")?.is_none() {
+        store.write(|tx| tx.create_record(&Record::new("player:7", "Player")))?;
+    }
 
     // From now on the store keeps coarse copies of the terrain, for drawing the distance.
     store.build_pyramid(&world, 4, None, &Job::new())?;
@@ -50,17 +54,16 @@ fn main() -> Result<()> {
         // The cave, its chest and the player are one commit: after a crash there are all or none.
         let centre = [i64::from(tick) * 16 + 8, 8, 8];
         let commit = store.write_as(&Intent::edit().actor(PLAYER), |tx| {
-            let cave = Brush::sphere(centre, 5).unpaged(Unpaged::Skip);
+            let cave = Brush::sphere(centre, 5);
             tx.fill(&world, cave, AIR)?;
             tx.fill(&light, cave, 12)?;
             tx.set_voxel(&world, centre, Voxel::with_state(CHEST, "3 torches"))?;
-            tx.move_record(&player, &world, centre.map(|axis| axis as f64))
+            tx.set_record_position("player:7", &world, centre.map(|axis| axis as f64))
         })?;
 
         // It is visible now, and is saved behind the tick.
         commit
             .on_durable(move |saved| println!("tick {tick} sent {sent} bytes; saved: {saved:?}"))?;
-        player = commit.into_value();
     }
 
     // Dropping the store saves too, but only `close` can say if that failed.

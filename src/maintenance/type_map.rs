@@ -67,7 +67,7 @@ impl TypeAssigner {
         };
         taken[usize::from(number)] = true;
         self.next = if preferred.is_none() { number } else { next };
-        let number = number;
+
         self.by_name.insert(info.name.clone(), number);
         self.palette.insert(number, info.clone());
         self.unsaved.push(number);
