@@ -250,7 +250,7 @@ impl<'a> Transfer<'a> {
                 if source.head(from, origin)?.is_some_and(|head| head.has_content()) {
                     return Ok(None);
                 }
-                let was_filled = truth == Some(Truth::Backup) && before.has_sync_mark(into, at)?;
+                let was_filled = truth == Some(Truth::Backup) && before.was_filled(into, at)?;
                 let is_unknown = source.is_unknown_if_empty(from, origin)?
                     || was_filled && !source.has_sync_mark(from, origin)?;
                 Ok(Some(((at, is_unknown), PAGE_BYTES)))

@@ -6,6 +6,8 @@ use chunkvault::*;
 
 use crate::support::*;
 
+type Write<'a> = &'a dyn Fn(&mut Transaction<'_>) -> Result<()>;
+
 const OUTSIDE: Coord = [5, 0, 0];
 const EMPTY_INSIDE: Coord = [0, 1, 0];
 
@@ -34,7 +36,7 @@ fn every_write_outside_a_pulled_box_is_refused() -> Result<()> {
     let light = declare("light", ChannelKind::Derived)?.into_value();
     let across =
         VoxelBox::new([0; 3], [80, 0, 0]).intersection(VoxelBox::of_chunk(OUTSIDE)).unwrap();
-    let writes: [&dyn Fn(&mut Transaction<'_>) -> Result<()>; 11] = [
+    let writes: [Write<'_>; 11] = [
         &|tx| tx.set_voxel(&world, [80, 0, 0], 1),
         &|tx| tx.fill(&world, across, 1).map(drop),
         &|tx| tx.replace(&world, across, &[0], 1).map(drop),

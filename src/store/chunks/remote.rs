@@ -18,6 +18,7 @@ use crate::store::{ChunkUpdate, Listing, Scope, Snapshot, Store, Transaction};
 
 /// No chunk has this revision, so a mark with it keeps its tag and is dirty.
 const OUTDATED: Option<u64> = Some(0);
+const DELETED_HERE: SyncMark = SyncMark { revision: OUTDATED, tag: Vec::new() };
 /// What a row takes in the file besides its value, and what an override's row takes in all.
 const ROW_BYTES: u64 = 32;
 const OVERRIDE_ROW_BYTES: u64 = 48;
@@ -106,6 +107,11 @@ impl Snapshot {
 
     pub(crate) fn has_sync_mark(&self, scope: &Scope, at: Coord) -> Result<bool> {
         Ok(self.sync_mark(scope, at)?.is_some())
+    }
+
+    /// Whether a remote has had its say on the cell, and not just a deletion here.
+    pub(crate) fn was_filled(&self, scope: &Scope, at: Coord) -> Result<bool> {
+        Ok(self.sync_mark(scope, at)?.is_some_and(|mark| mark != DELETED_HERE))
     }
 
     fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
@@ -235,9 +241,8 @@ impl Transaction<'_> {
     /// A cell whose chunk is deleted here stays known, and so takes writes.
     pub(crate) fn remember_deletion(&mut self, scope: &Scope, at: Coord) -> Result<()> {
         if self.is_unknown_if_empty(scope, at)? {
-            let mark = SyncMark { revision: OUTDATED, tag: Vec::new() };
             self.put(Table::Remote, key::chunk(scope.number(), at), |out| {
-                write_sync_mark(out, &mark)
+                write_sync_mark(out, &DELETED_HERE)
             });
         }
         Ok(())

@@ -206,7 +206,18 @@ impl Fleet {
             &site.reread()?,
         );
         site.is_partial |= before.is_empty() && was_dark && (from.is_partial || area.is_some());
-        site.known.push(area.unwrap_or(Area::ALL));
+        let given = if from.is_partial { from.known.clone() } else { vec![Area::ALL] };
+        let is_given = |at: &Coord| {
+            area.is_none_or(|area| area.contains(*at))
+                && given.iter().any(|known| known.contains(*at))
+        };
+        site.known.extend(
+            CELLS
+                .iter()
+                .flat_map(|&at| super::cells(Area::around(at, 1)))
+                .filter(is_given)
+                .map(|at| Area::new(at, at)),
+        );
         if dice.below(3) == 0 {
             assert_eq!(site.store.undo(&done.revisions, &intent, Run::Apply)?.conflicts, []);
             assert_eq!(site.reread()?, before, "the undo of a restore");
