@@ -108,7 +108,10 @@ pub fn copy(
                 &format!("{}{suffix}", record.place.carrier_key),
             ),
         };
-        record.key.push_str(suffix);
+        if !suffix.is_empty() {
+            record.key.push_str(suffix);
+            record.forget_minted_ids();
+        }
         Ok(record)
     })?;
     Ok(transfer.report)

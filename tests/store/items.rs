@@ -156,6 +156,20 @@ fn each_instance_has_items_of_its_own() -> Result<()> {
 }
 
 #[test]
+fn a_copy_of_a_chest_has_items_of_its_own() -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    place(&store, &store.scope("")?, "chest", 5.5, &["sword"])?;
+    store.close()?;
+    folder.ok("copy w w --box 0,0,0:0,0,0 --to 9,0,0 --records rekey --suffix /2 --apply");
+    let store = Store::open(folder.file("w"))?;
+    let broken = store.write(|tx| tx.delete_record("chest", 0, Cargo::Refuse))?;
+    store.undo(&[broken.revision()], &Intent::edit(), Run::Apply)?;
+    assert_eq!(holders(&store), ["chest", "chest/2"]);
+    Ok(())
+}
+
+#[test]
 fn no_rollback_doubles_or_loses_an_item_in_random_play() -> Result<()> {
     const KEYS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
     for seed in 0..size_from_env("CHUNKVAULT_MODEL_RUNS", 8) * 25 {

@@ -207,7 +207,9 @@ fn an_actor_has_one_name_and_a_name_one_actor() -> Result<()> {
     let (store, _) = in_memory();
     store.write(|tx| tx.name_actor(1, Some("red_fox")).and(tx.name_actor(2, Some("0f3c/ü"))))?;
     assert_eq!(kind(store.write(|tx| tx.name_actor(2, Some("red_fox")))), ErrorKind::Conflict);
-    store.write(|tx| tx.name_actor(1, Some("grey_fox")).and(tx.name_actor(2, Some("0f3c/ü"))))?;
+    let renamed = store
+        .write(|tx| tx.name_actor(1, Some("grey_fox")).and(tx.name_actor(2, Some("0f3c/ü"))))?;
+    revert(&store, undo(renamed.revision()));
     let snapshot = store.snapshot()?;
     assert_eq!(
         ["red_fox", "grey_fox", "0f3c/ü"].map(|name| snapshot.find_actor(name).unwrap()),

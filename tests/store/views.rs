@@ -313,6 +313,45 @@ fn views_that_do_not_fit_together_shrink_alike_and_grow_again() -> Result<()> {
 }
 
 #[test]
+#[ignore = "the full size"]
+fn twenty_players_share_the_default_budget_as_they_generate_and_walk() -> Result<()> {
+    let (store, world) = in_memory();
+    let plan = |number: i32| ViewPlan::new(&world, [number * 1000, 0, 0], 8).vertical(4);
+    let mut players =
+        Vec::from_iter((0..20).map(|number| (store.view(plan(number)).unwrap(), BTreeSet::new())));
+    for step in 0..3 {
+        for (number, (view, _)) in (0..).zip(&mut players) {
+            view.move_to([number * 1000 + step, 0, 0]);
+        }
+        let (mut is_busy, mut arrivals) = (true, 0);
+        while std::mem::take(&mut is_busy) {
+            for (view, ready) in &mut players {
+                for event in drain(view) {
+                    is_busy = true;
+                    match event {
+                        ViewEvent::Ungenerated(at) => {
+                            _ = store.write_as(&Intent::generated(), |tx| {
+                                tx.generate_page(&world, at, &page_at(at))
+                            })?
+                        }
+                        ViewEvent::Ready(chunk) => {
+                            arrivals += usize::from(ready.insert(chunk.at()))
+                        }
+                        ViewEvent::Left(at) => _ = ready.remove(&at),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        let counts = BTreeSet::from_iter(players.iter().map(|(_, ready)| ready.len()));
+        println!("{counts:?} chunks each, after {arrivals} arrivals");
+        assert!(counts.len() == 1 && counts.first() > Some(&900), "{counts:?}");
+        assert!(step == 0 || arrivals < 20 * 200, "the edges flicker: {arrivals}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_read_only_view_hears_only_of_the_chunks_that_changed() -> Result<()> {
     let (folder, area) = (Folder::new(), Area::around([0; 3], 2));
     let store = Store::open(folder.file("w"))?;

@@ -14,6 +14,13 @@ fn actor_of(name: &str) -> String {
     format!("chunkvault/actor named/{name}")
 }
 
+/// Whether a setting, by its key within its grid, is one half of an actor's name.
+pub(super) fn is_actors_name(setting: &[u8]) -> bool {
+    ["chunkvault/actor/", &actor_of("")]
+        .iter()
+        .any(|prefix| setting.starts_with(&key::setting_name(prefix)))
+}
+
 impl Snapshot {
     fn public_scope(&self) -> Result<Scope> {
         self.find_scope("")?.ok_or_else(|| Table::GridIndex.damage("the public scope is missing"))
@@ -37,6 +44,7 @@ impl Snapshot {
 
 impl Transaction<'_> {
     /// Gives an actor a name or a UUID, for people and tools to know it by. `None` removes it.
+    /// An undo does not, since history goes on showing that actor.
     ///
     /// ```
     /// let store = chunkvault::Store::in_memory()?;

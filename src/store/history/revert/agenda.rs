@@ -11,6 +11,7 @@ use crate::format::key;
 use crate::job::Job;
 use crate::model::{Entry, ScopeEvent, Spot};
 use crate::storage::Step;
+use crate::store::history::actors::is_actors_name;
 use crate::store::history::search::Search;
 use crate::store::{HistoryFilter, Snapshot};
 
@@ -219,7 +220,9 @@ impl Agenda {
                 Err(Error::invalid(format_args!("it changed or dropped the scope {key:?}")))
             }
             Entry::Record { values: [_, ..], .. } if !takes_records => Ok(Choice::Leave),
-            Entry::Setting { .. } if !takes_records => Ok(Choice::Ignore),
+            Entry::Setting { name, .. } if !takes_records || is_actors_name(name) => {
+                Ok(Choice::Ignore)
+            }
             _ => Ok((!entry.values().is_empty()).into()),
         })
     }
