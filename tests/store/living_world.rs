@@ -23,7 +23,7 @@ fn paint(tx: &mut Transaction<'_>, world: &Scope, rng: &mut fastrand::Rng) -> Re
     let (at, kind) = ([(); 3].map(|()| rng.i64(10..22)), rng.u16(..4) * 200);
     let tint = tx.declare_channel(world, "tint", ChannelKind::Authored, 0_u16)?;
     match rng.u8(..6) {
-        0 | 1 => tx.set_voxel(world, at, kind as u16),
+        0 | 1 => tx.set_voxel(world, at, kind),
         2 => tx.put_page(world, [rng.i32(0..2), 0, 0], &page(rng.u64(..))),
         3 => tx.fill(&tint, Brush::sphere(at, 5), kind).map(drop),
         _ => tx.fill(world, Brush::sphere(at, 5), kind).map(drop),
@@ -153,7 +153,7 @@ fn history_by_actors_types_and_sphere_agrees_with_filtering_all_of_it() -> Resul
         store.write_as(
             &Intent::edit().actor(rng.choice([None, Some(1), Some(2), Some(3), Some(3)]).unwrap()),
             |tx| match rng.u8(..8) {
-                0 => tx.fill(&world, Brush::sphere(at, 1), kind as u16).map(drop),
+                0 => tx.fill(&world, Brush::sphere(at, 1), kind).map(drop),
                 1 => tx.set_override(&world, [0; 3], [-1, 0, 0], kind),
                 _ => tx.set_voxel(&world, at, kind),
             },

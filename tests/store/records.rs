@@ -315,3 +315,28 @@ fn markers_age_out_by_themselves() -> Result<()> {
     assert_sound(&store);
     Ok(())
 }
+
+#[test]
+fn a_game_that_moves_its_player_and_undoes_that_can_be_run_again() -> Result<()> {
+    let (folder, bare) = (Folder::new(), Record::new("player:7", "Player"));
+    for run in 0..4 {
+        let store = Store::open(folder.file("w"))?;
+        let world = store.scope("")?;
+        if run == 2 {
+            save(&store, &with_item(bare.clone(), "sword"))?;
+        }
+        let blast = store.write_as(&Intent::edit().actor(7), |tx| {
+            tx.fill(&world, chunkvault::Brush::sphere([8, 0, 8], 5), 0)?;
+            match run {
+                3 => tx.set_record_position("player:7", &world, [8.0, -4.0, 8.0]),
+                _ => tx.move_record(&bare, &world, [8.0, -4.0, 8.0]),
+            }
+        })?;
+        assert_eq!(blast.value().list("items").len(), usize::from(run >= 2));
+        store.undo(&[blast.revision()], &Intent::edit(), Run::Apply)?;
+        let items = store.snapshot()?.record("player:7")?.map(|player| player.list("items").len());
+        assert_eq!(items, (run >= 2).then_some(1));
+        store.close()?;
+    }
+    Ok(())
+}

@@ -286,7 +286,8 @@ typedef struct CvCommit CvCommit;
 // channels, as `uint8_t`, `uint16_t` or `uint32_t`.
 typedef struct CvField CvField;
 
-// Which edits a query, a rollback or a purge is about. Each call narrows it, in any order. It is not for two threads while it is changed.
+// Which edits a query, a rollback or a purge is about. Each call narrows it, in any order.
+// It is not for two threads while it is changed.
 typedef struct CvHistoryFilter CvHistoryFilter;
 
 // Lets other threads watch and cancel a long call.

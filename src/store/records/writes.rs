@@ -70,7 +70,8 @@ impl Transaction<'_> {
 
     /// Saves a record, new or not, and makes its scope if need be. Returns it as saved: with its
     /// version, its time, and a minted id on each element that had none. Go on with that one, or the
-    /// next save mints other ids. It replaces all that is stored, unless [`require_record`](Self::require_record) objects.
+    /// next save mints other ids. It replaces all that is stored, unless
+    /// [`require_record`](Self::require_record) objects.
     ///
     /// ```
     /// use chunkvault::{Element, Record, Store};

@@ -8,7 +8,8 @@ use crate::store::CvScope;
 use crate::values::CvText;
 use crate::voxels::shapes::{CvPoint, CvVoxelBox};
 
-/// Which edits a query, a rollback or a purge is about. Each call narrows it, in any order. It is not for two threads while it is changed.
+/// Which edits a query, a rollback or a purge is about. Each call narrows it, in any order.
+/// It is not for two threads while it is changed.
 pub struct CvHistoryFilter(pub(super) HistoryFilter);
 
 fn narrow(

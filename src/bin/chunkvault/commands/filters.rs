@@ -94,7 +94,7 @@ impl EditFilter {
         if !self.types.is_empty() {
             let (names, mut types) = (TypeNames::of(snapshot, &scope)?, Vec::new());
             for text in &self.types {
-                types.extend(names.matching(text)?.into_iter());
+                types.extend(names.matching(text)?);
             }
             filter = filter.types(types);
         }

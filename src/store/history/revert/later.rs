@@ -1,6 +1,6 @@
 //! What other commits have done since the ones that are taken back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, hash_map};
 
 use foldhash::HashMap;
 
@@ -56,10 +56,11 @@ impl LaterEdits {
             if is_taken && agenda.filter.types.is_none() {
                 continue;
             }
-            if !self.rows.contains_key(&later) {
-                self.rows.insert(later, now.rows_of_chunks(later)?);
-            }
-            let Some(&row) = self.rows[&later].get(&(grid, at)) else { continue };
+            let rows = match self.rows.entry(later) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => new.insert(now.rows_of_chunks(later)?),
+            };
+            let Some(&row) = rows.get(&(grid, at)) else { continue };
             now.scan_journal(key::journal(later, row), later, |row| {
                 spared.all |= row.header.purged;
                 for entry in &row.entries {
