@@ -20,6 +20,7 @@ mod store;
 
 /// What reading and writing [by box and brush](Store::read_box) takes and returns.
 pub mod boxes {
+    pub use crate::keys::Orientation;
     pub use crate::store::{Field, Gaps, Painted};
 }
 
@@ -94,6 +95,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::FlagGuards;
 #[cfg(feature = "anvil")]
 pub use interchange::anvil;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub use interchange::games;
 #[cfg(feature = "json")]
 pub use interchange::json;
 #[cfg(feature = "luanti")]

@@ -10,6 +10,8 @@ mod cells;
 mod colours;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) mod exported;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub mod games;
 #[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub(crate) mod import_options;
 #[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]

@@ -1,4 +1,5 @@
 use std::array;
+use std::ops::Neg;
 
 use super::VoxelBox;
 
@@ -11,18 +12,34 @@ pub enum Axis {
     Z,
 }
 
-/// How a box is turned and mirrored.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Orientation {
+/// How a [copy](crate::maintenance::VoxelCopy) is turned and mirrored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Orientation {
     /// For each axis of the result, the axis of the original that lies along it, and whether that
     /// runs backwards.
     sources: [(usize, bool); 3],
 }
 
 impl Orientation {
-    pub const UNCHANGED: Self = Self { sources: [(0, false), (1, false), (2, false)] };
+    pub(crate) const UNCHANGED: Self = Self { sources: [(0, false), (1, false), (2, false)] };
 
-    pub fn turn(&mut self, about: Axis, quarters: i32) {
+    /// Where a direction of the original points in the copy, such as `[0, 0, -1]` for a stair that
+    /// faces towards -z.
+    pub fn apply<T: Copy + Neg<Output = T>>(&self, direction: [T; 3]) -> [T; 3] {
+        self.sources.map(|(source, is_backwards)| match is_backwards {
+            true => -direction[source],
+            false => direction[source],
+        })
+    }
+
+    /// Whether left and right change places, as they do after an odd number of mirrorings.
+    pub fn is_mirrored(&self) -> bool {
+        let reversals = self.sources.iter().filter(|(_, is_backwards)| *is_backwards).count();
+        let are_axes_swapped = (self.sources[0].0 + 1) % 3 != self.sources[1].0;
+        (reversals % 2 == 1) != are_axes_swapped
+    }
+
+    pub(crate) fn turn(&mut self, about: Axis, quarters: i32) {
         let (first, second) = ((about as usize + 1) % 3, (about as usize + 2) % 3);
         for _ in 0..quarters.rem_euclid(4) {
             self.sources.swap(first, second);
@@ -30,12 +47,12 @@ impl Orientation {
         }
     }
 
-    pub fn mirror(&mut self, along: Axis) {
+    pub(crate) fn mirror(&mut self, along: Axis) {
         self.sources[along as usize].1 ^= true;
     }
 
     /// Where a box goes if its lowest corner is to be `corner`.
-    pub fn place(&self, original: VoxelBox, corner: [i64; 3]) -> VoxelBox {
+    pub(crate) fn place(&self, original: VoxelBox, corner: [i64; 3]) -> VoxelBox {
         let size = original.size();
         let far =
             array::from_fn(|i| corner[i].saturating_add_unsigned(size[self.sources[i].0] - 1));
@@ -44,7 +61,7 @@ impl Orientation {
 
     /// The voxel of `original` that goes to a voxel of `placed`.
     #[inline]
-    pub fn origin_of(&self, at: [i64; 3], placed: VoxelBox, original: VoxelBox) -> [i64; 3] {
+    pub(crate) fn origin_of(&self, at: [i64; 3], placed: VoxelBox, original: VoxelBox) -> [i64; 3] {
         let mut origin = [0; 3];
         for (axis, &(source, is_backwards)) in self.sources.iter().enumerate() {
             let offset = at[axis] - placed.min()[axis];
@@ -57,7 +74,7 @@ impl Orientation {
     }
 
     /// The other way round.
-    pub fn image_of(&self, at: [i64; 3], original: VoxelBox, placed: VoxelBox) -> [i64; 3] {
+    pub(crate) fn image_of(&self, at: [i64; 3], original: VoxelBox, placed: VoxelBox) -> [i64; 3] {
         array::from_fn(|axis| match self.sources[axis] {
             (source, true) => placed.min()[axis] + (original.max()[source] - at[source]),
             (source, false) => placed.min()[axis] + (at[source] - original.min()[source]),
@@ -65,7 +82,7 @@ impl Orientation {
     }
 
     /// Rearranges the buffer of a box into that of the box where it is placed.
-    pub fn rearrange<T: Copy>(&self, original: VoxelBox, values: &[T]) -> Vec<T> {
+    pub(crate) fn rearrange<T: Copy>(&self, original: VoxelBox, values: &[T]) -> Vec<T> {
         let size = original.size().map(|side| side as usize);
         let strides = [1, size[0], size[0] * size[1]];
         let [xs, ys, zs] = self.sources.map(|(source, is_backwards)| {

@@ -4,7 +4,7 @@ use super::transfer::{Shift, Transfer, Transferred, refuse_misfit};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
-use crate::model::{Intent, Place};
+use crate::model::{Intent, Place, Record};
 use crate::store::{Run, Scope, Snapshot, Store};
 
 /// What a copy does with the records in the box, and with their cargo.
@@ -80,6 +80,20 @@ pub fn copy(
     job: &Job,
 ) -> Result<Transferred> {
     let mut transfer = Transfer::new(source, target, &plan.intent, run, job);
+    let shift = admit(source, target, plan)?;
+    let was_empty = target.snapshot()?.scope_info(&plan.into)?.chunks == 0;
+    transfer.chunks(&plan.from, &plan.into, shift, None)?;
+    // In its own place, a copy of a part must not pass for the whole scope.
+    let is_in_place = plan.from.key() == plan.into.key() && plan.to == plan.area.min();
+    if was_empty && is_in_place && source.is_partial(&plan.from)? {
+        target.core.run(run, &plan.intent, |tx| tx.set_partial(&plan.into, true))?;
+    }
+    copy_records(&mut transfer, plan, shift, |_| true)?;
+    Ok(transfer.report)
+}
+
+/// Refuses a box, or records, that do not fit the target.
+pub(crate) fn admit(source: &Snapshot, target: &Store, plan: &CopyPlan) -> Result<Shift> {
     let shift = Shift::new(plan.area, plan.to)?;
     if plan.records != CopyRecords::Skip {
         let layout = target.snapshot()?.scope_info(&plan.into)?.layout;
@@ -88,19 +102,26 @@ pub fn copy(
             at.map_or(Ok(()), |at| refuse_misfit(&plan.into, &layout, shift.apply(at)))?;
         }
     }
-    let was_empty = target.snapshot()?.scope_info(&plan.into)?.chunks == 0;
-    transfer.chunks(&plan.from, &plan.into, shift, None)?;
-    // In its own place, a copy of a part must not pass for the whole scope.
-    let is_in_place = plan.from.key() == plan.into.key() && plan.to == plan.area.min();
-    if was_empty && is_in_place && source.is_partial(&plan.from)? {
-        target.core.run(run, &plan.intent, |tx| tx.set_partial(&plan.into, true))?;
-    }
+    Ok(shift)
+}
+
+/// `adjust` may change each record that a chunk holds, and says whether it comes along.
+pub(crate) fn copy_records(
+    transfer: &mut Transfer<'_>,
+    plan: &CopyPlan,
+    shift: Shift,
+    adjust: impl Fn(&mut Record) -> bool,
+) -> Result<()> {
+    let source = transfer.source;
     let suffix = match &plan.records {
-        CopyRecords::Skip => return Ok(transfer.report),
+        CopyRecords::Skip => return Ok(()),
         CopyRecords::Rekey(suffix) => suffix,
         CopyRecords::Move => "",
     };
-    transfer.records(source.records_in_area(&plan.from, plan.area), |mut record| {
+    let found = source.records_in_area(&plan.from, plan.area).filter_map(|record| {
+        record.map(|mut record| adjust(&mut record).then_some(record)).transpose()
+    });
+    transfer.records(found, |mut record| {
         record.place = match source.record_location(&record.key)?.and_then(|location| location.at) {
             Some(at) => plan.into.place(shift.apply(at))?,
             None => Place::carried(
@@ -108,11 +129,11 @@ pub fn copy(
                 &format!("{}{suffix}", record.place.carrier_key),
             ),
         };
+
         if !suffix.is_empty() {
             record.key.push_str(suffix);
             record.forget_minted_ids();
         }
         Ok(record)
-    })?;
-    Ok(transfer.report)
+    })
 }

@@ -1,33 +1,52 @@
 //! Copying a box of voxels to any position, turned or mirrored.
 
-use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
+use super::copier::{Copier, CopyRules};
 use super::type_map::{TypeAssigner, TypeMap};
 use crate::error::Result;
 use crate::job::Job;
-use crate::keys::{Axis, Orientation, VoxelBox, join_voxel};
+use crate::keys::{Axis, Coord, Orientation, VoxelBox};
 use crate::limits::check_limit;
-use crate::model::{Brush, Cell, Chunk, Intent, Voxel};
-use crate::page::{PAGE_BYTES, Sample, Window, Within, by_width};
-use crate::store::{AnyChannel, Leave, Painted, Run, Scope, Sealed, Snapshot, Store, Transaction};
+use crate::model::Intent;
+use crate::page::{PAGE_BYTES, Window};
+use crate::store::{Painted, Run, Scope, Snapshot, Store};
 
 /// Which voxels to copy, where to, and which way round.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct VoxelCopy {
-    from: Scope,
-    voxels: VoxelBox,
-    into: Scope,
+    pub(crate) from: Scope,
+    pub(crate) voxels: VoxelBox,
+    pub(crate) into: Scope,
     to: [i64; 3],
-    orientation: Orientation,
-    intent: Intent,
+    pub(crate) orientation: Orientation,
+    pub(crate) intent: Intent,
+    turn_type: Option<TurnType>,
+}
+
+#[derive(Clone)]
+struct TurnType(Arc<dyn Fn(u16, Orientation) -> Result<u16> + Send + Sync>);
+
+impl fmt::Debug for TurnType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the host's function")
+    }
 }
 
 impl VoxelCopy {
     /// `to` is the lowest corner of the copy, however it is turned.
     pub fn new(from: &Scope, voxels: VoxelBox, into: &Scope, to: [i64; 3]) -> Self {
-        let (from, into, intent) = (from.clone(), into.clone(), Intent::edit().cause("copy"));
-        Self { from, voxels, into, to, orientation: Orientation::UNCHANGED, intent }
+        Self {
+            from: from.clone(),
+            voxels,
+            into: into.clone(),
+            to,
+            orientation: Orientation::UNCHANGED,
+            intent: Intent::edit().cause("copy"),
+            turn_type: None,
+        }
     }
 
     /// Turns it by quarter turns, after any earlier turn or mirroring. One quarter about x takes y
@@ -43,6 +62,34 @@ impl VoxelCopy {
         self
     }
 
+    /// Gives a function that turns a type, for a game whose stairs have a type for each way that they
+    /// face. It takes and returns a type of the source. If the copy is turned or mirrored, it is called
+    /// for the types in the box before anything is written, and its error refuses the copy.
+    ///
+    /// ```
+    /// use chunkvault::maintenance::{VoxelCopy, copy_voxels};
+    /// use chunkvault::{Axis, Job, Run, Store, VoxelBox};
+    ///
+    /// const STAIRS: [(u16, [i32; 3]); 4] = [(40, [1, 0, 0]), (41, [0, 0, -1]), (42, [-1, 0, 0]), (43, [0, 0, 1])];
+    /// let store = Store::in_memory()?;
+    /// let world = store.scope("")?;
+    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 40))?;
+    /// let plan = VoxelCopy::new(&world, VoxelBox::new([0; 3], [0; 3]), &world, [5, 0, 0]);
+    /// let plan = plan.turned(Axis::Y, 1).turning_types(|kind, turn| {
+    ///     let facing = STAIRS.iter().find(|stair| stair.0 == kind).map(|stair| turn.apply(stair.1));
+    ///     Ok(STAIRS.iter().find(|stair| Some(stair.1) == facing).map_or(kind, |stair| stair.0))
+    /// });
+    /// copy_voxels(&store.snapshot()?, &store, &plan, Run::Apply, &Job::new())?;
+    /// assert_eq!(store.voxel(&world, [5, 0, 0])?, Some(41.into()));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    pub fn turning_types(
+        self,
+        turn: impl Fn(u16, Orientation) -> Result<u16> + Send + Sync + 'static,
+    ) -> Self {
+        Self { turn_type: Some(TurnType(Arc::new(turn))), ..self }
+    }
+
     /// In place of the default, which is a recorded edit with the cause `copy`.
     pub fn intent(self, intent: &Intent) -> Self {
         Self { intent: intent.clone(), ..self }
@@ -52,13 +99,33 @@ impl VoxelCopy {
     pub fn placed(&self) -> VoxelBox {
         self.orientation.place(self.voxels, self.to)
     }
+
+    /// A type of the source as the host's function turns it.
+    pub(crate) fn turned_type(&self, kind: u16) -> Result<u16> {
+        match self.turn_type.as_ref().filter(|_| self.is_turned()) {
+            Some(TurnType(turn)) => turn(kind, self.orientation),
+            None => Ok(kind),
+        }
+    }
+
+    pub(crate) fn is_turned(&self) -> bool {
+        self.orientation != Orientation::UNCHANGED
+    }
+
+    /// Refuses a box that does not fit its scope.
+    pub(crate) fn admit(&self, target: &Snapshot) -> Result<()> {
+        let cells = self.from.chunks_of(self.voxels)?.cell_count();
+        check_limit!(MAX_STEPPED_BOX_CHUNKS, "the number of chunks in the box", cells)?;
+        target.admit_stepped(&self.into, self.placed()).map(drop)
+    }
 }
 
 /// Copies a box of voxels with their state and their channels, [in steps](Store::write_in_steps).
 /// The source may be a snapshot of the target itself, and the two boxes may overlap.
 ///
-/// Types and channels are matched by name, and those that the target lacks are added to it. No name
-/// is rewritten, so a stair that faces north still does after a turn. What the source has
+/// Types and channels are matched by name, and those that the target lacks are added to it. A stair
+/// that faces north still does after a turn, unless the plan [turns types](VoxelCopy::turning_types).
+/// For a world of Minecraft's or Luanti's, call `games::copy_voxels` instead. What the source has
 /// [not generated](crate::Cell), or does not know, is left out and [reported](Painted::skipped). So is a
 /// cell that the target does not know. In a source without a generator, what is not written is 0.
 ///
@@ -87,34 +154,26 @@ pub fn copy_voxels(
     run: Run,
     job: &Job,
 ) -> Result<Painted> {
-    let (before, area) = (target.snapshot()?, plan.from.chunks_of(plan.voxels)?);
-    check_limit!(MAX_STEPPED_BOX_CHUNKS, "the number of chunks in the box", area.cell_count())?;
-    before.admit_stepped(&plan.into, plan.placed())?;
+    let before = target.snapshot()?;
+    plan.admit(&before)?;
     let mut map =
         TypeMap::new(source.palette(&plan.from)?, TypeAssigner::new(&before, &plan.into)?);
-    let mut types: Vec<u16> = (0..=u16::MAX).collect();
-    if !map.is_identity() {
+    let mut types = ByName((0..=u16::MAX).collect());
+    if !map.is_identity() || plan.turn_type.is_some() {
         for kind in types_within(source, plan, job)? {
-            types[usize::from(kind)] = map.map(&before, kind)?;
+            types.0[usize::from(kind)] = map.map(&before, plan.turned_type(kind)?)?;
         }
     }
-    let copier =
-        Copier { source, before: &before, plan, types, channels: source.any_channels(&plan.from)? };
-    let mut prepare = |tx: &mut Transaction<'_>| {
-        tx.declare_all_like(&plan.into, &copier.channels).and_then(|_| map.target.save(tx))
-    };
-    let mut revisions = Vec::new();
-    if run == Run::Dry {
-        target.core.rehearse(&plan.intent, prepare)?;
-    } else {
-        let commit = target.write_as(&plan.intent, &mut prepare)?;
-        revisions.extend(commit.changed().then(|| commit.revision()));
+    Copier::new(source, &before, plan, &types)?.run(target, run, job, |tx| map.target.save(tx))
+}
+
+/// The target's type for each of the source's.
+struct ByName(Vec<u16>);
+
+impl CopyRules for ByName {
+    fn types(&self, _: Coord, _: Coord) -> Result<&[u16]> {
+        Ok(&self.0)
     }
-    let step = |tx: &mut Transaction<'_>, part: Brush| copier.step(tx, part);
-    let mut painted =
-        target.write_in_steps(&plan.into, plan.placed(), &plan.intent, run, job, step)?;
-    painted.revisions.splice(..0, revisions);
-    Ok(painted)
 }
 
 /// The types that the box has, ascending.
@@ -127,141 +186,4 @@ fn types_within(source: &Snapshot, plan: &VoxelCopy, job: &Job) -> Result<Vec<u1
         types[..part.volume()].iter().for_each(|&kind| is_used[usize::from(kind)] = true);
     }
     Ok((0..=u16::MAX).filter(|&kind| is_used[usize::from(kind)]).collect())
-}
-
-struct Copier<'a> {
-    source: &'a Snapshot,
-    /// The target as the copy found it.
-    before: &'a Snapshot,
-    plan: &'a VoxelCopy,
-    /// The target's type for each of the source's.
-    types: Vec<u16>,
-    channels: Vec<AnyChannel>,
-}
-
-/// What goes into one chunk of the target.
-struct Piece {
-    original: VoxelBox,
-    placed: VoxelBox,
-    /// For each voxel of `placed`, whether the source has not generated it, or does not know it.
-    unknown: Vec<bool>,
-    /// The source's chunks there.
-    chunks: Vec<Chunk>,
-}
-
-impl Copier<'_> {
-    fn step(&self, tx: &mut Transaction<'_>, part: Brush) -> Result<u64> {
-        let Some(bounds) = part.bounds() else { return Ok(0) };
-        let (channels, mut changed) = (tx.declare_all_like(&self.plan.into, &self.channels)?, 0);
-        for at in bounds.chunks()?.cells_by_row() {
-            let Some(placed) = bounds.intersection(VoxelBox::of_chunk(at)) else { continue };
-            let piece = self.piece(placed)?;
-            let is_unknown = self.before.is_unknown(&self.plan.into, at)?;
-            if is_unknown || piece.unknown.contains(&true) {
-                tx.skipped.insert((self.plan.into.clone(), at));
-            }
-            if is_unknown {
-                continue;
-            }
-            changed += self.copy_types(tx, &piece)? + self.copy_states(tx, &piece)?;
-            for into in &channels {
-                changed +=
-                    by_width!(into.info().width(), T => self.copy_channel::<T>(tx, &piece, into))?;
-            }
-        }
-        Ok(changed)
-    }
-
-    fn piece(&self, placed: VoxelBox) -> Result<Piece> {
-        let VoxelCopy { from, voxels, orientation, .. } = self.plan;
-        let origin_of = |at| orientation.origin_of(at, self.plan.placed(), *voxels);
-        let original = VoxelBox::new(origin_of(placed.min()), origin_of(placed.max()));
-        let (mut unknown, mut chunks) = (vec![false; original.volume()], Vec::new());
-        for at in original.chunks()?.cells_by_row() {
-            let (chunk, window) =
-                (self.source.chunk(from, at)?, Window::new(original, original, at));
-            match self.source.cell(from, at)? {
-                Cell::Unknown => window.fill(&mut unknown, true),
-                Cell::Ungenerated if self.source.has_generator(from)? => {
-                    let written = chunk.as_ref().map_or([false; _], |chunk| chunk.0.written());
-                    window.copy_out(&written.map(|is_written| !is_written), &mut unknown);
-                }
-                Cell::Ungenerated | Cell::Generated => {}
-            }
-            chunks.extend(chunk);
-        }
-        Ok(Piece { original, placed, unknown: orientation.rearrange(original, &unknown), chunks })
-    }
-
-    fn copy_types(&self, tx: &mut Transaction<'_>, piece: &Piece) -> Result<u64> {
-        let (original, mut types) = (piece.original, vec![0; piece.original.volume()]);
-        for chunk in &piece.chunks {
-            let mut own = [0; PAGE_BYTES];
-            chunk.resolved_types(&mut own);
-            let mapped = own.map(|kind| self.types[usize::from(kind)]);
-            Window::new(original, original, chunk.at()).copy_out(&mapped, &mut types);
-        }
-        // Where neither side has voxels, the copy makes none, unless a generator would.
-        let is_void = |chunk: &Chunk| chunk.0.page.is_none() && chunk.overrides().len() == 0;
-        let at = piece.placed.chunks()?.min();
-        let are_void = piece.chunks.iter().chain(&tx.chunk(&self.plan.into, at)?).all(is_void);
-        if are_void && !tx.has_generator(&self.plan.into)? {
-            return Ok(0);
-        }
-        let types = self.plan.orientation.rearrange(original, &types);
-        tx.write_box(&self.plan.into, piece.placed, &types, Leave::Masked(&piece.unknown))
-    }
-
-    /// The types are in place already, so a state that is left in the target is one too many.
-    fn copy_states(&self, tx: &mut Transaction<'_>, piece: &Piece) -> Result<u64> {
-        let VoxelCopy { into, orientation, .. } = self.plan;
-        let with_state = |chunk: &Chunk, voxels: VoxelBox| {
-            let part = Within::of(voxels, chunk.at());
-            let found = chunk.overrides().filter(|(position, entry)| {
-                entry.voxel.state().is_some() && part.contains(*position)
-            });
-            found
-                .map(|(position, entry)| (join_voxel(chunk.at(), position), entry.voxel.clone()))
-                .collect::<Vec<_>>()
-        };
-        let mut wanted = BTreeMap::new();
-        if let Some(own) = &tx.chunk(into, piece.placed.chunks()?.min())? {
-            for (at, voxel) in with_state(own, piece.placed) {
-                if piece.placed.index_of(at).is_some_and(|index| !piece.unknown[index]) {
-                    wanted.insert(at, Voxel::from(voxel.voxel_type));
-                }
-            }
-        }
-        for (at, voxel) in piece.chunks.iter().flat_map(|chunk| with_state(chunk, piece.original)) {
-            let voxel_type = self.types[usize::from(voxel.voxel_type)];
-            wanted.insert(
-                orientation.image_of(at, piece.original, piece.placed),
-                Voxel { voxel_type, ..voxel },
-            );
-        }
-        let mut changed = 0;
-        for (at, voxel) in wanted {
-            if tx.voxel(into, at)?.as_ref() != Some(&voxel) {
-                tx.set_voxel(into, at, voxel)?;
-                changed += 1;
-            }
-        }
-        Ok(changed)
-    }
-
-    /// A channel that only the target has goes back to its default.
-    fn copy_channel<T: Sample>(
-        &self,
-        tx: &mut Transaction<'_>,
-        piece: &Piece,
-        into: &AnyChannel,
-    ) -> Result<u64> {
-        let mut values = vec![T::cut(into.info().default); piece.original.volume()];
-        if let Some(from) = self.channels.iter().find(|from| from.info().name == into.info().name) {
-            // The piece has the gaps.
-            _ = self.source.read_from(from.source(), piece.original, &mut values)?;
-        }
-        let values = self.plan.orientation.rearrange(piece.original, &values);
-        tx.write_to(into.source(), piece.placed.into(), &values, Leave::Masked(&piece.unknown))
-    }
 }

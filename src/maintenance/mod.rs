@@ -5,7 +5,8 @@
 
 mod backup;
 mod chunk_parts;
-mod copy;
+pub(crate) mod copier;
+pub(crate) mod copy;
 mod copy_voxels;
 mod cross_checks;
 mod damage;
@@ -14,8 +15,8 @@ mod prune;
 mod prune_columns;
 mod restore_scope;
 mod salvage;
-mod transfer;
-mod type_map;
+pub(crate) mod transfer;
+pub(crate) mod type_map;
 mod verify;
 
 pub use backup::{Copied, Packing, backup, compact, restore};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::Area;
-use crate::model::TypeInfo;
+use crate::model::{Chunk, Origin, TypeInfo};
 use crate::page::Types;
 use crate::store::{Scope, Snapshot, Transaction};
 
@@ -18,6 +18,8 @@ pub(crate) struct TypeAssigner {
     /// No type that comes earlier in the order of handing out is free.
     next: u16,
     unsaved: Vec<u16>,
+    /// Whether every type of an imported chunk has a name, so that those need not be read.
+    pub are_imports_named: bool,
 }
 
 impl TypeAssigner {
@@ -32,6 +34,7 @@ impl TypeAssigner {
             taken: None,
             next: 1,
             unsaved: Vec::new(),
+            are_imports_named: false,
         })
     }
 
@@ -77,7 +80,12 @@ impl TypeAssigner {
     fn taken(&mut self, snapshot: &Snapshot) -> Result<&mut Vec<bool>> {
         match &mut self.taken {
             Some(taken) => Ok(taken),
-            unread => Ok(unread.insert(taken_types(snapshot, &self.scope, &self.palette)?)),
+            unread => Ok(unread.insert(taken_types(
+                snapshot,
+                &self.scope,
+                &self.palette,
+                self.are_imports_named,
+            )?)),
         }
     }
 
@@ -102,15 +110,27 @@ fn taken_types(
     snapshot: &Snapshot,
     scope: &Scope,
     palette: &BTreeMap<u16, TypeInfo>,
+    are_imports_named: bool,
 ) -> Result<Vec<bool>> {
     let mut taken = vec![false; 1 << 16];
-    for chunk in snapshot.chunks(scope, Area::ALL) {
-        let chunk = chunk?;
+    let mut note = |chunk: &Chunk| {
         let in_page = chunk.types().map(Types::to_array);
         in_page.iter().flatten().for_each(|&kind| taken[usize::from(kind)] = true);
         chunk
             .overrides()
             .for_each(|(_, entry)| taken[usize::from(entry.voxel.voxel_type())] = true);
+    };
+    if are_imports_named {
+        for found in snapshot.heads(scope, Area::ALL) {
+            let (at, head) = found?;
+            if head.has_content() && head.origin != Origin::Imported {
+                snapshot.chunk(scope, at)?.iter().for_each(&mut note);
+            }
+        }
+    } else {
+        for chunk in snapshot.chunks(scope, Area::ALL) {
+            note(&chunk?);
+        }
     }
     taken[0] = false;
     palette.keys().for_each(|number| taken[usize::from(*number)] = true);
@@ -118,7 +138,7 @@ fn taken_types(
 }
 
 /// From one scope's types to another's.
-pub(super) struct TypeMap {
+pub(crate) struct TypeMap {
     source: BTreeMap<u16, TypeInfo>,
     pub target: TypeAssigner,
     known: HashMap<u16, u16>,

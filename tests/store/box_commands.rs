@@ -51,7 +51,7 @@ fn fill_is_a_dry_run_until_applied_and_prints_its_undo() {
     let before = (folder.read("w"), folder.json("count w"));
     assert_eq!(
         folder.json(replace),
-        json!({ "applied": false, "changed": 3, "revision": null, "revisions": [], "skippedCount": 0, "skipped": [] })
+        json!({ "applied": false, "changed": 3, "revision": null, "revisions": [], "statesLost": 0, "skippedCount": 0, "skipped": [] })
     );
     assert!(folder.read("w") == before.0);
     let done = folder.json(&format!("{replace} --apply --as 13"));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chunkvault::games::{self, Block};
 use chunkvault::{Area, Job, Scope, Snapshot, Transaction, TypeInfo, Voxel, anvil, luanti};
 
 use crate::census;
@@ -76,6 +77,25 @@ impl TypeNames {
         ))
     }
 
+    /// What a fill is to write. The game completes the names that it knows.
+    pub fn to_write(&self, text: &str, may_be_new: bool, snapshot: &Snapshot) -> Outcome<Block> {
+        if let Some(kind) = number(text)? {
+            return Ok(Block::Type(kind));
+        }
+        let wanted = Parts::of(text);
+        if games::knows_block(snapshot, &self.scope, &wanted.joined())? {
+            return Ok(Block::Named(wanted.joined()));
+        }
+        if !may_be_new {
+            let kind = self.exactly(text);
+            return kind
+                .map(Block::Type)
+                .map_err(|failure| failure.advising("--new-type adds a name"));
+        }
+        let known = self.types_where(|name| Parts::of(name) == wanted);
+        Ok(known.first().map_or_else(|| Block::Named(wanted.joined()), |&kind| Block::Type(kind)))
+    }
+
     /// As [`exactly`](Self::exactly), but a name that the palette lacks gets a type that has no name
     /// and no voxel, for [`save`](Self::save) to write.
     pub fn exactly_or_new(&mut self, text: &str, snapshot: &Snapshot, job: &Job) -> Outcome<u16> {
@@ -92,11 +112,7 @@ impl TypeNames {
         let Some(kind) = (1..=u16::MAX).find(is_free) else {
             return fail(format_args!("{} has no type left for {}", self.scope, quoted(text)));
         };
-        let name = match wanted.properties.join(",") {
-            none if none.is_empty() => wanted.block.into(),
-            sorted => format!("{}[{sorted}]", wanted.block),
-        };
-        self.palette.insert(kind, TypeInfo::new(name, None));
+        self.palette.insert(kind, TypeInfo::new(wanted.joined(), None));
         self.unsaved.push(kind);
         Ok(kind)
     }
@@ -171,6 +187,13 @@ impl<'a> Parts<'a> {
         let mut properties: Vec<_> = properties.filter(|property| !property.is_empty()).collect();
         properties.sort_unstable_by_key(|property| property.split_once('='));
         Self { block: block.trim(), properties }
+    }
+
+    fn joined(&self) -> String {
+        match self.properties.is_empty() {
+            true => self.block.into(),
+            false => format!("{}[{}]", self.block, self.properties.join(",")),
+        }
     }
 
     fn covers(&self, state: Parts<'_>) -> bool {

@@ -6,6 +6,7 @@ mod bytes;
 mod convert;
 mod database;
 mod export;
+pub(super) mod game;
 mod import;
 mod inflater;
 mod node_state;

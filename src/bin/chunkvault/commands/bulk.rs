@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use chunkvault::{Area, Brush, Intent, Run, Scope, Snapshot, Unpaged, VoxelBox};
+use chunkvault::games::{self, Allow, Block};
+use chunkvault::{Area, Brush, Intent, Scope, Snapshot, Unpaged, VoxelBox};
 use clap::Args;
 use serde_json::{Map, json};
 
@@ -13,7 +14,7 @@ use super::{
 use crate::console::{Answer, Console, Outcome};
 use crate::type_names::{TypeNames, state_text};
 use crate::values::show_triple;
-use crate::{census, open, param2, values};
+use crate::{census, open, values};
 
 #[derive(Args)]
 pub struct Count {
@@ -128,7 +129,7 @@ pub struct Fill {
     /// The box to fill, in chunks
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true, conflicts_with = "voxels")]
     area: Option<Area>,
-    /// The type to write: a number, or a name from the scope's palette
+    /// The type to write: a number, a name from the scope's palette, or any block of Minecraft's
     #[arg(long = "type", value_name = "TYPE", allow_negative_numbers = true)]
     kind: String,
     /// Only where this type is; a name without properties means all its states. May be repeated
@@ -140,6 +141,9 @@ pub struct Fill {
     /// Only in chunks that are generated; the others are left, and counted
     #[arg(long)]
     existing: bool,
+    /// Also where Minecraft or Luanti has not generated the land; Minecraft then never does
+    #[arg(long, conflicts_with = "existing")]
+    ungenerated: bool,
     /// The actor to record
     #[arg(long = "as", value_name = "ACTOR")]
     by: Option<String>,
@@ -153,54 +157,49 @@ impl Fill {
         let (store, run) = open::to_run(console, &self.place.store, self.apply)?;
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, &self.place.scope)?;
-        let mut names = TypeNames::of(&snapshot, &scope)?;
-        let kind = match self.new_type {
-            true => names.exactly_or_new(&self.kind, &snapshot, &console.job)?,
-            false => names
-                .exactly(&self.kind)
-                .map_err(|failure| failure.advising("--new-type adds a name"))?,
-        };
+        let names = TypeNames::of(&snapshot, &scope)?;
+        let block = names.to_write(&self.kind, self.new_type, &snapshot)?;
         let replaced = self.replace.iter().map(|text| names.matching(text));
         let replaced = replaced.collect::<Outcome<Vec<_>>>()?.concat();
-        let is_partial = snapshot.scope_info(&scope)?.partial
-            || snapshot.scope_info(scope.host().unwrap_or(&scope))?.partial;
         let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
-        let param2 = param2::of(&snapshot, &scope)?;
         drop(snapshot);
         let unpaged = if self.existing { Unpaged::Skip } else { Unpaged::Keep };
         let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
-        let (brush, intent) =
-            (Brush::from(voxels).unpaged(unpaged), Intent::edit().actor(by).cause("fill"));
-        if is_partial && run == Run::Apply {
-            // An unknown cell must stop it before the first step is kept.
-            store.write_in_steps(&scope, brush, &intent, Run::Dry, &console.job, |tx, part| {
-                tx.fill(&scope, part, 0)
-            })?;
+        let mut plan =
+            games::Fill::new(&scope, Brush::from(voxels).unpaged(unpaged), block.clone())
+                .intent(&Intent::edit().actor(by).cause("fill"));
+        if !replaced.is_empty() {
+            plan = plan.replacing(&replaced);
         }
-        let done = store.write_in_steps(&scope, brush, &intent, run, &console.job, |tx, part| {
-            names.save(tx)?;
-            if !replaced.is_empty() {
-                return tx.replace(&scope, part, &replaced, kind);
-            }
-            if let Some(param2) = &param2 {
-                tx.fill(param2, part, 0)?;
-            }
-            tx.fill(&scope, part, kind)
-        });
+        let allow = Allow::new().ungenerated(self.ungenerated);
+        let done = games::fill(&store, &plan, allow, run, &console.job);
         let can_undo = done
             .as_ref()
             .map_or(Ok(false), |done| stays_in_history(console, &store, &done.revisions));
         store.close()?;
         let (done, can_undo) = (done?, can_undo?);
         let mut value = json!({ "applied": self.apply, "changed": done.changed, "revision": done.revisions.last(), "revisions": done.revisions,
+            "statesLost": done.states_lost,
         });
         let verb = if self.apply { "Changed" } else { "Would change" };
-        let line = format!("{verb} {} voxels to {}.", done.changed, names.show(kind));
+        let written = match block {
+            Block::Type(kind) => names.show(kind),
+            Block::Named(name) => name,
+        };
+        let line = format!("{verb} {} voxels to {written}.", done.changed);
+        let verb = if self.apply { "lost" } else { "would lose" };
+        let lost = (done.states_lost > 0).then(|| {
+            format!("{} of them {verb} their state, such as a chest's contents.", done.states_lost)
+        });
         let skipped = report_skipped(&mut value, &done.skipped);
         let notices = undo_notice(&self.place.store, &done.revisions)
             .filter(|_| can_undo)
             .into_iter()
             .chain(dry_run_notice(self.apply));
-        console.report(Answer::Yes, value, [line].into_iter().chain(skipped).chain(notices))
+        console.report(
+            Answer::Yes,
+            value,
+            [line].into_iter().chain(lost).chain(skipped).chain(notices),
+        )
     }
 }

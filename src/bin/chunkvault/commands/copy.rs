@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use chunkvault::games::{self, Allow, ChunksCopied};
 use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
-use chunkvault::{Area, Axis, Intent, Run, Scope, Snapshot, Store, VoxelBox};
+use chunkvault::{Area, Axis, Coord, Intent, Run, Scope, Snapshot, Store, VoxelBox};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
@@ -42,7 +43,7 @@ fn transfer(
     source: &Path,
     target: &Path,
     apply: bool,
-    transfer: impl Fn(&Store, Run) -> Outcome<Transferred>,
+    transfer: impl Fn(&Store, Run) -> Outcome<ChunksCopied>,
 ) -> Outcome {
     let rehearsed = match (apply, target.exists()) {
         (true, true) => None,
@@ -50,21 +51,23 @@ fn transfer(
         // A rehearsal first, so that a mistake leaves no empty store behind.
         (_, false) => Some(transfer(&open::options(console).open_in_memory()?, Run::Dry)?),
     };
+    let replaces = |done: &Transferred| done.chunks_replaced + done.records_replaced > 0;
     let (done, applied, can_undo) = match rehearsed {
-        Some(rehearsed) if rehearsed.chunks_replaced + rehearsed.records_replaced > 0 => {
-            (rehearsed, false, true)
-        }
+        Some(rehearsed) if replaces(&rehearsed.transferred) => (rehearsed, false, true),
         _ => {
             let store = open::to_copy_into(console, target, source)?;
-            let outcome = transfer(&store, Run::Apply)
-                .and_then(|done| Ok((stays_in_history(console, &store, &done.revisions)?, done)));
+            let outcome = transfer(&store, Run::Apply).and_then(|done| {
+                Ok((stays_in_history(console, &store, &done.transferred.revisions)?, done))
+            });
             store.close()?;
             let (can_undo, done) = outcome?;
             (done, true, can_undo)
         }
     };
+    let ChunksCopied { transferred: done, skipped, states_lost, .. } = done;
     warn_of_exceptions(console, &done);
     let mut value = transferred_value(&done);
+    let left_out = report_left_out(&mut value, &skipped, states_lost);
     value["applied"] = applied.into();
     let Transferred { chunks, records, chunks_replaced, records_replaced, .. } = done;
     let verb = if applied { "Wrote" } else { "Would write" };
@@ -76,9 +79,17 @@ fn transfer(
         value,
         [line]
             .into_iter()
+            .chain(left_out)
             .chain(undo_notice(target, &done.revisions).filter(|_| can_undo))
             .chain(dry_run_notice(applied)),
     )
+}
+
+/// Adds what a copy left out to its JSON, and gives the lines about it.
+fn report_left_out(value: &mut Value, skipped: &[Coord], states_lost: u64) -> Vec<String> {
+    value["statesLost"] = states_lost.into();
+    let lost = format!("Left out: {states_lost} block entities and entities of another version.");
+    report_skipped(value, skipped).into_iter().chain((states_lost > 0).then_some(lost)).collect()
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -100,7 +111,7 @@ pub struct CopyBox {
     /// The box of chunks to copy
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true, required_unless_present = "voxels")]
     area: Option<Area>,
-    /// The box of world voxels to copy, with their state and channels but without records
+    /// The box of world voxels to copy, with their state and channels, and Minecraft's or Luanti's entities
     #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "suffix"])]
     voxels: Option<VoxelBox>,
     /// Where the copy's lowest corner goes: a chunk, or with --voxels a voxel
@@ -109,7 +120,7 @@ pub struct CopyBox {
     /// With --voxels: reverse it along this axis, before any turn
     #[arg(long, value_name = "x|y|z", value_parser = values::axis, conflicts_with = "area")]
     mirror: Option<Axis>,
-    /// With --voxels: quarter turns about the y axis, anticlockwise as seen from above
+    /// With --voxels: quarter turns about the y axis, each taking +x to -z: from above, anticlockwise in Minecraft and clockwise in Luanti
     #[arg(long, value_name = "QUARTERS", value_parser = clap::value_parser!(i32).range(-3..=3), allow_negative_numbers = true, conflicts_with = "area")]
     turn: Option<i32>,
     /// The scope to copy from [default: the public scope]
@@ -124,6 +135,12 @@ pub struct CopyBox {
     /// What --records rekey adds to each key [default: @ and the target's scope and chunk]
     #[arg(long, value_name = "TEXT")]
     suffix: Option<String>,
+    /// Also where Minecraft or Luanti has not generated the land; Minecraft then never does
+    #[arg(long)]
+    ungenerated: bool,
+    /// Leave out block entities and entities of another Minecraft version, rather than refuse
+    #[arg(long)]
+    drop_state: bool,
     /// Do it although the target has something there
     #[arg(long)]
     apply: bool,
@@ -170,8 +187,12 @@ impl CopyBox {
         transfer(console, &self.source, &self.target, self.apply, |target, run| {
             let mut plan = CopyPlan::new(&from, area, &target.scope(to_scope)?, [x, y, z]);
             plan.records = records.clone();
-            Ok(maintenance::copy(&snapshot, target, &plan, run, &console.job)?)
+            Ok(games::copy(&snapshot, target, &plan, self.allow(), run, &console.job)?)
         })
+    }
+
+    fn allow(&self) -> Allow {
+        Allow::new().ungenerated(self.ungenerated).dropping_state(self.drop_state)
     }
 
     fn copy_voxels(
@@ -197,7 +218,7 @@ impl CopyBox {
             let before = target.snapshot()?;
             let is_taken = before.heads(&into, plan.placed().chunks()?).next().is_some();
 
-            let done = maintenance::copy_voxels(source, target, &plan, run, &console.job)?;
+            let done = games::copy_voxels(source, target, &plan, self.allow(), run, &console.job)?;
             Ok::<_, Failure>((done, plan.placed(), is_taken))
         };
         let rehearsed = match (self.apply, self.target.exists()) {
@@ -216,15 +237,21 @@ impl CopyBox {
                 outcome?
             }
         };
-        let mut value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max() });
+        let mut value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max(), "entities": done.entities });
         let verb = if applied { "Changed" } else { "Would change" };
         let line = format!("{verb} {} values in the voxels {placed}.", done.changed);
-        let skipped = report_skipped(&mut value, &done.skipped);
+        let entities =
+            (done.entities > 0).then(|| format!("{} entities come along.", done.entities));
+        let skipped = report_left_out(&mut value, &done.skipped, done.states_lost);
         let notices = undo_notice(&self.target, &done.revisions)
             .filter(|_| can_undo)
             .into_iter()
             .chain(dry_run_notice(applied));
-        console.report(Answer::Yes, value, [line].into_iter().chain(skipped).chain(notices))
+        console.report(
+            Answer::Yes,
+            value,
+            [line].into_iter().chain(entities).chain(skipped).chain(notices),
+        )
     }
 }
 
@@ -255,7 +282,7 @@ impl Restore {
                 Intent::edit().cause("restore"),
             );
             return transfer(console, &self.copy, &self.store, self.apply, |store, run| {
-                Ok(maintenance::restore_scope(
+                let restored = maintenance::restore_scope(
                     &snapshot,
                     store,
                     scope.key(),
@@ -263,7 +290,8 @@ impl Restore {
                     &intent,
                     run,
                     &console.job,
-                )?)
+                );
+                Ok(restored?.into())
             });
         }
         let (revision, store) = (snapshot.revision(), self.store.display());
