@@ -73,7 +73,9 @@ static void play(const char *path, const char *backup) {
     CHECK(cv_write(store, &by_player, true, dig, &game, &dug));
     CHECK(cv_commit_on_durable(dug, note_saved, &saved));
     uint64_t revision = cv_commit_revision(dug);
-    CHECK(cv_undo(store, &revision, 1, NULL, &undone));
+    CvReversal *reversal;
+    CHECK(cv_undo(store, (CvRevisions){&revision, 1}, 0, NULL, NULL, &reversal));
+    undone = cv_reversal_commit(reversal);
     CHECK(cv_commit_wait_durable(undone, UINT64_MAX));
 
     char cursor[128];
@@ -92,6 +94,7 @@ static void play(const char *path, const char *backup) {
     cv_buffer_free(end);
     cv_commit_free(dug);
     cv_commit_free(undone);
+    cv_reversal_free(reversal);
     cv_record_free(game.player);
     cv_scope_free(game.instance);
     cv_scope_free(game.dungeon);

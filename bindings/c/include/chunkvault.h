@@ -139,6 +139,15 @@
 // With 1, accepts and keeps every host flag.
 #define CV_OPTION_PASS_HOST_FLAGS 10
 
+// Records that stand nowhere in the scope, such as players who logged out there, are a conflict.
+#define CV_UNPLACED_REFUSE 0
+
+// They move to the `refuge`, with what they carry.
+#define CV_UNPLACED_MOVE 1
+
+// They are deleted.
+#define CV_UNPLACED_DELETE 2
+
 // Opens for writing, and creates the file if there is none.
 #define CV_OPEN_WRITE 0
 
@@ -302,7 +311,8 @@ typedef struct CvPainted CvPainted;
 // An area that is being loaded in the background.
 typedef struct CvPrefetch CvPrefetch;
 
-// A saved entity or other game object, as a value to read and change.
+// A saved entity or other game object, as a value to read and change. If a transaction saves it and
+// then does not commit, it is again as it was before that save.
 typedef struct CvRecord CvRecord;
 
 // What a rollback or an undo did, or in a dry run would do.
@@ -364,19 +374,6 @@ typedef void (*CvDurableCallback)(void *user, CvStatus status);
 
 // UTF-8 that ends with a NUL.
 typedef const char *CvText;
-
-// Who makes a transaction, and why. All zeros is a recorded edit by nobody in particular.
-typedef struct CvIntent {
-  // Counts only with `has_actor`.
-  uint64_t actor;
-  // May be null.
-  CvText cause;
-  bool has_actor;
-  // One of the `CV_ORIGIN` values. Only edits are recorded for history and undo.
-  uint8_t origin;
-  // Keeps an edit out of the history too.
-  bool unrecorded;
-} CvIntent;
 
 // One thing that a commit wrote or deleted.
 typedef struct CvChange {
@@ -519,11 +516,24 @@ typedef struct CvRecordEdit {
 // Is given each change of a record, and returns whether to go on.
 typedef bool (*CvRecordEditVisitor)(void *user, const struct CvRecordEdit *edit);
 
-// The bounds past which the oldest commits go. `UINT64_MAX` is no bound. The default is 1 GiB.
+// The bounds past which the oldest commits go. 0 is no bound. A new store keeps 1 GiB.
 typedef struct CvRetention {
   uint64_t max_age_ms;
   uint64_t max_bytes;
 } CvRetention;
+
+// Who makes a transaction, and why. All zeros is a recorded edit by nobody in particular.
+typedef struct CvIntent {
+  // Counts only with `has_actor`.
+  uint64_t actor;
+  // May be null.
+  CvText cause;
+  bool has_actor;
+  // One of the `CV_ORIGIN` values. Only edits are recorded for history and undo.
+  uint8_t origin;
+  // Keeps an edit out of the history too.
+  bool unrecorded;
+} CvIntent;
 
 // Borrowed revisions.
 typedef struct CvRevisions {
@@ -592,9 +602,6 @@ typedef struct CvRecordFields {
   bool server_driven;
   bool owned;
 } CvRecordFields;
-
-// Is given each record of a read, and returns whether to go on.
-typedef bool (*CvRecordVisitor)(void *user, const struct CvRecord *record);
 
 // Figures for a server to graph. Totals run from when the store was opened.
 typedef struct CvCounters {
@@ -691,6 +698,8 @@ typedef struct CvScopeInfo {
   struct CvLayout layout;
   bool sealed;
   bool partial;
+  // Whether a generator fills its empty land.
+  bool has_generator;
 } CvScopeInfo;
 
 // Is given each scope, and returns whether to go on.
@@ -716,6 +725,9 @@ typedef struct CvSetting {
 
 // Is given each setting, and returns whether to go on.
 typedef bool (*CvSettingVisitor)(void *user, const struct CvSetting *setting);
+
+// Is given each record of a read, and returns whether to go on.
+typedef bool (*CvRecordVisitor)(void *user, const struct CvRecord *record);
 
 // A page of a pyramid. At level n it covers 2^n chunks each way.
 typedef struct CvPyramidPage {
@@ -881,18 +893,6 @@ CvStatus cv_commit_on_durable(const struct CvCommit *commit,
 
 // Frees a receipt.
 void cv_commit_free(struct CvCommit *commit);
-
-// Puts back all that some commits changed. If any of it has changed since, the status is
-// `CV_STATUS_CONFLICT` and nothing changes. `commit` becomes the undo's own, to undo for a redo, or
-// null if there was nothing to put back. `intent` may be null. `cv_revert_undo` lists the conflicts.
-//
-// # Safety
-// `revisions` must point to `count` numbers.
-CvStatus cv_undo(const struct CvStore *store,
-                 const uint64_t *revisions,
-                 size_t count,
-                 const struct CvIntent *intent,
-                 struct CvCommit **commit);
 
 // Visits the changes after a cursor, oldest first. `next` becomes the text of the cursor after the
 // last one visited. A null `cursor` stands for now, which is how to get the first.
@@ -1134,16 +1134,20 @@ CvStatus cv_revert_rollback(const struct CvStore *store,
                             const struct CvJob *job,
                             struct CvReversal **reversal);
 
-// As `cv_undo`, with the choices and the report of `cv_revert_rollback`.
-CvStatus cv_revert_undo(const struct CvStore *store,
-                        struct CvRevisions revisions,
-                        uint32_t flags,
-                        const struct CvIntent *intent,
-                        const struct CvJob *job,
-                        struct CvReversal **reversal);
+// Puts back all that some commits changed. If any of it has changed since, by default nothing changes
+// and the status is `CV_STATUS_CONFLICT`. The other arguments are as for `cv_revert_rollback`.
+CvStatus cv_undo(const struct CvStore *store,
+                 struct CvRevisions revisions,
+                 uint32_t flags,
+                 const struct CvIntent *intent,
+                 const struct CvJob *job,
+                 struct CvReversal **reversal);
 
 // A reversal's figures. The revisions are valid until it is freed.
 CvStatus cv_reversal_fields(const struct CvReversal *reversal, struct CvReversalFields *fields);
+
+// A handle of your own to the last commit that it made, to wait until all is durable. Null if it made none.
+struct CvCommit *cv_reversal_commit(const struct CvReversal *reversal);
 
 // Visits the first 10,000 conflicts.
 CvStatus cv_reversal_conflicts(const struct CvReversal *reversal,
@@ -1272,23 +1276,6 @@ bool cv_record_same_content(const struct CvRecord *record, const struct CvRecord
 // Reads a record. `record` becomes null if there is none.
 CvStatus cv_record(const struct CvStore *store, CvText key, struct CvRecord **record);
 
-// Visits the records in a box of chunks. Their cargo is not among them.
-CvStatus cv_records_in_box(const struct CvStore *store,
-                           const struct CvScope *scope,
-                           struct CvCoord corner,
-                           struct CvCoord opposite,
-                           CvRecordVisitor visit,
-                           void *user);
-
-// Visits the records in a container of a scope, or those that a carrier carries. One of
-// `container_id` and `carrier_key` is null.
-CvStatus cv_records_in(const struct CvStore *store,
-                       CvText scope_key,
-                       CvText container_id,
-                       CvText carrier_key,
-                       CvRecordVisitor visit,
-                       void *user);
-
 // As `cv_record`, with this transaction's writes.
 CvStatus cv_tx_record(struct CvTransaction *tx, CvText key, struct CvRecord **record);
 
@@ -1413,11 +1400,12 @@ CvStatus cv_tx_set_setting(struct CvTransaction *tx,
                            CvText name,
                            struct CvBytes value);
 
-// As `cv_tx_drop_scope`, for a scope with records that stand nowhere, such as players who logged out
-// there. They move to `refuge` with what they carry, or if that is null are deleted.
-CvStatus cv_tx_drop_scope_with(struct CvTransaction *tx,
-                               const struct CvScope *scope,
-                               const struct CvScope *refuge);
+// Drops a scope with its chunks, records and hosted grids, for good. `unplaced` is one of the
+// `CV_UNPLACED` values. `refuge` is null unless that is `CV_UNPLACED_MOVE`.
+CvStatus cv_tx_drop_scope(struct CvTransaction *tx,
+                          const struct CvScope *scope,
+                          uint8_t unplaced,
+                          const struct CvScope *refuge);
 
 // Takes a snapshot of the latest commit. It copies nothing.
 CvStatus cv_snapshot(const struct CvStore *store, struct CvSnapshot **snapshot);
@@ -1474,6 +1462,15 @@ CvStatus cv_snapshot_records_in_box(const struct CvSnapshot *snapshot,
                                     struct CvCoord opposite,
                                     CvRecordVisitor visit,
                                     void *user);
+
+// Visits the records in a container of a scope, or those that a carrier carries. One of
+// `container_id` and `carrier_key` is null.
+CvStatus cv_snapshot_records_in(const struct CvSnapshot *snapshot,
+                                CvText scope_key,
+                                CvText container_id,
+                                CvText carrier_key,
+                                CvRecordVisitor visit,
+                                void *user);
 
 // Visits the records of a scope, or with a null `scope` those of the whole store. `after` and `next`
 // are as for `cv_snapshot_history`.
@@ -1745,11 +1742,6 @@ CvStatus cv_tx_fork_with_records(struct CvTransaction *tx,
                                  CvText key,
                                  CvText suffix,
                                  struct CvScope **instance);
-
-// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
-// players who logged out there, are a conflict.
-CvStatus cv_tx_drop_scope(struct CvTransaction *tx,
-                          const struct CvScope *scope);
 
 // A buffer's bytes, valid until it is freed. None for null.
 struct CvBytes cv_buffer_bytes(const struct CvBuffer *buffer);

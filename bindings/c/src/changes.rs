@@ -1,16 +1,16 @@
-//! Commits: their durability, undoing them, and the feed of what they changed.
+//! Commits: their durability, and the feed of what they changed.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicPtr;
 use std::time::Duration;
 
+use chunkvault::Commit;
 use chunkvault::history::{Change, Subject};
-use chunkvault::{Commit, Run};
 
-use crate::status::{CvStatus, Failure, free, give, guarded, invalid, required};
+use crate::status::{CvStatus, Failure, free, give, guarded, required};
 use crate::store::CvStore;
-use crate::values::{CvBuffer, CvBytes, CvCoord, CvIntent, CvText, buffer, intent_of};
+use crate::values::{CvBuffer, CvBytes, CvCoord, CvText, buffer};
 
 /// The receipt of a transaction. Freeing it changes nothing: the commit is saved all the same.
 pub struct CvCommit(pub(crate) Commit);
@@ -67,32 +67,6 @@ pub extern "C" fn cv_commit_on_durable(
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_commit_free(commit: Option<Box<CvCommit>>) {
     free(commit);
-}
-
-/// Puts back all that some commits changed. If any of it has changed since, the status is
-/// `CV_STATUS_CONFLICT` and nothing changes. `commit` becomes the undo's own, to undo for a redo, or
-/// null if there was nothing to put back. `intent` may be null. `cv_revert_undo` lists the conflicts.
-///
-/// # Safety
-/// `revisions` must point to `count` numbers.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cv_undo(
-    store: Option<&CvStore>,
-    revisions: *const u64,
-    count: usize,
-    intent: Option<&CvIntent>,
-    commit: Option<&mut MaybeUninit<Option<Box<CvCommit>>>>,
-) -> CvStatus {
-    guarded(|| {
-        required!(store, commit);
-        if revisions.is_null() {
-            return Err(invalid("`revisions` is null"));
-        }
-        // SAFETY: the caller promises `count` numbers there, and it is not null.
-        let revisions = unsafe { std::slice::from_raw_parts(revisions, count) };
-        let undone = store.0.undo(revisions, &intent_of(intent)?, Run::Apply)?;
-        give(commit, undone.commit.map(|done| CvCommit(done).into()))
-    })
 }
 
 /// A change to a chunk. A later release may add subjects; skip those that you do not know.

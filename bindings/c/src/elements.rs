@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use chunkvault::{Element, ElementId, Record};
 
-use crate::records::CvRecord;
+use crate::record_handle::CvRecord;
 use crate::status::{CvStatus, Failure, Outcome, guarded, required};
 use crate::values::{CvBytes, CvText};
 
@@ -40,7 +40,7 @@ pub extern "C" fn cv_record_elements(
 ) -> CvStatus {
     guarded(|| {
         required!(record, visit);
-        record.0.list(list.get("list")?).iter().all(|element| {
+        record.list(list.get("list")?).iter().all(|element| {
             let id = element.id().map(ElementId::to_string);
             visit(
                 user,
@@ -72,13 +72,12 @@ pub extern "C" fn cv_record_put_element(
     guarded(|| {
         required!(record, element);
         let (list, new) = (list.get("list")?, element.get()?);
-        match element.id.text()?.map(|text| id_in(&record.0, list, text)).transpose()? {
+        match element.id.text()?.map(|text| id_in(record, list, text)).transpose()? {
             Some(id) => record
-                .0
                 .list_mut(list)
                 .update(&id)
                 .map(|old| (old.name, old.data) = (new.name, new.data))?,
-            None => record.0.list_mut(list).push(new),
+            None => record.list_mut(list).push(new),
         }
         Ok(())
     })
@@ -93,8 +92,8 @@ pub extern "C" fn cv_record_remove_element(
 ) -> CvStatus {
     guarded(|| {
         required!(record);
-        let id = id_in(&record.0, list.get("list")?, id.get("id")?)?;
-        Ok(record.0.list_mut(list.get("list")?).remove(&id).map(drop)?)
+        let id = id_in(record, list.get("list")?, id.get("id")?)?;
+        Ok(record.list_mut(list.get("list")?).remove(&id).map(drop)?)
     })
 }
 
@@ -109,7 +108,7 @@ pub extern "C" fn cv_record_add_derived_element(
     guarded(|| {
         required!(record);
         let element = Element::derived(name.get("name")?, data.get()?.unwrap_or_default());
-        record.0.list_mut(list.get("list")?).push(element);
+        record.list_mut(list.get("list")?).push(element);
         Ok(())
     })
 }
@@ -130,8 +129,8 @@ pub extern "C" fn cv_record_insert_element(
     guarded(|| {
         required!(record, element);
         let (list, new) = (list.get("list")?, element.get()?);
-        let after = id_if_given(&record.0, list, after)?;
-        Ok(record.0.list_mut(list).insert_after(after.as_ref(), new)?)
+        let after = id_if_given(record, list, after)?;
+        Ok(record.list_mut(list).insert_after(after.as_ref(), new)?)
     })
 }
 
@@ -146,9 +145,8 @@ pub extern "C" fn cv_record_move_element(
     guarded(|| {
         required!(record);
         let list = list.get("list")?;
-        let (id, after) =
-            (id_in(&record.0, list, id.get("id")?)?, id_if_given(&record.0, list, after)?);
-        Ok(record.0.list_mut(list).move_after(&id, after.as_ref())?)
+        let (id, after) = (id_in(record, list, id.get("id")?)?, id_if_given(record, list, after)?);
+        Ok(record.list_mut(list).move_after(&id, after.as_ref())?)
     })
 }
 
@@ -164,7 +162,7 @@ pub extern "C" fn cv_record_lists(
 ) -> CvStatus {
     guarded(|| {
         required!(record, visit);
-        record.0.lists.keys().all(|name| visit(user, &CvBytes::lend(Some(name))));
+        record.lists.keys().all(|name| visit(user, &CvBytes::lend(Some(name))));
         Ok(())
     })
 }

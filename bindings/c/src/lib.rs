@@ -12,6 +12,7 @@ mod elements;
 mod history;
 mod ids;
 mod placing;
+mod record_handle;
 mod records;
 mod running;
 mod scopes;

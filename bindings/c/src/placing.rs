@@ -4,7 +4,8 @@ use std::mem::MaybeUninit;
 
 use chunkvault::{Coord, RuntimeId, ids};
 
-use crate::records::CvRecord;
+use crate::record_handle::CvRecord;
+use crate::records::save_within;
 use crate::snapshot::CvSnapshot;
 use crate::status::{CvStatus, Outcome, give, guarded, required};
 use crate::store::CvScope;
@@ -46,7 +47,7 @@ pub extern "C" fn cv_record_root_chunk(
 ) -> CvStatus {
     guarded(|| {
         required!(record, is_found, at);
-        give_coord(record.0.place.saved().root_chunk(), is_found, at)
+        give_coord(record.place.saved().root_chunk(), is_found, at)
     })
 }
 
@@ -59,7 +60,7 @@ pub extern "C" fn cv_record_hosted_chunk(
 ) -> CvStatus {
     guarded(|| {
         required!(record, grid_key, at);
-        let (key, found) = record.0.place.saved().hosted_chunk().unzip();
+        let (key, found) = record.place.saved().hosted_chunk().unzip();
         give(grid_key, buffer(key)).and(give(at, found.unwrap_or_default().into()))
     })
 }
@@ -148,10 +149,9 @@ pub extern "C" fn cv_tx_move_record(
     grid: Option<&CvScope>,
     position: CvWorldPosition,
 ) -> CvStatus {
-    within(tx, |tx| {
-        required!(record, grid);
-        record.0 = tx.move_record(&record.0, &grid.0, [position.x, position.y, position.z])?;
-        Ok(())
+    save_within(tx, record, |tx, record| {
+        required!(grid);
+        Ok(tx.move_record(record, &grid.0, [position.x, position.y, position.z])?)
     })
 }
 

@@ -4,16 +4,13 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use chunkvault::ids::SavedPlace;
-use chunkvault::{Area, Cargo, Place, Record};
+use chunkvault::{Cargo, Record, Transaction};
 
-use crate::chunks::visit_all;
+use crate::record_handle::CvRecord;
 use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
 use crate::transaction::{CvTransaction, expecting, within};
 use crate::values::{CvBytes, CvCoord, CvText};
-
-/// A saved entity or other game object, as a value to read and change.
-pub struct CvRecord(pub(crate) Record);
 
 /// A record's fields, but for its lists. The store sets `version` and `saved_at` when it saves.
 #[repr(C)]
@@ -51,14 +48,14 @@ pub extern "C" fn cv_record_new(
 ) -> CvStatus {
     guarded(|| {
         required!(record);
-        give(record, CvRecord(Record::new(key.get("key")?, kind.get("kind")?)).into())
+        give(record, CvRecord::new(Record::new(key.get("key")?, kind.get("kind")?)).into())
     })
 }
 
 /// A copy of your own, such as of a record that a visitor was lent.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_record_copy(record: Option<&CvRecord>) -> Option<Box<CvRecord>> {
-    record.map(|record| CvRecord(record.0.clone()).into())
+    record.map(|record| record.clone().into())
 }
 
 /// Frees a record.
@@ -75,7 +72,7 @@ pub extern "C" fn cv_record_fields(
 ) -> CvStatus {
     guarded(|| {
         required!(record, fields);
-        let (record, text) = (&record.0, |text: &str| CvBytes::lend(Some(text)));
+        let (record, text) = (&**record, |text: &str| CvBytes::lend(Some(text)));
         let place = record.place.saved();
         let lent = CvRecordFields {
             key: text(&record.key),
@@ -131,8 +128,8 @@ pub extern "C" fn cv_record_set_fields(
             (fields.position, fields.rotation, fields.velocity);
         (new.epoch, new.server_driven, new.owned) =
             (fields.epoch, fields.server_driven, fields.owned);
-        new.lists = std::mem::take(&mut record.0.lists);
-        record.0 = new;
+        new.lists = std::mem::take(&mut record.lists);
+        **record = new;
         Ok(())
     })
 }
@@ -146,7 +143,7 @@ pub extern "C" fn cv_record_place(
 ) -> CvStatus {
     guarded(|| {
         required!(record, scope);
-        record.0.place = scope.0.place(at.into())?;
+        record.place = scope.0.place(at.into())?;
         Ok(())
     })
 }
@@ -157,7 +154,7 @@ pub extern "C" fn cv_record_same_content(
     record: Option<&CvRecord>,
     other: Option<&CvRecord>,
 ) -> bool {
-    record.zip(other).is_some_and(|(record, other)| record.0.same_content(&other.0))
+    record.zip(other).is_some_and(|(record, other)| record.same_content(other))
 }
 
 /// Reads a record. `record` becomes null if there is none.
@@ -171,56 +168,8 @@ pub extern "C" fn cv_record(
         required!(store, record);
         give(
             record,
-            store.0.snapshot()?.record(key.get("key")?)?.map(|found| CvRecord(found).into()),
+            store.0.snapshot()?.record(key.get("key")?)?.map(|found| CvRecord::new(found).into()),
         )
-    })
-}
-
-/// Visits the records in a box of chunks. Their cargo is not among them.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_records_in_box(
-    store: Option<&CvStore>,
-    scope: Option<&CvScope>,
-    corner: CvCoord,
-    opposite: CvCoord,
-    visit: CvRecordVisitor,
-    user: *mut c_void,
-) -> CvStatus {
-    guarded(|| {
-        required!(store, scope, visit);
-        visit_all(
-            store
-                .0
-                .snapshot()?
-                .records_in_area(&scope.0, Area::new(corner.into(), opposite.into())),
-            |record| visit(user, &CvRecord(record)),
-        )
-    })
-}
-
-/// Visits the records in a container of a scope, or those that a carrier carries. One of
-/// `container_id` and `carrier_key` is null.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_records_in(
-    store: Option<&CvStore>,
-    scope_key: CvText,
-    container_id: CvText,
-    carrier_key: CvText,
-    visit: CvRecordVisitor,
-    user: *mut c_void,
-) -> CvStatus {
-    guarded(|| {
-        required!(store, visit);
-        let place = match (
-            scope_key.get("scope_key")?,
-            container_id.optional("container_id")?,
-            carrier_key.optional("carrier_key")?,
-        ) {
-            (scope, Some(container), None) => Place::container(scope, container),
-            (scope, None, Some(carrier)) => Place::carried(scope, carrier),
-            _ => return Err(invalid("give either `container_id` or `carrier_key`")),
-        };
-        visit_all(store.0.snapshot()?.records_in(&[place]), |record| visit(user, &CvRecord(record)))
     })
 }
 
@@ -233,7 +182,7 @@ pub extern "C" fn cv_tx_record(
 ) -> CvStatus {
     within(tx, |tx| {
         required!(record);
-        give(record, tx.record(key.get("key")?)?.map(|found| CvRecord(found).into()))
+        give(record, tx.record(key.get("key")?)?.map(|found| CvRecord::new(found).into()))
     })
 }
 
@@ -255,9 +204,22 @@ pub extern "C" fn cv_tx_save_record(
     record: Option<&mut CvRecord>,
     create: bool,
 ) -> CvStatus {
+    save_within(tx, record, |tx, record| {
+        Ok(if create { tx.create_record(record) } else { tx.save_record(record) }?)
+    })
+}
+
+/// Runs a save, and gives the handle what was saved.
+pub(crate) fn save_within(
+    mut tx: Option<&mut CvTransaction<'_, '_>>,
+    record: Option<&mut CvRecord>,
+    save: impl FnOnce(&mut Transaction<'_>, &Record) -> Outcome<Record>,
+) -> CvStatus {
+    let fate = tx.as_mut().map(|tx| tx.fate()).unwrap_or_default();
     within(tx, |tx| {
         required!(record);
-        record.0 = if create { tx.create_record(&record.0) } else { tx.save_record(&record.0) }?;
+        let saved = save(tx, record)?;
+        record.take_saved(saved, fate);
         Ok(())
     })
 }

@@ -7,7 +7,7 @@ use chunkvault::scopes::{ScopeInfo, Unplaced};
 use chunkvault::{Layout, Scope, Shape, TypeInfo};
 
 use crate::snapshot::CvSnapshot;
-use crate::status::{CvStatus, give, guarded, required};
+use crate::status::{CvStatus, give, guarded, invalid, required};
 use crate::store::CvScope;
 use crate::transaction::{CvTransaction, within};
 use crate::values::{CvBuffer, CvBytes, CvText, buffer};
@@ -37,6 +37,8 @@ pub struct CvScopeInfo {
     layout: CvLayout,
     sealed: bool,
     partial: bool,
+    /// Whether a generator fills its empty land.
+    has_generator: bool,
 }
 
 /// An entry of a palette.
@@ -75,6 +77,7 @@ fn lend(info: &ScopeInfo) -> CvScopeInfo {
         layout: CvLayout { cell_size, is_planar: *shape == Shape::Planar, centred },
         sealed: info.sealed,
         partial: info.partial,
+        has_generator: info.has_generator,
     }
 }
 
@@ -196,19 +199,32 @@ pub extern "C" fn cv_tx_set_setting(
     })
 }
 
-/// As `cv_tx_drop_scope`, for a scope with records that stand nowhere, such as players who logged out
-/// there. They move to `refuge` with what they carry, or if that is null are deleted.
+/// Records that stand nowhere in the scope, such as players who logged out there, are a conflict.
+pub const CV_UNPLACED_REFUSE: u8 = 0;
+/// They move to the `refuge`, with what they carry.
+pub const CV_UNPLACED_MOVE: u8 = 1;
+/// They are deleted.
+pub const CV_UNPLACED_DELETE: u8 = 2;
+
+/// Drops a scope with its chunks, records and hosted grids, for good. `unplaced` is one of the
+/// `CV_UNPLACED` values. `refuge` is null unless that is `CV_UNPLACED_MOVE`.
 #[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_drop_scope_with(
+pub extern "C" fn cv_tx_drop_scope(
     tx: Option<&mut CvTransaction<'_, '_>>,
     scope: Option<&CvScope>,
+    unplaced: u8,
     refuge: Option<&CvScope>,
 ) -> CvStatus {
     within(tx, |tx| {
         required!(scope);
-        Ok(tx.drop_scope_with(
-            &scope.0,
-            refuge.map_or(Unplaced::Delete, |to| Unplaced::MoveTo(&to.0)),
-        )?)
+        let unplaced = match (unplaced, refuge) {
+            (CV_UNPLACED_REFUSE, None) => Unplaced::Refuse,
+            (CV_UNPLACED_MOVE, Some(refuge)) => Unplaced::MoveTo(&refuge.0),
+            (CV_UNPLACED_DELETE, None) => Unplaced::Delete,
+            _ => {
+                return Err(invalid("unplaced records are refused, deleted, or moved to a refuge"));
+            }
+        };
+        Ok(tx.drop_scope_with(&scope.0, unplaced)?)
     })
 }

@@ -3,11 +3,12 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Area, Snapshot};
+use chunkvault::{Area, Place, Snapshot};
 
 use crate::chunks::{CvChunk, CvChunkVisitor, visit_all};
-use crate::records::{CvRecord, CvRecordVisitor};
-use crate::status::{CvStatus, free, give, guarded, required};
+use crate::record_handle::CvRecord;
+use crate::records::CvRecordVisitor;
+use crate::status::{CvStatus, free, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
 use crate::transaction::{CvTransaction, within};
 use crate::values::{CvBuffer, CvCoord, CvText, buffer};
@@ -136,7 +137,7 @@ pub extern "C" fn cv_snapshot_record(
 ) -> CvStatus {
     guarded(|| {
         required!(snapshot, record);
-        give(record, snapshot.0.record(key.get("key")?)?.map(|found| CvRecord(found).into()))
+        give(record, snapshot.0.record(key.get("key")?)?.map(|found| CvRecord::new(found).into()))
     })
 }
 
@@ -154,7 +155,31 @@ pub extern "C" fn cv_snapshot_records_in_box(
         required!(snapshot, scope, visit);
         let records =
             snapshot.0.records_in_area(&scope.0, Area::new(corner.into(), opposite.into()));
-        visit_all(records, |record| visit(user, &CvRecord(record)))
+        visit_all(records, |record| visit(user, &CvRecord::new(record)))
+    })
+}
+
+/// Visits the records in a container of a scope, or those that a carrier carries. One of
+/// `container_id` and `carrier_key` is null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_records_in(
+    snapshot: Option<&CvSnapshot>,
+    scope_key: CvText,
+    container_id: CvText,
+    carrier_key: CvText,
+    visit: CvRecordVisitor,
+    user: *mut c_void,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, visit);
+        let scope_key = scope_key.get("scope_key")?;
+        let place =
+            match (container_id.optional("container_id")?, carrier_key.optional("carrier_key")?) {
+                (Some(container), None) => Place::container(scope_key, container),
+                (None, Some(carrier)) => Place::carried(scope_key, carrier),
+                _ => return Err(invalid("give either `container_id` or `carrier_key`")),
+            };
+        visit_all(snapshot.0.records_in(&[place]), |record| visit(user, &CvRecord::new(record)))
     })
 }
 
@@ -173,6 +198,8 @@ pub extern "C" fn cv_snapshot_records(
         required!(snapshot, visit);
         let records =
             scope.map_or_else(|| snapshot.0.all_records(), |scope| snapshot.0.records(&scope.0));
-        crate::history::visit_from(records, after, next, |record| visit(user, &CvRecord(record)))
+        crate::history::visit_from(records, after, next, |record| {
+            visit(user, &CvRecord::new(record))
+        })
     })
 }

@@ -7,6 +7,7 @@ use chunkvault::{Error, Expect, Layout, Lod, Transaction};
 
 use crate::changes::CvCommit;
 use crate::chunks::CvChunk;
+use crate::record_handle::Fate;
 use crate::status::{CvStatus, Failure, Outcome, give, guarded, required};
 use crate::store::{CvScope, CvStore};
 use crate::values::{CvBytes, CvCoord, CvIntent, CvText, CvVoxel, intent_of};
@@ -17,6 +18,14 @@ pub struct CvTransaction<'a, 'b> {
     last_failure: Option<Failure>,
     /// A failure other than a conflict or a fence keeps the transaction from committing.
     is_spoilt: bool,
+    /// Made for the first record that is saved.
+    fate: Option<Fate>,
+}
+
+impl CvTransaction<'_, '_> {
+    pub(crate) fn fate(&mut self) -> Fate {
+        self.fate.get_or_insert_default().clone()
+    }
 }
 
 /// Does a transaction's reads and writes. Any status but `CV_STATUS_OK` undoes them all.
@@ -40,18 +49,35 @@ pub(crate) fn within(
     })
 }
 
-/// Runs the host's callback. If it gives up, `cause` becomes the failure of its last call.
-pub(crate) fn lend_transaction(
-    tx: &mut Transaction<'_>,
-    cause: &mut Option<Failure>,
-    work: impl FnOnce(&mut CvTransaction<'_, '_>) -> i32,
-) -> chunkvault::Result<()> {
-    let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false };
-    if work(&mut tx) == CvStatus::Ok as i32 && !tx.is_spoilt {
-        return Ok(());
+/// What is left of the latest transaction that was lent to the host.
+#[derive(Default)]
+pub(crate) struct Loan {
+    /// If the host gave up, the failure of its last call.
+    pub cause: Option<Failure>,
+    fate: Option<Fate>,
+}
+
+impl Loan {
+    /// Runs the host's callback.
+    pub fn lend(
+        &mut self,
+        tx: &mut Transaction<'_>,
+        work: impl FnOnce(&mut CvTransaction<'_, '_>) -> i32,
+    ) -> chunkvault::Result<()> {
+        let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false, fate: None };
+        let status = work(&mut tx);
+        self.fate = tx.fate;
+        if status == CvStatus::Ok as i32 && !tx.is_spoilt {
+            return Ok(());
+        }
+        self.cause = tx.last_failure;
+        Err(Error::aborted(self.cause.as_ref().map_or("the transaction gave up", |cause| &cause.1)))
     }
-    *cause = tx.last_failure;
-    Err(Error::aborted(cause.as_ref().map_or("the transaction gave up", |cause| &cause.1)))
+
+    /// Takes back what the transaction gave to the host's records.
+    pub fn mark_undone(&self) {
+        self.fate.iter().for_each(Fate::mark_undone);
+    }
 }
 
 /// Runs a transaction. The commit is visible when this returns, and is saved in the background.
@@ -70,11 +96,14 @@ pub extern "C" fn cv_write(
 ) -> CvStatus {
     guarded(|| {
         required!(store, work);
-        let (intent, mut cause) = (intent_of(intent)?, None);
-        let run = |tx: &mut Transaction<'_>| lend_transaction(tx, &mut cause, |tx| work(user, tx));
+        let (intent, mut loan) = (intent_of(intent)?, Loan::default());
+        let run = |tx: &mut Transaction<'_>| loan.lend(tx, |tx| work(user, tx));
         let done =
             if wait { store.0.write_as(&intent, run) } else { store.0.try_write_as(&intent, run) };
-        let done = done.map_err(|error| cause.unwrap_or(error.into()))?;
+        let done = done.map_err(|error| {
+            loan.mark_undone();
+            loan.cause.unwrap_or(error.into())
+        })?;
         commit.map_or(Ok(()), |commit| give(commit, CvCommit(done).into()))
     })
 }
@@ -263,18 +292,5 @@ pub extern "C" fn cv_tx_fork_with_records(
         required!(sealed, instance);
         let forked = tx.fork_with_records(&sealed.0, key.get("key")?, suffix.get("suffix")?)?;
         give(instance, CvScope(forked).into())
-    })
-}
-
-/// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
-/// players who logged out there, are a conflict.
-#[unsafe(no_mangle)]
-pub extern "C" fn cv_tx_drop_scope(
-    tx: Option<&mut CvTransaction<'_, '_>>,
-    scope: Option<&CvScope>,
-) -> CvStatus {
-    within(tx, |tx| {
-        required!(scope);
-        Ok(tx.drop_scope(&scope.0)?)
     })
 }

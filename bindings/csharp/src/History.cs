@@ -134,8 +134,8 @@ namespace ChunkVault
             Check(Native.cv_snapshot_retention(Handle, out stored, out journalBytes));
             return new Retention
             {
-                MaxAge = stored.MaxAgeMs < TimeSpan.MaxValue.TotalMilliseconds ? TimeSpan.FromMilliseconds((double)stored.MaxAgeMs) : (TimeSpan?)null,
-                MaxBytes = stored.MaxBytes != ulong.MaxValue ? stored.MaxBytes : (ulong?)null,
+                MaxAge = stored.MaxAgeMs > 0 && stored.MaxAgeMs < TimeSpan.MaxValue.TotalMilliseconds ? TimeSpan.FromMilliseconds((double)stored.MaxAgeMs) : (TimeSpan?)null,
+                MaxBytes = stored.MaxBytes > 0 ? stored.MaxBytes : (ulong?)null,
             };
         }
     }
@@ -148,8 +148,8 @@ namespace ChunkVault
         /// <summary>Stores a retention, which is applied in the background.</summary>
         public void SetRetention(Retention retention) => Check(Native.cv_tx_set_retention(Tx, new NativeRetention
         {
-            MaxAgeMs = retention.MaxAge == null ? ulong.MaxValue : Milliseconds(retention.MaxAge.Value),
-            MaxBytes = retention.MaxBytes ?? ulong.MaxValue,
+            MaxAgeMs = retention.MaxAge == null ? 0 : Math.Max(1, Milliseconds(retention.MaxAge.Value)),
+            MaxBytes = retention.MaxBytes == null ? 0 : Math.Max(1, retention.MaxBytes.Value),
         }));
     }
 

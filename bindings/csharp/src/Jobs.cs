@@ -108,12 +108,13 @@ namespace ChunkVault
         public static readonly Native.Step Enter = OnStep;
         public Func<Transaction, Brush, ulong> Step;
         public readonly Shelter Shelter = new Shelter();
+        public readonly Transaction Tx = new Transaction();
 
         [MonoPInvokeCallback(typeof(Native.Step))]
         static Status OnStep(IntPtr user, IntPtr lent, IntPtr part, IntPtr changed)
         {
             var call = (StepCall)GCHandle.FromIntPtr(user).Target;
-            return new Transaction().Run(lent, call.Shelter, call.Step,
+            return call.Tx.Run(lent, call.Shelter, call.Step,
                 (tx, step) => Marshal.WriteInt64(changed, (long)step(tx, Marshal.PtrToStructure<Brush>(part))));
         }
     }
@@ -132,7 +133,11 @@ namespace ChunkVault
                 PaintedHandle painted = null;
                 var call = new StepCall { Step = NotNull(step, nameof(step)) };
                 CheckCommitting(Sheltered(call.Shelter, call, user =>
-                    Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job), StepCall.Enter, user, out painted)));
+                {
+                    var status = Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job), StepCall.Enter, user, out painted);
+                    call.Tx.SettleRecords(status == Status.Ok && !dryRun);
+                    return status;
+                }));
                 return new Painted(painted);
             }
         }

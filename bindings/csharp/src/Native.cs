@@ -76,8 +76,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_host_grid(IntPtr tx, ScopeHandle host, byte[] key);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_sealed(IntPtr tx, ScopeHandle scope, byte isSealed);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_fork(IntPtr tx, ScopeHandle template, byte[] key, out ScopeHandle instance);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope(IntPtr tx, ScopeHandle scope);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope_with(IntPtr tx, ScopeHandle scope, ScopeHandle refuge);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_drop_scope(IntPtr tx, ScopeHandle scope, UnplacedKind unplaced, ScopeHandle refuge);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write(StoreHandle store, ref NativeIntent intent, byte wait, Work work, IntPtr user, out IntPtr commit);
 
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_commit_revision(CommitHandle commit);
@@ -96,8 +95,6 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record_put_element(RecordHandle record, byte[] list, ref NativeElement element);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record_remove_element(RecordHandle record, byte[] list, byte[] id);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record(StoreHandle store, byte[] key, out RecordHandle record);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_records_in_box(StoreHandle store, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_records_in(StoreHandle store, byte[] scopeKey, byte[] containerId, byte[] carrierKey, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_record(IntPtr tx, byte[] key, out RecordHandle record);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_require_record(IntPtr tx, byte[] key, ulong version);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_save_record(IntPtr tx, RecordHandle record, byte create);
@@ -138,8 +135,9 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_purge_delete_markers(StoreHandle store, long before, byte dryRun, JobHandle job, out ulong markers);
 
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_revert_rollback(StoreHandle store, HistoryFilterHandle filter, uint flags, ref NativeIntent intent, JobHandle job, out ReversalHandle reversal);
-        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_revert_undo(StoreHandle store, NativeRevisions revisions, uint flags, ref NativeIntent intent, JobHandle job, out ReversalHandle reversal);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_undo(StoreHandle store, NativeRevisions revisions, uint flags, ref NativeIntent intent, JobHandle job, out ReversalHandle reversal);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_reversal_fields(ReversalHandle reversal, out NativeReversalFields fields);
+        [DllImport(Library, CallingConvention = C)] internal static extern CommitHandle cv_reversal_commit(ReversalHandle reversal);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_reversal_conflicts(ReversalHandle reversal, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern void cv_reversal_free(IntPtr reversal);
 
@@ -197,6 +195,7 @@ namespace ChunkVault
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_lod(SnapshotHandle snapshot, ScopeHandle scope, Coord at, uint level, out byte isStale, out BufferHandle data);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_record(SnapshotHandle snapshot, byte[] key, out RecordHandle record);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_in_box(SnapshotHandle snapshot, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
+        [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_in(SnapshotHandle snapshot, byte[] scopeKey, byte[] containerId, byte[] carrierKey, Visitor visit, IntPtr user);
         [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records(SnapshotHandle snapshot, ScopeHandle scope, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
 
         [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_tx_revision(IntPtr tx);

@@ -9,6 +9,8 @@ namespace ChunkVault
 {
     internal enum LeaveKind : byte { Nothing, Value, Masked }
 
+    internal enum UnplacedKind : byte { Refuse, Move, Delete }
+
     [StructLayout(LayoutKind.Sequential)]
     internal struct Bytes
     {
@@ -190,7 +192,7 @@ namespace ChunkVault
         public Bytes Key, HostKey, TemplateKey;
         public ulong Chunks, Records, Instances;
         public Layout Layout;
-        public byte Sealed, Partial;
+        public byte Sealed, Partial, HasGenerator;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -150,6 +150,17 @@ namespace ChunkVault
             }
         }
 
+        internal void FollowUndoneSave()
+        {
+            lock (handle)
+            {
+                if (handle.IsClosed) return;
+                NativeRecord fields;
+                Check(Native.cv_record_fields(handle, out fields));
+                if (fields.Version != Version) ReadFields();
+            }
+        }
+
         void ReadFields()
         {
             NativeRecord fields;

@@ -28,6 +28,8 @@ namespace ChunkVault
         public readonly ulong Reverted, ConflictCount, Forced, RecordsLeftCount, PurgedCommits;
         /// <summary>The commits that it made. Undoing them is a redo.</summary>
         public readonly ulong[] Revisions;
+        /// <summary>The last of them, to wait until all is durable. Null if it made none.</summary>
+        public readonly Commit Commit;
         /// <summary>The first 10,000.</summary>
         public readonly List<Conflict> Conflicts;
         /// <summary>The keys of the first 10,000 records that the commits changed, and that were not asked to be put back.</summary>
@@ -47,6 +49,8 @@ namespace ChunkVault
                 RecordsLeft = Collect((Bytes key) => key.ToText(), user => Native.cv_reversal_records_left(handle, Visit, user));
                 PurgedCommits = fields.PurgedCommits;
                 Revisions = fields.Revisions.ToArray();
+                var last = Native.cv_reversal_commit(handle);
+                Commit = last.IsInvalid ? null : new Commit(last);
                 ReachesPastJournal = fields.ReachesPastJournal != 0;
                 Conflicts = Collect(
                     (NativeConflict lent) => new Conflict { Kind = lent.Kind, Revision = lent.Revision, ScopeKey = lent.ScopeKey.ToText(), Name = lent.Name.ToText(), At = lent.At },
@@ -80,7 +84,7 @@ namespace ChunkVault
             {
                 var native = pins.Of(intent);
                 ReversalHandle reversal;
-                var status = Native.cv_revert_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal);
+                var status = Native.cv_undo(handle, pins.Of(NotNull(revisions, nameof(revisions))), (uint)flags, ref native, Job.HandleOf(job), out reversal);
                 return Report(status, reversal);
             }
         }

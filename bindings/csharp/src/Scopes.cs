@@ -48,7 +48,7 @@ namespace ChunkVault
         public string Key, HostKey, TemplateKey;
         public ulong Chunks, Records, Instances;
         public Layout Layout;
-        public bool Sealed, Partial;
+        public bool Sealed, Partial, HasGenerator;
     }
 
     /// <summary>An entry of a palette. The colour is 0xRRGGBBAA.</summary>
@@ -70,7 +70,7 @@ namespace ChunkVault
             {
                 Key = info.Key.ToText(), HostKey = info.HostKey.ToText(), TemplateKey = info.TemplateKey.ToText(),
                 Chunks = info.Chunks, Records = info.Records, Instances = info.Instances,
-                Layout = info.Layout, Sealed = info.Sealed != 0, Partial = info.Partial != 0,
+                Layout = info.Layout, Sealed = info.Sealed != 0, Partial = info.Partial != 0, HasGenerator = info.HasGenerator != 0,
             },
             user => Native.cv_snapshot_scopes(Handle, only, Visit, user));
 

@@ -57,6 +57,12 @@ namespace ChunkVault
         public List<Record> RecordsInBox(Scope scope, Coord corner, Coord opposite) =>
             Collect(Record.Copy, int.MaxValue, user => Native.cv_snapshot_records_in_box(Handle, Of(scope), corner, opposite, Visit, user));
 
+        public List<Record> RecordsIn(string scopeKey, string containerId) =>
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_snapshot_records_in(Handle, Text(scopeKey), Text(containerId), null, Visit, user));
+
+        public List<Record> CargoOf(string carrierKey) =>
+            Collect(Record.Copy, int.MaxValue, user => Native.cv_snapshot_records_in(Handle, Text(""), null, Text(carrierKey), Visit, user));
+
         /// <summary>The next records of a scope, or with null of the whole store. The cursor starts as null, and is moved on.</summary>
         public List<Record> Records(Scope scope, ref string cursor, int limit = 1000)
         {

@@ -140,15 +140,6 @@ namespace ChunkVault
             return Record.OrNull(record);
         }
 
-        public List<Record> RecordsInBox(Scope scope, Coord corner, Coord opposite) =>
-            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in_box(handle, Of(scope), corner, opposite, Visit, user));
-
-        public List<Record> RecordsIn(string scopeKey, string containerId) =>
-            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(scopeKey), Text(containerId), null, Visit, user));
-
-        public List<Record> CargoOf(string carrierKey) =>
-            Collect(Record.Copy, int.MaxValue, user => Native.cv_records_in(handle, Text(""), null, Text(carrierKey), Visit, user));
-
         /// <summary>The changes after a cursor, oldest first, and moves it on. A null cursor stands for now.</summary>
         public List<Change> Changes(ref string cursor, int limit = 1000)
         {

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Runtime.InteropServices;
 using System.Threading;
 using static ChunkVault.Interop;
@@ -12,6 +13,7 @@ namespace ChunkVault
     public sealed partial class Transaction
     {
         readonly Thread owner = Thread.CurrentThread;
+        readonly List<Record> saved = new List<Record>();
         IntPtr lent;
         Shelter shelter;
 
@@ -164,9 +166,11 @@ namespace ChunkVault
         /// Drops a scope with its chunks, records and hosted grids, for good. Records that stand nowhere, such as
         /// players who logged out there, make it throw Conflict, unless they are to be moved or deleted.
         /// </summary>
-        public void DropScope(Scope scope, Scope moveUnplacedTo = null, bool deleteUnplaced = false) => Check(moveUnplacedTo == null && !deleteUnplaced
-            ? Native.cv_tx_drop_scope(Tx, Of(scope))
-            : Native.cv_tx_drop_scope_with(Tx, Of(scope), moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
+        public void DropScope(Scope scope, Scope moveUnplacedTo = null, bool deleteUnplaced = false)
+        {
+            var unplaced = deleteUnplaced ? UnplacedKind.Delete : moveUnplacedTo != null ? UnplacedKind.Move : UnplacedKind.Refuse;
+            Check(Native.cv_tx_drop_scope(Tx, Of(scope), unplaced, moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
+        }
 
         public Record ReadRecord(string key)
         {
@@ -187,15 +191,28 @@ namespace ChunkVault
         /// <summary>Throws Conflict unless the record has this version. 0 demands that it is absent.</summary>
         public void RequireRecord(string key, ulong version) => Check(Native.cv_tx_require_record(Tx, Text(key), version));
 
-        /// <summary>Saves a record, and gives it its version, time and element ids.</summary>
-        public void SaveRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 0));
+        /// <summary>Saves a record, and gives it its version, time and element ids. If the transaction does not commit, the record is as it was before.</summary>
+        public void SaveRecord(Record record) => Save(record, handle => Native.cv_tx_save_record(Tx, handle, 0));
 
         /// <summary>As SaveRecord, at a position. A bare new Record stands for the stored one, if there is one.</summary>
         public void MoveRecord(Record record, Scope grid, WorldPosition position) =>
-            NotNull(record, nameof(record)).Change(handle => Native.cv_tx_move_record(Tx, handle, Of(grid), position));
+            Save(record, handle => Native.cv_tx_move_record(Tx, handle, Of(grid), position));
 
         /// <summary>As SaveRecord, for a record that must not exist. It passes a delete marker.</summary>
-        public void CreateRecord(Record record) => NotNull(record, nameof(record)).Change(handle => Native.cv_tx_save_record(Tx, handle, 1));
+        public void CreateRecord(Record record) => Save(record, handle => Native.cv_tx_save_record(Tx, handle, 1));
+
+        void Save(Record record, Func<RecordHandle, Status> call)
+        {
+            NotNull(record, nameof(record)).Change(call);
+            saved.Add(record);
+        }
+
+        /// <summary>For when the native call has ended, and so has taken back the saves that did not commit.</summary>
+        internal void SettleRecords(bool hasCommitted)
+        {
+            if (!hasCommitted) foreach (var record in saved) record.FollowUndoneSave();
+            saved.Clear();
+        }
 
         /// <summary>Moves a stored record to a position, and changes nothing else of it.</summary>
         public void SetRecordPosition(string key, Scope grid, WorldPosition position) =>

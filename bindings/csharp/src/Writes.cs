@@ -40,6 +40,7 @@ namespace ChunkVault
     {
         static readonly Native.Work Enter = OnWork;
         protected readonly Shelter Shelter = new Shelter();
+        protected readonly Transaction Tx = new Transaction();
         byte[] cause = new byte[64];
 
         protected abstract Status Run(IntPtr lent);
@@ -56,6 +57,7 @@ namespace ChunkVault
                 var native = NativeIntent.Of(intent, intent.Cause == null ? IntPtr.Zero : pin.AddrOfPinnedObject());
                 try { status = Native.cv_write(store, ref native, Flag(wait), Enter, GCHandle.ToIntPtr(self), out commit); }
                 finally { pin.Free(); self.Free(); }
+                Tx.SettleRecords(status == Status.Ok);
             }
             Shelter.Leave();
             CheckCommitting(status);
@@ -68,7 +70,6 @@ namespace ChunkVault
     internal sealed class ReusedWrite<TState> : ReusedWrite
     {
         [ThreadStatic] static ReusedWrite<TState> idle;
-        readonly Transaction tx = new Transaction();
         TState state;
         Action<Transaction, TState> work;
 
@@ -90,6 +91,6 @@ namespace ChunkVault
             }
         }
 
-        protected override Status Run(IntPtr lent) => tx.Run(lent, Shelter, state, work);
+        protected override Status Run(IntPtr lent) => Tx.Run(lent, Shelter, state, work);
     }
 }

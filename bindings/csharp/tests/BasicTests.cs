@@ -86,7 +86,8 @@ static class BasicTests
             var undone = store.Undo(new[] { mistake.Revision }, intent: byPlayer);
             Expect(Refusal(() => store.Undo(new[] { mistake.Revision })) == Status.Conflict);
             Expect(store.Write(tx => tx.PinHistory("undo", 0)).Changed && !store.Write(tx => { }).Changed);
-            Expect(store.SaveFailure == null && store.Backup(backup) == undone.Revisions.Single() + 1);
+            undone.Commit.WaitDurable();
+            Expect(undone.Commit.IsDurable && store.SaveFailure == null && store.Backup(backup) == undone.Revisions.Single() + 1);
             Expect(Refusal(() => Store.Open(path)) == Status.InUse);
             store.Close();
         }
@@ -116,8 +117,8 @@ static class BasicTests
 
             var player = store.Snapshot().RecordsInBox(dungeon, Spawn, Far).Single();
             Expect(player.Name == "Zoë" && player.Version == 2 && player.Owned && player.Pose.VelocityZ == 1.5f && player.Pose.RotationW == 1);
-            Expect(Text(player.Elements("inventory").Single().Data) == "sword" && store.CargoOf("player:7").Single().Key == "pack");
-            Expect(store.RecordsIn("dungeon/7", player.ContainerId).Count == 1);
+            Expect(Text(player.Elements("inventory").Single().Data) == "sword" && store.Snapshot().CargoOf("player:7").Single().Key == "pack");
+            Expect(store.Snapshot().RecordsIn("dungeon/7", player.ContainerId).Count == 1);
             Expect(Refusal(() => store.Write(tx => tx.DeleteRecord("player:7", 2))) == Status.Fenced);
             store.Write(tx => tx.DropScope(dungeon));
             Expect(store.FindScope("dungeon/7") == null && store.ReadRecord("player:7") == null);

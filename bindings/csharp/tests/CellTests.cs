@@ -31,7 +31,7 @@ static class CellTests
         var air = new ushort[] { 0 };
         store.Write(tx => { tx.SetHasGenerator(world, true); tx.Fill(world, ((Brush)Cube(0, 0)).Unpaged(Unpaged.Zeros), (ushort)1); });
         var commit = store.Write(tx => Expect(tx.Replace<ushort>(world, AtTheEdge, air, 18) == 101 && tx.Skipped().Count == 1));
-        Expect(commit.Skipped().Single().At.Equals(NextDoor) && commit.Skipped()[0].ScopeKey == "");
+        Expect(commit.Skipped().Single().At.Equals(NextDoor) && commit.Skipped()[0].ScopeKey == "" && store.Snapshot().ScopeInfo(world).HasGenerator);
         Expect(store.WriteInSteps(world, AtTheEdge, (tx, part) => tx.Replace<ushort>(world, part, air, 18)).Skipped.Single().Equals(NextDoor));
     }
 

@@ -1,3 +1,4 @@
+using System;
 using System.Linq;
 using ChunkVault;
 using static Check;
@@ -103,6 +104,29 @@ static class WorldTests
         WorldPosition position;
         Expect(store.Snapshot().RecordPosition("rider", out position).Key == "" && position.Z == 3 && store.ReadRecord("ghost") == null);
         Expect(Text(store.ReadRecord("sleeper").State) == "hearts" && store.ReadRecord("sleeper").RootChunk().Value.X == 2);
+    }
+
+    public static void ASaveThatIsUndoneLeavesTheRecord(Store store, Scope world)
+    {
+        var player = new Record("player", "Player");
+        player.PutElement("bag", new Element { Data = Bytes("sword") });
+        Action<Transaction> saveTwice = tx => { tx.SaveRecord(player); tx.MoveRecord(player, world, new WorldPosition(40, 0, 0)); };
+        Thrown<DivideByZeroException>(() => store.Write(tx => { saveTwice(tx); Expect(player.Version == 2); throw new DivideByZeroException(); }));
+        Expect(player.Version == 0 && player.SavedAt == 0 && player.RootChunk() == null && player.Elements("bag").Single().Id == null);
+
+        store.Write(saveTwice);
+        player.Name = "changed since";
+        // The commit itself fails, for the write that was refused.
+        Refusal(() => store.Write(tx => { saveTwice(tx); Refusal(() => tx.PutTypes(world, Spawn, new byte[1])); }));
+        store.WriteInSteps(world, Cube(0, 0), (tx, part) => { saveTwice(tx); return 0; }, dryRun: true);
+        Expect(player.Version == 2 && player.Name == "changed since");
+        store.Write(tx => { tx.RequireRecord("player", player.Version); tx.SaveRecord(player); });
+
+        var twoSteps = new VoxelBox(new Point(0, 0, 0), new Point(199, 0, 0));
+        var job = new Job();
+        Refusal(() => store.WriteInSteps(world, twoSteps, (tx, part) => { tx.SaveRecord(player); job.Cancel(); return 0; }, job: job));
+        Refusal(() => store.WriteInSteps(world, twoSteps, (tx, part) => { tx.RequireRecord("player", 4); tx.SaveRecord(player); return 0; }));
+        Expect(player.Version == 5 && store.ReadRecord("player").Version == 5);
     }
 
     public static void ElementsKeepTheirIds(Store store, Scope world)

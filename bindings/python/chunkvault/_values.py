@@ -213,7 +213,7 @@ class Painted:
 
 @dataclass(frozen=True)
 class Imported:
-    """`unreadable` names what was damaged or refused. All else was taken. `revisions` undo what was replaced."""
+    """`unreadable` names the first 10,000 parts that were damaged or refused. `revisions` undo what was replaced."""
 
     scopes: list[str]
     chunks: int
@@ -223,6 +223,7 @@ class Imported:
     revisions: list[int]
     notes: list[str]
     warnings: list[str]
+    unreadable_count: int
     unreadable: list[str]
 
 

@@ -6,12 +6,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use chunkvault::importing::{ImportOptions, Imported};
-use chunkvault::{Area, Result, Run, json, map, vox};
+use chunkvault::{Area, Result, json, map, vox};
 use pyo3::prelude::*;
 
 use crate::failure::Outcome;
 use crate::fields::Scope;
-use crate::jobs::watch;
+use crate::jobs::{run_of, watch};
 use crate::reader::Reader;
 use crate::shapes::VoxelBox;
 use crate::store::Store;
@@ -36,10 +36,6 @@ pub fn open_file(path: &Path) -> Result<File> {
     Ok(File::open(path).map_err(naming(path))?)
 }
 
-pub fn import_run(dry_run: bool) -> Run {
-    if dry_run { Run::Dry } else { Run::Apply }
-}
-
 pub fn paste_options(
     scope_key: &str,
     offset: Option<[i64; 3]>,
@@ -53,7 +49,7 @@ pub fn imported_value<Details>(py: Python<'_>, done: Imported<Details>) -> Outco
     value!(
         py,
         Imported,
-        done { chunks, records, notes, warnings, scopes, revisions },
+        done { chunks, records, notes, warnings, scopes, revisions, unreadable_count },
         unreadable = texts(&done.unreadable),
         replaced_chunks = done.replaced.chunks,
         replaced_records = done.replaced.records
@@ -75,7 +71,7 @@ pub fn import_vox(
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
     let done = watch(py, progress, |job| {
-        vox::import(store, open_file(&source)?, &options, import_run(dry_run), job)
+        vox::import(store, open_file(&source)?, &options, run_of(dry_run), job)
     })?;
     imported_value(py, done)
 }
@@ -111,7 +107,7 @@ pub fn import_json(
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, ImportOptions::new().scope(scope_key));
     let done = watch(py, progress, |job| {
-        json::import(store, open_file(&source)?, &options, import_run(dry_run), job)
+        json::import(store, open_file(&source)?, &options, run_of(dry_run), job)
     })?;
     imported_value(py, done)
 }

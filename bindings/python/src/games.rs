@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 
 use crate::failure::{Outcome, invalid};
 use crate::fields::Scope;
-use crate::formats::{import_run, imported_value, into_new_file, open_file, paste_options};
-use crate::jobs::watch;
+use crate::formats::{imported_value, into_new_file, open_file, paste_options};
+use crate::jobs::{run_of, watch};
 use crate::reader::Reader;
 use crate::shapes::VoxelBox;
 use crate::store::Store;
@@ -58,9 +58,8 @@ pub fn import_anvil(
     progress: Option<Value>,
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, world_options(scope_key, whole));
-    let done = watch(py, progress, |job| {
-        anvil::import(store, source, &options, import_run(dry_run), job)
-    })?;
+    let done =
+        watch(py, progress, |job| anvil::import(store, source, &options, run_of(dry_run), job))?;
     imported_value(py, done)
 }
 
@@ -95,9 +94,8 @@ pub fn import_luanti(
     progress: Option<Value>,
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, world_options(scope_key, whole));
-    let done = watch(py, progress, |job| {
-        luanti::import(store, source, &options, import_run(dry_run), job)
-    })?;
+    let done =
+        watch(py, progress, |job| luanti::import(store, source, &options, run_of(dry_run), job))?;
     imported_value(py, done)
 }
 
@@ -133,7 +131,7 @@ pub fn import_schematic(
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
     let done = watch(py, progress, |job| {
-        schematic::import(store, open_file(&source)?, &options, import_run(dry_run), job)
+        schematic::import(store, open_file(&source)?, &options, run_of(dry_run), job)
     })?;
     imported_value(py, done)
 }

@@ -37,7 +37,7 @@ fn filter_of(given: Option<HistoryFilter>) -> Outcome<chunkvault::HistoryFilter>
     filter = given.since.into_iter().fold(filter, Own::since);
     filter = given.until.into_iter().fold(filter, Own::until);
     if let Some(types) = given.types {
-        filter = filter.types(types.into_iter());
+        filter = filter.types(types);
     }
     let Some(scope) = given.scope else {
         return match given.voxels.is_some() || given.sphere.is_some() {

@@ -32,7 +32,10 @@ def test_a_wall_goes_out_and_comes_back(store, world, tmp_path, kind):
     with pytest.raises(cv.Error):
         getattr(cv, f"export_{kind}")(store, *arguments)
     with cv.Store.in_memory() as other:
-        assert getattr(cv, f"import_{kind}")(other, path).unreadable == []
+        planned = getattr(cv, f"import_{kind}")(other, path, dry_run=True)
+        assert other.revision == 0 and planned.chunks > 0
+        done = getattr(cv, f"import_{kind}")(other, path)
+        assert (done.chunks, done.unreadable_count, done.unreadable) == (planned.chunks, 0, [])
         assert list(named_counts(other, other.scope()).values()) == [80]
         with pytest.raises(cv.NotFoundError, match="missing"):
             getattr(cv, f"import_{kind}")(other, tmp_path / "missing")

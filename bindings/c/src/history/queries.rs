@@ -8,7 +8,7 @@ use chunkvault::history::{CommitInfo, Edit, RecordEdit};
 
 use super::filter::CvHistoryFilter;
 use super::visit_from;
-use crate::records::CvRecord;
+use crate::record_handle::CvRecord;
 use crate::snapshot::CvSnapshot;
 use crate::status::{CvStatus, guarded, required};
 use crate::values::{CvBuffer, CvBytes, CvCoord, CvText, CvVoxel};
@@ -150,7 +150,7 @@ pub extern "C" fn cv_snapshot_record_history(
         required!(snapshot, filter, visit);
         visit_from(snapshot.0.record_history(&filter.0), after, next, |edit| {
             let RecordEdit { commit, key, before, deleted, scope, chunk, .. } = edit;
-            let before = before.map(CvRecord);
+            let before = before.map(CvRecord::new);
             let lent = CvRecordEdit {
                 commit: CvCommitInfo::lend(&commit),
                 key: CvBytes::lend(Some(&key)),

@@ -13,7 +13,7 @@ use crate::status::{CvStatus, give, guarded, required};
 use crate::store::CvStore;
 use crate::transaction::{CvTransaction, within};
 
-/// The bounds past which the oldest commits go. `UINT64_MAX` is no bound. The default is 1 GiB.
+/// The bounds past which the oldest commits go. 0 is no bound. A new store keeps 1 GiB.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CvRetention {
@@ -31,10 +31,10 @@ pub extern "C" fn cv_snapshot_retention(
     guarded(|| {
         required!(snapshot, retention, journal_bytes);
         let stored = snapshot.0.retention()?;
-        let max_age_ms = stored.max_age.map_or(u64::MAX, milliseconds);
+        let max_age_ms = stored.max_age.map_or(0, |age| milliseconds(age).max(1));
         give(
             retention,
-            CvRetention { max_age_ms, max_bytes: stored.max_bytes.unwrap_or(u64::MAX) },
+            CvRetention { max_age_ms, max_bytes: stored.max_bytes.map_or(0, |bytes| bytes.max(1)) },
         )?;
         give(journal_bytes, snapshot.0.journal_bytes()?)
     })
@@ -47,7 +47,8 @@ pub extern "C" fn cv_tx_set_retention(
     retention: CvRetention,
 ) -> CvStatus {
     within(tx, |tx| {
-        let (bound, mut new) = (|value| (value != u64::MAX).then_some(value), Retention::default());
+        let bound = |value| (1..u64::MAX).contains(&value).then_some(value);
+        let mut new = Retention::default();
         new.max_age = bound(retention.max_age_ms).map(Duration::from_millis);
         new.max_bytes = bound(retention.max_bytes);
         Ok(tx.set_retention(new)?)

@@ -8,6 +8,7 @@ use chunkvault::{Error, OnConflict, Revert, Scope};
 
 use super::CvRevisions;
 use super::filter::CvHistoryFilter;
+use crate::changes::CvCommit;
 use crate::elements::CvNameVisitor;
 use crate::running::job::{CvJob, job_of, run_of};
 use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
@@ -160,9 +161,10 @@ pub extern "C" fn cv_revert_rollback(
     })
 }
 
-/// As `cv_undo`, with the choices and the report of `cv_revert_rollback`.
+/// Puts back all that some commits changed. If any of it has changed since, by default nothing changes
+/// and the status is `CV_STATUS_CONFLICT`. The other arguments are as for `cv_revert_rollback`.
 #[unsafe(no_mangle)]
-pub extern "C" fn cv_revert_undo(
+pub extern "C" fn cv_undo(
     store: Option<&CvStore>,
     revisions: CvRevisions,
     flags: u32,
@@ -199,6 +201,12 @@ pub extern "C" fn cv_reversal_fields(
         };
         give(fields, lent)
     })
+}
+
+/// A handle of your own to the last commit that it made, to wait until all is durable. Null if it made none.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_reversal_commit(reversal: Option<&CvReversal>) -> Option<Box<CvCommit>> {
+    reversal?.0.commit.clone().map(|commit| CvCommit(commit).into())
 }
 
 /// Visits the first 10,000 conflicts.

@@ -3,18 +3,18 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::Axis;
 use chunkvault::boxes::Painted;
 use chunkvault::maintenance::{VoxelCopy, copy_voxels};
+use chunkvault::{Axis, ErrorKind};
 
 use super::shapes::{CvBrush, CvPoint, CvVoxelBox};
 use crate::editor_cache::CvCoordVisitor;
 use crate::history::CvRevisions;
 use crate::running::job::{CvJob, job_of, run_of};
 use crate::snapshot::CvSnapshot;
-use crate::status::{CvStatus, Outcome, free, give, guarded, invalid, required};
+use crate::status::{CvStatus, Failure, Outcome, free, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
-use crate::transaction::{CvTransaction, lend_transaction};
+use crate::transaction::{CvTransaction, Loan};
 use crate::values::{CvIntent, intent_of};
 
 /// What a large job did, or in a dry run would do.
@@ -46,18 +46,24 @@ pub extern "C" fn cv_write_in_steps(
 ) -> CvStatus {
     guarded(|| {
         required!(store, scope, brush, step, painted);
-        let (intent, run, job, mut cause) =
-            (intent_of(intent)?, run_of(dry_run), job_of(job), None);
+        let (intent, run, job) = (intent_of(intent)?, run_of(dry_run), job_of(job));
+        let mut loan = Loan::default();
         let done =
             store.0.write_in_steps(&scope.0, brush.get()?, &intent, run, &job, |tx, part| {
                 let (Some(part), mut changed) = (part.bounds(), 0) else { return Ok(0) };
-                lend_transaction(tx, &mut cause, |tx| {
-                    step(user, tx, &brush.cut_to(part), &mut changed)
-                })?;
-                Ok(changed)
+                let outcome = loan.lend(tx, |tx| step(user, tx, &brush.cut_to(part), &mut changed));
+                if dry_run {
+                    loan.mark_undone();
+                }
+                outcome.map(|()| changed)
             });
-        let done =
-            done.map_err(|error| crate::status::Failure::from(error).with_status_of(cause))?;
+        let done = done.map_err(|error| {
+            // A job is cancelled between its steps, so the latest has committed.
+            if error.kind() != ErrorKind::Cancelled {
+                loan.mark_undone();
+            }
+            Failure::from(error).with_status_of(loan.cause)
+        })?;
         give(painted, CvPainted(done).into())
     })
 }
