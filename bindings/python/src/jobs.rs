@@ -36,18 +36,25 @@ pub fn watch<T: Send>(
         }
         Ok(())
     };
-    let done = py.detach(|| {
-        std::thread::scope(|threads| {
-            let ((alive, ended), job) = (channel::<()>(), &job);
-            let worker = threads.spawn(move || {
-                let _alive = alive;
-                work(job)
-            });
-            while ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                Python::attach(look).inspect_err(|_| job.cancel())?;
+    let done = std::thread::scope(|threads| {
+        let ((alive, mut ended), job) = (channel::<()>(), &job);
+        let worker = threads.spawn(move || {
+            let _alive = alive;
+            work(job)
+        });
+        // Each wait lets go of the GIL by itself. Attaching from within one long wait would crash a
+        // daemon thread once the interpreter has ended.
+        let mut seen = Ok(());
+        while seen.is_ok() {
+            let ended = &mut ended;
+            if py.detach(move || ended.recv_timeout(PATIENCE)) != Err(RecvTimeoutError::Timeout) {
+                break;
             }
-            Outcome::Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
-        })
+            seen = look(py).inspect_err(|_| job.cancel());
+        }
+        let outcome =
+            py.detach(|| worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        seen.and_then(|()| Ok(outcome?))
     })?;
     look(py).map(|()| done)
 }
