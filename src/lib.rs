@@ -37,6 +37,12 @@ pub mod chunks {
     pub use crate::store::{ListedOverride, Prefetch};
 }
 
+/// The [files](Snapshot::files) of an imported world.
+pub mod files {
+    pub use crate::model::{FileInfo, Files};
+    pub use crate::store::FileReader;
+}
+
 /// What [history](Snapshot::history) and the [change feed](Snapshot::changes) list, and what an
 /// [undo](Store::undo) reports.
 pub mod history {

@@ -50,8 +50,8 @@ pub const MAX_NBT_DEPTH: usize = 512;
 pub const MAX_NBT_TAGS: usize = 1 << 23;
 /// One of Luanti's map blocks, inflated.
 pub const MAX_LUANTI_BLOCK_BYTES: usize = 32 << 20;
-/// The files of an imported world that hold no voxels, such as its players, in all.
-pub const MAX_WORLD_FILES_BYTES: usize = 128 << 20;
+/// One of the files of an imported world that hold no voxels, such as `players.sqlite`.
+pub const MAX_WORLD_FILE_BYTES: usize = (1_usize << 30).saturating_mul(16);
 /// A `.vox` file.
 pub const MAX_VOX_BYTES: usize = 512 << 20;
 /// The voxels that a `.vox` scene places. An exported box counts its whole volume besides.

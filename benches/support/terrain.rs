@@ -66,7 +66,13 @@ impl Terrain {
 /// commonest states get the bytes from 1 up, all else is 0, and a section of air has no page.
 fn columns_of(source: &Path) -> Result<Vec<Vec<(i32, Voxels)>>> {
     let store = Store::in_memory()?;
-    anvil::import(&store, source, &ImportOptions::new().without_files(), Run::Apply, &Job::new())?;
+    anvil::import(
+        &store,
+        source,
+        &ImportOptions::new().without_private_files(),
+        Run::Apply,
+        &Job::new(),
+    )?;
     let (snapshot, world) = (store.snapshot()?, store.scope("")?);
     let mut solid = snapshot.palette(&world)?;
     solid.retain(|_, info| !is_air(&info.name));

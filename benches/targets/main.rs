@@ -6,6 +6,7 @@ mod codec;
 mod growth;
 mod history;
 mod instances;
+mod pushes;
 mod records;
 mod streaming;
 #[path = "../support/terrain.rs"]
@@ -31,6 +32,7 @@ const PARTS: &[(&str, Part)] = &[
     ("pyramid", streaming::pyramid),
     ("wire", streaming::wire),
     ("worlds", worlds::run),
+    ("pushes", pushes::run),
     ("growth", growth::run),
 ];
 

@@ -45,6 +45,7 @@ flags! {
     InlineParts "inline-parts" guards Reading;
     RecordFences "record-fences" guards Reading;
     Land       "land"        guards Reading;
+    Files      "files"       guards Reading;
     Log        "log"         guards Reading;
 }
 

@@ -118,10 +118,15 @@ pub(crate) fn hosted(host: u32, number: u32) -> Key {
 pub(crate) const TYPE_TAG: u8 = 0;
 pub(crate) const SETTING_TAG: u8 = 1;
 pub(crate) const CHANNEL_TAG: u8 = 2;
+pub(crate) const FILE_TAG: u8 = 3;
 
 /// A type's name within its grid's settings.
 pub(crate) fn type_name(voxel_type: u16) -> Key {
     join(&[&[TYPE_TAG], &(voxel_type.cast_signed() ^ i16::MIN).to_be_bytes()])
+}
+
+pub(crate) fn file_name(name: &str) -> Key {
+    join(&[&[FILE_TAG], name.as_bytes()])
 }
 
 pub(crate) fn setting_name(name: &str) -> Key {

@@ -3,6 +3,7 @@
 
 mod bytes;
 pub(crate) mod chunk;
+pub(crate) mod file;
 mod flags;
 pub(crate) mod grid;
 pub(crate) mod journal;

@@ -8,7 +8,7 @@ use super::journal::{
     read_chunk_delta, read_entries, read_header, read_record_delta, read_setting_delta,
 };
 use super::record::{RecordRow, read_record};
-use super::{Format, Reader, Table, chunk, key, malformed, meta, pyramid};
+use super::{Format, Reader, Table, chunk, file, key, malformed, meta, pyramid};
 use crate::error::Result;
 use crate::model::Entry;
 use crate::page::{Page, Samples};
@@ -31,7 +31,8 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
                     Reader::row(table, key.get(5..).unwrap_or_default(), Reader::channel_number)?;
                 read_channel_info(number, &value).map(drop)
             }
-            (Some(&(key::TYPE_TAG | key::SETTING_TAG)), _) => Ok(()),
+            (Some(&key::FILE_TAG), Some(value)) => file::read_file_row(&value).map(drop),
+            (Some(&(key::TYPE_TAG | key::SETTING_TAG | key::FILE_TAG)), _) => Ok(()),
             _ => Err(table.damage(malformed())),
         },
         Table::Parts => {
@@ -70,6 +71,7 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
             key::parse_channel_page(key)?;
             Samples::decode(row).map(drop).map_err(|error| table.damage(error))
         }
+        Table::Files => file::check(key, row),
         Table::Terrain => {
             key::parse_chunk(table, key)?;
             Page::decode(row).map(drop).map_err(|error| table.damage(error))

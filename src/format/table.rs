@@ -81,6 +81,7 @@ tables! {
     Channels        "channels",          ChunkContent, swept: Some(7), flag: Some(Flag::Channels);
     Pyramid         "pyramid",           Index,        swept: Some(8), flag: Some(Flag::Pyramid);
     Terrain         "terrain",           Content,      swept: Some(9), flag: Some(Flag::Land);
+    Files           "files",             Content,      swept: None,    flag: Some(Flag::Files);
 }
 
 impl Table {

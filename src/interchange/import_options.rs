@@ -1,6 +1,7 @@
 //! The options that the imports of all formats take.
 
 use crate::Intent;
+use crate::files::Files;
 
 /// More would only wait for the thread that writes.
 const MOST_THREADS_BY_DEFAULT: usize = 8;
@@ -22,7 +23,7 @@ pub struct ImportOptions {
     pub(crate) at: Option<[i64; 3]>,
     pub(crate) intent: Option<Intent>,
     pub(crate) threads: usize,
-    pub(crate) keeps_files: bool,
+    pub(crate) files: Files,
     pub(crate) allows_truncated: bool,
     /// The input is the truth, whatever fences and kinds are stored: for replaying packs.
     pub(crate) overwrite_records: bool,
@@ -36,7 +37,7 @@ impl Default for ImportOptions {
             at: None,
             intent: None,
             threads: cores.min(MOST_THREADS_BY_DEFAULT),
-            keeps_files: true,
+            files: Files::WithPrivate,
             allows_truncated: false,
             overwrite_records: false,
         }
@@ -74,10 +75,10 @@ impl ImportOptions {
         Self { threads: threads.max(1), ..self }
     }
 
-    /// Leaves out the files of a world that hold no terrain, such as its players' data, their
-    /// passwords and its settings.
-    pub fn without_files(self) -> Self {
-        Self { keeps_files: false, ..self }
+    /// Leaves out a world's private files, such as its players' data and their passwords, and keeps
+    /// only those that [define it](crate::files::FileInfo::defines_world).
+    pub fn without_private_files(self) -> Self {
+        Self { files: Files::Defining, ..self }
     }
 
     /// Takes a JSON chunk with `voxelStatesTruncated`, although some of its edits are missing.

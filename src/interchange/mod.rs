@@ -8,6 +8,8 @@ mod block_names;
 mod cells;
 #[cfg(any(feature = "map", feature = "vox"))]
 mod colours;
+#[cfg(any(feature = "anvil", feature = "object-storage"))]
+mod dimensions;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) mod exported;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
@@ -20,6 +22,8 @@ pub(crate) mod imported;
 mod incoming;
 #[cfg(feature = "json")]
 pub mod json;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+mod left_out;
 #[cfg(feature = "luanti")]
 pub mod luanti;
 #[cfg(feature = "map")]
@@ -48,6 +52,8 @@ pub mod schematic;
 pub mod vox;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 mod world_files;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+mod world_folder;
 
 /// The setting that marks a scope as imported from Luanti, and names its database's columns.
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "map"))]

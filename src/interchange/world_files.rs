@@ -1,50 +1,34 @@
-//! The files of a world that hold no voxels, such as its settings and its players. Each is kept as
-//! a setting of the scope, named by its path.
+//! Keeps the files of a world that hold no voxels with its scope, and gives them back.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
+use super::left_out;
 use super::new_folder::NewFolder;
 use super::replacing::Commits;
+use super::world_folder::{FoundFiles, portable};
 use crate::error::{Error, Result};
-use crate::format::key::SETTING_TAG;
+use crate::files::{FileInfo, Files};
+use crate::importing::{Exported, Imported};
 use crate::limits::check_limit;
-use crate::storage::Source;
-use crate::{Job, Scope, Snapshot};
+use crate::model::{Digest, LUANTI_SETTINGS, public_luanti_settings};
+use crate::store::{StagedFile, check_file_size};
+use crate::{Job, Run, Scope, Snapshot};
 
-const MAX_FILES_NAMED: usize = 20;
+/// How much of a file is written between two reports of progress.
+const STEP_BYTES: u64 = 16 << 20;
 
-/// The names of a scope's settings that begin with `prefix`, without it.
+/// A scope's settings whose names begin with `prefix`, without it.
 #[cfg(feature = "anvil")]
 pub(super) fn settings_within(
     snapshot: &Snapshot,
     scope: &Scope,
     prefix: &str,
 ) -> Result<Vec<(String, std::sync::Arc<[u8]>)>> {
-    let names = names_within(snapshot, scope, prefix)?.into_iter();
-    let with_value = |name| {
-        let value = snapshot.setting(scope, &format!("{prefix}{name}"))?;
-        Ok((name, value.unwrap_or_default()))
-    };
-    names.map(with_value).collect()
-}
-
-fn names_within(snapshot: &Snapshot, scope: &Scope, prefix: &str) -> Result<Vec<String>> {
-    let all = snapshot.tagged(
-        scope,
-        SETTING_TAG,
-        |name| name.rest_as_text().map(String::from),
-        |_| Ok(()),
-    )?;
-    Ok(all.keys().filter_map(|name| name.strip_prefix(prefix)).map(String::from).collect())
-}
-
-/// With `/` on every system.
-pub(super) fn portable(path: &Path) -> Result<String> {
-    let parts: Option<Vec<_>> = path.iter().map(|part| part.to_str()).collect();
-    parts.map(|parts| parts.join("/")).ok_or_else(|| Error::invalid("its name is not Unicode"))
+    let all = snapshot.settings(scope)?.into_iter();
+    Ok(all.filter_map(|(name, value)| Some((name.strip_prefix(prefix)?.into(), value))).collect())
 }
 
 /// Sets a setting, and counts it if that replaces another value.
@@ -61,105 +45,126 @@ pub(super) fn set(
     })
 }
 
-pub(super) struct WorldFolder<'a> {
-    pub root: &'a Path,
-    /// The folders within it to go through.
-    pub starts: Vec<PathBuf>,
-    /// The files and folders within it that are read in another way, or are of no use.
-    pub passed_over: BTreeSet<PathBuf>,
+/// Takes a world's files into a scope, in place of those of an earlier import.
+pub(super) struct Keeper<'a, 'c> {
+    pub commits: &'a mut Commits<'c>,
+    pub scope: &'a Scope,
+    /// What the names of the game's files begin with.
+    pub game: &'a str,
+    pub which: Files,
+    pub job: &'a Job,
 }
 
-impl WorldFolder<'_> {
-    /// Keeps its files in place of those of an earlier import, and returns how many. Those nearest
-    /// the top go first, so that a limit never costs the world's own settings.
-    pub fn keep(
-        self,
-        commits: &mut Commits<'_>,
-        scope: &Scope,
-        prefix: &str,
-        warnings: &mut Vec<String>,
-        job: &Job,
+impl Keeper<'_, '_> {
+    /// Returns how many the scope has now.
+    pub fn keep<Details>(
+        mut self,
+        found: FoundFiles<'_>,
+        report: &mut Imported<Details>,
     ) -> Result<u64> {
-        let earlier = names_within(&commits.store.snapshot()?, scope, prefix)?;
-        let (mut gone, mut left_out) = (BTreeSet::from_iter(earlier), 0);
-        let (mut waiting, mut kept, mut total) = (VecDeque::from(self.starts), 0, 0);
-        // The store may lie in the world's folder.
-        let own_file = match commits.store.core.engine.source() {
-            Source::Path(path) => path.canonicalize().ok(),
-            Source::Disk(_) => None,
-        };
-        let own_log = own_file.clone().map(|file| {
-            [file.into_os_string(), "-log".into()].into_iter().collect::<OsString>().into()
-        });
-        let is_own = |path: &Path| {
-            path.canonicalize().is_ok_and(|path| [&own_file, &own_log].contains(&&Some(path)))
-        };
-        while let Some(name) = waiting.pop_front() {
-            job.step("keeping the world's other files", kept, 0)?;
-            let path = self.root.join(&name);
-            if self.passed_over.contains(&name) || is_own(&path) {
-                continue;
-            }
-            let mut read = || {
-                let key = portable(&name)?;
-                gone.remove(&key);
-                // Only the world's folder itself may be a link. Another could lead anywhere.
-                let is_top = name.components().count() <= 1 && path.join("level.dat").exists();
-                let found = match is_top || key.is_empty() {
-                    true => path.metadata()?,
-                    false => path.symlink_metadata()?,
-                };
-                if found.is_dir() {
-                    let within =
-                        fs::read_dir(&path)?.map(|entry| Ok(name.join(entry?.file_name())));
-                    waiting.extend(within.collect::<Result<BTreeSet<_>>>()?);
-                    return Ok(None);
-                }
-                if !found.is_file() {
-                    return Err(Error::invalid("it is a link, or no ordinary file"));
-                }
-                let size = usize::try_from(found.len()).unwrap_or(usize::MAX);
-                check_limit!(MAX_KEY_BYTES, "its name", prefix.len() + key.len())?;
-                check_limit!(MAX_BLOB_BYTES, "its size", size)?;
-                check_limit!(MAX_WORLD_FILES_BYTES, "the size of all such files", total + size)?;
-                total += size;
-                Ok(Some((key, fs::read(&path)?)))
-            };
-            match read() {
-                Ok(None) => {}
-                Ok(Some((key, bytes))) => {
-                    set(commits, scope, &format!("{prefix}{key}"), Some(&bytes))?;
+        let FoundFiles { root, files, left_out: mut lacking, hidden_folders, .. } = found;
+        let earlier = self.commits.store.snapshot()?.files(self.scope)?.into_iter();
+        let earlier = earlier.filter(|file| file.name.starts_with(self.game));
+        let mut earlier: BTreeMap<_, _> = earlier.map(|file| (file.name.clone(), file)).collect();
+        let (total, mut kept, mut unwanted) = (files.len() as u64, 0, 0);
+        for (name, bytes) in files {
+            self.job.step("keeping the world's other files", kept, total)?;
+            let path = root.join(&name);
+            match self.examine(&path, &name, bytes, &earlier) {
+                Ok(None) => unwanted += 1,
+                Ok(Some((file, source))) => {
+                    let old = earlier.remove(&file.name);
+                    if old.as_ref() != Some(&file) {
+                        let stored = self.store(&file.name, source, old.is_some());
+                        stored.map_err(|error| error.within(path.display()))?;
+                    }
                     kept += 1;
                 }
-                Err(cause) => {
-                    left_out += 1;
-                    if left_out <= MAX_FILES_NAMED {
-                        warnings.push(format!("{} is left out: {cause}.", path.display()));
-                    }
-                }
+                Err(cause) => lacking.push((name, cause)),
             }
         }
-        if let Some(more @ 1..) = left_out.checked_sub(MAX_FILES_NAMED) {
-            warnings.push(format!("So are {more} more files in {}.", self.root.display()));
+        // So too one that cannot be read now, or an export would give its old content as the world's.
+        for name in earlier.keys() {
+            self.commits.write(|_, tx, tally| {
+                tally.replaced.settings += 1;
+                tx.set_file(self.scope, name, None)
+            })?;
         }
-        gone.iter().try_for_each(|key| set(commits, scope, &format!("{prefix}{key}"), None))?;
+        if unwanted > 0 {
+            report.notes.push(format!("{unwanted} private files of the world stayed behind."));
+        }
+        if let Some(first) = hidden_folders.first() {
+            let (count, first) = (hidden_folders.len(), first.display());
+            report.notes.push(format!("{count} hidden folders, such as {first}, stayed behind."));
+        }
+        report.warnings.extend(left_out::describe_files(root, &lacking));
+        left_out::remember_files(self.commits, self.scope, self.game, kept, &lacking)?;
         Ok(kept)
+    }
+
+    /// `None` if it is not wanted. The digest is worked out only where the file may be unchanged.
+    fn examine(
+        &self,
+        path: &Path,
+        name: &Path,
+        bytes: u64,
+        earlier: &BTreeMap<String, FileInfo>,
+    ) -> Result<Option<(FileInfo, Box<dyn Read>)>> {
+        let name = format!("{}{}", self.game, portable(name)?);
+        let mut file = FileInfo { name, bytes, digest: Digest::default() };
+        if self.which == Files::Defining && !file.defines_world() {
+            return Ok(None);
+        }
+        check_limit!(MAX_KEY_BYTES, "its name", file.name.len())?;
+        check_file_size(bytes)?;
+        if self.which == Files::Defining && file.name == LUANTI_SETTINGS {
+            let public = public_luanti_settings(&std::fs::read(path)?);
+            (file.bytes, file.digest) = (public.len() as u64, blake3::hash(&public).into());
+            return Ok(Some((file, Box::new(io::Cursor::new(public)))));
+        }
+        if earlier.get(&file.name).is_some_and(|old| old.bytes == bytes) {
+            file.digest = blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into();
+        }
+        Ok(Some((file, Box::new(File::open(path)?))))
+    }
+
+    fn store(&mut self, name: &str, source: impl Read, replaces: bool) -> Result<()> {
+        let staged = match self.commits.run {
+            Run::Apply => Some(StagedFile::read(self.commits.store, source, self.job)?),
+            Run::Dry => None,
+        };
+        self.commits.write(|_, tx, tally| {
+            tally.replaced.settings += u64::from(replaces);
+            tx.set_file(self.scope, name, staged.as_ref())
+        })
     }
 }
 
-/// Writes the files that were kept, and returns how many.
+/// Writes the files that were kept, and warns of those that the world had and the scope lacks.
 pub(super) fn write_back(
     snapshot: &Snapshot,
     scope: &Scope,
-    prefix: &str,
+    game: &str,
     folder: &NewFolder,
+    report: &mut Exported,
     job: &Job,
-) -> Result<u64> {
-    let names = names_within(snapshot, scope, prefix)?;
-    for (done, name) in (0..).zip(&names) {
-        job.step("writing the world's other files", done, names.len() as u64)?;
-        let bytes = snapshot.setting(scope, &format!("{prefix}{name}"))?;
-        folder.write(Path::new(name), &bytes.unwrap_or_default())?;
+) -> Result<()> {
+    let files = snapshot.files(scope)?;
+    let (total, mut done) = (files.iter().map(|file| file.bytes).sum(), 0);
+    for file in &files {
+        let Some(name) = file.name.strip_prefix(game) else { continue };
+        let mut source = snapshot.open_file(scope, &file.name)?;
+        let mut target = folder.create_file(Path::new(name))?;
+        loop {
+            job.step("writing the world's other files", done, total)?;
+            let copied = io::copy(&mut source.by_ref().take(STEP_BYTES), &mut target);
+            match copied.map_err(|error| Error::from(error).within(name))? {
+                0 => break,
+                bytes => done += bytes,
+            }
+        }
+        report.files += 1;
     }
-    Ok(names.len() as u64)
+    report.warnings.extend(left_out::lacking_files(snapshot, scope, game, report.files)?);
+    Ok(())
 }

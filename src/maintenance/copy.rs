@@ -107,7 +107,7 @@ pub(crate) fn admit(source: &Snapshot, target: &Store, plan: &CopyPlan) -> Resul
 
 /// `adjust` may change each record that a chunk holds, and says whether it comes along.
 pub(crate) fn copy_records(
-    transfer: &mut Transfer<'_>,
+    transfer: &mut Transfer<'_, '_>,
     plan: &CopyPlan,
     shift: Shift,
     adjust: impl Fn(&mut Record) -> bool,

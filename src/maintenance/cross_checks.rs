@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_lod, read_override, read_part, read_state};
+use crate::format::file::{BLOCK_BYTES, block_key, read_file_row};
 use crate::format::grid::{
     read_channel_info, read_directory, read_grid, read_identity, read_place, read_setting,
 };
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Key, Reader, Span, Table, journal, key, meta, row};
 use crate::keys::{Coord, RuntimeId};
-use crate::model::{Contents, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
+use crate::model::{Contents, FileRow, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
 use crate::page::Samples;
 use crate::storage::{Step, Tables};
 use crate::store::{Snapshot, row_cost};
@@ -68,8 +69,13 @@ impl<'a> CrossChecks<'a> {
             Table::Meta if key.starts_with(meta::DROPPED) => {
                 self.dropped.insert(meta::parse_dropped(key)?);
             }
-            Table::Meta | Table::Remote | Table::Pyramid | Table::Terrain => {}
+            Table::Meta | Table::Remote | Table::Pyramid | Table::Terrain | Table::Files => {}
             Table::Settings => {
+                if let [_, _, _, _, key::FILE_TAG, ..] = *key
+                    && let Some(value) = read_setting(value)?
+                {
+                    check_file(tables, &read_file_row(&value)?)?;
+                }
                 if let [_, _, _, _, key::CHANNEL_TAG, channel] = *key
                     && let Some(value) = read_setting(value)?
                 {
@@ -286,4 +292,14 @@ pub(super) fn count_contents(tables: &Tables, home: Home) -> Result<Contents> {
         Ok(Step::Next)
     })?;
     Ok(contents)
+}
+
+/// Each block is checked as a row, so it is enough that none is missing.
+pub(super) fn check_file(tables: &Tables, file: &FileRow) -> Result<()> {
+    for index in 0..file.bytes.div_ceil(BLOCK_BYTES as u64) {
+        if !tables.contains(Table::Files, &block_key(file.id, index as u32))? {
+            return Err(Table::Files.damage("a part of a world's file is missing"));
+        }
+    }
+    Ok(())
 }

@@ -77,7 +77,11 @@ impl Damage {
             Table::Journal => damage
                 .message
                 .extend(key.be_u64().map(|revision| format!(" (revision {revision})"))),
-            Table::Meta | Table::GridIndex | Table::Directory | Table::JournalByActor => {}
+            Table::Meta
+            | Table::Files
+            | Table::GridIndex
+            | Table::Directory
+            | Table::JournalByActor => {}
         }
         let grid = grid.and_then(|grid| {
             tables.get(Table::Grids, &key::grid(grid), crate::format::grid::read_grid).ok()?

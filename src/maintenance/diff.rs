@@ -3,11 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::OWN_SETTINGS;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, morton};
-use crate::model::Chunk;
+use crate::model::{Chunk, Files, Head};
 use crate::page::{PAGE_BYTES, position_of};
 use crate::store::{Scope, Snapshot};
 
@@ -22,7 +21,7 @@ pub struct Difference {
     /// The record, if it is one.
     pub record_key: Option<String>,
     /// `only in the first`, `only in the second`, or the first part found to differ: `host`, `layout`,
-    /// `palette`, `settings`, `channels`, `voxels`,
+    /// `palette`, `settings`, `files`, `channels`, `voxels`,
     /// `state`, `LODs`, `owner`, `authors`, or a field of a record.
     /// It is `unknown to the first` or `unknown to the second` if that side lacks the thing and is
     /// [partial](crate::scopes::ScopeInfo::partial).
@@ -32,7 +31,7 @@ pub struct Difference {
 /// Calls `found` for each scope, chunk and record in which two snapshots differ, and counts them.
 ///
 /// Minted ids, times, versions, revisions, origins and history are no difference; nor is whether a
-/// page or an override holds a value, or an instance inherits it.
+/// page or an override holds a value, or an instance inherits it; nor a private file that only one side has.
 ///
 /// ```
 /// # use chunkvault::*;
@@ -188,13 +187,6 @@ fn first_difference<const N: usize>(parts: [(&'static str, bool); N]) -> Option<
 }
 
 fn compare_scopes(sides: [(&Snapshot, &Scope); 2]) -> Result<Option<&'static str>> {
-    let settings = |(snapshot, scope): (&Snapshot, &Scope)| {
-        Ok(snapshot
-            .settings(scope)?
-            .into_iter()
-            .filter(|(name, _)| !name.starts_with(OWN_SETTINGS))
-            .collect::<BTreeMap<_, _>>())
-    };
     let channels = |(snapshot, scope): (&Snapshot, &Scope)| {
         let declared = snapshot.channels(scope)?.into_iter();
         Ok(declared.map(|info| (info.name.clone(), info.describe())).collect::<BTreeMap<_, _>>())
@@ -203,9 +195,41 @@ fn compare_scopes(sides: [(&Snapshot, &Scope); 2]) -> Result<Option<&'static str
         ("host", differ(sides, |(_, scope)| Ok(scope.host().map(Scope::key)))?),
         ("layout", differ(sides, |(snapshot, scope)| Ok(snapshot.scope_info(scope)?.layout))?),
         ("palette", differ(sides, |(snapshot, scope)| snapshot.palette(scope))?),
-        ("settings", differ(sides, settings)?),
+        ("settings", differ(sides, |(snapshot, scope)| snapshot.settings(scope))?),
+        ("files", files_differ(sides)?),
         ("channels", differ(sides, channels)?),
     ]))
+}
+
+fn files_differ(sides: [(&Snapshot, &Scope); 2]) -> Result<bool> {
+    let private = |(snapshot, scope): (&Snapshot, &Scope)| {
+        let files = snapshot.files(scope)?.into_iter().filter(|file| !file.defines_world());
+        Ok::<_, crate::Error>(
+            files.map(|file| (file.name, file.digest)).collect::<BTreeMap<_, _>>(),
+        )
+    };
+    let (ours, theirs) = (private(sides[0])?, private(sides[1])?);
+    let private_differ =
+        ours.iter().any(|(name, own)| theirs.get(name).is_some_and(|other| other != own));
+    Ok(private_differ
+        || differ(sides, |(snapshot, scope)| Ok(snapshot.luggage(scope, Files::Defining)?.files))?)
+}
+
+/// Whether another scope has just this chunk, with its origin and its times.
+pub(super) fn is_same_chunk(
+    ours @ (_, _, chunk): (&Snapshot, &Scope, &Chunk),
+    (other, scope): (&Snapshot, &Scope),
+) -> Result<bool> {
+    let stamp = |head: &Head| {
+        let times = (head.created_at, head.updated_at, head.voxels_updated_at);
+        (head.has_content(), head.origin, head.outside_id, head.override_count(), times)
+    };
+    if other.head(scope, chunk.at())?.as_ref().map(stamp) != Some(stamp(chunk.head())) {
+        return Ok(false);
+    }
+    let theirs = other.chunks(scope, Area::new(chunk.at(), chunk.at())).next().transpose()?;
+    theirs
+        .map_or(Ok(false), |theirs| Ok(compare_chunks([ours, (other, scope, &theirs)])?.is_none()))
 }
 
 fn compare_chunks(

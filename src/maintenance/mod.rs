@@ -7,6 +7,7 @@ mod backup;
 mod chunk_parts;
 pub(crate) mod copier;
 pub(crate) mod copy;
+mod copy_files;
 mod copy_voxels;
 mod cross_checks;
 mod damage;
@@ -15,12 +16,14 @@ mod prune;
 mod prune_columns;
 mod restore_scope;
 mod salvage;
+mod target;
 pub(crate) mod transfer;
 pub(crate) mod type_map;
 mod verify;
 
 pub use backup::{Copied, Packing, backup, compact, restore};
 pub use copy::{CopyPlan, CopyRecords, copy};
+pub use copy_files::copy_files;
 pub use copy_voxels::{VoxelCopy, copy_voxels};
 pub use damage::Damage;
 pub use diff::{Difference, diff};
@@ -29,14 +32,14 @@ pub use prune_columns::prune_columns;
 pub use restore_scope::restore_scope;
 pub use salvage::{Salvaged, salvage};
 pub use transfer::Transferred;
-#[cfg(feature = "object-storage")]
-pub(crate) use transfer::{Transfer, Truth, with_cargo};
 #[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;
 pub use verify::{Verified, verify, verify_file};
+#[cfg(feature = "object-storage")]
+pub(crate) use {
+    target::Target,
+    transfer::{Shift, Transfer, Truth, with_cargo},
+};
 
 /// How many rows go by between two reports of progress.
 const ROWS_PER_STEP: u64 = 1024;
-
-/// Settings with this prefix are the store's own notes. They are not content.
-pub(crate) const OWN_SETTINGS: &str = "chunkvault/";

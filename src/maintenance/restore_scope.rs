@@ -1,14 +1,16 @@
 //! Restoring a scope, or a box of it, into a store that is in use.
 
+use super::copy_files;
 use super::transfer::{Shift, Transfer, Transferred, Truth, with_cargo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::Area;
-use crate::model::{Intent, Record};
+use crate::model::{Files, Intent, Record};
 use crate::store::{Listing, Run, Scope, Snapshot, Store};
 
 /// Puts a box of a scope back as a backup has it, or with no box the whole scope with its hosted
-/// grids and settings. The scope is made if need be. Newer type names stay, and a newer hosted grid
+/// grids, its settings and the [files that define it](crate::files::FileInfo::defines_world). Its private
+/// files are for [`copy_files`]. The scope is made if need be. Newer type names stay, and a newer hosted grid
 /// is dropped for good.
 ///
 /// The backup's records there come back, wherever they have gone since. A record that is there now
@@ -39,10 +41,25 @@ pub fn restore_scope(
     run: Run,
     job: &Job,
 ) -> Result<Transferred> {
-    Transfer::new(backup, target, intent, run, job).restore(scope_key, area, Truth::Backup)
+    let before = target.snapshot()?;
+    let had_chunks = match before.find_scope(scope_key)? {
+        Some(scope) => before.scope_info(&scope)?.chunks > 0,
+        None => false,
+    };
+
+    let mut report =
+        Transfer::new(backup, target, intent, run, job).restore(scope_key, area, Truth::Backup)?;
+    // A box needs the files that define its world, unless it joins a world that is there.
+    if let Some(scope) =
+        target.snapshot()?.find_scope(scope_key)?.filter(|_| area.is_none() || !had_chunks)
+    {
+        let files = copy_files(backup, target, &scope, Files::Defining, intent, run, job)?;
+        report.add(files);
+    }
+    Ok(report)
 }
 
-impl Transfer<'_> {
+impl Transfer<'_, '_> {
     pub fn restore(
         mut self,
         scope_key: &str,
@@ -97,9 +114,7 @@ impl Transfer<'_> {
             false => vec![Area::ALL],
         };
         let mut within = known.into_iter().filter_map(|known| known.intersection(area));
-        self.target
-            .core
-            .run(self.run, self.intent, |tx| within.try_for_each(|area| tx.know_area(into, area)))
+        self.target.unrecorded_step(|tx| within.try_for_each(|area| tx.know_area(into, area)))
     }
 
     fn count_unknown_records(&mut self, found: impl Iterator<Item = Result<Record>>) -> Result<()> {
@@ -142,9 +157,9 @@ impl Transfer<'_> {
             self.report.kept_unknown += chunks;
             return Ok(());
         }
-        match self.target.core.run(self.run, self.intent, |tx| tx.drop_scope(grid)) {
+        match self.target.unrecorded_step(|tx| tx.drop_scope(grid)) {
             // A dry run has left the records in it that a real one takes away first.
-            Err(error) if error.kind() == ErrorKind::Conflict && self.run == Run::Dry => {}
+            Err(error) if error.kind() == ErrorKind::Conflict && self.target.is_dry() => {}
             // It still holds a record that the backup has in another scope.
             Err(error) if error.kind() == ErrorKind::Conflict => return Ok(()),
             outcome => outcome?,

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::OWN_SETTINGS;
 use super::chunk_parts::{Unwritten, copy_channels, mapped_voxels};
+use super::diff::is_same_chunk;
+use super::target::Target;
 use super::type_map::{TypeAssigner, TypeMap};
 use crate::error::{Error, Result};
 use crate::format::Flag;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
-use crate::model::{Intent, Layout, Lod, Place, Record, Shape};
+use crate::model::{Chunk, Intent, Layout, Lod, Place, Record, Shape};
 use crate::page::PAGE_BYTES;
 use crate::store::{Run, Scope, Snapshot, Store, SyncState, Transaction};
 
@@ -32,10 +33,32 @@ pub struct Transferred {
     /// Chunks and records of the target that stayed although the source lacks them, because the
     /// source is [partial](crate::scopes::ScopeInfo::partial), or a cache that had not yet filled them.
     pub kept_unknown: u64,
+    /// The world's [files](Snapshot::files) that were written or removed.
+    pub files: u64,
+    /// The target's files that were overwritten or removed.
+    pub files_replaced: u64,
+    /// Private files that stayed behind.
+    pub private_files_left: u64,
     /// The keys of the target's hosted grids that were dropped. No undo brings those back.
     pub dropped_grids: Vec<String>,
     /// The commits that did it, to [undo](Store::undo) them together.
     pub revisions: Vec<u64>,
+}
+
+impl Transferred {
+    /// Adds what a further step did.
+    pub fn add(&mut self, other: Self) {
+        self.chunks += other.chunks;
+        self.chunks_replaced += other.chunks_replaced;
+        self.records += other.records;
+        self.records_replaced += other.records_replaced;
+        self.kept_unknown += other.kept_unknown;
+        self.files += other.files;
+        self.files_replaced += other.files_replaced;
+        self.private_files_left += other.private_files_left;
+        self.dropped_grids.extend(other.dropped_grids);
+        self.revisions.extend(other.revisions);
+    }
 }
 
 pub(super) fn refuse_misfit(into: &Scope, layout: &Layout, at: Coord) -> Result<()> {
@@ -56,6 +79,9 @@ pub(crate) enum Truth {
     /// A pull's packs. They have the last word on their box.
     #[cfg_attr(not(feature = "object-storage"), allow(dead_code))]
     Remote,
+    /// Those of the pushes since the one that the target has. They say nothing of what they lack.
+    #[cfg_attr(not(feature = "object-storage"), allow(dead_code))]
+    RemoteChanges,
 }
 
 /// From a box to another of the same size.
@@ -88,24 +114,27 @@ impl Shift {
     }
 }
 
-pub(crate) struct Transfer<'a> {
+pub(crate) struct Transfer<'a, 't> {
     pub source: &'a Snapshot,
-    pub target: &'a Store,
-    pub intent: &'a Intent,
-    pub run: Run,
+    pub target: Target<'a, 't>,
     pub job: &'a Job,
     pub report: Transferred,
 }
 
-impl<'a> Transfer<'a> {
+impl<'a, 't> Transfer<'a, 't> {
+    /// In steps.
     pub fn new(
         source: &'a Snapshot,
-        target: &'a Store,
+        store: &'a Store,
         intent: &'a Intent,
         run: Run,
         job: &'a Job,
     ) -> Self {
-        Self { source, target, intent, run, job, report: Transferred::default() }
+        Self::to(source, Target::Steps { store, intent, run }, job)
+    }
+
+    pub fn to(source: &'a Snapshot, target: Target<'a, 't>, job: &'a Job) -> Self {
+        Self { source, target, job, report: Transferred::default() }
     }
 
     /// Writes items, each with its size, a few to a transaction.
@@ -130,12 +159,8 @@ impl<'a> Transfer<'a> {
             let work = |tx: &mut Transaction<'_>| {
                 tx.bringing_in(|tx| step.into_iter().try_for_each(|item| write(tx, item, report)))
             };
-            if self.run == Run::Dry {
-                self.target.core.rehearse(self.intent, work)?;
-            } else {
-                let commit = self.target.write_as(self.intent, work)?;
-                self.report.revisions.extend(commit.changed().then(|| commit.revision()));
-            }
+            let revision = self.target.step(work)?;
+            self.report.revisions.extend(revision);
         }
         Ok(())
     }
@@ -172,20 +197,17 @@ impl<'a> Transfer<'a> {
             };
             if with_settings && !source.is_partial(grid)? {
                 let own = tx.snapshot().settings(&into)?;
-                let mut newer = own.keys().filter(|name| {
-                    !settings.contains_key(*name) && !name.starts_with(OWN_SETTINGS)
-                });
+                let mut newer = own.keys().filter(|name| !settings.contains_key(*name));
                 newer.try_for_each(|name| tx.set_setting(&into, name, None))?;
             }
-            let mut content = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
-            content.try_for_each(|(name, value)| tx.set_setting(&into, name, Some(value)))
+            settings.iter().try_for_each(|(name, value)| tx.set_setting(&into, name, Some(value)))
         })?;
         self.target.snapshot()?.find_scope(grid.key())
     }
 
     /// An undo refuses a commit that reshaped a grid, so this one is not recorded, nor reported.
-    fn reshape_if_empty(&self, grid: &Scope, layout: &Layout) -> Result<()> {
-        self.target.core.run(self.run, &self.intent.clone().recorded(false), |tx| {
+    fn reshape_if_empty(&mut self, grid: &Scope, layout: &Layout) -> Result<()> {
+        self.target.unrecorded_step(|tx| {
             let own = tx.snapshot().scope_info(grid)?;
             if own.chunks + own.records == 0 && own.layout != *layout {
                 tx.set_layout(grid, layout)?;
@@ -241,7 +263,8 @@ impl<'a> Transfer<'a> {
             tx.declare_all_like(into, &channels).and_then(|_| types.target.save(tx))
         })?;
 
-        let lacking = before.heads(into, shift.to).filter_map(|found| {
+        let own = (truth != Some(Truth::RemoteChanges)).then(|| before.heads(into, shift.to));
+        let lacking = own.into_iter().flatten().filter_map(|found| {
             let judge = |(at, _)| {
                 let origin = shift.reversed().apply(at);
                 if from.key().is_empty() && from.runtime_id(origin).is_err() {
@@ -271,7 +294,16 @@ impl<'a> Transfer<'a> {
             Ok(())
         })?;
 
-        let loaded = source.chunks(from, shift.from).map(|chunk| {
+        // A pull leaves a chunk that it would not change, so that its revision stays too.
+        let may_be_same =
+            truth == Some(Truth::Remote) && is_identity && before.scope_info(into)?.chunks > 0;
+        let is_news = |chunk: Result<Chunk>| {
+            let is_same = |chunk: &Chunk| is_same_chunk((source, from, chunk), (&before, into));
+            chunk
+                .and_then(|chunk| Ok((!(may_be_same && is_same(&chunk)?)).then_some(chunk)))
+                .transpose()
+        };
+        let loaded = source.chunks(from, shift.from).filter_map(is_news).map(|chunk| {
             let chunk = source.load_channels(from, chunk?, u32::MAX)?;
             let head = chunk.head();
             let state = if head.has_state() { source.chunk_state(from, chunk.at())? } else { None };

@@ -20,6 +20,7 @@ use super::views::registry::Views;
 use super::{Options, Snapshot};
 use crate::error::Result;
 use crate::format::meta::{self, Ids};
+use crate::model::FileId;
 use crate::page::UniformPages;
 use crate::storage::{Engine, Mode, Source};
 
@@ -38,6 +39,8 @@ pub(crate) struct Core {
     pub(super) trimmer: Mutex<Trimmer>,
     pub(super) marker_pass: MarkerPass,
     pub(super) uniform_pages: Box<UniformPages>,
+    /// The files that are being written, which the janitor must leave alone.
+    pub(super) staged_files: Mutex<foldhash::HashSet<FileId>>,
     pub(super) views: Views,
     pub(super) pyramids: Pyramids,
     pub ids: Ids,
@@ -59,6 +62,7 @@ impl Core {
             trimmer: Mutex::default(),
             marker_pass: MarkerPass::default(),
             janitor: Janitor::default(),
+            staged_files: Mutex::default(),
             views: Views::default(),
             pyramids: Pyramids::default(),
             uniform_pages: UniformPages::new(),

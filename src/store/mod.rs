@@ -7,6 +7,7 @@ mod channels;
 mod chunks;
 mod core;
 mod counters;
+mod files;
 mod handle;
 mod history;
 mod open;
@@ -41,6 +42,12 @@ pub use chunks::update::ChunkUpdate;
 pub use chunks::wire::WireParts;
 pub use chunks::writes::Expect;
 pub use counters::{Counters, TableUsage};
+pub use files::reads::FileReader;
+#[cfg(feature = "object-storage")]
+pub(crate) use files::reads::{FileChanges, Luggage};
+pub(crate) use files::writes::StagedFile;
+#[cfg(any(feature = "anvil", feature = "json", feature = "luanti"))]
+pub(crate) use files::writes::check_file_size;
 pub use handle::{Run, Store};
 pub use history::edits::{ChannelEdit, CommitInfo, Edit};
 pub use history::feed::{Change, Subject, Subscription};

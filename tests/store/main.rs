@@ -20,8 +20,12 @@ mod feed;
 mod flipped_bits;
 mod format_flags;
 mod frozen;
+#[cfg(feature = "object-storage")]
+mod frozen_files;
 mod frozen_flags;
 mod fuzz_inputs;
+#[cfg(feature = "object-storage")]
+mod handovers;
 mod history;
 mod ids;
 mod imports;

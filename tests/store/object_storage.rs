@@ -2,72 +2,11 @@
 
 use std::sync::{Arc, Barrier};
 
-use chunkvault::object_storage::{PullOptions, PushOptions, Pushed, Remote, pull, push, trim};
-use chunkvault::{Area, ErrorKind, Job, Record, Result, Run, Store};
+use chunkvault::object_storage::{PushOptions, push, trim};
+use chunkvault::{Area, ErrorKind, Job, Result, Run, Store};
 
+use crate::support::bucket::{Bucket, on_both, set_voxel, town};
 use crate::support::*;
-
-struct Bucket {
-    url: String,
-    settings: Vec<(String, String)>,
-    folder: Folder,
-}
-
-impl Bucket {
-    fn in_a_folder() -> Self {
-        let folder = Folder::new();
-        Self {
-            url: format!("file://{}/bucket", folder.path().display()),
-            settings: Vec::new(),
-            folder,
-        }
-    }
-
-    fn on_s3() -> Self {
-        let given = |name: &str| {
-            std::env::var(format!("CHUNKVAULT_TEST_S3_{name}")).expect("run this through .ci/s3")
-        };
-        let settings = [
-            ("AWS_ENDPOINT", given("ENDPOINT")),
-            ("AWS_ACCESS_KEY_ID", given("KEY")),
-            ("AWS_SECRET_ACCESS_KEY", given("SECRET")),
-            ("AWS_ALLOW_HTTP", "true".into()),
-        ];
-        Self {
-            url: format!("s3://worlds/{}", fastrand::u64(..)),
-            settings: settings.map(|(name, value)| (name.into(), value)).into(),
-            folder: Folder::new(),
-        }
-    }
-
-    fn remote(&self) -> Remote {
-        Remote::new(&self.url, self.settings.clone()).unwrap()
-    }
-
-    fn push(&self, store: &Store) -> Result<Pushed> {
-        push(store, &store.scope("town")?, &self.remote(), &PushOptions::default(), &Job::new())
-    }
-
-    fn pull(&self, area: Option<Area>) -> Result<Store> {
-        let (store, mut options) = (Store::in_memory()?, PullOptions::default());
-        options.area = area;
-        pull(&store, "town", &self.remote(), &options, &Job::new()).map(|_| store)
-    }
-}
-
-fn town(store: Store, far_corner: [i32; 3]) -> Result<Store> {
-    let (town, mut mayor) = (store.scope("town")?, Record::new("mayor", "Villager"));
-    generate(&store, &town, Area::new([0; 3], far_corner));
-    mayor.place = town.place([0; 3])?;
-    store.write(|tx| tx.save_record(&mayor))?;
-    Ok(store)
-}
-
-fn set_voxel(store: &Store, voxel_type: u16) -> Result<()> {
-    store
-        .write(|tx| tx.scope("town").and_then(|town| tx.set_voxel(&town, [0; 3], voxel_type)))
-        .map(drop)
-}
 
 fn a_small_change_is_a_small_push(bucket: &Bucket) -> Result<()> {
     let store = town(Store::in_memory()?, [19, 4, 19])?;
@@ -97,7 +36,7 @@ fn a_killed_push_leaves_the_earlier_one(bucket: &Bucket) -> Result<()> {
     bucket.push(&store)?;
     let earlier = bucket.pull(None)?;
     town(store, [39, 5, 39])?.close()?;
-    let objects = || count_objects(bucket);
+    let objects = || bucket.count_objects();
     let before = objects();
     let mut child = bucket
         .folder
@@ -108,20 +47,6 @@ fn a_killed_push_leaves_the_earlier_one(bucket: &Bucket) -> Result<()> {
     child.kill().and_then(|()| child.wait())?;
     assert_same(&earlier, &bucket.pull(None)?);
     Ok(())
-}
-
-fn count_objects(bucket: &Bucket) -> usize {
-    let settings = bucket.settings.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
-    let (objects, root) =
-        object_store::parse_url_opts(&bucket.url.parse().unwrap(), settings).unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let list = |folder| runtime.block_on(objects.list_with_delimiter(Some(&folder))).unwrap();
-    let (mut folders, mut count) = (vec![root], 0);
-    while let Some(listed) = folders.pop().map(list) {
-        count += listed.objects.len();
-        folders.extend(listed.common_prefixes);
-    }
-    count
 }
 
 fn of_two_racing_pushes_one_is_refused(bucket: &Bucket) -> Result<()> {
@@ -167,33 +92,14 @@ fn a_partial_store_never_pushes_the_rest_away(bucket: &Bucket) -> Result<()> {
 fn a_trim_leaves_the_latest_push_whole(bucket: &Bucket) -> Result<()> {
     let (store, mut options) = (town(Store::in_memory()?, [1; 3])?, PushOptions::default());
     bucket.push(&store)?;
-    let of_one_push = count_objects(bucket);
+    let of_one_push = bucket.count_objects();
     set_voxel(&store, 77)?;
     options.whole = true;
     push(&store, &store.scope("town")?, &bucket.remote(), &options, &Job::new())?;
     assert_eq!(trim(&bucket.remote(), "town", 1, Run::Apply, &Job::new())?.deleted, 1);
-    assert_eq!(count_objects(bucket), of_one_push);
+    assert_eq!(bucket.count_objects(), of_one_push);
     assert_same(&store, &bucket.pull(None)?);
     Ok(())
-}
-
-macro_rules! on_both {
-    ($($scenario:ident),*) => {
-        mod in_a_folder {
-            $(#[test]
-            fn $scenario() -> chunkvault::Result<()> {
-                super::$scenario(&super::Bucket::in_a_folder())
-            })*
-        }
-
-        mod on_s3 {
-            $(#[test]
-            #[ignore = "needs the server that .ci/s3 starts"]
-            fn $scenario() -> chunkvault::Result<()> {
-                super::$scenario(&super::Bucket::on_s3())
-            })*
-        }
-    };
 }
 
 on_both!(
@@ -221,7 +127,7 @@ fn a_pack_that_fails_its_digest_is_damage() -> Result<()> {
 #[test]
 #[ignore = "needs the server that .ci/s3 starts"]
 fn on_s3_a_refusal_prints_no_secret() -> Result<()> {
-    let mut bucket = Bucket::on_s3();
+    let mut bucket = Bucket::on_server("ENDPOINT");
     bucket.settings[2].1 = "a-wrong-secret".into();
     let refusal = message(bucket.push(&town(Store::in_memory()?, [1; 3])?));
     assert!(
@@ -229,5 +135,15 @@ fn on_s3_a_refusal_prints_no_secret() -> Result<()> {
             && bucket.settings[1..3].iter().all(|(_, secret)| !refusal.contains(secret)),
         "{refusal}"
     );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the server that .ci/s3 starts"]
+fn garage_is_refused_before_anything_is_written() -> Result<()> {
+    let bucket = Bucket::on_server("GARAGE");
+    let refusal = message(bucket.push(&town(Store::in_memory()?, [1; 3])?));
+    assert!(refusal.contains("ignores `If-None-Match`"), "{refusal}");
+    assert_eq!(bucket.count_objects(), 0);
     Ok(())
 }

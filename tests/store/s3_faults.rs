@@ -38,6 +38,16 @@ fn a_push_that_meets_another_manifest_is_refused() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_server_without_conditional_writes_is_refused() -> Result<()> {
+    let folder = Folder::new();
+    Store::open(folder.file("w"))?.close()?;
+    let mut command = folder.command("push w s3://worlds/eu");
+    let ran = Ran::of(command.envs(S3Mock::start_without_conditional_writes()));
+    assert!(ran.status == 2 && ran.err.trim().ends_with("such as MinIO or Amazon S3"), "{ran:?}");
+    Ok(())
+}
+
 /// It builds no client, so nothing can be contacted.
 fn check(settings: &str) -> Result<()> {
     let pairs = settings.split(' ').filter_map(|pair| pair.split_once('='));

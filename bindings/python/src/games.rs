@@ -41,10 +41,10 @@ fn exported_value(py: Python<'_>, done: Exported) -> Outcome<Value> {
 
 fn world_options(scope_key: &str, whole: bool) -> ImportOptions {
     let options = ImportOptions::new().scope(scope_key);
-    if whole { options } else { options.without_files() }
+    if whole { options } else { options.without_private_files() }
 }
 
-/// Imports a Minecraft Java world with every dimension. `whole=False` leaves out its other files,
+/// Imports a Minecraft Java world with every dimension. `whole=False` leaves out its private files,
 /// such as players' data.
 #[pyfunction]
 #[pyo3(signature = (store, source, scope_key = "", *, whole = true, dry_run = false, progress = None))]
@@ -81,7 +81,7 @@ pub fn export_anvil(
     )
 }
 
-/// Imports a Luanti world. `whole=False` leaves out its other files, such as players' passwords.
+/// Imports a Luanti world. `whole=False` leaves out its private files, such as players' passwords.
 #[pyfunction]
 #[pyo3(signature = (store, source, scope_key = "", *, whole = true, dry_run = false, progress = None))]
 pub fn import_luanti(

@@ -21,9 +21,8 @@ pub(super) const BIOME: &str = "biome";
 pub(super) const FOLDER: &str = "minecraft/folder";
 pub(crate) const DATA_VERSION: &str = "minecraft/data-version";
 pub(super) const BIOME_NAMES: &str = "minecraft/biome/";
-/// Settings of the overworld's scope.
-pub(super) const DIMENSIONS: &str = "minecraft/dimension/";
-pub(super) const FILES: &str = "minecraft/file/";
+/// What the names of the game's settings and files begin with.
+pub(super) const GAME: &str = "minecraft/";
 
 /// A dimension's folders of region files, in the order of [`Kept::parts`].
 pub(super) const PART_FOLDERS: [&str; 3] = ["region", "entities", "poi"];
@@ -147,11 +146,6 @@ pub(super) fn light_digest(y: i32, light: &[u8; PAGE_BYTES]) -> u64 {
 /// Stands for an entity or a block entity in a kept list, to keep its place there.
 pub(super) fn item_digest(nbt: &[u8]) -> i32 {
     xxh3_64(nbt) as i32
-}
-
-/// The key of a dimension's scope, beside the overworld's.
-pub(super) fn dimension_key(overworld: &str, name: &str) -> String {
-    if overworld.is_empty() { name.into() } else { format!("{overworld}/{name}") }
 }
 
 /// What Minecraft knew of a column when it was imported.

@@ -134,12 +134,24 @@ pub(super) fn dimensions_in(source: &Path) -> Vec<PathBuf> {
             } else if folder.components().count() < MAX_DIMENSION_DEPTH
                 && folders.len() < MAX_FOLDERS_SEARCHED
                 && path.is_dir()
+                && (!path.is_symlink() || may_be_link(source, &folder.join(name)))
             {
                 folders.push(folder.join(name));
             }
         }
     }
     found
+}
+
+/// A server's world or one of its dimensions may lie on another disk. Any other link within a world
+/// could lead to someone else's.
+fn may_be_link(source: &Path, folder: &Path) -> bool {
+    let is_world = |above: &Path| {
+        ["level.dat", "region"].iter().any(|name| source.join(above).join(name).exists())
+    };
+    let is_dimension = ["DIM-1", "DIM1"].iter().any(|name| folder.ends_with(name))
+        || folder.iter().any(|part| part == "dimensions");
+    is_dimension || !folder.ancestors().skip(1).any(is_world)
 }
 
 fn refuse_other_formats(source: &Path) -> Result<()> {

@@ -77,8 +77,8 @@ pub fn copy(
     let mut transfer = Transfer::new(source, target, &plan.intent, run, job);
     let mut done = ChunksCopied { states_lost: party.dropped, ..ChunksCopied::default() };
     match copy.is_whole {
-        true => copy.as_they_are(&mut transfer)?,
-        false => copy.blocks_alone(&mut transfer, &mut done)?,
+        true => copy.as_they_are(&mut transfer, target, run)?,
+        false => copy.blocks_alone(&mut transfer, target, run, &mut done)?,
     }
     copy_records(&mut transfer, plan, shift, |record| {
         if let Some(moved) = party.moved.get(&record.key) {
@@ -147,8 +147,8 @@ impl ChunkCopy<'_> {
         Ok(party)
     }
 
-    fn as_they_are(&self, transfer: &mut Transfer<'_>) -> Result<()> {
-        let Transfer { source, target, run, job, .. } = *transfer;
+    fn as_they_are(&self, transfer: &mut Transfer<'_, '_>, target: &Store, run: Run) -> Result<()> {
+        let Transfer { source, job, .. } = *transfer;
         let plan = CopyPlan { records: CopyRecords::Skip, ..self.plan.clone() };
         transfer.report = maintenance::copy(source, target, &plan, run, job)?;
         // A dry run has no copy to go over.
@@ -205,8 +205,14 @@ impl ChunkCopy<'_> {
         tx.write_to(channel.source(), VoxelBox::of_chunk(at).into(), &new, Leave::Nothing).map(drop)
     }
 
-    fn blocks_alone(&self, transfer: &mut Transfer<'_>, done: &mut ChunksCopied) -> Result<()> {
-        let Transfer { source, target, run, job, .. } = *transfer;
+    fn blocks_alone(
+        &self,
+        transfer: &mut Transfer<'_, '_>,
+        target: &Store,
+        run: Run,
+        done: &mut ChunksCopied,
+    ) -> Result<()> {
+        let Transfer { source, job, .. } = *transfer;
         let CopyPlan { from, into, area, intent, .. } = self.plan;
         let Motion { original, placed, .. } = self.trip.journey.motion;
         let plan = VoxelCopy::new(from, original, into, placed.min()).intent(intent);

@@ -8,9 +8,12 @@ use super::stored::is_stored;
 use crate::channels::ChannelInfo;
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
+use crate::files::FileInfo;
+use crate::format::key;
 use crate::importing::ImportOptions;
 use crate::interchange::replacing::{Commits, KeySet, Tally};
-use crate::maintenance::OWN_SETTINGS;
+use crate::model::{Shelf, file_of_setting};
+use crate::storage::Access;
 use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
 
 /// What an import has written so far, by which it tells its own data from what it replaces.
@@ -111,7 +114,8 @@ impl Applier<'_, '_> {
                     false => self.tx.delete_record(key, *epoch, Cargo::Refuse).map(drop),
                 }
             }
-            Action::End => Ok(()),
+            // The import puts a file together itself.
+            Action::File(_) | Action::End => Ok(()),
         }
     }
 
@@ -347,19 +351,40 @@ impl Applier<'_, '_> {
                 }
             }
         }
+        let given_settings =
+            given.settings.iter().filter(|(name, _)| Shelf::of(name) == Shelf::Setting);
         let given_settings: BTreeMap<_, _> =
-            given.settings.iter().map(|(name, value)| (name, value.as_slice())).collect();
-        for name in given_settings
-            .keys()
-            .copied()
-            .chain(settings.keys().filter(|name| is_whole && !name.starts_with(OWN_SETTINGS)))
-        {
+            given_settings.map(|(name, value)| (name, value.as_slice())).collect();
+        for name in given_settings.keys().copied().chain(settings.keys().filter(|_| is_whole)) {
             let new = given_settings.get(name).copied();
             if settings.get(name).map(|own| &**own) != new {
                 self.tally.replaced.settings += u64::from(existed && settings.contains_key(name));
                 tx.set_setting(&scope, name, new)?;
             }
         }
-        Ok(())
+        self.files_among_settings(&scope, given)
+    }
+
+    /// Versions 1 and 2 of the full export have a world's files there.
+    fn files_among_settings(&mut self, scope: &Scope, given: &GivenScope) -> Result<()> {
+        let own = self.tx.snapshot().files(scope)?.into_iter();
+        let mut own: BTreeMap<_, _> = own.map(|file| (file.name.clone(), file)).collect();
+        for (setting, bytes) in &given.settings {
+            let Some(name) = file_of_setting(setting) else { continue };
+            let file =
+                FileInfo { name, bytes: bytes.len() as u64, digest: blake3::hash(bytes).into() };
+            let old = own.remove(&file.name);
+            if old.as_ref() == Some(&file) {
+                continue;
+            }
+            if self.commits.run == Run::Apply && !file.defines_world() {
+                self.commits.store.narrow_to(Access::OWNER);
+            }
+            self.tally.replaced.settings += u64::from(old.is_some());
+            self.tx.set_file(scope, &file.name, None)?;
+            self.tx.set_raw_setting(scope, &key::setting_name(setting), Some(bytes[..].into()))?;
+        }
+        let mut gone = own.keys().filter(|_| self.options.overwrite_records);
+        gone.try_for_each(|name| self.tx.set_file(scope, name, None))
     }
 }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 use crate::{Area, Chunk, Job, Override, Page, Record, Scope, Snapshot, SyncState};
 
-/// Whether an export has what differs between two stores of the same content.
+/// How much an export has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Detail {
@@ -23,6 +23,8 @@ pub enum Detail {
     All,
     /// Without them, and with overrides by position: for version control.
     Canonical,
+    /// As `All`, and a full export also has a world's private [files](Snapshot::files).
+    WithPrivateFiles,
 }
 
 #[derive(Clone, Copy)]
@@ -164,7 +166,7 @@ pub(super) fn write_chunk_as(
     detail: Detail,
 ) -> Result<()> {
     let (head, at) = (chunk.head(), chunk.at());
-    let (is_entry, has_times) = (!matches!(form, Form::Api { .. }), detail == Detail::All);
+    let (is_entry, has_times) = (!matches!(form, Form::Api { .. }), detail != Detail::Canonical);
     let state = if head.has_state() { snapshot.chunk_state(scope, at)? } else { None };
     let lods = if head.lod_count() > 0 { snapshot.lods(scope, at, ..)? } else { Vec::new() };
     let sync_state = if matches!(form, Form::Entry) && has_times {

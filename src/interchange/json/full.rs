@@ -8,17 +8,18 @@ use serde_json::json;
 
 use super::export::{Detail, Form, write_chunk_as, write_value};
 use super::shapes::{Base64, RecordShape, coordinates};
-use super::{FULL_VERSION, channels, names};
+use super::{FULL_VERSION, channels, files, names};
 use crate::error::Result;
+use crate::files::Files;
 use crate::format::Flag;
-use crate::maintenance::OWN_SETTINGS;
 use crate::scopes::ScopeInfo;
 use crate::{Area, Chunk, Coord, FlagGuards, Job, Record, Scope, Shape, Snapshot};
 
 /// Writes the whole store as JSON Lines that [`import`](super::import) reads back, and counts its
 /// chunks and records. With `only`, it writes that scope and its hosted grids alone, and an
 /// instance then comes with all that it inherits. Of the actors' names, a scope other than the
-/// public one brings those of its owners and authors.
+/// public one brings those of its owners and authors. A world's private files stay behind, unless
+/// `detail` asks for them.
 ///
 /// ```
 /// # use chunkvault::*;
@@ -39,17 +40,23 @@ pub fn export_store(
     job: &Job,
 ) -> Result<u64> {
     let mut writer = EntryWriter { out, snapshot, detail, packed: false };
-    writer.begin()?;
+    let scopes: Vec<Scope> = match only {
+        Some(scope) => snapshot.with_hosted_grids(scope)?,
+        None => snapshot.scopes().collect::<Result<_>>()?,
+    };
+    let which =
+        if detail == Detail::WithPrivateFiles { Files::WithPrivate } else { Files::Defining };
+    let mut has_files = false;
+    for scope in &scopes {
+        has_files = has_files || !snapshot.luggage(scope, which)?.files.is_empty();
+    }
+    writer.begin(has_files)?;
     // The names are kept in the public scope, so they go in before that can be sealed.
     let has_public = only.is_none_or(|scope| scope.key().is_empty());
     if has_public {
-        writer.actors(named_actors(snapshot)?)?;
+        writer.actors(snapshot.named_actors()?)?;
     }
     let mut actors = BTreeSet::new();
-    let scopes: Vec<Scope> = match only {
-        Some(scope) => [scope.clone()].into_iter().chain(snapshot.hosted_grids(scope)?).collect(),
-        None => snapshot.scopes().collect::<Result<_>>()?,
-    };
     let mut grids: Vec<ScopeInfo> =
         scopes.iter().map(|scope| snapshot.scope_info(scope)).collect::<Result<_>>()?;
     grids.iter_mut().filter(|_| only.is_some()).for_each(|grid| grid.template = None);
@@ -65,6 +72,7 @@ pub fn export_store(
         for grid in stage {
             writer.scope(grid)?;
             writer.land(&grid.scope, &snapshot.known_areas(&grid.scope)?)?;
+            files::write(&mut writer.out, snapshot, grid, which, job)?;
             writer.chunks(grid, &mut |chunk| {
                 if !has_public {
                     actors.extend(chunk.head().owner);
@@ -85,20 +93,13 @@ pub fn export_store(
             }
         }
     }
-    if only.is_none() && detail == Detail::All {
+    if only.is_none() && detail != Detail::Canonical {
         snapshot.deleted_records().try_for_each(|marker| {
             marker.and_then(|(key, epoch)| writer.deleted_record(&key, epoch))
         })?;
     }
     writer.actors(actors)?;
     writer.end().map(|()| count)
-}
-
-fn named_actors(snapshot: &Snapshot) -> Result<BTreeSet<u64>> {
-    let Some(public) = snapshot.find_scope("")? else { return Ok(BTreeSet::new()) };
-    let actor =
-        |name: &String| name.strip_prefix(OWN_SETTINGS)?.strip_prefix("actor/")?.parse().ok();
-    Ok(snapshot.settings(&public)?.keys().filter_map(actor).collect())
 }
 
 /// Writes the lines of a full export.
@@ -116,7 +117,7 @@ impl<W: Write> EntryWriter<'_, W> {
         Ok(self.out.write_all(b"\n")?)
     }
 
-    pub fn begin(&mut self) -> Result<()> {
+    pub fn begin(&mut self, has_files: bool) -> Result<()> {
         let flags = self.snapshot.format_flags()?;
         let guards = |guards: &FlagGuards| {
             if *guards == FlagGuards::Writing { "writing" } else { "reading" }
@@ -128,8 +129,11 @@ impl<W: Write> EntryWriter<'_, W> {
             .collect();
         let is_new =
             self.snapshot.has_flag(Flag::WidePages)? || self.snapshot.has_flag(Flag::Channels)?;
-        let version =
-            if self.snapshot.has_flag(Flag::Land)? { FULL_VERSION } else { 1 + u32::from(is_new) };
+        let version = if has_files || self.snapshot.has_flag(Flag::Land)? {
+            FULL_VERSION
+        } else {
+            1 + u32::from(is_new)
+        };
         self.line(&json!({ "entry": "store", "version": version, "hostFlags": flags }))
     }
 
@@ -143,7 +147,7 @@ impl<W: Write> EntryWriter<'_, W> {
     ) -> Result<()> {
         let (palette, settings) = (self.snapshot.palette(scope)?, self.snapshot.settings(scope)?);
         let palette = palette.iter().map(|(number, info)| names::palette_entry(*number, info));
-        let settings = settings.iter().filter(|(name, _)| !name.starts_with(OWN_SETTINGS));
+
         let mut line = json!({
             "entry": "scope",
             "scopeKey": scope.key(),
@@ -155,7 +159,7 @@ impl<W: Write> EntryWriter<'_, W> {
             "centred": layout.centred,
             "partial": partial,
             "palette": palette.collect::<Vec<_>>(),
-            "settings": settings.map(|(name, value)| (name, Base64(value))).collect::<BTreeMap<_, _>>(),
+            "settings": settings.iter().map(|(name, value)| (name, Base64(value))).collect::<BTreeMap<_, _>>(),
         });
         let declared = self.snapshot.channels(scope)?;
         if !declared.is_empty() {

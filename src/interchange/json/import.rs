@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use super::apply::{Applied, Applier, Written};
+use super::files::Assembler;
 use super::items::{Found, read_items};
 use super::names::Matcher;
 use super::node::{MAX_UNKNOWN_FIELDS, note_unknown};
@@ -59,6 +60,7 @@ pub fn import(
     let mut import = Import {
         commits: Commits::of_chunks(store, options, run),
         names: Matcher::default(),
+        files: Assembler::default(),
         scopes: BTreeSet::new(),
         written: Written::default(),
         remarks: BTreeMap::new(),
@@ -70,7 +72,8 @@ pub fn import(
         is_open: false,
     };
     let read = read_items(source, &mut |found| import.take(found));
-    let mut outcome = import.commit_step().and(read);
+    let mut outcome =
+        import.commit_step().and(read).and_then(|()| import.files.refuse_an_open_file());
     if outcome.is_ok() && import.is_open {
         outcome = Err(Error::invalid("the full export has no last line, so it is cut short"));
     }
@@ -106,6 +109,7 @@ struct Import<'a> {
     commits: Commits<'a>,
     written: Written,
     names: Matcher,
+    files: Assembler,
     scopes: BTreeSet<String>,
     remarks: BTreeMap<&'static str, u64>,
     options: &'a ImportOptions,
@@ -136,7 +140,15 @@ impl Import<'_> {
             }
         };
         match item.parse(|object| parse::action(object, &mut self.report.details.unknown_fields)) {
+            Ok(Action::File(piece)) => {
+                self.commit_step()?;
+                let taken = self.files.take(*piece, &mut self.commits);
+                taken.map_err(|error| error.within(format_args!("line {}", item.line)))?;
+            }
             Ok(action) => {
+                self.files
+                    .refuse_an_open_file()
+                    .map_err(|error| error.within(format_args!("line {}", item.line)))?;
                 self.is_open = matches!(action, Action::Begin(_))
                     || self.is_open && !matches!(action, Action::End);
                 self.step_bytes +=

@@ -4,6 +4,7 @@ mod apply;
 mod channels;
 mod edits;
 mod export;
+mod files;
 mod full;
 mod import;
 mod items;
@@ -25,5 +26,5 @@ pub use import::{ImportDetails, import};
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";
 /// The latest version of the lines of a full export. Version 2 adds wide pages and channels, and 3
-/// land that is not generated. A store is written as the earliest version that holds it.
+/// a world's files and land that is not generated. A store is written as the earliest version that holds it.
 const FULL_VERSION: u32 = 3;

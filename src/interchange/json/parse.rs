@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::channels::{self, NamedPages};
+use super::files::GivenPiece;
 use super::land::{self, GivenLand};
 use super::node::{Node, Object, Parsed, note_unknown};
 use super::{FULL_VERSION, names, wide};
@@ -21,6 +22,7 @@ pub(super) enum Action {
     Begin(Vec<(String, FlagGuards)>),
     Scope(Box<GivenScope>),
     Land(GivenLand),
+    File(Box<GivenPiece>),
     NameActor {
         actor: u64,
         name: String,
@@ -123,6 +125,7 @@ pub(super) fn action(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Act
         Some("store") => begin(item, unknown)?,
         Some("scope") => Action::Scope(scope(item, unknown)?.into()),
         Some("land") => Action::Land(GivenLand::parse(item)?),
+        Some("file") => Action::File(GivenPiece::parse(item)?.into()),
         Some("actor") => Action::NameActor {
             actor: item.required("actor", Node::integer)?,
             name: item.required("name", Node::text)?,

@@ -7,7 +7,7 @@ use super::block::{Block, Header};
 use super::database::{MAP_FILE, MapWriter, REACH, SETTINGS_FILE, Schema};
 use super::node_state::NodeState;
 use super::objects::Object;
-use super::{AIR, CHANNELS, FILES};
+use super::{AIR, CHANNELS, GAME};
 use crate::chunks::Origin;
 use crate::error::Result;
 use crate::interchange::LUANTI_SCHEMA;
@@ -15,7 +15,7 @@ use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
 use crate::interchange::palettes::index_in_first_order;
 use crate::interchange::pipeline::in_order;
-use crate::interchange::world_files;
+use crate::interchange::{left_out, world_files};
 use crate::page::index_of;
 use crate::store::AnyChannel;
 use crate::{Area, Chunk, Coord, Job, PAGE_BYTES, Scope, Snapshot};
@@ -116,7 +116,8 @@ pub fn export(
         &source.channels.each_ref().map(Option::as_ref),
         tally.report.entities,
     )?;
-    tally.report.files = world_files::write_back(snapshot, scope, FILES, &world, job)?;
+    tally.report.warnings.extend(left_out::lacking_terrain(snapshot, scope, GAME)?);
+    world_files::write_back(snapshot, scope, GAME, &world, &mut tally.report, job)?;
     if !world.has(SETTINGS_FILE) {
         world.write(SETTINGS_FILE.as_ref(), DEFAULT_SETTINGS.as_bytes())?;
         let note =

@@ -8,14 +8,16 @@ use super::batches::{Rows, Sorter};
 use super::convert::Converter;
 use super::database::{MAP_FILE, MapReader};
 use super::writer::Writer;
-use super::{CHANNELS, FILES, is_solid};
+use super::{CHANNELS, GAME, is_solid};
 use crate::error::Result;
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::incoming::declare_channel;
+use crate::interchange::left_out::remember_unreadable;
 use crate::interchange::pipeline::in_order;
 use crate::interchange::replacing::{Commits, stand_in};
-use crate::interchange::world_files::{self, WorldFolder};
+use crate::interchange::world_files::{self, Keeper};
+use crate::interchange::world_folder::{WorldFolder, guard_store};
 use crate::{ChannelKind, Job, Run, Store};
 
 /// Fewer are done sooner than a save is.
@@ -65,6 +67,9 @@ pub fn import(
     let (source, scope_key) = (source.as_ref(), &*options.scope_key);
     let map = MapReader::open(source)
         .map_err(|error| error.within(format_args!("the Luanti world {}", source.display())))?;
+    let files =
+        map.world.as_deref().map(|root| other_files(root).find_files(store, job)).transpose()?;
+    let guarded = guard_store(store, [&*map.file], files.as_ref(), run);
     let empty = stand_in(store, scope_key, run)?;
     let store = empty.as_ref().unwrap_or(store);
     let (scope, mut commits) = (&store.scope(scope_key)?, Commits::of_chunks(store, options, run));
@@ -100,17 +105,21 @@ pub fn import(
 
     let Writer { mut commits, mut report, .. } = writer;
     report.warnings = map.warnings;
-    if let Some(root) = map.world.as_ref().filter(|_| options.keeps_files) {
-        let passed_over =
-            ["", "-journal", "-wal", "-shm"].map(|end| format!("{MAP_FILE}{end}").into());
-        let folder =
-            WorldFolder { root, starts: vec![PathBuf::new()], passed_over: passed_over.into() };
-        report.details.files =
-            folder.keep(&mut commits, scope, FILES, &mut report.warnings, job)?;
+    report.notes.extend(guarded);
+    let folder = map.file.parent().unwrap_or(source);
+    remember_unreadable(&mut commits, scope, GAME, &report, folder, None)?;
+    if let Some(files) = files {
+        let keeper = Keeper { commits: &mut commits, scope, game: GAME, which: options.files, job };
+        report.details.files = keeper.keep(files, &mut report)?;
     }
     report.details.names =
         converter.types.read().keys().filter(|name| is_solid(name)).count() as u64;
     report.scopes.push(scope_key.into());
     report.add_commits(commits);
     Ok(report)
+}
+
+fn other_files(root: &Path) -> WorldFolder<'_> {
+    let map_files = ["", "-journal", "-wal", "-shm"].map(|end| format!("{MAP_FILE}{end}").into());
+    WorldFolder { root, starts: vec![PathBuf::new()], passed_over: map_files.into() }
 }

@@ -22,7 +22,7 @@ const AIR: &str = "air";
 const IGNORE: &str = "ignore";
 const CHANNELS: [&str; 2] = ["param1", "param2"];
 /// The start of the names of the settings that keep a world's other files.
-const FILES: &str = "luanti/file/";
+const GAME: &str = "luanti/";
 
 fn is_solid(name: &str) -> bool {
     name != AIR && name != IGNORE

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Remote;
 use super::manifest::Manifest;
+use super::outdated::Outdated;
 use crate::error::{Error, ErrorKind, Result};
 use crate::listing::Cursor;
 use crate::{Scope, Snapshot, Transaction};
 
-/// The setting in which a store notes what it last pulled.
-pub(super) const PULLED_SETTING: &str = "chunkvault/pulled";
+/// The note in which a store keeps what it last pulled.
+const PULLED_NOTE: &str = "chunkvault/pulled";
 pub(super) const PULL_CAUSE: &str = "pull";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub(super) struct Agreement {
     /// The first and the last revision of each pull of a box since then, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pulls: Vec<(u64, u64)>,
+    #[serde(default)]
+    pub outdated: Outdated,
 }
 
 impl Agreement {
@@ -55,7 +58,7 @@ impl Agreement {
                 break;
             }
             let pushed = Self::of_push(&manifest);
-            if pushed.is_of(snapshot) {
+            if pushed.is_of(snapshot) && manifest.took_effect(remote)? == Some(true) {
                 return Ok(pushed);
             }
         }
@@ -73,11 +76,12 @@ impl Agreement {
             manifest: manifest.digest.clone(),
             cursor: manifest.cursor.clone(),
             pulls: Vec::new(),
+            outdated: Outdated::default(),
         }
     }
 
     fn noted(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Self>> {
-        let note = snapshot.setting(scope, PULLED_SETTING)?;
+        let note = snapshot.note(scope, PULLED_NOTE)?;
         Ok(note.and_then(|note| serde_json::from_slice(&note).ok()))
     }
 
@@ -87,7 +91,30 @@ impl Agreement {
 
     pub fn note(&self, tx: &mut Transaction<'_>, scope: &Scope) -> Result<()> {
         let note = serde_json::to_vec(self).map_err(Error::invalid)?;
-        tx.set_setting(scope, PULLED_SETTING, Some(&note))
+        tx.set_note(scope, PULLED_NOTE, Some(&note));
+        Ok(())
+    }
+
+    pub fn forget(tx: &mut Transaction<'_>, scope: &Scope) {
+        tx.set_note(scope, PULLED_NOTE, None);
+    }
+
+    /// What the last pull has noted. It holds through the store's own pushes.
+    pub fn outdated(snapshot: &Snapshot, scope: &Scope) -> Result<Outdated> {
+        Ok(Self::noted(snapshot, scope)?.map(|noted| noted.outdated).unwrap_or_default())
+    }
+
+    pub fn is_own_push(snapshot: &Snapshot, manifest: &Manifest) -> bool {
+        Self::of_push(manifest).is_of(snapshot)
+    }
+
+    /// The first revision after it, if there is one.
+    ///
+    /// # Errors
+    /// `StartAgain` if the journal no longer reaches it.
+    pub fn first_change(&self, snapshot: &Snapshot) -> Result<Option<u64>> {
+        let first = snapshot.changes(&self.cursor.parse()?)?.next().transpose()?;
+        Ok(first.map(|change| change.commit.revision))
     }
 
     /// Whether a commit only brought what the remote had, and so is no change to push.

@@ -1,13 +1,13 @@
 //! What a store has changed in a scope since it last agreed with the remote.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::agreement::Agreement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::read_chunk_delta;
-use crate::format::{Flag, key};
+use crate::format::{Flag, Key, key};
 use crate::keys::morton;
-use crate::model::{Entry, ScopeEvent, Spot};
+use crate::model::{Entry, ScopeEvent, Shelf, Spot};
 use crate::storage::Step;
 use crate::{Coord, Scope, Snapshot};
 
@@ -28,7 +28,10 @@ pub(super) struct Changed {
     /// By grid number, and in storage order.
     chunks: BTreeMap<(u32, u128), Fate>,
     pub records: BTreeMap<String, Fate>,
-    pub scopes: bool,
+    /// The rows of the table of settings that name types, channels, settings and files.
+    pub names: BTreeSet<Key>,
+    /// Whether a grid was made or reshaped.
+    pub has_grids: bool,
 }
 
 /// One write or deletion of a chunk or a record.
@@ -45,7 +48,7 @@ impl Changed {
     /// `StartAgain` if the journal no longer tells, or one of the grids was dropped.
     pub fn since(snapshot: &Snapshot, grids: &[Scope], base: &Agreement) -> Result<Self> {
         let (scope, mut changed) = (&grids[0], Self::default());
-        let Some(first) = snapshot.changes(&base.cursor.parse()?)?.next().transpose()? else {
+        let Some(first) = base.first_change(snapshot)? else {
             return Ok(changed);
         };
         let mut numbers: Vec<u32> = grids.iter().map(Scope::number).collect();
@@ -53,7 +56,7 @@ impl Changed {
         let has_channels = snapshot.has_flag(Flag::Channels)?;
         let is_ours = |grid: u32| numbers.binary_search(&grid).is_ok();
         let is_here = |spot: Option<Spot>| spot.is_some_and(|spot| spot.scope == scope.number());
-        snapshot.scan_journal(key::journal(first.commit.revision, 0), u64::MAX, |row| {
+        snapshot.scan_journal(key::journal(first, 0), u64::MAX, |row| {
             let was_pulled = base.was_pulled(row.revision, row.header.cause.as_deref());
             for entry in &row.entries {
                 match *entry {
@@ -78,7 +81,11 @@ impl Changed {
                         Event { was_pulled, was_absent, is_absent }
                             .apply(&mut changed.records, key.into());
                     }
-                    Entry::Setting { grid, .. } => changed.scopes |= is_ours(grid) && !was_pulled,
+                    Entry::Setting { grid, name, .. }
+                        if is_ours(grid) && !was_pulled && travels(name) =>
+                    {
+                        changed.names.insert(key::setting(grid, name));
+                    }
                     Entry::Scope { key, host, event }
                         if key == scope.key() || host == Some(scope.number()) =>
                     {
@@ -88,7 +95,7 @@ impl Changed {
                                 format_args!("{key:?} was dropped since the last push"),
                             ));
                         }
-                        changed.scopes |= !was_pulled;
+                        changed.has_grids |= !was_pulled;
                     }
                     _ => {}
                 }
@@ -99,7 +106,19 @@ impl Changed {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.scopes && self.chunks.is_empty() && self.records.is_empty()
+        self.chunks.is_empty() && self.records.is_empty()
+    }
+
+    /// Whether nothing has changed but what the game can work out again.
+    pub fn is_only_derived(&self) -> bool {
+        self.names.is_empty()
+            && !self.has_grids
+            && self.records.is_empty()
+            && self.chunks.values().all(|&fate| fate == Fate::Rederived)
+    }
+
+    pub fn forget_chunk(&mut self, grid: &Scope, at: Coord) {
+        self.chunks.remove(&(grid.number(), morton::encode(at)));
     }
 
     pub fn chunks_of(&self, grid: &Scope) -> impl Iterator<Item = (Coord, Fate)> + use<'_> {
@@ -111,6 +130,11 @@ impl Changed {
         self.chunks.retain(|_, fate| *fate == Fate::Deleted);
         self.records.retain(|_, fate| *fate == Fate::Deleted);
     }
+}
+
+fn travels(name: &[u8]) -> bool {
+    let setting = name.strip_prefix(&[key::SETTING_TAG]).map(String::from_utf8_lossy);
+    setting.is_none_or(|name| matches!(Shelf::of(&name), Shelf::Setting | Shelf::EarlyFile))
 }
 
 impl Event {

@@ -1,17 +1,19 @@
-//! A manifest lists the packs of one push. The manifests since the last whole push form a chain.
+//! A manifest lists what one push sent of one scope.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
+use super::pushes::Pushes;
 use super::remote::Listed;
-use crate::Coord;
 use crate::error::{Error, ErrorKind, Result};
-use crate::listing::Cursor;
+use crate::{Coord, Snapshot};
+
 use crate::storage::Access;
 
-const VERSION: u32 = 1;
+/// Version 2 adds pushes of several scopes, and takes the files out of the settings.
+const VERSION: u32 = 2;
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -26,11 +28,32 @@ pub(super) struct Manifest {
     pub cursor: String,
     pub revision: u64,
     pub packs: Vec<Pack>,
+    /// That of `parent`, which is the one before unless a push was given up between them.
+    #[serde(default)]
+    pub parent_generation: Option<u64>,
+    /// The digest of the scope's lines as of this push, which are sent only when it changes.
+    #[serde(default)]
+    pub definitions: Option<String>,
+    /// The list of the world's files.
+    #[serde(default)]
+    pub files: Option<Pack>,
+    #[serde(default)]
+    pub group: Option<Group>,
     #[serde(skip)]
     pub digest: String,
 }
 
-#[derive(Serialize, Deserialize)]
+/// A push of several scopes. It takes effect for all of them with one object, its decision.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Group {
+    pub id: String,
+    /// The key of each scope, and the generation of its manifest.
+    pub members: Vec<(String, u64)>,
+    /// Those that are pulled together. Any other went along because records had moved.
+    pub together: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pack {
     pub digest: String,
     pub bytes: u64,
@@ -49,23 +72,27 @@ fn name(scope_key: &str, generation: u64) -> String {
 }
 
 impl Manifest {
-    pub fn new(
-        scope_key: &str,
-        latest: Option<&Manifest>,
-        is_whole: bool,
-        cursor: &Cursor,
-        revision: u64,
-    ) -> Self {
+    pub fn new(pushes: &Pushes, is_whole: bool, snapshot: &Snapshot) -> Self {
+        let parent = pushes.chain.last().filter(|_| !is_whole);
         Self {
             version: VERSION,
-            scope_key: scope_key.into(),
-            generation: latest.map_or(0, |latest| latest.generation).saturating_add(1),
-            parent: latest.filter(|_| !is_whole).map(|latest| latest.digest.clone()),
-            cursor: cursor.to_string(),
-            revision,
+            scope_key: pushes.scope_key.clone(),
+            generation: pushes.highest.saturating_add(1),
+            parent: parent.map(|parent| parent.digest.clone()),
+            parent_generation: parent.map(|parent| parent.generation),
+            cursor: snapshot.feed_cursor().to_string(),
+            revision: snapshot.revision(),
             packs: Vec::new(),
+            definitions: None,
+            files: None,
+            group: None,
             digest: String::new(),
         }
+    }
+
+    /// Whether its scope's settings may hold the world's files, the private ones too.
+    pub fn has_files_in_settings(&self) -> bool {
+        self.version == 1
     }
 
     /// Writes it, unless another push has written this generation. Returns its size.
@@ -73,8 +100,7 @@ impl Manifest {
         let body = serde_json::to_string(self).map_err(Error::invalid)?;
         let digest = blake3::hash(body.as_bytes()).to_hex();
         let object = format!("{digest}\n{body}").into_bytes();
-        let refusal =
-            || Error::conflict("another push of this scope finished first, so this one is refused");
+        let refusal = Self::lost_race;
         let (scope_key, bytes) = (&*self.scope_key, object.len() as u64);
         if let Err(error) = remote.create(&name(scope_key, self.generation), object, access) {
             if error.kind() != ErrorKind::Conflict {
@@ -100,6 +126,10 @@ impl Manifest {
         Ok(bytes)
     }
 
+    pub fn lost_race() -> Error {
+        Error::conflict("another push of this scope finished first, so this one is refused")
+    }
+
     pub fn never_pushed(scope_key: &str) -> Error {
         Error::not_found(format_args!("no push of scope {scope_key:?} is at that URL"))
     }
@@ -115,12 +145,6 @@ impl Manifest {
 
     pub fn latest_generation(remote: &Remote, scope_key: &str) -> Result<Option<u64>> {
         Ok(Self::list(remote, scope_key)?.into_keys().next_back())
-    }
-
-    /// Whether an error in reading a push may only mean that a trim has deleted it meanwhile.
-    pub fn was_overtaken(remote: &Remote, scope_key: &str, generation: u64, error: &Error) -> bool {
-        [ErrorKind::Damaged, ErrorKind::NotFound].contains(&error.kind())
-            && Self::latest_generation(remote, scope_key).is_ok_and(|now| now > Some(generation))
     }
 
     pub fn read(remote: &Remote, scope_key: &str, generation: u64) -> Result<Self> {
@@ -150,33 +174,23 @@ impl Manifest {
         Ok(Self { digest: digest.into(), ..manifest.ok_or_else(|| damaged("does not decode"))? })
     }
 
-    /// The manifests from the last whole push to the latest. None if the scope was never pushed.
-    pub fn chain(remote: &Remote, scope_key: &str) -> Result<Vec<Self>> {
-        while let Some(latest) = Self::latest_generation(remote, scope_key)? {
-            match Self::chain_to(remote, scope_key, latest) {
-                Err(error) if Self::was_overtaken(remote, scope_key, latest, &error) => {}
-                outcome => return outcome,
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    /// The manifests that make up one push, from a whole one on.
-    pub fn chain_to(remote: &Remote, scope_key: &str, generation: u64) -> Result<Vec<Self>> {
-        let mut next = Some(generation);
-        let mut chain: Vec<Self> = Vec::new();
-        while let Some(generation) = next {
-            let manifest = Self::read(remote, scope_key, generation)?;
-            if chain.last().is_some_and(|child| child.parent.as_ref() != Some(&manifest.digest))
-                || generation == 0
-            {
+    /// The manifests that make up this one's push, from a whole one on.
+    pub fn chain(self, remote: &Remote) -> Result<Vec<Self>> {
+        let mut chain = vec![self];
+        while let Some(child) = chain.last().filter(|child| child.parent.is_some()) {
+            let generation = child.parent_generation.unwrap_or(child.generation.saturating_sub(1));
+            let is_earlier = (1..child.generation).contains(&generation);
+            let parent =
+                is_earlier.then(|| Self::read(remote, &child.scope_key, generation)).transpose()?;
+            let Some(parent) =
+                parent.filter(|parent| child.parent.as_ref() == Some(&parent.digest))
+            else {
                 return Err(Error::damaged(format_args!(
                     "the manifest {} is not the one that its successor builds on",
-                    name(scope_key, generation)
+                    name(&child.scope_key, generation)
                 )));
-            }
-            next = manifest.parent.as_ref().map(|_| generation - 1);
-            chain.push(manifest);
+            };
+            chain.push(parent);
         }
         chain.reverse();
         Ok(chain)

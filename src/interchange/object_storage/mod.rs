@@ -1,17 +1,25 @@
-//! Moving a scope to and from a folder or an S3-compatible bucket. Needs the feature `object-storage`.
+//! Moving scopes to and from a folder or an S3-compatible bucket. Needs the feature `object-storage`.
 //!
 //! These calls block, on an async runtime of their own. From async code, call them on a thread that
 //! may block. `docs/object-storage.md` gives the layout of the objects.
 
 mod agreement;
+mod arrival;
 mod changed;
+mod company;
+mod entering;
+mod files;
 pub(crate) mod folder;
+mod local;
 mod manifest;
+mod outdated;
 mod packs;
 mod pull;
 mod push;
+mod pushes;
 mod remote;
 pub(crate) mod s3_settings;
+mod sending;
 mod staging;
 mod trim;
 

@@ -1,6 +1,7 @@
 //! A pack is some lines of a full export, with dense pages, in gzip, named by its digest.
 
-use std::io::Write;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Write};
 
 use flate2::read::GzDecoder;
 use flate2::{Compression, GzBuilder};
@@ -10,12 +11,13 @@ use super::manifest::{Manifest, Pack, folder};
 use crate::error::{Error, Result};
 use crate::importing::ImportOptions;
 use crate::interchange::json::{self, Detail, EntryWriter};
+use crate::storage::Access;
 use crate::{Coord, Intent, Job, Run, Scope, Snapshot, Store};
 
 /// A pack is closed once its lines come to this, which is some 2,000 chunks of terrain.
 const PACK_LINE_BYTES: usize = 1 << 20;
 
-fn name(scope_key: &str, digest: &str) -> String {
+pub(super) fn name(scope_key: &str, digest: &str) -> String {
     format!("{}/packs/{digest}", folder(scope_key))
 }
 
@@ -57,23 +59,9 @@ impl<'a> PackWriter<'a> {
         if lines.is_empty() {
             return Ok(());
         }
-        // No two generations share a pack, so a trim cannot delete one that a push is about to name.
-        let mut encoder = GzBuilder::new()
-            .comment(self.generation.to_string())
-            .write(Vec::new(), Compression::default());
-        encoder.write_all(&lines)?;
-        let object = encoder.finish()?;
-        let pack = Pack {
-            digest: blake3::hash(&object).to_hex().to_string(),
-            bytes: object.len() as u64,
-            within,
-        };
-        self.remote.put(
-            &name(self.scope_key, &pack.digest),
-            object,
-            self.lines.snapshot.access(),
-        )?;
-        self.packs.push(pack);
+        let access = self.lines.snapshot.access();
+        let pack = put(self.remote, (self.scope_key, self.generation), &lines, access)?;
+        self.packs.push(Pack { within, ..pack });
         Ok(())
     }
 
@@ -82,8 +70,25 @@ impl<'a> PackWriter<'a> {
     }
 }
 
-/// Fetches a pack, checks it, and applies it to a store.
-pub(super) fn replay(remote: &Remote, scope_key: &str, pack: &Pack, store: &Store) -> Result<()> {
+/// Writes some bytes as an object of the push of this scope and generation.
+pub(super) fn put(
+    remote: &Remote,
+    (scope_key, generation): (&str, u64),
+    bytes: &[u8],
+    access: Access,
+) -> Result<Pack> {
+    // No two generations write the same object, so a trim cannot delete one that a push is about to name.
+    let mut encoder =
+        GzBuilder::new().comment(generation.to_string()).write(Vec::new(), Compression::default());
+    encoder.write_all(bytes)?;
+    let object = encoder.finish()?;
+    let (digest, bytes) = (blake3::hash(&object).to_hex().to_string(), object.len() as u64);
+    remote.put(&name(scope_key, &digest), object, access)?;
+    Ok(Pack { digest, bytes, within: None })
+}
+
+/// Fetches an object and checks it. It is still in gzip.
+pub(super) fn get(remote: &Remote, scope_key: &str, pack: &Pack) -> Result<Vec<u8>> {
     let digest = blake3::Hash::from_hex(&pack.digest)
         .map_err(|_| Error::damaged("a manifest names a pack by something that is no digest"))?;
     let name = name(scope_key, &digest.to_hex());
@@ -93,12 +98,48 @@ pub(super) fn replay(remote: &Remote, scope_key: &str, pack: &Pack, store: &Stor
     if blake3::hash(&object) != digest {
         return Err(Error::damaged(format_args!("the pack {name} does not match its digest")));
     }
+    Ok(object)
+}
+
+/// What some packs speak of.
+#[derive(Default)]
+pub(super) struct Touched {
+    /// For each grid's key its cells, each with whether it was deleted on the way.
+    pub cells: BTreeMap<String, BTreeMap<Coord, bool>>,
+    pub records: BTreeSet<String>,
+    pub has_definitions: bool,
+}
+
+impl Touched {
+    /// Takes in a pack that has been replayed, and so is known to be sound.
+    pub fn add(&mut self, object: &[u8]) -> Result<()> {
+        for line in BufReader::new(GzDecoder::new(object)).lines() {
+            let line: serde_json::Value = serde_json::from_str(&line?).map_err(Error::damaged)?;
+            let text = |field: &str| line[field].as_str().unwrap_or_default().to_owned();
+            let axis = |name| line["coordinates"][name].as_str()?.parse().ok();
+            match &*text("entry") {
+                entry @ ("chunk" | "deletedChunk") => {
+                    let [Some(x), Some(y), Some(z)] = ["x", "y", "z"].map(axis) else {
+                        return Err(Error::damaged("a pack has a chunk without coordinates"));
+                    };
+                    let cells = self.cells.entry(text("scopeKey")).or_default();
+                    *cells.entry([x, y, z]).or_default() |= entry == "deletedChunk";
+                }
+                "record" | "deletedRecord" => _ = self.records.insert(text("key")),
+                "scope" => self.has_definitions = true,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Applies lines of a pack to a store.
+pub(super) fn replay(lines: impl std::io::Read, store: &Store) -> Result<()> {
     let options = ImportOptions {
         overwrite_records: true,
         ..ImportOptions::new().intent(Intent::imported())
     };
-    let imported = json::import(store, GzDecoder::new(&*object), &options, Run::Apply, &Job::new());
-    imported
-        .and_then(|imported| imported.unreadable.into_iter().next().map_or(Ok(()), Err))
-        .map_err(|error| error.within(name))
+    let imported = json::import(store, lines, &options, Run::Apply, &Job::new());
+    imported.and_then(|imported| imported.unreadable.into_iter().next().map_or(Ok(()), Err))
 }

@@ -1,13 +1,17 @@
 use std::path::PathBuf;
 
 use super::Remote;
-use super::agreement::{Agreement, PULL_CAUSE, PULLED_SETTING};
-use super::manifest::{Manifest, Pack};
-use super::staging::Staging;
+use super::agreement::PULL_CAUSE;
+use super::arrival::{Arrival, Fetcher};
+use super::local::Local;
+use super::pushes::Pushes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::Subject;
-use crate::maintenance::{Transfer, Transferred, Truth, with_cargo};
+use crate::maintenance::{Target, Transferred};
 use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store};
+
+/// More chunks than this would not fit a transaction, so one is not tried.
+const MAX_CHUNKS_AT_ONCE: u64 = 400_000;
 
 /// How to pull.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +19,8 @@ use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store};
 pub struct PullOptions {
     /// Only this box of the scope's own grid, with the records in it. The scope is then partial.
     pub area: Option<Area>,
+    /// Only the scope that is named, and not those that were pushed with it.
+    pub alone: bool,
     /// Overwrites local changes that were never pushed, instead of refusing.
     pub overwrite: bool,
     /// Where the fetched scope is put together before it enters the store. By default, in the
@@ -26,17 +32,20 @@ pub struct PullOptions {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pulled {
-    /// The number of the push that the store now has.
+    /// The number of the push that the store now has of the scope that was named.
     pub generation: u64,
-    /// The size of the packs that were fetched.
+    /// The keys of all the scopes that were pulled.
+    pub scopes: Vec<String>,
+    /// The size of the packs and files that were fetched.
     pub bytes: u64,
     /// What was written.
     pub written: Transferred,
 }
 
-/// Makes a scope, or a box of it, equal to its latest push. Every object is fetched and checked
-/// before the store is touched. The store may then push the scope, which fences out the store that
-/// pushed it before. Nothing else should write to the scope meanwhile.
+/// Makes a scope, and those that were pushed with it, equal to their latest push. Or it does that for a
+/// box of one. A store that has an earlier push fetches only the later ones. All is fetched and checked
+/// first, and then enters in one commit. The store may then push the scopes, which fences out the store
+/// that pushed them before.
 ///
 /// ```no_run
 /// # use chunkvault::*;
@@ -49,8 +58,9 @@ pub struct Pulled {
 /// ```
 ///
 /// # Errors
-/// `NotFound` if the scope was never pushed. `Conflict` if local changes would be lost. `Damaged`
-/// for an object that is missing or fails its digest. `Io`, `Cancelled`, and those of [`Store::write`].
+/// `NotFound` if the scope was never pushed. `Conflict` if local changes would be lost, also those that are
+/// made meanwhile. `Damaged` for an object that is missing or fails its digest. `Io`, `Cancelled`, and those
+/// of [`Store::write`].
 pub fn pull(
     store: &Store,
     scope_key: &str,
@@ -59,200 +69,108 @@ pub fn pull(
     job: &Job,
 ) -> Result<Pulled> {
     loop {
-        let chain = Manifest::chain(remote, scope_key)?;
-        let latest = chain.last().ok_or_else(|| Manifest::never_pushed(scope_key))?;
-        let local = Local::examine(&store.snapshot()?, scope_key, remote, &chain, options)?;
-        let staging = match fetch(store, scope_key, remote, &chain, options, job) {
-            Err(error) if Manifest::was_overtaken(remote, scope_key, latest.generation, &error) => {
+        let all = match options.alone || options.area.is_some() {
+            true => vec![Pushes::read(remote, scope_key)?],
+            false => Pushes::read_together(remote, scope_key, |key| mirrored(store, key, remote))?,
+        };
+        let (generation, ours) = (all[0].latest()?.generation, store.snapshot()?);
+        let examine = |pushes: &Pushes| {
+            Local::examine(&ours, &pushes.scope_key, remote, &pushes.chain, options)
+        };
+        let locals = all.iter().map(examine).collect::<Result<Vec<_>>>()?;
+        let fetcher = Fetcher { store, ours: &ours, remote, options, job };
+        let fetched = all
+            .iter()
+            .zip(locals)
+            .filter_map(|(pushes, local)| fetcher.fetch(pushes, local).transpose());
+        let arrivals = match fetched.collect::<Result<Vec<_>>>() {
+            Err(error) if all.iter().any(|pushes| pushes.were_overtaken(remote, &error)) => {
                 continue;
             }
             outcome => outcome?,
         };
-        let written = enter(store, &staging.store.snapshot()?, latest, local, options.area, job)?;
-        return Ok(Pulled { generation: latest.generation, bytes: staging.bytes, written });
+        return Ok(Pulled {
+            generation,
+            scopes: all.iter().map(|pushes| pushes.scope_key.clone()).collect(),
+            bytes: arrivals.iter().map(|arrival| arrival.staging.bytes + arrival.file_bytes).sum(),
+            written: enter(store, &ours, &arrivals, job)?,
+        });
     }
 }
 
-/// How the store stands to the remote before a pull.
-#[derive(Default)]
-struct Local {
-    agreed: Option<Agreement>,
-    is_whole: bool,
-    /// The boxes that earlier pulls have brought.
-    known: Vec<Area>,
-    has_changes: bool,
-}
-
-impl Local {
-    fn examine(
-        snapshot: &Snapshot,
-        scope_key: &str,
-        remote: &Remote,
-        chain: &[Manifest],
-        options: &PullOptions,
-    ) -> Result<Self> {
-        let Some(scope) = snapshot.find_scope(scope_key)? else { return Ok(Self::default()) };
-        let mut agreed = Agreement::last(snapshot, &scope, chain)?;
-        // Changes outside the box are still to be pushed, so it matters just which those are.
-        if options.area.is_some() {
-            agreed = agreed.map(|last| last.or_cut_off(snapshot, remote, chain)).transpose()?;
-        }
-        // Derived values are pushed like any others, but are never a conflict.
-        if !options.overwrite
-            && has_changes(snapshot, &scope, agreed.as_ref(), options.area, false)?
-        {
-            return Err(Error::conflict(format_args!(
-                "{scope} has changes that were not pushed, and a pull would overwrite them"
-            )));
-        }
-        Ok(Self {
-            has_changes: has_changes(snapshot, &scope, agreed.as_ref(), None, true)?,
-            is_whole: !snapshot.is_partial(&scope)?,
-            known: snapshot.known_areas(&scope)?,
-            agreed,
-        })
+/// The pushes of a scope that the store has just as one of them left it. A record may have moved
+/// there, and would be gone if that scope stayed as it is.
+fn mirrored(store: &Store, scope_key: &str, remote: &Remote) -> Result<Option<Pushes>> {
+    let ours = store.snapshot()?;
+    if ours.find_scope(scope_key)?.is_none() {
+        return Ok(None);
     }
+    let pushes = Pushes::read(remote, scope_key)?;
+    let options = PullOptions { overwrite: true, ..PullOptions::default() };
+    let local = Local::examine(&ours, scope_key, remote, &pushes.chain, &options)?;
+    Ok((local.is_as_pushed() && !pushes.chain.is_empty()).then_some(pushes))
 }
 
-fn fetch(
-    store: &Store,
-    scope_key: &str,
-    remote: &Remote,
-    chain: &[Manifest],
-    options: &PullOptions,
-    job: &Job,
-) -> Result<Staging> {
-    let fetch_box = |area: Option<Area>| {
-        let is_wanted = |pack: &&Pack| match (&pack.within, area) {
-            (Some((grid, low, high)), Some(area)) => {
-                grid == scope_key
-                    && (0..3)
-                        .all(|axis| low[axis] <= area.max()[axis] && high[axis] >= area.min()[axis])
-            }
-            _ => true,
-        };
-        let packs = chain.iter().flat_map(|manifest| &manifest.packs).filter(is_wanted);
-        Staging::fetch(store, options.staging_folder.as_deref(), (remote, scope_key), packs, job)
-    };
-    let (staging, ours) = (fetch_box(options.area)?, store.snapshot()?);
-    let (Some(area), Some(scope)) = (options.area, ours.find_scope(scope_key)?) else {
-        return Ok(staging);
-    };
-    let theirs = staging.store.snapshot()?;
-    for record in with_cargo(&ours, ours.records_in_area(&scope, area)) {
-        // Only the other packs can tell whether it was deleted, or has left the box.
-        if theirs.record_row(&record?.key)?.is_none() {
-            let mut all = fetch_box(None)?;
-            all.bytes += staging.bytes;
-            return Ok(all);
-        }
-    }
-    Ok(staging)
-}
-
-/// Writes what was fetched into the store, and notes which push the store has now.
 fn enter(
     store: &Store,
-    fetched: &Snapshot,
-    latest: &Manifest,
-    local: Local,
-    area: Option<Area>,
+    examined: &Snapshot,
+    arrivals: &[Arrival<'_>],
     job: &Job,
 ) -> Result<Transferred> {
-    let (scope_key, intent) = (&*latest.scope_key, Intent::imported().cause(PULL_CAUSE));
-    let is_same_push = local.agreed.as_ref().is_some_and(|agreed| agreed.manifest == latest.digest);
-    let is_current = local.is_whole && is_same_push;
-    let begin = |tx: &mut crate::Transaction<'_>| {
-        for (name, guards) in fetched.format_flags()? {
-            if let Some(name) = name.strip_prefix("host:") {
-                tx.set_host_flag(name, guards)?;
-            }
+    let intent = Intent::imported().cause(PULL_CAUSE);
+    let enter_all = |target: &mut Target<'_, '_>, job: &Job| {
+        refuse_later_writes(examined, &target.snapshot()?, arrivals)?;
+        let mut written = Transferred::default();
+        for arrival in arrivals {
+            written.add(arrival.enter(target, job)?);
         }
-        // If the pull is broken off, the scope must not pass for one that was pulled, or is whole.
-        if let Some(scope) = tx.find_scope(scope_key)? {
-            tx.set_setting(&scope, PULLED_SETTING, None)?;
-            if !is_current {
-                tx.set_partial(&scope, true)?;
-            }
-        }
-        Ok(tx.revision())
+        Ok(written)
     };
-    let first_revision = store.write_as(&intent, begin)?.into_value();
-    let written = Transfer::new(fetched, store, &intent, Run::Apply, job).restore(
-        scope_key,
-        area,
-        Truth::Remote,
-    )?;
-    store.write_as(&intent, |tx| {
-        let (scope, now) = (tx.scope(scope_key)?, tx.snapshot());
-        tx.set_partial(&scope, area.is_some() && !is_current)?;
-        // A later push may have filled the cells that were empty in the earlier boxes.
-        let earlier = local.known.into_iter().filter(|_| is_same_push);
-        earlier.chain(area).try_for_each(|known| tx.know_area(&scope, known))?;
-        if area.is_none() {
-            for grid in now.hosted_grids(&scope)? {
-                tx.set_partial(&grid, false)?;
+    if staged_chunks(arrivals)? <= MAX_CHUNKS_AT_ONCE {
+        match store.write_as(&intent, |tx| enter_all(&mut Target::Within(tx), job)) {
+            Err(error) if error.kind() == ErrorKind::OverLimit => {}
+            outcome => {
+                let (commit, mut written) = outcome?.split();
+                written.revisions.extend(commit.changed().then(|| commit.revision()));
+                return Ok(written);
             }
-        }
-        // Later pushes add to this one only if a type's number means the same on both sides.
-        if let Some(theirs) = fetched.find_scope(scope_key)? {
-            let ours = now.palette(&scope)?;
-            if fetched.palette(&theirs)?.iter().any(|(number, info)| ours.get(number) != Some(info))
-            {
-                return Ok(());
-            }
-        }
-        let (mut cursor, mut pulls) =
-            (now.feed_cursor_after(tx.revision()).to_string(), Vec::new());
-        if area.is_some() && local.has_changes {
-            let Some(earlier) = local.agreed else { return Ok(()) };
-            (cursor, pulls) = (earlier.cursor, earlier.pulls);
-            pulls.push((first_revision, tx.revision()));
-        }
-        Agreement { manifest: latest.digest.clone(), cursor, pulls }.note(tx, &scope)
-    })?;
-    Ok(written)
-}
-
-/// Whether the scope, or a box of it, may hold something that the remote never got.
-fn has_changes(
-    snapshot: &Snapshot,
-    scope: &Scope,
-    agreed: Option<&Agreement>,
-    area: Option<Area>,
-    with_derived: bool,
-) -> Result<bool> {
-    let holds_anything = || {
-        let has_chunks = snapshot
-            .heads(scope, area.unwrap_or(Area::ALL))
-            .any(|found| with_derived || !found.is_ok_and(|(_, head)| !head.has_content()));
-        match area {
-            Some(area) => Ok(has_chunks || snapshot.records_in_area(scope, area).next().is_some()),
-            None => snapshot.scope_info(scope).map(|info| has_chunks || info.records > 0),
-        }
-    };
-    let Some(agreed) = agreed else { return holds_anything() };
-    let feed = match snapshot.changes(&agreed.cursor.parse()?) {
-        Err(error) if error.kind() == ErrorKind::StartAgain => return holds_anything(),
-        feed => feed?,
-    };
-    let covers = |grid: &Scope, at: Option<crate::Coord>| match area {
-        Some(area) => grid == scope && at.is_none_or(|at| area.contains(at)),
-        None => grid.host().unwrap_or(grid) == scope,
-    };
-    for change in feed {
-        let change = change?;
-        if agreed.was_pulled(change.commit.revision, change.commit.cause.as_deref()) {
-            continue;
-        }
-        match change.subject {
-            Subject::Chunk { derived_only: true, .. } if !with_derived => {}
-            Subject::Chunk { scope: grid, at, .. } if covers(&grid, Some(at)) => return Ok(true),
-            Subject::Record { places, .. } if places.iter().any(|(grid, at)| covers(grid, *at)) => {
-                return Ok(true);
-            }
-            _ => {}
         }
     }
-    Ok(false)
+    // Once it has begun, finishing is the way to leave the scopes whole, so it is not cancelled.
+    job.step("copying", 0, 0)?;
+    enter_all(&mut Target::Steps { store, intent: &intent, run: Run::Apply }, &Job::new())
+}
+
+fn staged_chunks(arrivals: &[Arrival<'_>]) -> Result<u64> {
+    let mut count = 0;
+    for arrival in arrivals {
+        let fetched = arrival.staging.store.snapshot()?;
+        for scope in fetched.scopes() {
+            count += fetched.scope_info(&scope?)?.chunks;
+        }
+    }
+    Ok(count)
+}
+
+/// What was written while the pull was fetching was not examined.
+fn refuse_later_writes(
+    examined: &Snapshot,
+    now: &Snapshot,
+    arrivals: &[Arrival<'_>],
+) -> Result<()> {
+    let is_pulled = |key: &str| arrivals.iter().any(|arrival| arrival.pushes.scope_key == key);
+    let is_in_pull = |grid: &Scope| is_pulled(grid.root().key());
+    for change in now.changes(&examined.feed_cursor())? {
+        let is_lost = match change?.subject {
+            Subject::Chunk { scope, derived_only, .. } => !derived_only && is_in_pull(&scope),
+            Subject::Record { places, .. } => places.iter().any(|(grid, _)| is_in_pull(grid)),
+            Subject::Scope { key, .. } => is_pulled(&key),
+        };
+        if is_lost {
+            return Err(Error::conflict(
+                "the scope was written to during the pull, which has changed nothing",
+            ));
+        }
+    }
+    Ok(())
 }

@@ -1,20 +1,30 @@
 use super::Remote;
 use super::agreement::Agreement;
 use super::changed::{Changed, Fate};
+use super::company::Company;
+use super::files::FileSender;
 use super::manifest::Manifest;
+use super::outdated::Outdated;
 use super::packs::PackWriter;
-use super::staging::Staging;
+use super::pushes::{Pushes, publish};
+use super::sending::{Sender, opening_lines};
+use super::staging::{Staging, Wanted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Area, Coord, Intent, Job, Scope, Snapshot, Store};
+use crate::files::Files;
+use crate::{Area, Intent, Job, Scope, Snapshot, Store};
 
 /// A longer chain of pushes is cut by a whole one, so that a pull stays quick.
 const MAX_CHAIN: usize = 256;
 const MARK_STEP_CHUNKS: usize = 512;
 
 /// How to push.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PushOptions {
+    /// Further scopes that go in the same push, and that a pull brings together.
+    pub with: Vec<Scope>,
+    /// Which of a world's files go. By default its private ones stay.
+    pub files: Files,
     /// Pushes although another store made the latest push and this one has not pulled it. What
     /// that store pushed is replaced, and its own next push is refused. A partial scope replaces
     /// only what it holds.
@@ -26,26 +36,36 @@ pub struct PushOptions {
 }
 
 /// What a push sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pushed {
-    /// The number of the scope's latest push: this one, unless there was nothing to send.
+    /// The number of the first scope's latest push: this one, unless there was nothing to send.
     pub generation: u64,
-    /// Whether it stands alone, rather than adding to the pushes before it.
+    /// Whether that stands alone, rather than adding to the pushes before it.
     pub whole: bool,
+    /// The keys of all the scopes that went.
+    pub scopes: Vec<String>,
+    /// Scopes that records have moved to or from, and that did not go, because their latest push at
+    /// this remote is not this store's, or they have none.
+    pub partners_left: Vec<String>,
     /// Chunks that were sent.
     pub chunks: u64,
     /// Records that were sent.
     pub records: u64,
     /// Deletions of either that were sent.
     pub deletions: u64,
+    /// The world's files that were sent.
+    pub files: u64,
+    /// Its private ones that stayed behind.
+    pub private_files_left: u64,
     /// The size of the objects that were written.
     pub bytes: u64,
 }
 
-/// Sends one revision of a scope, with its hosted grids and records: only what has changed since
-/// the last push or pull, where the change feed still reaches back that far. It takes effect with
-/// its last object, so one that is broken off leaves the earlier push as it was.
+/// Sends one revision of a scope, with its hosted grids, its records and its dimensions: only what has
+/// changed since the last push or pull, where the change feed still reaches back that far. A scope that
+/// records have moved to or from goes too, if this store has pushed it there. It all takes effect with
+/// the last object, so a push that is broken off leaves the earlier one as it was.
 ///
 /// ```
 /// # use chunkvault::*;
@@ -60,9 +80,10 @@ pub struct Pushed {
 /// ```
 ///
 /// # Errors
-/// `Fenced` if another store pushed last. `Conflict` if another push finishes meanwhile, or if a
-/// partial scope that takes over lacks type names of the remote's.
-/// `StartAgain` if the scope is partial and the feed has lost what changed. `Io`, `Cancelled`.
+/// `Fenced` if another store pushed last, or has pushed a newer chunk than one that was edited here.
+/// `Conflict` if another push finishes meanwhile, or if a partial scope that takes over lacks type names
+/// of the remote's. `StartAgain` if the scope is partial and the feed has lost what changed.
+/// `InvalidInput` for a server that has no conditional writes. `Io`, `Cancelled`.
 pub fn push(
     store: &Store,
     scope: &Scope,
@@ -70,84 +91,184 @@ pub fn push(
     options: &PushOptions,
     job: &Job,
 ) -> Result<Pushed> {
-    if let Some(host) = scope.host() {
-        return Err(Error::invalid(format_args!("{scope} is pushed with its host, {host}")));
-    }
-    // In this order, a push from this store that is in the chain is never newer than the snapshot.
-    let chain = Manifest::chain(remote, scope.key())?;
-    store.refresh()?;
-    let snapshot = store.snapshot()?;
-    let grids: Vec<Scope> =
-        [scope.clone()].into_iter().chain(snapshot.hosted_grids(scope)?).collect();
-    let is_partial = grids
-        .iter()
-        .try_fold(false, |any, grid| snapshot.scope_info(grid).map(|info| any || info.partial))?;
-    let base = match chain.last() {
-        Some(latest) => Agreement::with(&snapshot, scope, latest)?,
-        None => None,
+    let named = Vec::from_iter([scope].into_iter().chain(&options.with));
+    let Company { snapshot, members, together, left_out } = Company::gather(store, &named, remote)?;
+    let context = Context { store, snapshot: &snapshot, remote, options, job };
+    let plans = members.iter().map(|(scope, pushes)| context.plan(scope, pushes));
+    let mut plans = plans.collect::<Result<Vec<_>>>()?;
+    remote.require_conditional_writes()?;
+
+    let mut report = Pushed {
+        generation: plans[0].manifest.generation,
+        whole: plans[0].manifest.parent.is_none(),
+        scopes: members.iter().map(|(scope, _)| scope.key().into()).collect(),
+        partners_left: left_out.into_iter().collect(),
+        ..Pushed::default()
     };
-    if base.is_none() && !chain.is_empty() && !options.take_over {
-        let advice = "pull it first, or take the scope over, which replaces it";
-        return Err(Error::new(
-            ErrorKind::Fenced,
-            format_args!("the latest push of {scope} is from another store; {advice}"),
-        ));
+    let is_new_company =
+        together.len() > 1 && !together.iter().all(|key| members[0].1.together().contains(key));
+    let mut has_news = is_new_company;
+    for plan in &mut plans {
+        has_news |= context.send(plan, &mut report)?;
     }
-    if base.is_none() && !chain.is_empty() && is_partial {
-        refuse_other_palette(store, &snapshot, &grids, remote, &chain, job)?;
-    }
-    let added: u64 = chain.iter().skip(1).map(Manifest::pack_bytes).sum();
-    let is_overgrown = chain.len() >= MAX_CHAIN
-        || chain.first().is_some_and(|whole| added > whole.pack_bytes().max(1 << 20));
-    // A partial scope can only add to earlier pushes, so even all of it needs the deletions.
-    let needs_changes = is_partial || !options.whole && !is_overgrown;
-    let mut changed = None;
-    if let Some(base) = base.filter(|_| needs_changes) {
-        match Changed::since(&snapshot, &grids, &base) {
-            Ok(found) => changed = Some(found),
-            Err(error) if error.kind() != ErrorKind::StartAgain => return Err(error),
-            Err(error) if is_partial && !options.whole => {
-                return Err(error.within(format_args!(
-                    "{scope} is partial, and a whole push of it would send no deletions"
-                )));
-            }
-            Err(_) => {}
-        }
-    }
-    let sends_all = changed.is_none() || options.whole;
-    let mut changed = changed.unwrap_or_default();
-    if sends_all {
-        changed.keep_only_deletions();
-    }
-    let whole = sends_all && (!is_partial || chain.is_empty());
-    let mut manifest = Manifest::new(
-        scope.key(),
-        chain.last(),
-        whole,
-        &snapshot.feed_cursor(),
-        snapshot.revision(),
-    );
-    let mut sender = Sender {
-        snapshot: &snapshot,
-        packs: PackWriter::new(remote, &snapshot, &manifest),
-        job,
-        report: Pushed { whole, ..Pushed::default() },
-    };
-    sender.send(&grids, &changed, sends_all)?;
-    let mut report = sender.report;
-    manifest.packs = sender.packs.finish()?;
-    if manifest.packs.is_empty() {
-        return Ok(Pushed { generation: manifest.generation - 1, ..report });
+    if !has_news {
+        return Ok(Pushed { generation: members[0].1.latest()?.generation, ..report });
     }
     job.step("pushing", report.chunks + report.records, 0)?;
-    (report.generation, report.bytes) =
-        (manifest.generation, manifest.pack_bytes() + manifest.publish(remote, snapshot.access())?);
-    if options.mark_uploaded && !snapshot.scope_info(scope)?.sealed {
-        for grid in &grids {
-            mark_uploaded(store, &snapshot, grid, (!sends_all).then_some(&changed))?;
+    let manifests = plans.iter_mut().map(|plan| (plan.pushes, &mut plan.manifest)).collect();
+    report.bytes += publish(remote, manifests, &together, snapshot.access())?;
+
+    for plan in plans.iter().filter(|_| options.mark_uploaded) {
+        let is_sealed = snapshot.scope_info(&plan.grids[0])?.sealed;
+        for grid in plan.grids.iter().filter(|_| !is_sealed) {
+            mark_uploaded(store, &snapshot, grid, (!plan.sends_all).then_some(&plan.changed))?;
         }
     }
     Ok(report)
+}
+
+struct Context<'a> {
+    store: &'a Store,
+    snapshot: &'a Snapshot,
+    remote: &'a Remote,
+    options: &'a PushOptions,
+    job: &'a Job,
+}
+
+/// What is to be sent of one scope.
+struct Plan<'a> {
+    pushes: &'a Pushes,
+    /// The scope, and then those that it hosts.
+    grids: Vec<Scope>,
+    is_partial: bool,
+    changed: Changed,
+    sends_all: bool,
+    outdated: Outdated,
+    manifest: Manifest,
+}
+
+impl Context<'_> {
+    /// Makes every refusal, so that none comes after something was written.
+    fn plan<'a>(&self, scope: &Scope, pushes: &'a Pushes) -> Result<Plan<'a>> {
+        let (&Self { snapshot, options, .. }, chain) = (self, &pushes.chain);
+        let grids = snapshot.with_hosted_grids(scope)?;
+        let is_partial = grids
+            .iter()
+            .try_fold(false, |any, grid| Ok::<_, Error>(any || snapshot.is_partial(grid)?))?;
+        let base = chain
+            .last()
+            .map(|latest| Agreement::with(snapshot, scope, latest))
+            .transpose()?
+            .flatten();
+        if base.is_none() && !chain.is_empty() {
+            if !options.take_over {
+                let advice = "pull it first, or take the scope over, which replaces it";
+                let message =
+                    format_args!("the latest push of {scope} is from another store; {advice}");
+                return Err(Error::new(ErrorKind::Fenced, message));
+            }
+            if is_partial {
+                refuse_other_palette(self.store, snapshot, &grids, self.remote, chain, self.job)?;
+            }
+        }
+
+        // A partial scope can only add to earlier pushes, so even all of it needs the deletions.
+        let needs_changes =
+            is_partial || !options.whole && !self.should_start_anew(scope, chain)?;
+        let changed = match base
+            .filter(|_| needs_changes)
+            .map(|base| Changed::since(snapshot, &grids, &base))
+        {
+            Some(Err(error)) if error.kind() != ErrorKind::StartAgain => return Err(error),
+            Some(Err(error)) if is_partial && !options.whole => {
+                let cause = format_args!(
+                    "{scope} is partial, and a whole push of it would send no deletions"
+                );
+                return Err(error.within(cause));
+            }
+            found => found.and_then(Result::ok),
+        };
+        let sends_all = changed.is_none() || options.whole;
+        let mut changed = changed.unwrap_or_default();
+        let minds_others = is_partial && !options.take_over;
+        let outdated =
+            if minds_others { Agreement::outdated(snapshot, scope)? } else { Outdated::default() };
+        refuse_outdated(&grids, &mut changed, &outdated)?;
+        if sends_all {
+            changed.keep_only_deletions();
+        }
+        let manifest =
+            Manifest::new(pushes, sends_all && (!is_partial || chain.is_empty()), snapshot);
+        Ok(Plan { pushes, grids, is_partial, changed, sends_all, outdated, manifest })
+    }
+
+    /// Whether the chain has grown too long, or begins with a push that may hold private files.
+    fn should_start_anew(&self, scope: &Scope, chain: &[Manifest]) -> Result<bool> {
+        let Some((whole, added)) = chain.split_first() else { return Ok(true) };
+        let added: u64 = added.iter().map(Manifest::pack_bytes).sum();
+        let is_overgrown = chain.len() >= MAX_CHAIN || added > whole.pack_bytes().max(1 << 20);
+        Ok(is_overgrown || whole.has_files_in_settings() && !self.snapshot.files(scope)?.is_empty())
+    }
+
+    /// Writes all but the manifest. Returns whether that is needed.
+    fn send(&self, plan: &mut Plan<'_>, report: &mut Pushed) -> Result<bool> {
+        let (&Self { snapshot, remote, job, .. }, latest) = (self, plan.pushes.chain.last());
+        let with_definitions = opening_lines(snapshot, &plan.grids, true)?;
+        let definitions = Some(blake3::hash(&with_definitions).to_hex().to_string());
+        let is_redefined =
+            plan.sends_all || latest.is_none_or(|latest| latest.definitions != definitions);
+        if is_redefined || !plan.changed.is_empty() {
+            let opening = if is_redefined {
+                with_definitions
+            } else {
+                opening_lines(snapshot, &plan.grids, false)?
+            };
+            let mut sender = Sender {
+                snapshot,
+                packs: PackWriter::new(remote, snapshot, &plan.manifest),
+                outdated: &plan.outdated,
+                job,
+                is_whole: plan.manifest.parent.is_none(),
+                report,
+            };
+            sender.send(&opening, &plan.grids, &plan.changed, plan.sends_all)?;
+            plan.manifest.packs = sender.packs.finish()?;
+        }
+
+        let luggage = snapshot.luggage(&plan.grids[0], self.options.files)?;
+        let access = snapshot.access();
+        let mut files =
+            FileSender { remote, manifest: &plan.manifest, access, job, bytes: 0, sent: 0 };
+        let list = files.send(&luggage, latest, plan.is_partial)?;
+        report.files += files.sent;
+        report.private_files_left += luggage.left;
+        report.bytes += files.bytes + plan.manifest.pack_bytes();
+        (plan.manifest.files, plan.manifest.definitions) = (list, definitions);
+
+        // A new owner's first push fences the old one out, even if it has nothing to send.
+        let is_as_we_left_it = |latest: &Manifest| {
+            Agreement::is_own_push(snapshot, latest) && latest.files == plan.manifest.files
+        };
+        Ok(!plan.manifest.packs.is_empty() || !latest.is_some_and(is_as_we_left_it))
+    }
+}
+
+/// An edit of an old chunk is refused, and light that was worked out for one is left out.
+fn refuse_outdated(grids: &[Scope], changed: &mut Changed, outdated: &Outdated) -> Result<()> {
+    for grid in grids {
+        let old = changed.chunks_of(grid).filter(|&(at, _)| outdated.has(grid.key(), at));
+        for (at, fate) in old.collect::<Vec<_>>() {
+            if fate != Fate::Rederived {
+                let message = format_args!(
+                    "{} was changed here, and another store has pushed it since this one got it; pull it again, or take the scope over, which replaces it",
+                    grid.chunk_name(at)
+                );
+                return Err(Error::new(ErrorKind::Fenced, message));
+            }
+            changed.forget_chunk(grid, at);
+        }
+    }
+    Ok(())
 }
 
 /// The chunks that a partial scope leaves at the remote are read with the palette and the channels
@@ -162,7 +283,8 @@ fn refuse_other_palette(
 ) -> Result<()> {
     let packs =
         chain.iter().flat_map(|manifest| &manifest.packs).filter(|pack| pack.within.is_none());
-    let staging = Staging::fetch(store, None, (remote, grids[0].key()), packs, job)?;
+    let wanted = Wanted { packs: packs.collect(), ..Wanted::default() };
+    let staging = Staging::fetch(store, None, (remote, grids[0].key()), &wanted, job)?;
     let theirs = staging.store.snapshot()?;
     for grid in grids {
         let Some(counterpart) = theirs.find_scope(grid.key())? else { continue };
@@ -188,102 +310,6 @@ fn refuse_other_palette(
         }
     }
     Ok(())
-}
-
-struct Sender<'a> {
-    snapshot: &'a Snapshot,
-    packs: PackWriter<'a>,
-    job: &'a Job,
-    report: Pushed,
-}
-
-impl Sender<'_> {
-    /// Sends what has changed, and then everything if `all`.
-    fn send(&mut self, grids: &[Scope], changed: &Changed, all: bool) -> Result<()> {
-        if !all && changed.is_empty() {
-            return Ok(());
-        }
-        // The host's flags guard whatever follows, so they go with every push.
-        let lines = self.packs.at(None)?;
-        lines.begin()?;
-        for grid in grids {
-            // A channel's declaration outlasts a pull, so the journal cannot tell if it was sent.
-            if !all && !changed.scopes && self.snapshot.channels(grid)?.is_empty() {
-                continue;
-            }
-            let mut info = self.snapshot.scope_info(grid)?;
-            (info.template, info.partial) = (None, false);
-            lines.scope(&info)?;
-        }
-        grids.iter().try_for_each(|grid| lines.land(grid, &[]))?;
-        lines.end()?;
-        self.send_changed(grids, changed)?;
-        if all { self.send_all(grids) } else { Ok(()) }
-    }
-
-    fn send_changed(&mut self, grids: &[Scope], changed: &Changed) -> Result<()> {
-        let snapshot = self.snapshot;
-        // Each changed record is first taken out, so that no order of putting them back meets a cycle.
-        for key in changed.records.keys() {
-            self.packs.at(None)?.deleted_record(key, 0)?;
-        }
-        for key in changed.records.keys() {
-            match snapshot.record(key)? {
-                Some(record) if record.place.saved().scope_key == grids[0].key() => {
-                    self.record(&record, None)?
-                }
-                _ => self.report.deletions += 1,
-            }
-        }
-        for grid in grids {
-            for (at, fate) in changed.chunks_of(grid) {
-                let chunk = snapshot.chunks(grid, Area::new(at, at)).next().transpose()?;
-                let is_gone = !chunk.as_ref().is_some_and(|chunk| chunk.head().has_content());
-                // Any other that is gone was evicted, or was never known.
-                let is_deleted = match fate {
-                    Fate::Deleted => is_gone,
-                    Fate::Rederived => chunk.is_none() && !snapshot.is_partial(grid)?,
-                    Fate::Written | Fate::Made => false,
-                };
-                if is_deleted {
-                    self.packs.at(Some((grid, at)))?.deleted_chunk(grid, at)?;
-                    self.report.deletions += 1;
-                }
-                chunk.map_or(Ok(()), |chunk| self.chunk(grid, &chunk))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn send_all(&mut self, grids: &[Scope]) -> Result<()> {
-        let snapshot = self.snapshot;
-        for grid in grids {
-            snapshot.chunks(grid, Area::ALL).try_for_each(|chunk| self.chunk(grid, &chunk?))?;
-        }
-        for record in snapshot.records(&grids[0]) {
-            let record = record?;
-            // Added to earlier pushes, a record must reach a pull of the box that it has left.
-            let location =
-                if self.report.whole { snapshot.record_location(&record.key)? } else { None };
-            self.record(
-                &record,
-                location.as_ref().and_then(|location| Some((&location.scope, location.at?))),
-            )?;
-        }
-        Ok(())
-    }
-
-    fn chunk(&mut self, grid: &Scope, chunk: &crate::Chunk) -> Result<()> {
-        self.report.chunks += 1;
-        self.job.step("pushing", self.report.chunks + self.report.records, 0)?;
-        self.packs.at(Some((grid, chunk.at())))?.chunk(grid, chunk)
-    }
-
-    fn record(&mut self, record: &crate::Record, place: Option<(&Scope, Coord)>) -> Result<()> {
-        self.report.records += 1;
-        self.job.step("pushing", self.report.chunks + self.report.records, 0)?;
-        self.packs.at(place)?.record(record)
-    }
 }
 
 fn mark_uploaded(

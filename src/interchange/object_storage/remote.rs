@@ -1,6 +1,6 @@
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
@@ -13,6 +13,9 @@ use super::folder::write_object;
 use super::s3_settings::S3Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Access;
+
+/// An empty object that a server must refuse to create again.
+const PROBE: &str = "conditional-writes";
 
 /// An object, as a listing gives it.
 pub(super) struct Listed {
@@ -32,6 +35,8 @@ pub struct Remote {
     /// Cut from every message, since a server's reply can quote a request.
     secrets: Vec<String>,
     runtime: Runtime,
+    /// Set once the server has refused to create an object twice.
+    is_proven: OnceLock<()>,
 }
 
 impl Remote {
@@ -83,7 +88,14 @@ impl Remote {
             _ => return Err(wrong_form()),
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { objects, root: root.map_err(Error::invalid)?, folder, secrets, runtime })
+        Ok(Self {
+            objects,
+            root: root.map_err(Error::invalid)?,
+            folder,
+            secrets,
+            runtime,
+            is_proven: OnceLock::new(),
+        })
     }
 
     fn path(&self, name: &str) -> Path {
@@ -111,6 +123,25 @@ impl Remote {
         self.write(name, bytes, PutMode::Create, access)
     }
 
+    /// Only a server that refuses to create what exists lets one of two racing pushes win.
+    pub(super) fn require_conditional_writes(&self) -> Result<()> {
+        if self.folder.is_some() || self.is_proven.get().is_some() {
+            return Ok(());
+        }
+        for _ in 0..2 {
+            match self.create(PROBE, Vec::new(), Access::ANY) {
+                Err(error) if error.kind() == ErrorKind::Conflict => {
+                    self.is_proven.get_or_init(|| ());
+                    return Ok(());
+                }
+                outcome => outcome?,
+            }
+        }
+        let refusal = "this server ignores `If-None-Match`, so two pushes that race would both succeed and one would be lost; use one that has conditional writes, such as MinIO or Amazon S3";
+        self.delete_named(PROBE).map_err(|error| error.within(refusal))?;
+        Err(Error::invalid(refusal))
+    }
+
     fn write(&self, name: &str, bytes: Vec<u8>, mode: PutMode, access: Access) -> Result<()> {
         if let Some(folder) = &self.folder {
             return write_object(&folder.join(name), &bytes, mode == PutMode::Overwrite, access)
@@ -136,7 +167,15 @@ impl Remote {
 
     /// It is no failure if the object has gone already.
     pub(super) fn delete(&self, object: &Listed) -> Result<()> {
-        match self.block_on(self.objects.delete(&object.location)) {
+        self.delete_at(&object.location)
+    }
+
+    pub(super) fn delete_named(&self, name: &str) -> Result<()> {
+        self.delete_at(&self.path(name))
+    }
+
+    fn delete_at(&self, location: &Path) -> Result<()> {
+        match self.block_on(self.objects.delete(location)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             outcome => outcome,
         }

@@ -2,47 +2,80 @@
 
 use std::path::Path;
 
+use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
 use super::manifest::Pack;
-use super::{Remote, packs};
+use super::packs::Touched;
+use super::{Remote, packs, sending};
 use crate::error::Result;
-use crate::{Job, Store};
+use crate::{Job, Scope, Snapshot, Store};
 
 const MEMORY_BYTES: usize = 64 << 20;
+/// Packs up to this size in all need no file, whose syncs would take longer than they do.
+const MAX_BYTES_IN_MEMORY: u64 = 256 << 10;
 
 pub(super) struct Staging {
     pub store: Store,
     /// The size of the packs that were fetched.
     pub bytes: u64,
-    _folder: TempDir,
+    /// What those of them speak of that were news.
+    pub touched: Touched,
+    _folder: Option<TempDir>,
+}
+
+/// The packs to fetch, in their order.
+#[derive(Default)]
+pub(super) struct Wanted<'a> {
+    /// A scope whose palette, settings and channels the packs build on.
+    pub base: Option<(&'a Snapshot, &'a Scope)>,
+    pub packs: Vec<&'a Pack>,
+    /// Those that follow, of which it matters just what they speak of.
+    pub news: Vec<&'a Pack>,
 }
 
 impl Staging {
-    /// Replays packs, in their order, into a store with the flags and geometries of `like`.
-    pub fn fetch<'a>(
+    /// Replays packs into a store with the flags and geometries of `like`.
+    pub fn fetch(
         like: &Store,
         within: Option<&Path>,
         (remote, scope_key): (&Remote, &str),
-        packs: impl Iterator<Item = &'a Pack>,
+        wanted: &Wanted<'_>,
         job: &Job,
     ) -> Result<Self> {
+        let all = wanted.packs.iter().chain(&wanted.news);
+        let total = all.clone().map(|pack| pack.bytes).fold(0, u64::saturating_add);
+        let mut staging = Self::new(like, within, total)?;
+        if let Some((snapshot, scope)) = wanted.base {
+            let grids = snapshot.with_hosted_grids(scope)?;
+            packs::replay(&*sending::opening_lines(snapshot, &grids, true)?, &staging.store)?;
+        }
+        for (index, pack) in all.enumerate() {
+            job.step("fetching", staging.bytes, total)?;
+            let object = packs::get(remote, scope_key, pack)?;
+            packs::replay(GzDecoder::new(&*object), &staging.store)
+                .map_err(|error| error.within(packs::name(scope_key, &pack.digest)))?;
+            if index >= wanted.packs.len() {
+                staging.touched.add(&object)?;
+            }
+            staging.bytes += pack.bytes;
+        }
+        Ok(staging)
+    }
+
+    fn new(like: &Store, within: Option<&Path>, bytes: u64) -> Result<Self> {
+        let options = like.core.options.clone().for_staging().memory_budget(MEMORY_BYTES);
+        let touched = Touched::default();
+        if bytes <= MAX_BYTES_IN_MEMORY {
+            return Ok(Self { store: options.open_in_memory()?, bytes: 0, touched, _folder: None });
+        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder
             .prefix("chunkvault-pull.")
             .tempdir_in(within.map_or_else(std::env::temp_dir, Path::to_owned))?;
-        let options = like.core.options.clone().for_staging().memory_budget(MEMORY_BYTES);
         let store = options.open(folder.path().join("staging.vault"))?;
-        let mut staging = Self { store, bytes: 0, _folder: folder };
-        let packs: Vec<&Pack> = packs.collect();
-        let total = packs.iter().map(|pack| pack.bytes).fold(0, u64::saturating_add);
-        for pack in packs {
-            job.step("fetching", staging.bytes, total)?;
-            packs::replay(remote, scope_key, pack, &staging.store)?;
-            staging.bytes += pack.bytes;
-        }
-        Ok(staging)
+        Ok(Self { store, bytes: 0, touched, _folder: Some(folder) })
     }
 }

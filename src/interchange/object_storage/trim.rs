@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use super::Remote;
+use super::files::FileList;
 use super::manifest::{Manifest, folder};
+use super::pushes::Pushes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Job, Run};
 
@@ -51,18 +53,22 @@ pub fn trim(remote: &Remote, scope_key: &str, keep: u64, run: Run, job: &Job) ->
         return Ok(Trimmed::default());
     };
 
-    let mut outdated = HashSet::new();
+    let (mut outdated, mut groups) = (HashSet::new(), Vec::new());
     for (&generation, _) in manifests.range(..oldest.generation) {
         job.step("reading old pushes", generation, oldest.generation)?;
-        match Manifest::read(remote, scope_key, generation) {
-            Ok(manifest) => outdated.extend(manifest.packs.into_iter().map(|pack| pack.digest)),
+        let found = Manifest::read(remote, scope_key, generation).and_then(|manifest| {
+            groups.extend(manifest.group.clone());
+            add_objects(remote, &manifest, &mut outdated)
+        });
+        match found {
+            Ok(()) => {}
             // Its packs then go by their age.
             Err(error) if error.kind() == ErrorKind::Damaged => {}
             Err(error) => return Err(error),
         }
     }
-    let needed: HashSet<&str> =
-        kept.iter().flat_map(|manifest| &manifest.packs).map(|pack| &*pack.digest).collect();
+    let mut needed = HashSet::new();
+    kept.iter().try_for_each(|manifest| add_objects(remote, manifest, &mut needed))?;
     let mut doomed = Vec::new();
     for pack in remote.list(&format!("{}/packs", folder(scope_key)))? {
         // A push that can still take effect began after the latest one did.
@@ -86,19 +92,36 @@ pub fn trim(remote: &Remote, scope_key: &str, keep: u64, run: Run, job: &Job) ->
         }
         report.bytes += object.bytes;
     }
+    groups.iter().filter(|_| run == Run::Apply).try_for_each(|group| group.forget(remote))?;
     Ok(report)
+}
+
+/// Adds the digests of a manifest's packs and files.
+fn add_objects(remote: &Remote, manifest: &Manifest, digests: &mut HashSet<String>) -> Result<()> {
+    digests.extend(manifest.packs.iter().map(|pack| pack.digest.clone()));
+    if manifest.files.as_ref().is_some_and(|list| digests.insert(list.digest.clone())) {
+        digests.extend(FileList::of(remote, manifest)?.objects().map(|piece| piece.digest.clone()));
+    }
+    Ok(())
 }
 
 /// Whole chains, oldest first, that hold at least `keep` pushes if there are so many.
 fn kept_manifests(remote: &Remote, scope_key: &str, keep: u64) -> Result<Vec<Manifest>> {
-    let mut kept = Manifest::chain(remote, scope_key)?;
+    let mut kept = Pushes::read(remote, scope_key)?.chain;
     kept.reverse();
-    while (kept.len() as u64) < keep
-        && let Some(earlier) = kept.last().map(|oldest| oldest.generation - 1)
-        && earlier > 0
-    {
-        match Manifest::chain_to(remote, scope_key, earlier) {
-            Ok(chain) => kept.extend(chain.into_iter().rev()),
+    let mut earlier = kept.last().map_or(0, |oldest| oldest.generation - 1);
+    while (kept.len() as u64) < keep && earlier > 0 {
+        let chain = Manifest::read(remote, scope_key, earlier).and_then(|manifest| match manifest
+            .took_effect(remote)?
+        {
+            Some(true) => manifest.chain(remote),
+            _ => Ok(Vec::new()),
+        });
+        match chain {
+            Ok(chain) => {
+                earlier = chain.first().map_or(earlier, |whole| whole.generation) - 1;
+                kept.extend(chain.into_iter().rev());
+            }
             // An earlier trim took it, or a part that it cannot do without.
             Err(error) if error.kind() == ErrorKind::Damaged => break,
             Err(error) => return Err(error),

@@ -7,15 +7,16 @@ use super::missing::name_missing;
 use super::state::{Salvage, saved_format, unless_damaged};
 use crate::error::Result;
 use crate::format::chunk::{read_part, write_part};
+use crate::format::file::{loose_key, read_file_row};
 use crate::format::grid::{
-    read_directory, read_grid, read_identity, read_place, write_directory, write_grid,
-    write_identity,
+    read_directory, read_grid, read_identity, read_place, read_setting, write_directory,
+    write_grid, write_identity,
 };
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, pyramid, row};
 use crate::keys::{Coord, RuntimeId};
-use crate::maintenance::cross_checks::count_contents;
+use crate::maintenance::cross_checks::{check_file, count_contents};
 use crate::maintenance::damage::Damage;
 use crate::model::{
     CommitHeader, Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part,
@@ -193,11 +194,27 @@ impl Rebuild<'_, '_> {
                     }
                 }
                 Table::Channels => self.adopt_channel_page(key)?,
+                Table::Settings => self.is_whole_setting(key, value)?,
                 Table::Records => self.record(key, value).map(|()| true)?,
                 _ => true,
             };
             if keep { Ok(()) } else { self.salvage.file.delete(table, key) }.map(|()| Step::Next)
         })
+    }
+
+    /// False for a world's file that has lost a part.
+    fn is_whole_setting(&mut self, key: &[u8], value: &[u8]) -> Result<bool> {
+        let ([_, _, _, _, key::FILE_TAG, name @ ..], Some(value)) = (key, read_setting(value)?)
+        else {
+            return Ok(true);
+        };
+        let file = read_file_row(&value)?;
+        if unless_damaged(check_file(self.saved, &file))?.is_some() {
+            return Ok(true);
+        }
+        let name = String::from_utf8_lossy(name);
+        self.lose(Table::Settings, key, format_args!("the world's file {name:?} is lost"));
+        self.put(Table::Files, &loose_key(file.id), |_| {}).map(|()| false)
     }
 
     /// Returns whether to keep the row.

@@ -123,15 +123,18 @@ impl Editor<'_> {
     }
 
     fn write_page(&mut self, page: Option<Page>, how: PageWrite) {
-        *self.written_bytes += page.as_ref().map_or(0, |_| PAGE_BYTES);
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
         (*self.has_new_page, self.changed.types) = (true, true);
         // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
         // Any other must be ready to read.
-        match self.chunk.page.as_mut() {
-            Some(page) if self.intent.origin == Origin::Imported => _ = page.encoded(),
-            page => _ = page.map(|page| page.types()),
-        }
+        *self.written_bytes += match self.chunk.page.as_mut() {
+            Some(page) if self.intent.origin == Origin::Imported => page.encoded().len(),
+            Some(page) => {
+                page.types();
+                PAGE_BYTES
+            }
+            None => 0,
+        };
         self.notes.iter_mut().for_each(|notes| notes.page = notes.page.max(how));
     }
 

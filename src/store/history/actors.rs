@@ -1,4 +1,4 @@
-//! The names of actors. They are settings of the public scope, and so go wherever that goes.
+//! The names of actors, which the public scope keeps on a [shelf](crate::model::Shelf) of their own.
 
 use crate::error::{Error, Result};
 use crate::format::{Table, key};
@@ -6,8 +6,10 @@ use crate::limits::check_limit;
 use crate::model::Blob;
 use crate::store::{Scope, Snapshot, Transaction};
 
+const NAMES: &str = "chunkvault/actor/";
+
 fn name_of(actor: u64) -> String {
-    format!("chunkvault/actor/{actor}")
+    format!("{NAMES}{actor}")
 }
 
 fn actor_of(name: &str) -> String {
@@ -27,13 +29,21 @@ impl Snapshot {
     }
 
     fn actor_note(&self, setting: &str) -> Result<Option<String>> {
-        let value = self.setting(&self.public_scope()?, setting)?;
+        let value = self.raw_setting(&self.public_scope()?, &key::setting_name(setting))?;
         Ok(value.map(|value| String::from_utf8_lossy(&value).into()))
     }
 
     /// The name that an actor was [given](Transaction::name_actor).
     pub fn actor_name(&self, actor: u64) -> Result<Option<String>> {
         self.actor_note(&name_of(actor))
+    }
+
+    /// All the actors that have a name.
+    #[cfg(feature = "json")]
+    pub(crate) fn named_actors(&self) -> Result<std::collections::BTreeSet<u64>> {
+        let text = |name: &mut crate::format::Reader<'_>| name.rest_as_text().map(String::from);
+        let names = self.tagged(&self.public_scope()?, key::SETTING_TAG, text, |_| Ok(()))?;
+        Ok(names.keys().filter_map(|name| name.strip_prefix(NAMES)?.parse().ok()).collect())
     }
 
     /// The actor that has just this name.

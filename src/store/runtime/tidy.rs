@@ -20,6 +20,7 @@ impl Core {
             let (incidents, job) = (self.engine.incidents(), Job::new());
             incidents.watch("freeing dropped scopes", || self.free_dropped_scopes(&job));
             incidents.watch("retention", || self.apply_retention(&job));
+            incidents.watch("freeing old files", || self.free_files(&job));
             incidents.watch("removing old markers", || self.age_markers_if_due(&job));
         }
     }
@@ -36,6 +37,15 @@ impl Core {
             log::info!("{}: freed the rows of dropped scopes", self.engine.source());
         }
         damaged.into_values().next().map_or(Ok(()), Err)
+    }
+
+    fn free_files(self: &Arc<Self>, job: &Job) -> Result<()> {
+        for (done, id) in (0..).zip(self.snapshot()?.files_to_free()?) {
+            while self.transact(&Intent::imported(), true, |tx| tx.free_file(id))?.into_value() {
+                job.step(STAGE, done, 0)?;
+            }
+        }
+        Ok(())
     }
 
     fn apply_retention(self: &Arc<Self>, job: &Job) -> Result<()> {
@@ -85,6 +95,10 @@ impl Store {
         let freed = self.core.free_dropped_scopes(job);
         let kept_up =
             self.core.find_pyramids().and_then(|grids| self.core.keep_pyramids_up(grids, job));
-        freed.and(kept_up).and(self.core.apply_retention(job)).and(self.core.age_markers(job))
+        freed
+            .and(kept_up)
+            .and(self.core.apply_retention(job))
+            .and(self.core.free_files(job))
+            .and(self.core.age_markers(job))
     }
 }

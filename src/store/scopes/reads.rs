@@ -103,6 +103,12 @@ impl Snapshot {
         Ok(grids)
     }
 
+    /// A scope, and then the grids that it hosts.
+    #[cfg(feature = "json")]
+    pub(crate) fn with_hosted_grids(&self, scope: &Scope) -> Result<Vec<Scope>> {
+        Ok([scope.clone()].into_iter().chain(self.hosted_grids(scope)?).collect())
+    }
+
     /// A scope's layout, template and counts.
     pub fn scope_info(&self, scope: &Scope) -> Result<ScopeInfo> {
         self.reader(scope)?;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::grid::{read_setting, read_type_info, type_info, write_setting};
 use crate::format::key::{SETTING_TAG, TYPE_TAG};
 use crate::format::{Reader, Span, Table, journal, key};
 use crate::limits::check_limit;
-use crate::model::{Blob, Entry, TypeInfo, Values};
+use crate::model::{Blob, Entry, Shelf, TypeInfo, Values};
 use crate::storage::Step;
 use crate::store::{Scope, Snapshot, Transaction};
 
@@ -30,12 +30,25 @@ impl Snapshot {
 
     /// All of the app's settings for a scope.
     pub fn settings(&self, scope: &Scope) -> Result<BTreeMap<String, Arc<[u8]>>> {
-        self.tagged(scope, SETTING_TAG, |name| name.rest_as_text().map(String::from), Ok)
+        let mut all =
+            self.tagged(scope, SETTING_TAG, |name| name.rest_as_text().map(String::from), Ok)?;
+        all.retain(|name, _| Shelf::of(name) == Shelf::Setting);
+        Ok(all)
     }
 
     /// One of the app's settings for a scope.
     pub fn setting(&self, scope: &Scope, name: &str) -> Result<Option<Arc<[u8]>>> {
-        self.raw_setting(scope, &key::setting_name(name))
+        match Shelf::of(name) {
+            Shelf::Setting => self.raw_setting(scope, &key::setting_name(name)),
+            _ => Ok(None),
+        }
+    }
+
+    /// One of the store's own [notes](Shelf::Note) about a scope. An instance has none of its template's.
+    #[cfg(any(feature = "anvil", feature = "luanti", feature = "object-storage"))]
+    pub(crate) fn note(&self, scope: &Scope, name: &str) -> Result<Option<Blob>> {
+        let key = key::setting(scope.number(), &key::setting_name(name));
+        Ok(self.tables.get(Table::Settings, &key, read_setting)?.flatten())
     }
 
     pub(crate) fn raw_setting(&self, scope: &Scope, name: &[u8]) -> Result<Option<Blob>> {
@@ -118,10 +131,22 @@ impl Transaction<'_> {
     /// ```
     pub fn set_setting(&mut self, scope: &Scope, name: &str, value: Option<&[u8]>) -> Result<()> {
         self.attempt(|tx| {
+            if Shelf::of(name) != Shelf::Setting {
+                return Err(Error::invalid(format_args!("the name {name:?} is the store's own")));
+            }
             check_limit!(MAX_KEY_BYTES, "the setting's name", name.len())?;
             check_limit!(MAX_BLOB_BYTES, "the setting", value.map_or(0, <[u8]>::len))?;
             tx.set_raw_setting(scope, &key::setting_name(name), value.map(Blob::from))
         })
+    }
+
+    #[cfg(any(feature = "anvil", feature = "luanti", feature = "object-storage"))]
+    pub(crate) fn set_note(&mut self, scope: &Scope, name: &str, value: Option<&[u8]>) {
+        let key = key::setting(scope.number(), &key::setting_name(name));
+        match value {
+            Some(_) => self.put(Table::Settings, key, |out| write_setting(out, value)),
+            None => self.delete(Table::Settings, key),
+        }
     }
 
     pub(crate) fn set_raw_setting(
@@ -134,6 +159,9 @@ impl Transaction<'_> {
         let before = self.snapshot.raw_setting(scope, name)?;
         if before == after {
             return Ok(());
+        }
+        if name.first() == Some(&key::FILE_TAG) {
+            self.note_file_change(scope, name, [before.as_ref(), after.as_ref()])?;
         }
         let row_key = key::setting(scope.number(), name);
         if after.is_some() || scope.identity().template.is_some() {

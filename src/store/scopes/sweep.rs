@@ -69,6 +69,7 @@ impl Transaction<'_> {
         match table {
             Table::Parts => read_part(key::parse_chunk(table, key)?.1, row)?
                 .map_or(Ok(()), |part| self.sweep_id(grid, part.head.id)),
+            Table::Settings => self.let_go_of_file(grid, key, row),
             Table::Places => self.sweep_id(grid, read_place(row)?),
             Table::RecordsByPlace => {
                 let record_key = key::parse_record_index(table, key)?;

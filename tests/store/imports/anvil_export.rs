@@ -142,7 +142,10 @@ fn chunks_in_any_corner_are_found_and_a_lost_row_does_not_pass_for_air() -> Resu
         places.iter().try_for_each(|&at| tx.put_page(&world, at, &[1; 4096]))
     })?;
     store.close()?;
-    assert_eq!(folder.json("export w --format anvil -o out")["columns"], places.len());
+    assert_eq!(
+        folder.lacks("export w --format anvil -o out --json").json()["columns"],
+        places.len()
+    );
     let mut rows = chunkvault::internals::read_rows(&folder.file("w"))?;
     rows.remove(rows.iter().position(|row| row.0 == "parts").unwrap());
     chunkvault::internals::write_rows(&folder.file("w"), &rows)?;
@@ -191,7 +194,7 @@ fn an_export_spares_a_folder_in_use_and_leaves_nothing_if_it_is_broken_off() -> 
     assert_eq!(cancelled.unwrap_err().kind(), ErrorKind::Cancelled);
     assert_eq!(std::fs::read_dir(folder.file("new"))?.count(), 0);
 
-    store.write(|tx| tx.set_setting(&world, "minecraft/file/../escaped", Some(b"x")))?;
+    put_file(&store, "", "minecraft/../escaped", b"x");
     let refused = anvil::export(&store.snapshot()?, &world, &target, None, 2, &Job::new());
     assert_says(&refused.unwrap_err().to_string(), &["outside the world's folder"]);
     assert_eq!(std::fs::read_dir(folder.file("new"))?.count(), 0);

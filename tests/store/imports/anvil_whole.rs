@@ -103,9 +103,9 @@ fn the_world_comes_back_from_every_kind_of_copy() {
     let url = format!("file://{}/bucket", folder.path().display());
     for command in [
         "import w in --scope a",
-        "export w --full -o w.jsonl",
+        "export w --full --private-files -o w.jsonl",
         "import lines w.jsonl",
-        &format!("push w {url} --scope a"),
+        &format!("push w {url} --scope a --private-files"),
         &format!("pull {url} pulled --scope a"),
         "backup w dense --dense",
         "salvage w salvaged",
@@ -196,7 +196,10 @@ fn every_form_of_a_section_comes_back_as_it_was() {
     folder.ok("fill w --voxels 16,32,0:95,32,0 --type minecraft:dirt --apply");
     folder.ok("fill w --voxels 112,32,0:143,32,0 --type minecraft:dirt --apply");
     folder.ok("fill w --voxels 144,16,0:223,16,0 --type 1:0 --apply");
-    assert_eq!(folder.json("export w --format anvil -o edited")["editedColumns"], 12);
+    assert_eq!(
+        folder.lacks("export w --format anvil -o edited --json").json()["editedColumns"],
+        12
+    );
     folder.ok("import again edited");
     assert_eq!(
         folder.json("count w --box 0,1,0:20,2,0"),
@@ -278,7 +281,7 @@ fn a_damaged_column_is_named_and_the_rest_are_taken() {
         &ran.err.replace('\\', "/"),
         &["region/r.0.0.mca: chunk 0,0", "entities/r.0.0.mca: chunk 1,0"],
     );
-    folder.ok("export w --format anvil -o out");
+    folder.lacks("export w --format anvil -o out");
     assert_eq!(folder.read_region("out/region/r.0.0.mca"), [full_column(1)]);
     folder.ok(&format!("record w {}", cow_key(1)));
 }
@@ -374,7 +377,7 @@ fn columns_are_pruned_by_radius_inhabited_time_and_last_save() {
 }
 
 #[test]
-fn whole_names_the_default_and_the_other_files_can_be_left_out() {
+fn whole_names_the_default_and_the_private_files_can_be_left_out() {
     let folder = Folder::new();
     write_world(&folder);
     folder.ok("import w in");
@@ -383,8 +386,8 @@ fn whole_names_the_default_and_the_other_files_can_be_left_out() {
     folder.ok("export w --format anvil -o out");
     assert_same_world(&folder, "out");
 
-    assert_eq!(folder.json("import bare in --no-files")["files"], 0);
-    assert!(!folder.ok("export bare --full").out.contains("minecraft/file/"));
+    assert_eq!(folder.json("import bare in --no-private-files")["files"], 1);
+
     folder.ok("export bare --format anvil -o terrain");
     assert_eq!(folder.read_region("terrain/region/r.0.0.mca"), [0, 1, 2, 3].map(full_column));
     assert!(folder.file("out/playerdata").exists() && !folder.file("terrain/playerdata").exists());

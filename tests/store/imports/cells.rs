@@ -100,7 +100,7 @@ fn a_paste_gives_the_same_before_and_after_the_land_is_generated() -> Result<()>
 #[test]
 fn the_games_are_left_to_generate_what_the_store_has_not() -> Result<()> {
     let folder = edge_of_the_land()?;
-    let ran = folder.ok("export w --format anvil -o out");
+    let ran = folder.lacks("export w --format anvil -o out");
     assert_says(&ran.err, &["not generated yet", "them: 2"]);
     assert_eq!(folder.read_region("out/region/r.0.0.mca").len(), 1);
 
@@ -140,6 +140,6 @@ fn what_was_not_pulled_is_neither_exported_nor_written() -> Result<()> {
     assert!(careful["changed"] == 144 && careful["skipped"] == json!([[9, 0, 0]]), "{careful}");
 
     folder.ok(&format!("pull {} w --box 0,0:8,0", folder.url()));
-    assert_eq!(folder.json("export w --format anvil -o out")["columns"], 9);
+    assert_eq!(folder.lacks("export w --format anvil -o out --json").json()["columns"], 9);
     Ok(())
 }

@@ -408,12 +408,3 @@ fn a_placed_node_is_not_turned_like_the_one_before_it() -> Result<()> {
     assert_eq!(store.channel_page(&param2, [0; 3])?.unwrap()[..5], [0, 0, 3, 3, 3]);
     Ok(())
 }
-
-#[test]
-fn the_other_files_can_be_left_out() {
-    let folder = Folder::new();
-    folder.write_map("in", true, &[([0; 3], USUAL.encode(29))]);
-    folder.write("in/auth.sqlite", "hashes");
-    assert_eq!(folder.json("import w in --no-files")["chunks"], 1);
-    assert!(!folder.ok("export w --full").out.contains("luanti/file/"));
-}

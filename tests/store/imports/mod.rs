@@ -11,9 +11,11 @@ mod json_round_trips;
 mod luanti_worlds;
 mod messages;
 mod pastes;
+mod private_files;
 mod replacing;
 mod schematics;
 mod vox_scenes;
+mod world_files;
 
 use fastnbt::{ByteArray, IntArray, Value, nbt};
 

@@ -165,7 +165,7 @@ fn what_could_not_be_read_deletes_nothing() {
     folder.write_region("nether/poi/r.0.0.mca", &[nbt!({ "Data": { "Sections": {} } })]);
     assert_says(&folder.run("import w nether/poi").err, &["holds no terrain"]);
     assert_eq!(folder.block("0,0,0"), "minecraft:stone");
-    folder.ok("export w --format anvil -o out");
+    folder.lacks("export w --format anvil -o out");
     assert_eq!(folder.read_region("out/region/r.0.0.mca"), [column(&[(0, "stone")])]);
 }
 

@@ -56,6 +56,14 @@ impl Folder {
         self.ok(&format!("{arguments} --json")).json()
     }
 
+    /// For an export that says that it lacks something.
+    #[track_caller]
+    pub fn lacks(&self, arguments: &str) -> Ran {
+        let ran = self.run(arguments);
+        assert!(ran.status == 1 && ran.err.contains("warning: "), "{arguments}: {ran:?}");
+        ran
+    }
+
     #[track_caller]
     pub fn refuses(&self, arguments: &str, saying: &[&str]) {
         let ran = self.run(arguments);

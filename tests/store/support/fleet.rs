@@ -8,10 +8,10 @@ use chunkvault::maintenance::{Packing, backup, restore_scope};
 use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push};
 use chunkvault::{Area, Coord, ErrorKind, Intent, Job, Options, Result, Run, Store};
 
-use super::Folder;
 use super::dice::Dice;
 use super::model::Model;
 use super::world::{CELLS, PlainChunk, PlainRecord, PlainScope, World};
+use super::{Folder, files_of, put_file};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
@@ -23,6 +23,14 @@ enum Key {
 enum Thing {
     Chunk(PlainChunk),
     Record(PlainRecord),
+}
+
+/// One of a world's files that travels, and one that must not.
+const FILES: [&str; 2] = ["luanti/map_meta.txt", "luanti/auth.sqlite"];
+
+fn files(store: &Store) -> [Option<Vec<u8>>; 2] {
+    let mut all = files_of(store, "");
+    FILES.map(|name| all.remove(name))
 }
 
 /// What the public scope holds.
@@ -139,6 +147,7 @@ pub struct Fleet {
     remote: Remote,
     /// What a pull of the latest push gives.
     pushed: Content,
+    pushed_file: Option<Vec<u8>>,
     generation: u64,
     folder: Folder,
 }
@@ -151,6 +160,7 @@ impl Fleet {
             backups: Vec::new(),
             remote: Remote::new(&folder.url(), [])?,
             pushed: Content::new(),
+            pushed_file: None,
             generation: 0,
             folder,
         })
@@ -159,13 +169,19 @@ impl Fleet {
     pub fn step(&mut self, dice: &mut Dice) -> Result<()> {
         let index = dice.below(2);
         let site = &mut self.sites[index];
-        match dice.below(16) {
+        let private_file = files(&site.store)[1].clone();
+        let choice = dice.below(17);
+        match choice {
             0..=2 => self.push(index, dice)?,
             3..=5 if self.generation > 0 => self.pull(index, some_area(dice))?,
             6 | 7 => self.back_up(index)?,
             8..=10 if !self.backups.is_empty() => self.restore(index, dice)?,
             11 => site.evict(CELLS[dice.below(CELLS.len())])?,
             12 => *site = Site::new(site.model.writes_in_bulk)?,
+            13 => {
+                put_file(&site.store, "", FILES[dice.below(2)], &[dice.below(256) as u8]);
+                site.reread()?;
+            }
             _ => {
                 for _ in 0..=dice.below(4) {
                     site.edit(dice)?;
@@ -174,6 +190,10 @@ impl Fleet {
         }
         let site = &mut self.sites[index];
         site.held.extend(site.content().into_keys());
+        assert!(
+            [12, 13].contains(&choice) || files(&site.store)[1] == private_file,
+            "a private file has changed"
+        );
         println!("  store {index} holds {:?}", site.content().keys());
         site.model.world.assert_in(&site.store.snapshot()?)
     }
@@ -237,6 +257,7 @@ impl Fleet {
             outcome => outcome,
         }?;
         println!("  pull of {area:?}");
+        assert!(area.is_some() || files(&site.store)[0] == self.pushed_file);
         let after = site.reread()?;
         assert_transferred(&before, &self.pushed, None, area, &after);
         for key in keys_of(&[&before, &after, &site.agreed]) {
@@ -283,6 +304,9 @@ impl Fleet {
         let fresh = Store::in_memory()?;
         pull(&fresh, "", &self.remote, &PullOptions::default(), &Job::new())?;
         let pulled = World::read(&fresh.snapshot()?)?;
+        let kept = self.pushed_file.take().filter(|_| site.is_partial);
+        self.pushed_file = files(&site.store)[0].clone().or(kept);
+        assert_eq!(files(&fresh), [self.pushed_file.clone(), None]);
         if !site.is_partial {
             assert_eq!(pulled.scopes[""].light, site.model.world.scopes[""].light);
         }
@@ -291,7 +315,9 @@ impl Fleet {
             let (own, old) = (own.get(&key), self.pushed.get(&key));
             let allowed = match own {
                 _ if !site.is_partial => [own; 2],
-                Some(_) if options.take_over => [own; 2],
+                Some(_) if options.take_over && (!is_owner || options.whole) => [own; 2],
+                // An owner takes over for the sake of an outdated chunk, and still sends its deletions.
+                None if options.take_over && is_owner => [own, old],
                 None if options.take_over => [old; 2],
                 _ if own != site.agreed.get(&key) => [own; 2],
                 None if !site.held.contains(&key) => [old; 2],

@@ -1,5 +1,7 @@
 //! What the tests share.
 
+#[cfg(feature = "object-storage")]
+pub mod bucket;
 mod bulk;
 pub mod cli;
 pub mod dice;
@@ -16,6 +18,8 @@ pub mod model;
 pub mod s3_mock;
 pub mod world;
 
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -176,4 +180,30 @@ pub fn mark_uploaded(store: &Store, scope: &Scope, at: Coord, tag: &[u8]) -> Res
     store
         .write(|tx| tx.require(scope, at, sent).and_then(|()| tx.mark_in_sync(scope, at, tag)))
         .map(drop)
+}
+
+/// Gives a scope one of a world's files, as the import of a full export does.
+#[cfg(feature = "json")]
+pub fn put_file(store: &Store, scope_key: &str, name: &str, bytes: &[u8]) {
+    use base64::Engine;
+    let line = serde_json::json!({
+        "entry": "file", "scopeKey": scope_key, "name": name, "bytes": bytes.len(), "offset": 0,
+        "blake3": blake3::hash(bytes).to_hex().as_str(),
+        "piece": base64::engine::general_purpose::STANDARD.encode(bytes),
+    });
+    let (line, run) = (line.to_string(), chunkvault::Run::Apply);
+    let done =
+        chunkvault::json::import(store, line.as_bytes(), &Default::default(), run, &Job::new());
+    assert!(done.unwrap().unreadable.is_empty());
+}
+
+/// A scope's files, by name.
+pub fn files_of(store: &Store, scope_key: &str) -> BTreeMap<String, Vec<u8>> {
+    let (snapshot, mut files) = (store.snapshot().unwrap(), BTreeMap::new());
+    let scope = snapshot.find_scope(scope_key).unwrap().unwrap();
+    for file in snapshot.files(&scope).unwrap() {
+        let mut reader = snapshot.open_file(&scope, &file.name).unwrap();
+        reader.read_to_end(files.entry(file.name).or_default()).unwrap();
+    }
+    files
 }

@@ -8,16 +8,26 @@ pub struct S3Mock {
     objects: BTreeMap<String, Vec<u8>>,
     /// What it stores in place of a new manifest. It then answers with an error all the same.
     mishap: fn(Vec<u8>) -> Vec<u8>,
+    has_conditional_writes: bool,
 }
 
 impl S3Mock {
     /// Serves the bucket `worlds` until the tests end, and returns the settings that reach it.
     pub fn start(mishap: fn(Vec<u8>) -> Vec<u8>) -> [(&'static str, String); 4] {
+        Self { objects: BTreeMap::new(), mishap, has_conditional_writes: true }.listen()
+    }
+
+    pub fn start_without_conditional_writes() -> [(&'static str, String); 4] {
+        let mishap = |_| panic!("a manifest was written");
+        Self { objects: BTreeMap::new(), mishap, has_conditional_writes: false }.listen()
+    }
+
+    fn listen(mut self) -> [(&'static str, String); 4] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let mut server = Self { objects: BTreeMap::new(), mishap };
+
         std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|stream| server.serve(&stream).unwrap())
+            listener.incoming().flatten().for_each(|stream| self.serve(&stream).unwrap())
         });
         [
             ("AWS_ENDPOINT", endpoint),
@@ -41,7 +51,21 @@ impl S3Mock {
         let url = url::Url::parse(&format!("http://mock{}", words[1])).unwrap();
         let key = url.path().trim_start_matches("/worlds").trim_start_matches('/').to_owned();
         let (status, answer) = match (words[0], self.objects.get(&key)) {
-            ("PUT", Some(_)) if header("if-none-match: ").is_some() => (412, Vec::new()),
+            ("PUT", Some(_))
+                if self.has_conditional_writes && header("if-none-match: ").is_some() =>
+            {
+                (412, Vec::new())
+            }
+            ("POST", _) => {
+                let request = String::from_utf8(body).unwrap();
+                let key = request.split("Key>").nth(1).unwrap().trim_end_matches("</");
+                self.objects.remove(key);
+                (
+                    200,
+                    format!("<DeleteResult><Deleted><Key>{key}</Key></Deleted></DeleteResult>")
+                        .into(),
+                )
+            }
             ("PUT", _) => {
                 let is_manifest = key.contains("/manifests/");
                 self.objects.insert(key, if is_manifest { (self.mishap)(body) } else { body });

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use chunkvault::files::Files;
 use chunkvault::games::{self, Allow, ChunksCopied};
 use chunkvault::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
 use chunkvault::{Area, Axis, Coord, Intent, Run, Scope, Snapshot, Store, VoxelBox};
@@ -9,7 +10,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::maintain::copied_value;
-use super::{dry_run_notice, report_skipped, stays_in_history, undo_notice};
+use super::{dry_run_notice, report_skipped, stayed_behind, stays_in_history, undo_notice};
 use crate::console::{Answer, Console, Failure, Outcome, fail};
 use crate::open;
 use crate::values::{self, show_triple, triple};
@@ -19,6 +20,7 @@ pub fn transferred_value(done: &Transferred) -> Value {
         "chunks": done.chunks, "chunksReplaced": done.chunks_replaced,
         "records": done.records, "recordsReplaced": done.records_replaced, "revisions": done.revisions,
         "keptUnknown": done.kept_unknown, "droppedGrids": done.dropped_grids,
+        "files": done.files, "filesReplaced": done.files_replaced, "privateFilesLeft": done.private_files_left,
     })
 }
 
@@ -51,7 +53,8 @@ fn transfer(
         // A rehearsal first, so that a mistake leaves no empty store behind.
         (_, false) => Some(transfer(&open::options(console).open_in_memory()?, Run::Dry)?),
     };
-    let replaces = |done: &Transferred| done.chunks_replaced + done.records_replaced > 0;
+    let replaces =
+        |done: &Transferred| done.chunks_replaced + done.records_replaced + done.files_replaced > 0;
     let (done, applied, can_undo) = match rehearsed {
         Some(rehearsed) if replaces(&rehearsed.transferred) => (rehearsed, false, true),
         _ => {
@@ -80,6 +83,8 @@ fn transfer(
         [line]
             .into_iter()
             .chain(left_out)
+            .chain((done.files > 0).then(|| format!("{} of the world's files change.", done.files)))
+            .chain(stayed_behind(done.private_files_left))
             .chain(undo_notice(target, &done.revisions).filter(|_| can_undo))
             .chain(dry_run_notice(applied)),
     )
@@ -267,6 +272,9 @@ pub struct Restore {
     /// Only this box of chunks, with its records
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
     area: Option<Area>,
+    /// With --scope or --box: also the world's private files, such as players' data and passwords
+    #[arg(long)]
+    private_files: bool,
     /// Do it although it replaces what is there
     #[arg(long)]
     apply: bool,
@@ -282,16 +290,28 @@ impl Restore {
                 Intent::edit().cause("restore"),
             );
             return transfer(console, &self.copy, &self.store, self.apply, |store, run| {
-                let restored = maintenance::restore_scope(
+                let job = &console.job;
+                let mut done = maintenance::restore_scope(
                     &snapshot,
                     store,
                     scope.key(),
                     self.area,
                     &intent,
                     run,
-                    &console.job,
-                );
-                Ok(restored?.into())
+                    job,
+                )?;
+                if self.private_files {
+                    let (into, all) = (store.scope(scope.key())?, Files::WithPrivate);
+                    if run == Run::Dry {
+                        // These count the files that define the world again.
+                        (done.files, done.files_replaced) = (0, 0);
+                    }
+                    done.private_files_left = 0;
+                    done.add(maintenance::copy_files(
+                        &snapshot, store, &into, all, &intent, run, job,
+                    )?);
+                }
+                Ok(done.into())
             });
         }
         let (revision, store) = (snapshot.revision(), self.store.display());

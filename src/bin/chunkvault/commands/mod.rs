@@ -125,3 +125,9 @@ fn stays_in_history(console: &Console, store: &Store, revisions: &[u64]) -> Outc
     console.warn("this is more than the store's history keeps, so it cannot be undone; see `chunkvault retention`");
     Ok(false)
 }
+
+fn stayed_behind(private_files: u64) -> Option<String> {
+    (private_files > 0).then(|| {
+        format!("{private_files} private files of the world, such as players' data, stayed behind; --private-files takes them along.")
+    })
+}

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use chunkvault::files::Files;
 use chunkvault::object_storage::{PullOptions, PushOptions, Remote, pull, push, trim};
 use chunkvault::{Area, ErrorKind, Run};
 use clap::Args;
 use serde_json::json;
 
 use super::copy::{transferred_value, warn_of_exceptions};
-use super::{InScope, dry_run_notice};
+use super::{dry_run_notice, stayed_behind};
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::open;
-use crate::values::{self, show_bytes};
+use crate::values::{self, quoted, show_bytes};
 
 const URL_HELP: &str = "file:///a/folder, or s3://bucket/prefix with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_ENDPOINT set";
 
@@ -41,12 +42,23 @@ fn with_flag(error: chunkvault::Error, kind: ErrorKind, flag: &str) -> Failure {
     }
 }
 
+fn scopes_line(keys: &[String]) -> Option<String> {
+    let keys: Vec<String> = keys.iter().map(|key| quoted(key)).collect();
+    (keys.len() > 1).then(|| format!("It has the scopes {}.", keys.join(", ")))
+}
+
 #[derive(Args)]
 pub struct Push {
-    #[command(flatten)]
-    place: InScope,
+    /// The store's file
+    store: PathBuf,
     #[arg(help = URL_HELP)]
     url: String,
+    /// A scope's key; several go as one push, and a world's dimensions go with it [default: the public scope]
+    #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
+    scope: Vec<String>,
+    /// Also send a world's private files, such as players' data and passwords
+    #[arg(long)]
+    private_files: bool,
     /// Set cdnUploadedAt on the chunks that were sent, which needs the file to itself
     #[arg(long)]
     mark_uploaded: bool,
@@ -61,20 +73,24 @@ pub struct Push {
 impl Push {
     pub fn run(self, console: &Console) -> Outcome {
         let remote = remote(&self.url)?;
-        let store = if self.mark_uploaded { open::to_write } else { open::to_read }(
-            console,
-            &self.place.store,
-        )?;
-        let (scope, mut options) =
-            (open::scope(&store.snapshot()?, &self.place.scope)?, PushOptions::default());
-        (options.mark_uploaded, options.take_over, options.whole) =
-            (self.mark_uploaded, self.take_over, self.whole);
+        let open = if self.mark_uploaded { open::to_write } else { open::to_read };
+        let store = open(console, &self.store)?;
+        let named = self.scope.iter().map(|key| open::scope(&store.snapshot()?, key));
+        let mut options = PushOptions::default();
+        options.with = named.collect::<Outcome<_>>()?;
+        options.files = if self.private_files { Files::WithPrivate } else { Files::Defining };
+        options.mark_uploaded = self.mark_uploaded;
+        options.take_over = self.take_over;
+        options.whole = self.whole;
+        let scope = options.with.remove(0);
         let done = push(&store, &scope, &remote, &options, &console.job)
             .map_err(|error| with_flag(error, ErrorKind::Fenced, "--take-over"))?;
         store.close()?;
         let value = json!({
             "generation": done.generation, "whole": done.whole, "chunks": done.chunks,
             "records": done.records, "deletions": done.deletions, "bytes": done.bytes,
+            "scopes": done.scopes, "partnersLeft": done.partners_left, "files": done.files,
+            "privateFilesLeft": done.private_files_left,
         });
         let line = match done.bytes {
             0 => format!("Nothing has changed since push {}.", done.generation),
@@ -90,7 +106,11 @@ impl Push {
         let replaces = (done.whole && done.generation > 1).then(|| {
             "It stands alone: whatever only earlier pushes held is no longer pulled.".into()
         });
-        console.report(Answer::Yes, value, [line].into_iter().chain(replaces))
+        for key in &done.partners_left {
+            console.warn(format_args!("records have moved to or from the scope {key:?}, whose latest push there is not this store's; name it with --scope to send it too"));
+        }
+        let remarks = [scopes_line(&done.scopes), replaces, stayed_behind(done.private_files_left)];
+        console.report(Answer::Yes, value, [line].into_iter().chain(remarks.into_iter().flatten()))
     }
 }
 
@@ -106,6 +126,9 @@ pub struct Pull {
     /// Only this box of chunks, with its records
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
     area: Option<Area>,
+    /// Only this scope, and not those that were pushed with it
+    #[arg(long)]
+    alone: bool,
     /// Do it although it overwrites local changes that were never pushed
     #[arg(long)]
     apply: bool,
@@ -120,6 +143,7 @@ impl Pull {
         };
         let mut options = PullOptions::default();
         (options.area, options.overwrite) = (self.area, self.apply);
+        options.alone = self.alone;
         // The system's temporary folder is often in memory, and a scope can be large.
         options.staging_folder = std::path::absolute(&self.store)?.parent().map(PathBuf::from);
         let done = pull(&store, &self.scope, &remote, &options, &console.job);
@@ -133,6 +157,7 @@ impl Pull {
         warn_of_exceptions(console, &done.written);
         let mut value = transferred_value(&done.written);
         (value["generation"], value["bytes"]) = (done.generation.into(), done.bytes.into());
+        value["scopes"] = json!(done.scopes);
         let line = format!(
             "Pulled push {}: {} chunks and {} records from {}.",
             done.generation,
@@ -140,7 +165,17 @@ impl Pull {
             done.written.records,
             show_bytes(done.bytes)
         );
-        console.report(Answer::Yes, value, [line])
+        let left = done.written.private_files_left;
+        let left = (left > 0).then(|| {
+            format!(
+                "{left} private files of the world stayed behind; a pull without --box brings them."
+            )
+        });
+        console.report(
+            Answer::Yes,
+            value,
+            [line].into_iter().chain(scopes_line(&done.scopes)).chain(left),
+        )
     }
 }
 

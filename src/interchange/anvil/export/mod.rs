@@ -19,13 +19,13 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::import::biome_names;
-use super::kept::{self, PART_FOLDERS, dimension_key};
+use super::kept::{self, PART_FOLDERS};
 use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2};
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
 use crate::interchange::pipeline::in_order;
-use crate::interchange::world_files::{self, settings_within};
+use crate::interchange::{dimensions, left_out, world_files};
 use crate::store::AnyChannel;
 use crate::{Area, Job, Scope, Snapshot};
 use column::Task;
@@ -74,7 +74,7 @@ impl<'a> Source<'a> {
             scope,
             folder: String::from_utf8_lossy(&folder).into_owned().into(),
             light: channel(kept::LIGHT, 8, newest.is_some()),
-            biome: channel(kept::BIOME, 16, !biome_names.is_empty()),
+            biome: channel(kept::BIOME, 16, newest.is_some() || !biome_names.is_empty()),
             data_version: data_version.or(newest).unwrap_or(usual),
             has_generator: snapshot.has_generator(scope)?,
             types,
@@ -127,8 +127,8 @@ pub fn export(
     let world = NewFolder::create(folder.as_ref(), snapshot)?;
     let (main, mut tally) = (Source::new(snapshot, scope, data_version)?, Tally::default());
     export_dimension(&main, &world, threads, &mut tally, job)?;
-    for (name, _) in settings_within(snapshot, scope, kept::DIMENSIONS)? {
-        let key = dimension_key(scope.key(), &name);
+    for name in dimensions::names(snapshot, scope)? {
+        let key = dimensions::key(scope.key(), &name);
         match snapshot.find_scope(&key)? {
             Some(scope) => {
                 let source = Source::new(snapshot, &scope, data_version)?;
@@ -140,7 +140,7 @@ pub fn export(
                 .push(format!("The dimension {name} is left out: there is no scope {key:?}.")),
         }
     }
-    tally.report.files = world_files::write_back(snapshot, scope, kept::FILES, &world, job)?;
+    world_files::write_back(snapshot, scope, kept::GAME, &world, &mut tally.report, job)?;
     if !main.folder.ancestors().any(|above| world.has(above.join("level.dat"))) {
         write_level(&main, &world, folder.as_ref(), &mut tally.report)?;
     }
@@ -226,6 +226,11 @@ fn export_dimension(
     let written = [&source.light, &source.biome].map(Option::as_ref);
     let entities = tally.report.entities - entities_before;
     tally.end_scope(source.snapshot, source.scope, &written, entities)?;
+    tally.report.warnings.extend(left_out::lacking_terrain(
+        source.snapshot,
+        source.scope,
+        kept::GAME,
+    )?);
     finish(&mut files)
 }
 

@@ -7,7 +7,7 @@ use crate::anvil::kept::PART_FOLDERS;
 use crate::anvil::layout::{WorldFiles, dimensions_in};
 use crate::anvil::walk::Group;
 use crate::error::{Error, Result};
-use crate::interchange::world_files::{WorldFolder, portable};
+use crate::interchange::world_folder::{WorldFolder, portable};
 
 const OVERWORLD: &str = "minecraft:overworld";
 const NETHER: &str = "minecraft:the_nether";
@@ -21,6 +21,12 @@ pub(super) struct Dimension {
     /// Where an export is to put it. `None` if the source was only its region files.
     pub folder: Option<String>,
     pub groups: Vec<Group>,
+}
+
+impl Dimension {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.groups.iter().flatten().flatten().map(PathBuf::as_path)
+    }
 }
 
 pub(super) struct World<'a> {

@@ -9,15 +9,18 @@ use std::path::Path;
 
 use parking_lot::RwLock;
 
-use super::kept::{self, ANCHOR_Y, dimension_key};
+use super::kept::{self, ANCHOR_Y};
 use super::prepared::Prepared;
 use super::walk::{Stored, Visit, Walk};
 use super::writer::Writer;
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
+use crate::interchange::dimensions::{PREFIX as DIMENSIONS, key as dimension_key};
 use crate::interchange::incoming::declare_channel;
+use crate::interchange::left_out::remember_unreadable;
 use crate::interchange::replacing::{Commits, stand_in};
-use crate::interchange::world_files;
+use crate::interchange::world_files::{self, Keeper};
+use crate::interchange::world_folder::guard_store;
 use crate::store::AnyChannel;
 use crate::{ChannelKind, Job, Run, Scope, Store};
 pub use details::ImportDetails;
@@ -62,6 +65,10 @@ pub fn import(
     let world = World::find(source).map_err(|error| error.within(source.display()))?;
     let mut report: Imported<ImportDetails> =
         Imported { notes: world.notes, warnings: world.warnings, ..Default::default() };
+    let files = world.other_files.map(|folder| folder.find_files(store, job)).transpose()?;
+    let terrain = world.dimensions.iter().flat_map(Dimension::files).chain([source]);
+    report.notes.extend(guard_store(store, terrain, files.as_ref(), run));
+    let only_file = source.file_name().and_then(|name| name.to_str()).filter(|_| source.is_file());
     let walk = Walk { threads: options.threads, job };
     for dimension in &world.dimensions {
         let key =
@@ -69,7 +76,19 @@ pub fn import(
         let empty = stand_in(store, &key, run)?;
         let store = empty.as_ref().unwrap_or(store);
         let commits = Commits::of_chunks(store, options, run);
-        let done = import_dimension(commits, &store.scope(&key)?, dimension, &walk)?;
+        let scope = store.scope(&key)?;
+        let mut done = import_dimension(commits, &scope, dimension, &walk)?;
+        let mut commits = Commits::of_chunks(store, options, run);
+        let folder = dimension.files().next().and_then(|file| file.parent()?.parent());
+        remember_unreadable(
+            &mut commits,
+            &scope,
+            kept::GAME,
+            &done,
+            folder.unwrap_or(source),
+            only_file,
+        )?;
+        done.add_commits(commits);
         let start = dimension.name.as_ref().map(|name| format!("In {name}: ")).unwrap_or_default();
         let details = report.absorb(done, &start);
         report.details.add(details);
@@ -80,11 +99,17 @@ pub fn import(
     let store = empty.as_ref().unwrap_or(store);
     let (mut commits, scope) = (Commits::of_chunks(store, options, run), store.scope(scope_key)?);
     for name in world.dimensions.iter().filter_map(|dimension| dimension.name.as_ref()) {
-        world_files::set(&mut commits, &scope, &format!("{}{name}", kept::DIMENSIONS), Some(&[]))?;
+        world_files::set(&mut commits, &scope, &format!("{DIMENSIONS}{name}"), Some(&[]))?;
     }
-    if let Some(files) = world.other_files.filter(|_| options.keeps_files) {
-        report.details.files =
-            files.keep(&mut commits, &scope, kept::FILES, &mut report.warnings, job)?;
+    if let Some(files) = files {
+        let keeper = Keeper {
+            commits: &mut commits,
+            scope: &scope,
+            game: kept::GAME,
+            which: options.files,
+            job,
+        };
+        report.details.files = keeper.keep(files, &mut report)?;
     }
     report.add_commits(commits);
     Ok(report)

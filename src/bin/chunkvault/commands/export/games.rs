@@ -51,7 +51,8 @@ impl Export {
                 );
             }
         }
-        report(console, done, line)
+        let lacks_nothing = done.warnings.is_empty();
+        report(console, done, line).map(|_| lacks_nothing.into())
     }
 
     pub(super) fn write_schematic(

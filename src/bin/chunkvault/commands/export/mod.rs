@@ -10,7 +10,7 @@ use chunkvault::{Area, Job, Scope, Snapshot, VoxelBox, vox};
 use clap::Args;
 use serde_json::json;
 
-use super::warn_of_empty_box;
+use super::{stayed_behind, warn_of_empty_box};
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{formats, open, values};
 
@@ -39,6 +39,9 @@ pub struct Export {
     /// Leave out times and versions, for version control
     #[arg(long)]
     canonical: bool,
+    /// With --full: also a world's private files, such as players' data and passwords
+    #[arg(long, requires = "full", conflicts_with = "canonical")]
+    private_files: bool,
     /// A world for this game, in the new folder that --output names
     #[arg(long, value_enum, ignore_case = true, requires = "output", conflicts_with_all = ["area", "voxels", "records", "full", "canonical"])]
     format: Option<games::Game>,
@@ -127,16 +130,18 @@ impl Export {
                     self.write_lines(out, &snapshot, &scope, &console.job)
                 })?;
                 self.mention_other_scopes(console, &snapshot, count)?;
-                console.report(
-                    Answer::Yes,
-                    json!({ "exported": count }),
-                    [format!("Wrote {count} {} to {}.", self.unit(), path.display())],
-                )
+                let left = self.private_files_left(&snapshot, &scope)?;
+                let line = format!("Wrote {count} {} to {}.", self.unit(), path.display());
+                let value = json!({ "exported": count, "privateFilesLeft": left });
+                console.report(Answer::Yes, value, [line].into_iter().chain(stayed_behind(left)))
             }
             None => {
                 let mut out = console.out();
                 let count = self.write_lines(&mut out, &snapshot, &scope, &console.job)?;
                 out.flush()?;
+                if let Some(line) = stayed_behind(self.private_files_left(&snapshot, &scope)?) {
+                    console.warn(line);
+                }
                 self.mention_other_scopes(console, &snapshot, count).map(|()| Answer::Yes)
             }
         }
@@ -149,7 +154,11 @@ impl Export {
         scope: &Scope,
         job: &Job,
     ) -> chunkvault::Result<u64> {
-        let detail = if self.canonical { Detail::Canonical } else { Detail::All };
+        let detail = match (self.canonical, self.private_files) {
+            (true, _) => Detail::Canonical,
+            (_, true) => Detail::WithPrivateFiles,
+            _ => Detail::All,
+        };
         match self.area {
             _ if self.full => chunk_json::export_store(
                 out,
@@ -176,6 +185,20 @@ impl Export {
                 job,
             ),
         }
+    }
+
+    fn private_files_left(&self, snapshot: &Snapshot, scope: &Scope) -> Outcome<u64> {
+        let scopes: Vec<Scope> = match self.scope {
+            _ if !self.full || self.private_files => return Ok(0),
+            Some(_) => vec![scope.clone()],
+            None => snapshot.scopes().collect::<Result<_, _>>()?,
+        };
+        let mut count = 0;
+        for scope in scopes {
+            count +=
+                snapshot.files(&scope)?.iter().filter(|file| !file.defines_world()).count() as u64;
+        }
+        Ok(count)
     }
 
     fn unit(&self) -> &'static str {

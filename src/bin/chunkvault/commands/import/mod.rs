@@ -32,9 +32,9 @@ pub struct Import {
     /// Take all of a game's world, so that `export --format` can give it back. This is the default
     #[arg(long)]
     whole: bool,
-    /// Leave out a world's files other than its terrain, such as players' data, passwords and settings
+    /// Leave out a world's private files, such as players' data and passwords
     #[arg(long, conflicts_with = "whole")]
-    no_files: bool,
+    no_private_files: bool,
     /// Take JSON chunks that say they lack some of their overrides
     #[arg(long)]
     allow_truncated: bool,
@@ -103,7 +103,13 @@ impl Import {
             return self.report(console, summary);
         }
         let is_new = !self.store.exists();
-        let store = open::to_write_or_create(console, &self.store)?;
+        // The import of a world goes by the modes of all its files.
+        let store = match source {
+            Source::Json(..) | Source::Schematic(..) | Source::Vox(..) if self.source.is_file() => {
+                open::to_copy_into(console, &self.store, &self.source)?
+            }
+            _ => open::to_write_or_create(console, &self.store)?,
+        };
         if !is_new && !self.may_replace(console, &store)? {
             return console.report(
                 Answer::No,
@@ -216,6 +222,6 @@ impl Import {
 fn amounts(Replaced { chunks, records, settings, .. }: &Replaced) -> String {
     match settings {
         0 => format!("{chunks} chunks and {records} records"),
-        _ => format!("{chunks} chunks, {records} records and {settings} settings"),
+        _ => format!("{chunks} chunks, {records} records and {settings} settings or files"),
     }
 }

@@ -42,8 +42,8 @@ impl Import {
         if let Some(at) = self.at {
             options = options.at(at);
         }
-        if self.no_files {
-            options = options.without_files();
+        if self.no_private_files {
+            options = options.without_private_files();
         }
         if self.allow_truncated {
             options = options.allow_truncated();
@@ -129,11 +129,8 @@ fn summarise<Details>(
 }
 
 fn kept_files(count: u64) -> Option<String> {
-    (count > 0).then(|| {
-        format!(
-            "{count} other files of the world are kept for an export; --no-files leaves them out."
-        )
-    })
+    (count > 0)
+        .then(|| format!("{count} other files of the world are kept for an export to its game."))
 }
 
 fn of_anvil(done: Imported<anvil::ImportDetails>, verb: &str) -> Summary {

@@ -1,0 +1,117 @@
+//! Which scopes go in one push.
+
+use std::collections::BTreeSet;
+
+use super::Remote;
+use super::agreement::Agreement;
+use super::pushes::Pushes;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::key;
+use crate::interchange::dimensions;
+use crate::model::Entry;
+use crate::storage::Step;
+use crate::{Scope, Snapshot, Store};
+
+pub(super) struct Company {
+    /// It is no older than any push of this store's among the members'.
+    pub snapshot: Snapshot,
+    /// The scope that was named first stays first.
+    pub members: Vec<(Scope, Pushes)>,
+    /// The keys of those that were named, and of their dimensions.
+    pub together: Vec<String>,
+    /// Scopes that records have moved to or from, and that this store cannot push.
+    pub left_out: BTreeSet<String>,
+}
+
+impl Company {
+    /// The named scopes, their dimensions, and those that records have moved to or from. Were one of
+    /// those left as it was, the remote would have such a record twice, or not at all.
+    pub fn gather(store: &Store, named: &[&Scope], remote: &Remote) -> Result<Self> {
+        store.refresh()?;
+        let (snapshot, mut members) = (store.snapshot()?, Vec::<(Scope, Pushes)>::new());
+        for &scope in named {
+            if let Some(host) = scope.host() {
+                return Err(Error::invalid(format_args!(
+                    "{scope} is pushed with its host, {host}"
+                )));
+            }
+            for scope in [scope.clone()].into_iter().chain(dimensions::scopes_of(&snapshot, scope)?)
+            {
+                if members.iter().all(|(known, _)| *known != scope) {
+                    members.push((scope.clone(), Pushes::read(remote, scope.key())?));
+                }
+            }
+        }
+        let together = members.iter().map(|(scope, _)| scope.key().to_owned()).collect();
+        let mut company = Self { snapshot, members, together, left_out: BTreeSet::new() };
+        let mut strangers = BTreeSet::new();
+        loop {
+            store.refresh()?;
+            company.snapshot = store.snapshot()?;
+            let count = company.members.len();
+            for (partner, is_news) in company.partners()? {
+                if company.members.iter().any(|(known, _)| *known == partner)
+                    || strangers.contains(partner.key())
+                {
+                    continue;
+                }
+                let pushes = Pushes::read(remote, partner.key())?;
+                if pushes
+                    .chain
+                    .last()
+                    .is_some_and(|latest| Agreement::is_own_push(&company.snapshot, latest))
+                {
+                    company.members.push((partner, pushes));
+                } else {
+                    company.left_out.extend(is_news.then(|| partner.key().to_owned()));
+                    strangers.insert(partner.key().to_owned());
+                }
+            }
+            if company.members.len() == count {
+                return Ok(company);
+            }
+        }
+    }
+
+    /// The scopes that have exchanged records with a member, and whether that was since its last push.
+    fn partners(&self) -> Result<Vec<(Scope, bool)>> {
+        let (snapshot, mut partners) = (&self.snapshot, Vec::new());
+        for (scope, pushes) in &self.members {
+            let base = pushes
+                .chain
+                .last()
+                .map(|latest| Agreement::with(snapshot, scope, latest))
+                .transpose()?
+                .flatten();
+            let first = match base.as_ref().map(|base| base.first_change(snapshot)) {
+                Some(Ok(None)) => continue,
+                Some(Ok(Some(first))) => first,
+                Some(Err(error)) if error.kind() != ErrorKind::StartAgain => return Err(error),
+                Some(Err(_)) | None => 0,
+            };
+            for number in exchanges_since(snapshot, scope, first)? {
+                partners.extend(
+                    snapshot.scope_by_number(number)?.map(|partner| (partner, base.is_some())),
+                );
+            }
+        }
+        Ok(partners)
+    }
+}
+
+fn exchanges_since(snapshot: &Snapshot, scope: &Scope, first: u64) -> Result<BTreeSet<u32>> {
+    let mut others = BTreeSet::new();
+    snapshot.scan_journal(key::journal(first, 0), u64::MAX, |row| {
+        for entry in &row.entries {
+            if let Entry::Record { from: Some(from), to: Some(to), .. } = entry
+                && [from.scope, to.scope].contains(&scope.number())
+            {
+                others.extend(
+                    [from.scope, to.scope].into_iter().filter(|&other| other != scope.number()),
+                );
+            }
+        }
+        Ok(Step::Next)
+    })?;
+    Ok(others)
+}

@@ -1,0 +1,161 @@
+//! A world's files at the remote: each in pieces, and a list of them all. A piece that the latest push
+//! has is not sent again.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+
+use flate2::read::GzDecoder;
+use serde::{Deserialize, Serialize};
+
+use super::manifest::{Manifest, Pack};
+use super::{Remote, packs};
+use crate::error::{Error, Result};
+use crate::files::FileInfo;
+use crate::storage::Access;
+use crate::store::{Luggage, StagedFile};
+use crate::{Job, Store};
+
+const PIECE_BYTES: u64 = 1 << 20;
+const MAX_LIST_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct FileList(BTreeMap<String, PushedFile>);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct PushedFile {
+    bytes: u64,
+    digest: String,
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Piece {
+    /// The digest of its bytes, and not of the object's.
+    content: String,
+    object: Pack,
+}
+
+/// Where a push writes its files.
+pub(super) struct FileSender<'a> {
+    pub remote: &'a Remote,
+    pub manifest: &'a Manifest,
+    pub access: Access,
+    pub job: &'a Job,
+    /// The size of the objects that were written.
+    pub bytes: u64,
+    /// How many files were new or changed.
+    pub sent: u64,
+}
+
+impl FileSender<'_> {
+    /// Returns the object of the new list. With `keeps_others`, that also has the files which only
+    /// the latest push has.
+    pub fn send(
+        &mut self,
+        luggage: &Luggage<'_>,
+        latest: Option<&Manifest>,
+        keeps_others: bool,
+    ) -> Result<Option<Pack>> {
+        let earlier =
+            latest.map(|latest| FileList::of(self.remote, latest)).transpose()?.unwrap_or_default();
+        let pieces = earlier.0.values().flat_map(|file| &file.pieces);
+        let mut known = pieces.map(|piece| (piece.content.clone(), piece.object.clone())).collect();
+        let mut list = if keeps_others { earlier.clone() } else { FileList::default() };
+        for file in &luggage.files {
+            let pushed = match earlier
+                .0
+                .get(&file.name)
+                .filter(|old| old.digest == hex::encode(file.digest))
+            {
+                Some(unchanged) => unchanged.clone(),
+                None => self.send_file(file, luggage.open(file)?, &mut known)?,
+            };
+            list.0.insert(file.name.clone(), pushed);
+        }
+        if list == earlier {
+            return Ok(latest.and_then(|latest| latest.files.clone()));
+        }
+        let text = serde_json::to_vec(&list).map_err(Error::invalid)?;
+        (!list.0.is_empty()).then(|| self.put(&text)).transpose()
+    }
+
+    fn send_file(
+        &mut self,
+        file: &FileInfo,
+        mut bytes: impl Read,
+        known: &mut HashMap<String, Pack>,
+    ) -> Result<PushedFile> {
+        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+        while bytes.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
+            self.job.step("pushing a file", pieces.len() as u64 * PIECE_BYTES, file.bytes)?;
+            let content = blake3::hash(&piece).to_hex().to_string();
+            let object = known.get(&content).cloned().map_or_else(|| self.put(&piece), Ok)?;
+            known.insert(content.clone(), object.clone());
+            pieces.push(Piece { content, object });
+            piece.clear();
+        }
+        self.sent += 1;
+        Ok(PushedFile { bytes: file.bytes, digest: hex::encode(file.digest), pieces })
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<Pack> {
+        let push = (&*self.manifest.scope_key, self.manifest.generation);
+        packs::put(self.remote, push, bytes, self.access).inspect(|pack| self.bytes += pack.bytes)
+    }
+}
+
+impl FileList {
+    pub fn of(remote: &Remote, manifest: &Manifest) -> Result<Self> {
+        let Some(pack) = &manifest.files else { return Ok(Self::default()) };
+        let text = unpack(remote, &manifest.scope_key, pack, MAX_LIST_BYTES)?;
+        serde_json::from_slice(&text)
+            .map_err(|_| Error::damaged("a push's list of files does not decode"))
+    }
+
+    pub fn files(&self) -> Result<Vec<FileInfo>> {
+        let describe = |(name, file): (&String, &PushedFile)| {
+            let digest = blake3::Hash::from_hex(&file.digest).map_err(Error::damaged)?;
+            Ok(FileInfo { name: name.clone(), bytes: file.bytes, digest: digest.into() })
+        };
+        self.0.iter().map(describe).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// The objects that it names.
+    pub fn objects(&self) -> impl Iterator<Item = &Pack> {
+        self.0.values().flat_map(|file| &file.pieces).map(|piece| &piece.object)
+    }
+
+    /// Fetches one of its files into a store. Returns it with the size of its objects.
+    pub fn fetch(
+        &self,
+        (remote, scope_key): (&Remote, &str),
+        file: &FileInfo,
+        store: &Store,
+        job: &Job,
+    ) -> Result<(StagedFile, u64)> {
+        let (mut staged, mut fetched) = (StagedFile::new(store)?, 0);
+        for Piece { object, .. } in self.0.get(&file.name).into_iter().flat_map(|file| &file.pieces)
+        {
+            job.step("fetching a file", fetched, 0)?;
+            staged.append(&unpack(remote, scope_key, object, PIECE_BYTES)?)?;
+            fetched += object.bytes;
+        }
+        if staged.digest() != file.digest {
+            return Err(Error::damaged(format_args!(
+                "the pushed file {:?} does not match its digest",
+                file.name
+            )));
+        }
+        Ok((staged.finish()?, fetched))
+    }
+}
+
+fn unpack(remote: &Remote, scope_key: &str, pack: &Pack, max_bytes: u64) -> Result<Vec<u8>> {
+    let (object, mut bytes) = (packs::get(remote, scope_key, pack)?, Vec::new());
+    GzDecoder::new(&*object).take(max_bytes).read_to_end(&mut bytes).map_err(Error::damaged)?;
+    Ok(bytes)
+}
