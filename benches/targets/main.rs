@@ -32,6 +32,7 @@ const PARTS: &[(&str, Part)] = &[
     ("pyramid", streaming::pyramid),
     ("wire", streaming::wire),
     ("worlds", worlds::run),
+    ("turning", worlds::turning::run),
     ("pushes", pushes::run),
     ("growth", growth::run),
 ];

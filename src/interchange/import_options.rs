@@ -27,6 +27,8 @@ pub struct ImportOptions {
     pub(crate) allows_truncated: bool,
     /// The input is the truth, whatever fences and kinds are stored: for replaying packs.
     pub(crate) overwrite_records: bool,
+    #[cfg(feature = "schematic")]
+    pub(crate) allow: crate::games::Allow,
 }
 
 impl Default for ImportOptions {
@@ -40,6 +42,8 @@ impl Default for ImportOptions {
             files: Files::WithPrivate,
             allows_truncated: false,
             overwrite_records: false,
+            #[cfg(feature = "schematic")]
+            allow: crate::games::Allow::new(),
         }
     }
 }
@@ -84,6 +88,12 @@ impl ImportOptions {
     /// Takes a JSON chunk with `voxelStatesTruncated`, although some of its edits are missing.
     pub fn allow_truncated(self) -> Self {
         Self { allows_truncated: true, ..self }
+    }
+
+    /// What the paste of a schematic may do to a game's world, beyond the default.
+    #[cfg(feature = "schematic")]
+    pub fn allow(self, allow: crate::games::Allow) -> Self {
+        Self { allow, ..self }
     }
 
     #[cfg(any(feature = "anvil", feature = "json", feature = "luanti"))]

@@ -58,3 +58,7 @@ mod world_folder;
 /// The setting that marks a scope as imported from Luanti, and names its database's columns.
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "map"))]
 const LUANTI_SCHEMA: &str = "luanti/schema";
+
+/// The setting that marks a scope as Minecraft's, and has its newest DataVersion.
+#[cfg(any(feature = "anvil", feature = "map"))]
+const MINECRAFT_VERSION: &str = "minecraft/data-version";

@@ -35,9 +35,11 @@ pub(crate) enum ChannelRule {
 }
 
 /// A channel's values on their way, laid out as in the source.
-#[cfg_attr(not(feature = "anvil"), allow(dead_code))]
+#[allow(dead_code, reason = "each game, behind its feature, reads some")]
 pub(crate) struct Carried<'a> {
     pub channel: &'a str,
+    /// The target's cell. `None` if that has become the source's, with all that it keeps.
+    pub into: Option<Coord>,
     /// The source's.
     pub types: &'a [u16],
     /// `None` leaves the target's value.
@@ -274,7 +276,12 @@ impl<'a> Copier<'a> {
             chunk.0.copy_types(&Window::new(original, original, chunk.at()), &mut types);
         }
         let mut values: Vec<_> = own.iter().map(|&value| Some(value.into())).collect();
-        self.rules.carry_channel(Carried { channel, types: &types, values: &mut values })?;
+        self.rules.carry_channel(Carried {
+            channel,
+            into: Some(piece.at),
+            types: &types,
+            values: &mut values,
+        })?;
         own.iter_mut().zip(&values).for_each(|(own, value)| *own = T::cut(value.unwrap_or(0)));
         let kept: Vec<bool> = values.iter().map(Option::is_none).collect();
         Ok(self.plan.orientation.rearrange(original, &kept))

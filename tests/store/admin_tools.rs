@@ -126,11 +126,11 @@ fn fill_and_edit_take_names_and_add_one_only_when_asked() {
         json!([8, "mod:lamp[a=2,z=1]"])
     );
 
-    folder.refuses("fill w --voxels 0,0,0:0,0,0 --type minecraft:glass", &["--new-type"]);
-    folder.ok("fill w --voxels 0,0,0:0,0,0 --type minecraft:glass --new-type");
+    folder.refuses("fill w --voxels 0,0,0:0,0,0 --type mod:glass", &["--new-type"]);
+    folder.ok("fill w --voxels 0,0,0:0,0,0 --type mod:glass --new-type");
     assert!(folder.json("palette w")["9"].is_null());
-    folder.ok("fill w --voxels 0,0,0:0,0,0 --type minecraft:glass --new-type --apply");
-    assert_eq!(voxel("0,0,0")["name"], "minecraft:glass");
+    folder.ok("fill w --voxels 0,0,0:0,0,0 --type mod:glass --new-type --apply");
+    assert_eq!(voxel("0,0,0")["name"], "mod:glass");
 }
 
 #[test]

@@ -112,3 +112,32 @@ fn a_partial_target_gets_no_page_where_only_the_remote_knows_the_chunk() -> Resu
     assert_eq!([15, 16].map(|x| store.voxel(&world, [x, 0, 0]).unwrap()), [Some(5.into()), None]);
     Ok(())
 }
+
+#[test]
+fn a_games_own_function_turns_its_types_before_anything_is_written() -> Result<()> {
+    let store = Store::in_memory()?;
+    let world = store.scope("")?;
+    store.write(|tx| {
+        tx.set_voxels(&world, [([0, 0, 0], Voxel::with_state(40, b"lit")), ([1, 0, 0], 7.into())])
+    })?;
+    let plan = VoxelCopy::new(&world, VoxelBox::new([0; 3], [1, 0, 0]), &world, [8, 0, 0]);
+    let plan =
+        plan.turning_types(|kind, turn| match (kind, turn.apply([1, 0, 0]), turn.is_mirrored()) {
+            (40, [0, 0, -1], false) => Ok(41),
+            (40, [-1, 0, 0], true) => Ok(42),
+            (40, ..) => Err(chunkvault::Error::aborted("no such stair")),
+            _ => Ok(kind),
+        });
+    for (plan, at, kind) in [
+        (plan.clone(), [8, 0, 0], 40),
+        (plan.clone().turned(Axis::Y, 1), [8, 0, 1], 41),
+        (plan.clone().mirrored(Axis::X), [9, 0, 0], 42),
+    ] {
+        copy(&store, &plan)?;
+        assert_eq!(store.voxel(&world, at)?, Some(Voxel::with_state(kind, b"lit")));
+    }
+    let revision = store.counters().revision;
+    assert_eq!(message(copy(&store, &plan.turned(Axis::Z, 1))), "no such stair");
+    assert_eq!(store.counters().revision, revision);
+    Ok(())
+}

@@ -2,6 +2,7 @@
 
 mod luanti;
 mod minecraft;
+pub mod turning;
 
 use std::path::Path;
 use std::process::Command;

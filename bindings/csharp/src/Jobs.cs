@@ -60,6 +60,45 @@ namespace ChunkVault
         public Axis? MirroredAlong;
         public Axis TurnedAbout;
         public int Quarters;
+        /// <summary>
+        /// Gives the type of the source that a type becomes in a turned or mirrored copy. It is called before
+        /// anything is written, and an exception refuses the copy. Null leaves every type as it is.
+        /// </summary>
+        public Func<ushort, Orientation, ushort> TurnType;
+    }
+
+    /// <summary>Where the original's +x, +y and +z point in a copy.</summary>
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Orientation
+    {
+        public readonly Coord X, Y, Z;
+        readonly byte isMirrored;
+
+        /// <summary>Whether left and right change places.</summary>
+        public bool IsMirrored => isMirrored != 0;
+    }
+
+    internal sealed class TurnCall
+    {
+        static readonly Native.TurnType enter = OnType;
+        public static readonly IntPtr Pointer = Marshal.GetFunctionPointerForDelegate(enter);
+        public Func<ushort, Orientation, ushort> Turn;
+        public readonly Shelter Shelter = new Shelter();
+
+        [MonoPInvokeCallback(typeof(Native.TurnType))]
+        static Status OnType(IntPtr user, ushort type, IntPtr turn, IntPtr turned)
+        {
+            var call = (TurnCall)GCHandle.FromIntPtr(user).Target;
+            try
+            {
+                call.Shelter.BeginHostCode();
+                Marshal.WriteInt16(turned, unchecked((short)call.Turn(type, Marshal.PtrToStructure<Orientation>(turn))));
+                call.Shelter.GiveUpIfAborted();
+                return Status.Ok;
+            }
+            catch (Exception thrown) { call.Shelter.Keep(thrown); return Status.Aborted; }
+            finally { call.Shelter.EndHostCode(); }
+        }
     }
 
     /// <summary>Which chunks a prune deletes. What is null keeps its default.</summary>
@@ -152,10 +191,16 @@ namespace ChunkVault
                 {
                     Voxels = copy.Voxels, To = copy.To, Quarters = copy.Quarters, TurnedAbout = copy.TurnedAbout,
                     MirroredAlong = copy.MirroredAlong.GetValueOrDefault(), IsMirrored = Flag(copy.MirroredAlong.HasValue),
+                    TurnType = copy.TurnType == null ? IntPtr.Zero : TurnCall.Pointer,
                 };
-                PaintedHandle painted;
-                CheckCommitting(Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),
-                    ref plan, ref native, Flag(dryRun), Job.HandleOf(job), out painted));
+                PaintedHandle painted = null;
+                var call = new TurnCall { Turn = copy.TurnType };
+                CheckCommitting(Sheltered(call.Shelter, call, user =>
+                {
+                    plan.User = user;
+                    return Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),
+                        ref plan, ref native, Flag(dryRun), Job.HandleOf(job), out painted);
+                }));
                 return new Painted(painted);
             }
         }

@@ -18,6 +18,7 @@ namespace ChunkVault
         [UnmanagedFunctionPointer(C)] internal delegate byte OverrideVisitor(IntPtr user, short x, short y, short z, IntPtr voxel);
         [UnmanagedFunctionPointer(C)] internal delegate Status Work(IntPtr user, IntPtr tx);
         [UnmanagedFunctionPointer(C)] internal delegate Status Step(IntPtr user, IntPtr tx, IntPtr part, IntPtr changed);
+        [UnmanagedFunctionPointer(C)] internal delegate Status TurnType(IntPtr user, ushort type, IntPtr turn, IntPtr turned);
 
         [DllImport(Library, CallingConvention = C)] internal static extern IntPtr cv_last_error();
         [DllImport(Library, CallingConvention = C)] internal static extern Bytes cv_buffer_bytes(BufferHandle buffer);

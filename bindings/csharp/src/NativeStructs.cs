@@ -231,6 +231,7 @@ namespace ChunkVault
         public int Quarters;
         public Axis TurnedAbout, MirroredAlong;
         public byte IsMirrored;
+        public IntPtr TurnType, User;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -44,6 +44,7 @@ from ._native import (
     import_schematic,
     import_vox,
     prune,
+    read_nbt,
     verify,
 )
 from ._values import (
@@ -137,5 +138,6 @@ __all__ = [
     "import_schematic",
     "import_vox",
     "prune",
+    "read_nbt",
     "verify",
 ]

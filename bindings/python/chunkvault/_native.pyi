@@ -58,6 +58,7 @@ __all__ = [
     "import_schematic",
     "import_vox",
     "prune",
+    "read_nbt",
     "verify",
 ]
 
@@ -195,8 +196,9 @@ class Store(Reader):
         self,
         field: _Field,
         brush: _Brush,
-        value: int,
+        value: int | str,
         *,
+        ungenerated: bool = False,
         intent: Intent | None = None,
         dry_run: bool = False,
         progress: _Observer = None,
@@ -206,8 +208,9 @@ class Store(Reader):
         field: _Field,
         brush: _Brush,
         old: Sequence[int],
-        new: int,
+        new: int | str,
         *,
+        ungenerated: bool = False,
         intent: Intent | None = None,
         dry_run: bool = False,
         progress: _Observer = None,
@@ -302,10 +305,13 @@ def copy_voxels(
     mirrored: _Axis | None = None,
     quarters: int = 0,
     about: _Axis = "y",
+    ungenerated: bool = False,
+    drop_state: bool = False,
     intent: Intent | None = None,
     dry_run: bool = False,
     progress: _Observer = None,
 ) -> Painted: ...
+def read_nbt(state: bytes | None) -> dict[str, Any] | None: ...
 def import_anvil(
     store: Store,
     source: _Path,
@@ -334,6 +340,8 @@ def import_schematic(
     scope_key: str = "",
     *,
     offset: _Axes | None = None,
+    ungenerated: bool = False,
+    drop_state: bool = False,
     intent: Intent | None = None,
     dry_run: bool = False,
     progress: _Observer = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,6 +31,13 @@ class Intent:
 class Voxel:
     voxel_type: int
     state: bytes | None = None
+
+    @property
+    def block_entity(self) -> dict[str, Any] | None:
+        """The state as a dict, if it is a block entity of Minecraft's."""
+        from ._native import read_nbt
+
+        return read_nbt(self.state)
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,11 +211,17 @@ class Progress:
 
 @dataclass(frozen=True)
 class Painted:
-    """What a large job did. Undo its `revisions` together. `skipped` has the cells that it left out."""
+    """What a large job did. Undo its `revisions` together. `skipped` has the cells that it left out.
+
+    `states_lost` counts the voxels whose state a fill removed, or the states and entities that a copy dropped.
+    `entities` counts those that a copy took along.
+    """
 
     changed: int
     revisions: list[int]
     skipped: list[Point]
+    states_lost: int
+    entities: int
 
 
 @dataclass(frozen=True)

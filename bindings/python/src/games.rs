@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use chunkvault::games::Allow;
 use chunkvault::importing::{Exported, ImportOptions};
 use chunkvault::schematic::{self, Version};
 use chunkvault::{anvil, luanti};
@@ -116,20 +117,25 @@ pub fn export_luanti(
     )
 }
 
-/// Pastes a Sponge schematic, moved by an offset. By default that is a recorded edit.
+/// Pastes a Sponge schematic, moved by an offset. By default that is a recorded edit. `ungenerated` and
+/// `drop_state` are as for copy_voxels.
 #[pyfunction]
-#[pyo3(signature = (store, source, scope_key = "", *, offset = None, intent = None, dry_run = false, progress = None))]
+#[pyo3(signature = (store, source, scope_key = "", *, offset = None, ungenerated = false, drop_state = false,
+    intent = None, dry_run = false, progress = None))]
 pub fn import_schematic(
     py: Python<'_>,
     store: &Store,
     source: PathBuf,
     scope_key: &str,
     offset: Option<[i64; 3]>,
+    ungenerated: bool,
+    drop_state: bool,
     intent: Option<Intent>,
     dry_run: bool,
     progress: Option<Value>,
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
+    let options = options.allow(Allow::new().ungenerated(ungenerated).dropping_state(drop_state));
     let done = watch(py, progress, |job| {
         schematic::import(store, open_file(&source)?, &options, run_of(dry_run), job)
     })?;

@@ -4,6 +4,7 @@
 mod arrays;
 mod chunk;
 mod closing;
+mod edits;
 mod failure;
 mod fields;
 mod formats;
@@ -12,6 +13,7 @@ mod history;
 mod jobs;
 mod listing;
 mod maintenance;
+mod nbt;
 mod reader;
 mod records;
 mod shapes;
@@ -33,6 +35,7 @@ mod _native {
         },
         listing::Listing,
         maintenance::{backup, compact, copy_voxels, prune, verify},
+        nbt::read_nbt,
         reader::{Reader, Snapshot},
         shapes::{Brush, VoxelBox},
         store::Store,

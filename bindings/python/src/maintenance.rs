@@ -3,16 +3,18 @@
 
 use std::path::PathBuf;
 
+use chunkvault::games::{self, Allow};
 use chunkvault::maintenance::{self, Copied, Packing, PrunePlan, VoxelCopy};
 use chunkvault::{Axis, Options};
 use pyo3::prelude::*;
 
+use crate::edits::painted_value;
 use crate::failure::{Outcome, choose};
 use crate::fields::Scope;
 use crate::jobs::{run_of, watch};
 use crate::reader::Reader;
 use crate::shapes::VoxelBox;
-use crate::store::{Store, painted_value};
+use crate::store::Store;
 use crate::values::{Corners, Intent, Value, area_of, intent_of, origin_of, texts, value};
 
 fn packing(dense: bool) -> Packing {
@@ -106,10 +108,12 @@ pub fn prune(
 }
 
 /// Copies a box with its voxel state and channels, so that its lowest corner lands on `to`. It is mirrored
-/// first, and then turned by quarters.
+/// first, and then turned by quarters. In a world of Minecraft's or Luanti's the blocks turn too, and entities
+/// come along. `ungenerated` writes also where the game has not generated the land, and `drop_state` leaves out
+/// block entities and entities of another version, where the default is to refuse.
 #[pyfunction]
 #[pyo3(signature = (source, scope, voxels, target, into, to, *, mirrored = None, quarters = 0, about = "y",
-    intent = None, dry_run = false, progress = None))]
+    ungenerated = false, drop_state = false, intent = None, dry_run = false, progress = None))]
 pub fn copy_voxels(
     py: Python<'_>,
     source: &Reader,
@@ -121,6 +125,8 @@ pub fn copy_voxels(
     mirrored: Option<&str>,
     quarters: i32,
     about: &str,
+    ungenerated: bool,
+    drop_state: bool,
     intent: Option<Intent>,
     dry_run: bool,
     progress: Option<Value>,
@@ -138,7 +144,8 @@ pub fn copy_voxels(
     painted_value(
         py,
         watch(py, progress, |job| {
-            maintenance::copy_voxels(&now, target, &plan, run_of(dry_run), job)
+            let allow = Allow::new().ungenerated(ungenerated).dropping_state(drop_state);
+            games::copy_voxels(&now, target, &plan, allow, run_of(dry_run), job)
         })?,
     )
 }

@@ -1,4 +1,4 @@
-//! Opening and closing, and the writes that take many transactions.
+//! Opening and closing.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -11,12 +11,11 @@ use pyo3::prelude::*;
 
 use crate::closing::Opened;
 use crate::failure::{Outcome, choose, invalid};
-use crate::fields::{Field, Scope, all_narrowed, narrowed, with_field};
-use crate::jobs::{run_of, watch};
+use crate::fields::Scope;
+use crate::jobs::watch;
 use crate::reader::{Reader, Snapshot, Source};
-use crate::shapes::Brush;
 use crate::transaction::Transaction;
-use crate::values::{Intent, Value, intent_of, tuple, value};
+use crate::values::{Intent, Value, intent_of};
 
 /// An open world. Use it in a `with` block, or close it, so that a failure to save is raised.
 #[pyclass(frozen, extends = Reader, module = "chunkvault")]
@@ -49,11 +48,6 @@ impl Drop for Store {
     fn drop(&mut self) {
         self.opened.abandon();
     }
-}
-
-pub fn painted_value(py: Python<'_>, painted: chunkvault::boxes::Painted) -> Outcome<Value> {
-    let skipped: Vec<_> = painted.skipped.iter().copied().map(tuple).collect();
-    value!(py, Painted, painted { changed, revisions }, skipped = skipped)
 }
 
 #[pymethods]
@@ -128,56 +122,5 @@ impl Store {
     #[pyo3(signature = (intent = None))]
     fn write(own: Py<Self>, intent: Option<Intent>) -> Outcome<Transaction> {
         Ok(Transaction::new(own, intent_of(intent)?))
-    }
-
-    /// As Transaction.fill, for a brush of any size: each part is a transaction of its own.
-    #[pyo3(signature = (field, brush, value, *, intent = None, dry_run = false, progress = None))]
-    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
-    fn fill(
-        &self,
-        py: Python<'_>,
-        field: Field,
-        brush: Brush,
-        value: u32,
-        intent: Option<Intent>,
-        dry_run: bool,
-        progress: Option<Value>,
-    ) -> Outcome<Value> {
-        let (store, intent, run) = (self.writer()?, intent_of(intent)?, run_of(dry_run));
-        let painted = with_field!(&field, |own| {
-            let value = narrowed(value)?;
-            watch(py, progress, |job| {
-                store.write_in_steps(field.scope(), brush.brush, &intent, run, job, |tx, part| {
-                    tx.fill(own, part, value)
-                })
-            })
-        });
-        painted_value(py, painted?)
-    }
-
-    /// As Transaction.replace, for a brush of any size: each part is a transaction of its own.
-    #[pyo3(signature = (field, brush, old, new, *, intent = None, dry_run = false, progress = None))]
-    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
-    fn replace(
-        &self,
-        py: Python<'_>,
-        field: Field,
-        brush: Brush,
-        old: Vec<u32>,
-        new: u32,
-        intent: Option<Intent>,
-        dry_run: bool,
-        progress: Option<Value>,
-    ) -> Outcome<Value> {
-        let (store, intent, run) = (self.writer()?, intent_of(intent)?, run_of(dry_run));
-        let painted = with_field!(&field, |own| {
-            let (old, new) = (all_narrowed(old)?, narrowed(new)?);
-            watch(py, progress, |job| {
-                store.write_in_steps(field.scope(), brush.brush, &intent, run, job, |tx, part| {
-                    tx.replace(own, part, &old, new)
-                })
-            })
-        });
-        painted_value(py, painted?)
     }
 }

@@ -17,7 +17,7 @@ pub fn find(snapshot: &Snapshot, text: &str) -> Outcome<u64> {
     snapshot.find_actor(text)?.map_or_else(
         || {
             fail(format_args!(
-                "no actor is named {}; give the name as `history` prints it, or a number",
+                "no actor is named {}; give the name as `history` prints it, or a number, or name one with `chunkvault actor STORE NUMBER NAME`",
                 quoted(text)
             ))
         },

@@ -5,8 +5,8 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, prune, remote,
-    revert, scopes,
+    actor, bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, prune,
+    remote, revert, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -99,6 +99,8 @@ commands! {
     Compact(maintain::Compact) "compact world.vault --dense",
     /// List recorded edits, newest first
     History(history::History) "history world.vault --actor 13 --from 2h",
+    /// Show or set the name of an actor, by which --actor and --as then know it
+    Actor(actor::Actor) "actor world.vault 13 alice",
     /// Revert the matching edits; a dry run without --apply
     Rollback(revert::Rollback) "rollback world.vault --actor 13 --from 2h --apply",
     /// Undo commits, a rollback included

@@ -35,14 +35,15 @@ const SQLITE: &[u8] = b"SQLite format 3";
 const SCHEMATIC_TAG: &[u8] = b"\x0a\0\x09Schematic";
 const NBT_COMPOUND: u8 = 10;
 #[rustfmt::skip]
-const NBT: Format = format("a Minecraft NBT file, such as a schematic or a structure", &["nbt"], &[], PASTE_IT);
+const NBT: Format = format("a Minecraft NBT file, such as a schematic or a structure", &[], &[], PASTE_IT);
 
 #[rustfmt::skip]
 const FORMATS: &[Format] = &[
     format("a Sponge schematic", &["schem"], &[], PASTE_IT),
     format("an MCEdit schematic", &["schematic"], &[], PASTE_IT),
     format("a Litematica schematic", &["litematic"], &[], PASTE_IT),
-    NBT,
+    format("a Minecraft structure file", &["nbt", "snbt"], &[], PASTE_IT),
+    format("an Axiom blueprint", &["bp"], &[], PASTE_IT),
     format("a Bedrock Edition structure", &["mcstructure"], &[], WHAT_IS_READ),
     format("a Bedrock Edition world", &["mcworld"], &[], WHAT_IS_READ),
     format("an Anvil region file", &["mca"], &[], WHAT_IS_READ),
@@ -54,6 +55,7 @@ const FORMATS: &[Format] = &[
     format("a Polar world", &["polar"], &[b"Polr"], TO_ANVIL),
     format("an SQLite database, such as a Luanti world", &["sqlite"], &[SQLITE], WHAT_IS_READ),
     format("a Luanti schematic", &["mts"], &[b"MTSM"], WHAT_IS_READ),
+    format("a schematic of Luanti's WorldEdit mod", &["we"], &[b"5:return", b"4:return", b"5:local"], "load it in the game, and import that world"),
     format("a Qubicle model", &["qb", "qbt", "qbcl"], &[], SAVE_AS_VOX),
     format("a Goxel model", &["gox"], &[b"GOX "], SAVE_AS_VOX),
     format("a binvox model", &["binvox"], &[b"#binvox"], SAVE_AS_VOX),

@@ -53,7 +53,8 @@ impl TypeNames {
 
     /// The one type to write.
     pub fn exactly(&self, text: &str) -> Outcome<u16> {
-        if let Some(kind) = number(text)?.or(self.types_where(|name| name == text).first().copied())
+        if let Some(kind) =
+            self.number(text)?.or(self.types_where(|name| name == text).first().copied())
         {
             return Ok(kind);
         }
@@ -79,7 +80,7 @@ impl TypeNames {
 
     /// What a fill is to write. The game completes the names that it knows.
     pub fn to_write(&self, text: &str, may_be_new: bool, snapshot: &Snapshot) -> Outcome<Block> {
-        if let Some(kind) = number(text)? {
+        if let Some(kind) = self.number(text)? {
             return Ok(Block::Type(kind));
         }
         let wanted = Parts::of(text);
@@ -101,7 +102,9 @@ impl TypeNames {
     pub fn exactly_or_new(&mut self, text: &str, snapshot: &Snapshot, job: &Job) -> Outcome<u16> {
         let wanted = Parts::of(text);
         let is_same = |name: &str| Parts::of(name) == wanted;
-        if let Some(kind) = number(text)?.or_else(|| self.types_where(is_same).first().copied()) {
+        if let Some(kind) =
+            self.number(text)?.or_else(|| self.types_where(is_same).first().copied())
+        {
             return Ok(kind);
         }
         if self.counts.is_empty() {
@@ -126,12 +129,14 @@ impl TypeNames {
     /// The types to look for: every state of a block that has the given properties. A name may lack
     /// its namespace, and have any letter case, unless that makes it another type's.
     pub fn matching(&self, text: &str) -> Outcome<Vec<u16>> {
-        if let Some(kind) = number(text)? {
+        if let Some(kind) = self.number(text)? {
             return Ok(vec![kind]);
         }
         let lowered = text.to_lowercase();
         let (wanted, loosely) = (Parts::of(text), Parts::of(&lowered));
-        let tries: [&dyn Fn(&str) -> bool; 3] = [
+        let any_data = text.strip_suffix(":*").and_then(|id| id.parse().ok());
+        let tries: [&dyn Fn(&str) -> bool; 4] = [
+            &|name| any_data.is_some() && old_id(name) == any_data,
             &|name| name == text || wanted.covers(Parts::of(name)),
             &|name| loosely.covers(Parts::of(&name.to_lowercase())),
             &|name| loosely.covers(Parts::of(without_namespace(&name.to_lowercase()))),
@@ -140,6 +145,22 @@ impl TypeNames {
         {
             Some(found) => Ok(found),
             None => self.unknown(text),
+        }
+    }
+
+    fn number(&self, text: &str) -> Outcome<Option<u16>> {
+        let Ok(number) = text.parse::<i128>() else { return Ok(None) };
+        let has_old_ids = self.palette.values().any(|info| old_id(&info.name).is_some());
+        match u16::try_from(number) {
+            // Both ways, 0 is air.
+            Ok(1..) if has_old_ids => fail(format_args!(
+                "{text} could be the id of a block from before Minecraft 1.13, or the number of a type in {}; \
+                 give {text}:0 for that block with the data 0, {text}:* for it with any data, or a name that \
+                 `chunkvault palette` lists",
+                self.scope
+            )),
+            Ok(kind) => Ok(Some(kind)),
+            Err(_) => fail(format_args!("{text} is no type: they go from 0 to 65535")),
         }
     }
 
@@ -208,10 +229,8 @@ fn without_namespace(name: &str) -> &str {
         .map_or(name, |(_, own)| own)
 }
 
-fn number(text: &str) -> Outcome<Option<u16>> {
-    match text.parse::<i128>().map(u16::try_from) {
-        Ok(Ok(kind)) => Ok(Some(kind)),
-        Ok(Err(_)) => fail(format_args!("{text} is no type: they go from 0 to 65535")),
-        Err(_) => Ok(None),
-    }
+/// The id of a Minecraft block from before 1.13, which is named `id:data`.
+fn old_id(name: &str) -> Option<u32> {
+    let (id, data) = name.split_once(':')?;
+    data.parse::<u32>().and(id.parse()).ok()
 }

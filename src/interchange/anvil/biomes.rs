@@ -28,7 +28,7 @@ impl Cells {
         Self { names: vec![DEFAULT_BIOME.into()], indices: vec![0; CUBES] }
     }
 
-    /// From a section's `biomes`, if that can be read.
+    /// From a section's `biomes` or `noise_biomes`, if that can be read.
     pub fn of_container(container: Tag<'_>) -> Option<Self> {
         let container = container.compound()?;
         let name = |name: Tag<'_>| {
@@ -39,12 +39,26 @@ impl Cells {
         let mut indices = vec![0; CUBES];
         if names.len() > 1 {
             let longs = container.get("data")?.longs()?;
+            // At 16 bits the cubes take fewer longs than the blocks do at one.
+            if longs.len() > CUBES / 4 {
+                indices.resize(PAGE_BYTES, 0);
+            }
             let usual = Packing::for_palette(names.len(), 1, true);
             let mut packings = (usual.bits..=16).map(|bits| Packing { bits, ..usual });
-            packings.find(|one| one.longs_for(CUBES) == longs.len())?.unpack(longs, &mut indices);
+            packings
+                .find(|one| one.longs_for(indices.len()) == longs.len())?
+                .unpack(longs, &mut indices);
         }
         let is_sound = indices.iter().all(|&index| usize::from(index) < names.len());
         is_sound.then_some(Self { names, indices })
+    }
+
+    /// With a cell for each block, as from 26.4 on. A single name does not show that it has those.
+    pub fn by_block(mut self) -> Self {
+        if self.names.len() == 1 {
+            self.indices = vec![0; PAGE_BYTES];
+        }
+        self
     }
 
     /// From a section's part of a [`BiomeArray`].
@@ -59,12 +73,12 @@ impl Cells {
         Self { names: seen.iter().map(i32::to_string).collect(), indices }
     }
 
-    pub fn write_container(&self, out: &mut Out) {
-        out.begin("biomes").list("palette", nbt::STRING, self.names.len());
+    pub fn write_container(&self, name: &str, out: &mut Out) {
+        out.begin(name).list("palette", nbt::STRING, self.names.len());
         self.names.iter().for_each(|name| _ = out.string(name));
         if self.names.len() > 1 {
             let packing = Packing::for_palette(self.names.len(), 1, true);
-            out.field(nbt::LONGS, "data").count(packing.longs_for(CUBES));
+            out.field(nbt::LONGS, "data").count(packing.longs_for(self.indices.len()));
             packing.pack(&self.indices, &mut out.0);
         }
         out.end();
@@ -81,6 +95,7 @@ impl Cells {
         for row in 0..rows.len() {
             let (y, z) = (row % 16, row / 16);
             rows[row] = match self.indices.len() {
+                PAGE_BYTES => std::array::from_fn(|x| number(x + 16 * z + 256 * y)),
                 PILLARS if y == 0 => std::array::from_fn(|x| number(x + 16 * z)),
                 CUBES if y % 4 == 0 => {
                     std::array::from_fn(|x| number(x / 4 + z / 4 * 4 + y / 4 * 16))
@@ -104,7 +119,9 @@ impl Cells {
             // Nearly every cell is like the one before.
             let other_name = match last {
                 Some((cell, name)) if cell == (number, index) => name,
-                _ => names.get(&number).filter(|name| **name != self.names[usize::from(index)]),
+                _ => names
+                    .get(&number)
+                    .filter(|name| can_follow(&self.names[usize::from(index)], name)),
             };
             last = Some(((number, index), other_name));
             if let Some(name) = other_name {
@@ -120,8 +137,14 @@ impl Cells {
     }
 }
 
+/// Whether a biome is another, of the same era: a number is no name, nor the other way round.
+fn can_follow(old: &str, new: &str) -> bool {
+    old != new && old.parse::<i32>().is_ok() == new.parse::<i32>().is_ok()
+}
+
 fn corner(cell: usize, cells: usize) -> usize {
     match cells {
+        PAGE_BYTES => cell % 16 + cell / 256 * 16 + cell / 16 % 16 * 256,
         PILLARS => cell % 16 + cell / 16 * 256,
         _ => 4 * (cell % 4 + cell / 16 * 16 + cell / 4 % 4 * 256),
     }

@@ -22,7 +22,7 @@ pub(super) const ENTITIES: [&str; 2] = ["entities", "Entities"];
 /// What a section has besides its blocks. Any other field is named in the report.
 #[rustfmt::skip]
 const SECTION_FIELDS: &[&str] = &[
-    "Y", "biomes", "SkyLight", "BlockLight", "starlight.skylight_state", "starlight.blocklight_state",
+    "Y", "biomes", "noise_biomes", "SkyLight", "BlockLight", "starlight.skylight_state", "starlight.blocklight_state",
 ];
 
 pub(super) fn is_one_of(field: &[u8], names: &[&str]) -> bool {
@@ -68,7 +68,8 @@ impl<'a> ChunkTags<'a> {
     }
 
     pub fn is_finished(&self) -> bool {
-        match self.fields.text("Status") {
+        // It has a small letter from 26.4 on.
+        match self.fields.any(&["Status", "status"]).and_then(Tag::text) {
             Some(status) => FINISHED.contains(&status.trim_start_matches("minecraft:")),
             None => {
                 self.data_version < STATUS_FROM && self.fields.int("TerrainPopulated") != Some(0)

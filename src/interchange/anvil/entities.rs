@@ -24,15 +24,22 @@ pub(super) fn numbers<const N: usize>(list: Option<Tag<'_>>) -> Option<[f64; N]>
 
 /// With its dashes.
 pub(super) fn uuid(entity: &Compound<'_>) -> Option<String> {
+    uuid_number(entity).map(show_uuid)
+}
+
+pub(super) fn uuid_number(entity: &Compound<'_>) -> Option<u128> {
     let half = |name| Some(u128::from(entity.get(name)?.integer()?.cast_unsigned()));
-    let uuid = match entity.get("UUID").and_then(Tag::ints) {
+    match entity.get("UUID").and_then(Tag::ints) {
         Some(parts) if parts.len() == 4 => {
-            parts.fold(0, |all, part| all << 32 | u128::from(part.cast_unsigned()))
+            Some(parts.fold(0, |all, part| all << 32 | u128::from(part.cast_unsigned())))
         }
-        _ => half("UUIDMost")? << 64 | half("UUIDLeast")?,
-    };
+        _ => Some(half("UUIDMost")? << 64 | half("UUIDLeast")?),
+    }
+}
+
+pub(super) fn show_uuid(uuid: u128) -> String {
     let hex = format!("{uuid:032x}");
-    Some([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 /// The chunk and the pose of an entity in its column, whose own data says that it is at

@@ -13,10 +13,11 @@ const LZ4_CHECKSUM_SEED: u32 = 0x9747_b28c;
 /// It holds nearly every chunk.
 const FIRST_ROOM: usize = 96 << 10;
 
-/// `reset` says what kind of stream it is.
+/// `reset` says what kind of stream it is. If that ends early, `is_whole` may accept what it gave.
 pub(super) fn inflate_with(
     deflated: &[u8],
     reset: impl FnOnce(&mut Decompress) -> Result<(), DecompressError>,
+    is_whole: impl Fn(&[u8]) -> bool,
 ) -> Result<Vec<u8>> {
     thread_local! {
         /// Making one takes longer than inflating a small chunk does.
@@ -31,7 +32,13 @@ pub(super) fn inflate_with(
             check_limit!(MAX_NBT_BYTES, "the chunk", out.len())?;
             match status.map_err(Error::invalid)? {
                 Status::StreamEnd => return Ok(out),
-                _ if out.len() < out.capacity() => return Err(Error::invalid("it is cut short")),
+                _ if out.len() < out.capacity() => {
+                    return if is_whole(&out) {
+                        Ok(out)
+                    } else {
+                        Err(Error::invalid("it is cut short"))
+                    };
+                }
                 _ => out.reserve_exact(out.len().min(MAX_NBT_BYTES + 1 - out.len())),
             }
         }

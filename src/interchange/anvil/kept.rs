@@ -19,7 +19,7 @@ pub(super) const BIOME: &str = "biome";
 
 /// Settings of each dimension's scope.
 pub(super) const FOLDER: &str = "minecraft/folder";
-pub(crate) const DATA_VERSION: &str = "minecraft/data-version";
+pub(crate) const DATA_VERSION: &str = crate::interchange::MINECRAFT_VERSION;
 pub(super) const BIOME_NAMES: &str = "minecraft/biome/";
 /// What the names of the game's settings and files begin with.
 pub(super) const GAME: &str = "minecraft/";

@@ -78,11 +78,11 @@ pub(super) fn deflate(bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
 }
 
 pub(super) fn inflate(deflated: &[u8]) -> Option<Vec<u8>> {
-    inflate_with(deflated, |inflater: &mut Decompress| {
+    let with_dictionary = |inflater: &mut Decompress| {
         inflater.reset(false);
         inflater.set_dictionary(&DICTIONARY).map(drop)
-    })
-    .ok()
+    };
+    inflate_with(deflated, with_dictionary, |_| false).ok()
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod column_write;
 mod edited;
 mod entities;
 mod export;
+pub(super) mod game;
 mod import;
 mod inflate;
 mod kept;
@@ -24,13 +25,19 @@ mod walk;
 
 mod writer;
 
+pub use super::nbt::Nbt;
 pub use edited::is_column_edited;
 pub use export::export;
+pub use game::{column_versions, release_name};
 pub use import::{ImportDetails, import};
 pub use kept::{ColumnInfo, column_info};
 
 #[cfg(feature = "schematic")]
-pub(super) use {export::newest_version, kept::DATA_VERSION, versions::MINECRAFT_1_18_2};
+pub(super) use {
+    export::newest_version,
+    kept::DATA_VERSION,
+    versions::{MINECRAFT_1_18_2, NEWEST_KNOWN},
+};
 
 /// The state of a block entity or an entity as text, in the form that Minecraft's commands use.
 /// `None` if the bytes are not NBT.

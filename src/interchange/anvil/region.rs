@@ -5,10 +5,12 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
+use flate2::Decompress;
 use flate2::bufread::GzDecoder;
 
 use super::inflate::{inflate_lz4_blocks, inflate_with};
 use crate::error::{Error, Result};
+use crate::interchange::nbt::Compound;
 use crate::limits::{MAX_NBT_BYTES, check_limit};
 
 pub(super) const SECTOR_BYTES: u64 = 4096;
@@ -120,10 +122,15 @@ impl Payload {
     pub fn inflate(self) -> Result<Vec<u8>> {
         let inflated = match self.compression {
             1 => read_limited(GzDecoder::new(&*self.bytes)),
-            2 => inflate_with(&self.bytes, |inflater| {
-                inflater.reset(true);
-                Ok(())
-            }),
+            2 => {
+                let as_zlib = |inflater: &mut Decompress| {
+                    inflater.reset(true);
+                    Ok(())
+                };
+                // Some tools write a length that is a byte short. The game stops at the end of the
+                // NBT, and so never misses the checksum.
+                inflate_with(&self.bytes, as_zlib, |nbt| Compound::of_file(nbt).is_ok())
+            }
             3 => Ok(self.bytes),
             4 => inflate_lz4_blocks(&self.bytes),
             other => {

@@ -3,8 +3,14 @@
 /// The last release with numbered blocks.
 pub(super) const MINECRAFT_1_12_2: i32 = 1343;
 pub(crate) const MINECRAFT_1_18_2: i32 = 2975;
+/// Minecraft 26.3. What a later version needs of a new column is not known.
+pub(crate) const NEWEST_KNOWN: i32 = 5023;
 
+/// The id of a block entity is `minecraft:chest`, and no longer `Chest`.
+pub(super) const NAMESPACED_IDS_FROM: i32 = 704;
 const PALETTES_FROM: i32 = 1451;
+/// An item frame can lie on a floor or a ceiling.
+pub(super) const FLAT_FRAMES_FROM: i32 = 1456;
 /// The game generates a chunk without a status anew.
 pub(super) const STATUS_FROM: i32 = 1519;
 /// A section needs no light, and the game works out what is missing.

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::copy::Trip;
-use super::game::{Carried, ChannelRule};
+use super::game::{Carried, ChannelRule, Traveller};
 use super::motion::Motion;
 use super::{Allow, entities};
 use crate::error::Result;
@@ -83,6 +83,7 @@ pub fn copy(
     copy_records(&mut transfer, plan, shift, |record| {
         if let Some(moved) = party.moved.get(&record.key) {
             record.state.clone_from(&moved.state);
+            record.pose = moved.pose;
         }
         !party.staying.contains(&record.key)
     })?;
@@ -143,7 +144,15 @@ impl ChunkCopy<'_> {
             travellers.push(traveller);
         }
         self.trip.game.carry_entities(&mut travellers, &self.trip.journey.motion)?;
-        party.moved.extend(travellers.into_iter().map(|one| (one.record.key.clone(), one.record)));
+        for Traveller { mut record, at, .. } in travellers {
+            // It stays filed under the copy of its chunk, also if it stands outside that.
+            let filed = self.shift.apply(at);
+            let own = record.place.saved().root_chunk().unwrap_or(filed);
+            for (axis, within) in record.pose.position.iter_mut().enumerate() {
+                *within += own[axis].saturating_sub(filed[axis]) as f32 * 16.0;
+            }
+            party.moved.insert(record.key.clone(), record);
+        }
         Ok(party)
     }
 
@@ -199,7 +208,12 @@ impl ChunkCopy<'_> {
         let mut types = [0; PAGE_BYTES];
         chunk.resolved_types(&mut types);
         let mut values = old.map(|value| Some(value.into()));
-        let carried = Carried { channel: &channel.info().name, types: &types, values: &mut values };
+        let carried = Carried {
+            channel: &channel.info().name,
+            into: None,
+            types: &types,
+            values: &mut values,
+        };
         self.trip.game.carry_channel(carried)?;
         let new = values.map(|value| T::cut(value.unwrap_or(channel.info().default)));
         tx.write_to(channel.source(), VoxelBox::of_chunk(at).into(), &new, Leave::Nothing).map(drop)

@@ -26,7 +26,8 @@ pub(super) fn in_box(trip: &Trip<'_>, area: Area) -> Result<Vec<(Traveller, [i64
         let record = record?;
         let Some(at) = chunk_of(source, &record)? else { continue };
         let Some(voxel) = trip.game.entity_voxel(&record, at) else { continue };
-        found.push((Traveller { record, at, new_id: None }, voxel));
+        let version = trip.origin.entity_version(at)?;
+        found.push((Traveller { record, at, version, new_id: None }, voxel));
     }
     Ok(found)
 }
@@ -38,8 +39,7 @@ pub(super) fn admits(
     voxel: [i64; 3],
     into: Coord,
 ) -> Result<bool> {
-    let from = trip.origin.entity_version(traveller.at)?;
-    let passage = Passage { from, to: trip.game.entity_version(into)? };
+    let passage = Passage { from: traveller.version, to: trip.game.entity_version(into)? };
     let Record { kind, state, .. } = &traveller.record;
     trip.admits(state, passage).map_err(|error| refusal_at(error, kind, voxel))
 }

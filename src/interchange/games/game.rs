@@ -32,6 +32,8 @@ pub(crate) struct Traveller {
     pub record: Record,
     /// The source's chunk.
     pub at: Coord,
+    /// The version that it has there.
+    pub version: Version,
     /// What to make its new id from. `None` if it is moved, and so keeps the one that it has.
     pub new_id: Option<u128>,
 }
@@ -168,6 +170,10 @@ fn recognise(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Open>> {
     if snapshot.setting(scope, crate::interchange::LUANTI_SCHEMA)?.is_some() {
         return Ok(Some(crate::luanti::game::open));
     }
+    #[cfg(feature = "anvil")]
+    if crate::anvil::game::is_minecraft(snapshot, scope)? {
+        return Ok(Some(crate::anvil::game::open));
+    }
     Ok(None)
 }
 
@@ -187,6 +193,12 @@ pub(super) fn of_target(
     into: &Scope,
 ) -> Result<Box<dyn Game>> {
     open(recognise(target, into)?.or(recognise(source, from)?), target, into)
+}
+
+/// The game of a scope that Minecraft's blocks are pasted into.
+#[cfg(feature = "schematic")]
+pub(crate) fn or_minecraft(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
+    open(recognise(snapshot, scope)?.or(Some(crate::anvil::game::open)), snapshot, scope)
 }
 
 /// Puts the place and the block in front of a refusal.

@@ -5,6 +5,8 @@
 //! and which land the game is still to generate. They tell the game from the scope, and in any other
 //! scope do what the store's own calls do. A refusal comes before anything is written.
 
+#![cfg_attr(not(feature = "anvil"), allow(dead_code))]
+
 mod chunk_copy;
 mod copy;
 mod entities;

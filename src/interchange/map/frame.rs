@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Drawn, Style};
 use crate::error::{Error, Result};
-use crate::interchange::LUANTI_SCHEMA;
-use crate::{Area, Scope, Snapshot, VoxelBox};
+use crate::interchange::{LUANTI_SCHEMA, MINECRAFT_VERSION};
+use crate::{Area, Coord, PAGE_BYTES, Scope, Snapshot, VoxelBox};
 
 /// Chunks are weighed in tiles of 16 × 16 columns.
 const TILE_BITS: u32 = 4;
@@ -43,17 +43,12 @@ impl Frame {
         voxels: VoxelBox,
         style: &Style,
     ) -> Result<Self> {
-        let (area, mut tiles) = (voxels.chunks()?, BTreeMap::<_, Spread>::new());
-        for found in snapshot.heads(scope, area) {
-            let ([x, _, z], head) = found?;
-            if !head.has_content() {
-                continue;
-            }
-            let one = Spread { chunks: 1, low: [x, z], high: [x, z] };
-            tiles
-                .entry([x >> TILE_BITS, z >> TILE_BITS])
-                .and_modify(|tile| *tile = tile.and(one))
-                .or_insert(one);
+        let area = voxels.chunks()?;
+        // Around a Minecraft world's terrain lie columns that the game has begun, which hold only air.
+        let mut tiles =
+            tiles_of(snapshot, scope, area, snapshot.setting(scope, MINECRAFT_VERSION)?.is_some())?;
+        if tiles.is_empty() {
+            tiles = tiles_of(snapshot, scope, area, false)?;
         }
         let Some(all) = tiles.values().copied().reduce(Spread::and) else {
             return Err(Error::not_found(format_args!("{scope} has no chunks there to draw")));
@@ -90,6 +85,33 @@ impl Frame {
         let [across, down] = self.place_of(x, z);
         (down * self.drawn.width + across) as usize
     }
+}
+
+fn tiles_of(
+    snapshot: &Snapshot,
+    scope: &Scope,
+    area: Area,
+    passes_air: bool,
+) -> Result<BTreeMap<[i32; 2], Spread>> {
+    let mut tiles = BTreeMap::<_, Spread>::new();
+    for found in snapshot.heads(scope, area) {
+        let (at @ [x, _, z], head) = found?;
+        let key = [x >> TILE_BITS, z >> TILE_BITS];
+        let one = Spread { chunks: 1, low: [x, z], high: [x, z] };
+        let old = tiles.get(&key).copied();
+        let new = old.map_or(one, |old| old.and(one));
+        let is_wider = old.is_none_or(|old| (old.low, old.high) != (new.low, new.high));
+        if head.has_content() && !(passes_air && is_wider && is_air(snapshot, scope, at)?) {
+            tiles.insert(key, new);
+        }
+    }
+    Ok(tiles)
+}
+
+fn is_air(snapshot: &Snapshot, scope: &Scope, at: Coord) -> Result<bool> {
+    let mut types = [0; PAGE_BYTES];
+    snapshot.chunk(scope, at)?.iter().for_each(|chunk| chunk.resolved_types(&mut types));
+    Ok(types == [0; PAGE_BYTES])
 }
 
 /// Goes outwards from the median chunk, and stops at a wide gap once it has a fair share of all.

@@ -5,10 +5,12 @@
 
 mod read;
 mod text;
+mod value;
 mod write;
 
 pub(super) use read::{Compound, Tag, decode_text};
 pub(super) use text::as_text;
+pub use value::Nbt;
 pub(super) use write::Out;
 
 pub(super) const END: u8 = 0;

@@ -36,6 +36,27 @@ pub(super) struct Schematic {
     pub warnings: Vec<String>,
 }
 
+/// The first version of the format does not say which Minecraft it is from. It was made for this one.
+const MINECRAFT_1_13_2: i32 = 1631;
+
+/// Fields that tell another format, whatever the file is named, and the way to read that.
+#[rustfmt::skip]
+const OTHER_FORMATS: [(&[&str], &str, &str); 3] = [
+    (&["Materials"], "an MCEdit schematic", "load it in WorldEdit and save it again"),
+    (&["Regions"], "a Litematica schematic", "convert it to a Sponge schematic, or paste it into a world and import that"),
+    (&["size", "blocks"], "a Minecraft structure file", "place it in a world, and import that"),
+];
+
+fn refuse_other_formats(root: &Compound<'_>) -> Result<()> {
+    let has_all = |fields: &[&str]| fields.iter().all(|field| root.get(field).is_some());
+    match OTHER_FORMATS.iter().find(|(fields, ..)| has_all(fields)) {
+        Some((_, name, advice)) => {
+            Err(Error::invalid(format_args!("it is {name}, which is not read; {advice}")))
+        }
+        None => Ok(()),
+    }
+}
+
 fn missing(field: &str) -> Error {
     Error::invalid(format_args!("it is no Sponge schematic: it has no {field}"))
 }
@@ -57,12 +78,9 @@ impl Schematic {
         check_limit!(MAX_NBT_BYTES, "the schematic", file.len())?;
         let root = Compound::of_file(file)?;
         let root = root.compound("Schematic").unwrap_or(root);
-        if root.get("Materials").is_some() {
-            return Err(Error::invalid(
-                "it is an MCEdit schematic, which is not read; load it in WorldEdit and save it again",
-            ));
-        }
-        let (blocks, data) = match root.int("Version").ok_or_else(|| missing("Version"))? {
+        refuse_other_formats(&root)?;
+        let version = root.int("Version").ok_or_else(|| missing("Version"))?;
+        let (blocks, data) = match version {
             1 | 2 => (root.clone(), "BlockData"),
             3 => (root.compound("Blocks").ok_or_else(|| missing("Blocks"))?, "Data"),
             other => {
@@ -77,14 +95,15 @@ impl Schematic {
             side.map(|side| side as u16).ok_or_else(|| missing(name))
         };
         let size = [side("Width")?, side("Height")?, side("Length")?];
-        let mut schematic = Self { size, data_version: root.int("DataVersion"), ..Self::default() };
+        let data_version = root.int("DataVersion").or((version == 1).then_some(MINECRAFT_1_13_2));
+        let data_version = data_version.filter(|&version| version > 0);
+        let mut schematic = Self { size, data_version, ..Self::default() };
         let palette = blocks.compound("Palette").ok_or_else(|| missing("Palette"))?;
         schematic.read_blocks(
             &palette,
             blocks.get(data).and_then(Tag::bytes).ok_or_else(|| missing(data))?,
         )?;
-        schematic
-            .read_block_entities(blocks.any(&["BlockEntities", "TileEntities"]), data == "Data");
+        schematic.read_block_entities(blocks.any(&["BlockEntities", "TileEntities"]), version == 3);
         let entities = root.get("Entities").map_or(0, |list| list.items().count());
         if entities > 0 {
             schematic.warnings.push(format!("Its {entities} entities are left out."));
@@ -147,17 +166,16 @@ impl Schematic {
         index.map_err(|_| Error::invalid("it has more than 65,536 block states"))
     }
 
-    fn read_block_entities(&mut self, list: Option<Tag<'_>>, has_data: bool) {
+    fn read_block_entities(&mut self, list: Option<Tag<'_>>, is_v3: bool) {
         let mut left_out = 0;
         for item in list.into_iter().flat_map(Tag::items) {
             let read = item.compound().and_then(|fields| {
                 let place = fields.get("Pos")?.ints()?.map(|axis| u16::try_from(axis).ok());
                 let place: Place = place.collect::<Option<Vec<_>>>()?.try_into().ok()?;
-                let own = if has_data {
-                    fields.compound("Data").unwrap_or_default()
-                } else {
-                    fields.clone()
-                };
+                // Some tools write version 3 with the fields beside `Id`, as in version 2.
+                let data = fields.compound("Data").filter(|_| is_v3);
+                let has_data = data.is_some();
+                let own = data.unwrap_or_else(|| fields.clone());
                 let mut out = Out::file();
                 out.tag("id", fields.any(&["Id", "id"]).or(own.get("id"))?);
                 for (name, tag) in own.0 {

@@ -1,14 +1,16 @@
 //! Pastes a schematic into a scope.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 use super::VOID;
-use super::file::{Place, Schematic};
-use crate::anvil::{DATA_VERSION, newest_version};
+use super::file::Schematic;
+use super::landing::{Landing, place_in, voxel_at};
+use crate::anvil::{DATA_VERSION, NEWEST_KNOWN, newest_version};
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::block_names::{AIR, is_air};
+use crate::interchange::games::game::{self, Version};
 use crate::interchange::naming::Naming;
 use crate::interchange::nbt::Out;
 use crate::interchange::paste;
@@ -33,11 +35,17 @@ pub struct ImportDetails {
     pub block_entities: u64,
     /// The chunks that changed.
     pub changed_chunks: u64,
+    /// The chunks that were left out, since the game has not generated them.
+    pub skipped_chunks: u64,
 }
 
 /// Pastes a schematic of version 1, 2 or 3, with its lowest corner [at](ImportOptions::at) a voxel.
 /// All of its box is replaced, also where it has air, but not where it has `structure_void`. Types are
 /// found by name, and made where the palette lacks them. Entities and biomes are left out, with a warning.
+///
+/// As with [`games::copy_voxels`](crate::games::copy_voxels), blocks are converted to the version of
+/// each column, and land that the game has not generated is left out unless the options
+/// [allow](ImportOptions::allow) it.
 ///
 /// ```no_run
 /// use chunkvault::importing::ImportOptions;
@@ -51,7 +59,7 @@ pub struct ImportDetails {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` or `OverLimit` for the file, and `NotPulled` for an [unknown](crate::Cell::Unknown)
+/// `InvalidInput` or `OverLimit` for the file or what cannot be converted, and `NotPulled` for an [unknown](crate::Cell::Unknown)
 /// cell, before anything is written. `Cancelled`, and those of `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
@@ -77,29 +85,33 @@ pub fn import(
         (store.scope(scope_key)?, Commits::of_paste(store, options, run, "schematic"));
     scope.runtime_id(area.min()).and(scope.runtime_id(area.max()))?;
     paste::admit(&store.snapshot()?, &scope, area.cells_by_row())?;
-    let known = newest_version(&store.snapshot()?, &scope)?;
-    match (known, schematic.data_version) {
-        (None, Some(own)) => {
-            world_files::set(&mut commits, &scope, DATA_VERSION, Some(own.to_string().as_bytes()))?;
-        }
-        (Some(known), Some(own)) if known != own => warnings.push(format!(
-            "It has DataVersion {own}, and {scope} has {known}. Names and block entities are not converted."
-        )),
-        _ => {}
+    let game = game::or_minecraft(&store.snapshot()?, &scope)?;
+    let landing = Landing::survey(&mut schematic, voxels, &*game, options.allow, job)?;
+    if let (None, Some(own)) = (newest_version(&store.snapshot()?, &scope)?, schematic.data_version)
+    {
+        let text = own.min(NEWEST_KNOWN).to_string();
+        world_files::set(&mut commits, &scope, DATA_VERSION, Some(text.as_bytes()))?;
     }
-    let names = schematic.names.iter().map(String::as_str);
+    let names = landing.names.values().flatten().flatten().map(String::as_str);
     let types = Naming::new(&commits, &scope, AIR)?.assign(&mut commits, names)?;
-    let types = types.into_iter().map(|(name, kind)| (name != VOID).then_some(kind)).collect();
-    let paste = Paste::new(&schematic, &scope, voxels, types)?;
-    let along = |axis: usize| area.min()[axis]..=area.max()[axis];
-    let chunks =
-        along(0).flat_map(|x| along(2).flat_map(move |z| along(1).map(move |y| [x, y, z])));
-    let (chunks, mut changed) = (chunks.collect::<Vec<_>>(), 0);
-    for (step, some) in chunks.chunks(CHUNKS_PER_COMMIT).enumerate() {
-        job.step("pasting", (step * CHUNKS_PER_COMMIT) as u64, chunks.len() as u64)?;
+    let paste = Paste::new(&schematic, &scope, voxels, &landing, &types.into_iter().collect())?;
+    let (cells, mut changed) = (&landing.cells, 0);
+    for (step, some) in cells.chunks(CHUNKS_PER_COMMIT).enumerate() {
+        job.step("pasting", (step * CHUNKS_PER_COMMIT) as u64, cells.len() as u64)?;
         changed += commits.write(|_, tx, tally| {
-            some.iter().map(|&at| paste.write(tx, at, tally).map(u64::from)).sum::<Result<u64>>()
+            let write = |&(at, version): &_| paste.write(tx, at, version, tally).map(u64::from);
+            some.iter().map(write).sum::<Result<u64>>()
         })?;
+    }
+    if let Some([x, y, z]) = landing.skipped.first() {
+        warnings.push(format!(
+            "Left out: {} chunks where the game has not generated the land, such as {x},{y},{z}. --ungenerated pastes there too.",
+            landing.skipped.len()
+        ));
+    }
+    if landing.states_lost > 0 {
+        warnings
+            .push(format!("Left out: {} block entities of another version.", landing.states_lost));
     }
     let is_solid: Vec<bool> =
         schematic.names.iter().map(|name| !is_air(name) && name != VOID).collect();
@@ -109,8 +121,9 @@ pub fn import(
             as u64,
         block_entities: schematic.block_entities.len() as u64,
         changed_chunks: changed,
+        skipped_chunks: landing.skipped.len() as u64,
     };
-    let (scopes, chunks) = (vec![scope_key.into()], chunks.len() as u64);
+    let (scopes, chunks) = (vec![scope_key.into()], cells.len() as u64);
     let mut report = Imported { scopes, chunks, warnings, details, ..Imported::default() };
     report.add_commits(commits);
     Ok(report)
@@ -120,9 +133,9 @@ struct Paste<'a> {
     schematic: &'a Schematic,
     scope: &'a Scope,
     voxels: VoxelBox,
-    /// For each of its names. `None` leaves a voxel alone.
-    types: Vec<Option<u16>>,
-    with_state: BTreeMap<Coord, BTreeMap<Position, Voxel>>,
+    /// In each version, for each of its names. `None` leaves a voxel alone.
+    types: BTreeMap<Version, Vec<Option<u16>>>,
+    states: BTreeMap<Coord, BTreeMap<Position, Vec<u8>>>,
 }
 
 impl<'a> Paste<'a> {
@@ -130,32 +143,42 @@ impl<'a> Paste<'a> {
         schematic: &'a Schematic,
         scope: &'a Scope,
         voxels: VoxelBox,
-        types: Vec<Option<u16>>,
+        landing: &Landing,
+        by_name: &HashMap<String, u16>,
     ) -> Result<Self> {
-        let mut paste = Self { schematic, scope, voxels, types, with_state: BTreeMap::new() };
+        let type_of = |name: &Option<String>| by_name.get(name.as_ref()?).copied();
+        let versions = landing.names.iter();
+        let types =
+            versions.map(|(&version, names)| (version, names.iter().map(type_of).collect()));
+        let mut paste =
+            Self { schematic, scope, voxels, types: types.collect(), states: BTreeMap::new() };
         for (&place, nbt) in &schematic.block_entities {
-            let at = [0, 1, 2].map(|axis| voxels.min()[axis] + i64::from(place[axis]));
-            let Some(kind) = paste.type_at(at) else { continue };
+            let at = voxel_at(voxels, place);
             let mut state = Out(nbt[..nbt.len() - 1].into());
             state.int("x", at[0] as i32).int("y", at[1] as i32).int("z", at[2] as i32).end();
-            let (voxel, (chunk, position)) = (Voxel::with_state(kind, state.0), split_voxel(at)?);
-            paste.with_state.entry(chunk).or_default().insert(position, voxel);
+            let (chunk, position) = split_voxel(at)?;
+            paste.states.entry(chunk).or_default().insert(position, state.0);
         }
         Ok(paste)
     }
 
-    fn type_at(&self, at: [i64; 3]) -> Option<u16> {
-        if !self.voxels.contains(at) {
-            return None;
-        }
-        let place: Place = [0, 1, 2].map(|axis| (at[axis] - self.voxels.min()[axis]) as u16);
-        self.types[usize::from(self.schematic.indices[self.schematic.index_of(place)])]
+    fn type_at(&self, at: [i64; 3], types: &[Option<u16>]) -> Option<u16> {
+        let place = self.voxels.contains(at).then(|| place_in(self.voxels, at))?;
+        types[usize::from(self.schematic.indices[self.schematic.index_of(place)])]
     }
 
     /// Returns whether the chunk changed.
-    fn write(&self, tx: &mut Transaction<'_>, at: Coord, tally: &mut Tally) -> Result<bool> {
+    fn write(
+        &self,
+        tx: &mut Transaction<'_>,
+        at: Coord,
+        version: Version,
+        tally: &mut Tally,
+    ) -> Result<bool> {
+        let types = &self.types[&version];
         let existed = tx.chunk(self.scope, at)?.is_some_and(|old| old.head().has_content());
-        let given = std::array::from_fn(|index| self.type_at(join_voxel(at, position_of(index))));
+        let given =
+            std::array::from_fn(|index| self.type_at(join_voxel(at, position_of(index)), types));
         let mut changed = paste::write_types(tx, self.scope, at, &given)?;
 
         // Where the type stays, so does the state: a chest that is pasted over must lose its items.
@@ -166,7 +189,10 @@ impl<'a> Paste<'a> {
                 wanted.insert(position, Voxel::from(entry.voxel.voxel_type()));
             }
         }
-        wanted.extend(self.with_state.get(&at).cloned().unwrap_or_default());
+        for (&position, state) in self.states.get(&at).into_iter().flatten() {
+            let kind = index_of(position).and_then(|index| given[index]);
+            wanted.extend(kind.map(|kind| (position, Voxel::with_state(kind, state))));
+        }
         for (position, voxel) in wanted {
             if now.as_ref().and_then(|chunk| chunk.voxel(position)).as_ref() != Some(&voxel) {
                 tx.set_override(self.scope, at, position, voxel)?;

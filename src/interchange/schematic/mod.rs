@@ -3,6 +3,7 @@
 mod export;
 mod file;
 mod import;
+mod landing;
 
 pub use export::export;
 pub use file::Version;

@@ -58,8 +58,10 @@ fn block_entities_entities_and_ticks_follow_their_voxels() {
     assert!(within(copy, "structures").is_none() && within(copy, "isLightOn").is_none());
     let cows = &folder.read_region("out/entities/r.-1.0.mca")[0];
     assert_eq!(within(cows, "Position"), Some(&Value::IntArray(IntArray::new(vec![-1, 0]))));
-    assert_eq!(within(cows, "Entities/0/Pos"), Some(&nbt!([1.123_456_789_012 - 16.0, 70.0, 1.5])));
-    assert_ne!(within(cows, "Entities/0/UUID"), within(&cow(9, 0.0), "UUID"));
+    let mut all = (0..).map_while(|index| within(cows, &format!("Entities/{index}")));
+    let place = nbt!([1.123_456_789_012 - 16.0, 70.0, 1.5]);
+    let copied = all.find(|cow| within(cow, "Pos") == Some(&place)).unwrap();
+    assert_ne!(within(copied, "UUID"), within(&cow(9, 0.0), "UUID"));
 }
 
 #[test]

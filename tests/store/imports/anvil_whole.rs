@@ -193,8 +193,8 @@ fn every_form_of_a_section_comes_back_as_it_was() {
     exported.iter().zip(&chunks).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
 
     // Once edited, each is written anew in the way of its own time.
-    folder.ok("fill w --voxels 16,32,0:95,32,0 --type minecraft:dirt --apply");
-    folder.ok("fill w --voxels 112,32,0:143,32,0 --type minecraft:dirt --apply");
+    folder.ok("fill w --voxels 16,32,0:95,32,0 --type minecraft:dirt --ungenerated --apply");
+    folder.ok("fill w --voxels 112,32,0:143,32,0 --type minecraft:dirt --ungenerated --apply");
     folder.ok("fill w --voxels 144,16,0:223,16,0 --type 1:0 --apply");
     assert_eq!(
         folder.lacks("export w --format anvil -o edited --json").json()["editedColumns"],

@@ -10,6 +10,7 @@ mod json_fields;
 mod json_round_trips;
 mod luanti_worlds;
 mod messages;
+mod minecraft;
 mod pastes;
 mod private_files;
 mod replacing;

@@ -25,17 +25,17 @@ fn schematic(version: i32, items: &str) -> Value {
 }
 
 impl Folder {
-    fn write_schematic(&self, name: &str, schematic: &Value) {
+    pub(super) fn write_schematic(&self, name: &str, schematic: &Value) {
         let mut out = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         out.write_all(&fastnbt::to_bytes(schematic).unwrap()).unwrap();
         self.write(name, out.finish().unwrap());
     }
 
-    fn read_schematic(&self, name: &str) -> Value {
+    pub(super) fn read_schematic(&self, name: &str) -> Value {
         fastnbt::from_reader(flate2::read::GzDecoder::new(&*self.read(name))).unwrap()
     }
 
-    fn state(&self, at: &str) -> Option<Value> {
+    pub(super) fn state(&self, at: &str) -> Option<Value> {
         use base64::Engine;
         let state = self.json(&format!("voxel w --at {at}"))["state"].as_str()?.to_owned();
         fastnbt::from_bytes(&base64::engine::general_purpose::STANDARD.decode(state).unwrap()).ok()

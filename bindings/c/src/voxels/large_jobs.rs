@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use chunkvault::boxes::Painted;
 use chunkvault::maintenance::{VoxelCopy, copy_voxels};
-use chunkvault::{Axis, ErrorKind};
+use chunkvault::{Axis, Error, ErrorKind};
 
 use super::shapes::{CvBrush, CvPoint, CvVoxelBox};
 use crate::editor_cache::CvCoordVisitor;
@@ -15,7 +15,7 @@ use crate::snapshot::CvSnapshot;
 use crate::status::{CvStatus, Failure, Outcome, free, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
 use crate::transaction::{CvTransaction, Loan};
-use crate::values::{CvIntent, intent_of};
+use crate::values::{CvCoord, CvIntent, intent_of};
 
 /// What a large job did, or in a dry run would do.
 pub struct CvPainted(Painted);
@@ -68,6 +68,27 @@ pub extern "C" fn cv_write_in_steps(
     })
 }
 
+/// Where the original's +x, +y and +z point in a copy.
+#[repr(C)]
+pub struct CvOrientation {
+    x: CvCoord,
+    y: CvCoord,
+    z: CvCoord,
+    /// Whether left and right change places.
+    is_mirrored: bool,
+}
+
+/// Sets `turned` to the type of the source that `voxel_type` becomes in a turned or mirrored copy, and returns 0.
+/// Anything else refuses the copy. It is called on the caller's thread, before anything is written.
+pub type CvTurnType = Option<
+    extern "C" fn(
+        user: *mut c_void,
+        voxel_type: u16,
+        turn: &CvOrientation,
+        turned: &mut u16,
+    ) -> i32,
+>;
+
 /// Where a box of voxels is copied to. It is mirrored first, and then turned.
 #[repr(C)]
 pub struct CvVoxelCopy {
@@ -80,6 +101,27 @@ pub struct CvVoxelCopy {
     /// As `turned_about`. Counts only with `is_mirrored`.
     mirrored_along: u8,
     is_mirrored: bool,
+    /// Null leaves every type as it is.
+    turn_type: CvTurnType,
+    /// For `turn_type`.
+    user: *mut c_void,
+}
+
+impl CvVoxelCopy {
+    fn with_its_function(&self, plan: VoxelCopy) -> VoxelCopy {
+        let Some(turn_type) = self.turn_type else { return plan };
+        // A plan may go to another thread, which a pointer may not. This one never does.
+        let user = self.user.expose_provenance();
+        plan.turning_types(move |kind, turn| {
+            let [x, y, z] = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|axis| turn.apply(axis).into());
+            let turn = CvOrientation { x, y, z, is_mirrored: turn.is_mirrored() };
+            let mut turned = kind;
+            match turn_type(std::ptr::with_exposed_provenance_mut(user), kind, &turn, &mut turned) {
+                0 => Ok(turned),
+                status => Err(Error::aborted(format!("turning the type {kind} returned {status}"))),
+            }
+        })
+    }
 }
 
 fn axis(number: u8) -> Outcome<Axis> {
@@ -107,6 +149,7 @@ pub extern "C" fn cv_copy_voxels(
             plan = plan.mirrored(axis(copy.mirrored_along)?);
         }
         let plan = plan.turned(axis(copy.turned_about)?, copy.quarters).intent(&intent_of(intent)?);
+        let plan = copy.with_its_function(plan);
         let done = copy_voxels(&source.0, &target.0, &plan, run_of(dry_run), &job_of(job))?;
         give(painted, CvPainted(done).into())
     })

@@ -70,7 +70,7 @@ pub struct Find {
     place: InScope,
     #[command(flatten)]
     region: Region,
-    /// A number or a name; a name without properties means all its states. May be repeated
+    /// A number or a name; a name without properties means all its states, and 54:* any data. May be repeated
     #[arg(long = "type", value_name = "TYPE", allow_negative_numbers = true, required = true)]
     kinds: Vec<String>,
     /// List at most this many [default: all]

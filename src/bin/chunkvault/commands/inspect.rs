@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use chunkvault::channels::ChannelInfo;
 use chunkvault::maintenance::diff;
 use chunkvault::scopes::ScopeInfo;
-use chunkvault::{Area, ChannelKind, Scope, Snapshot, VoxelBox};
+use chunkvault::{Area, ChannelKind, ErrorKind, Scope, Snapshot, VoxelBox, anvil};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
@@ -92,6 +92,35 @@ fn bounds(snapshot: &Snapshot, scope: &Scope, console: &Console) -> Outcome<Opti
     Ok((low <= high).then(|| Area::new(low, high)))
 }
 
+/// Adds the versions of a Minecraft world's columns to its scope's JSON, and gives lines about them.
+fn describe_versions(
+    snapshot: &Snapshot,
+    scope: &Scope,
+    value: &mut Value,
+    console: &Console,
+) -> Outcome<String> {
+    let versions = match anvil::column_versions(snapshot, scope, &console.job) {
+        Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::InvalidInput) => {
+            console.warn(format_args!("the versions of {scope} cannot be read: {error}"));
+            return Ok(String::new());
+        }
+        versions => versions?,
+    };
+    let mut lines = String::new();
+    let mut listed = Vec::new();
+    for (version, columns) in versions {
+        let release = anvil::release_name(version);
+        let name = release.or((version == 0).then_some("before 1.9"));
+        let name = name.map(|name| format!(" (Minecraft {name})")).unwrap_or_default();
+        lines += &format!("\n  {columns} columns of DataVersion {version}{name}");
+        listed.push(json!({ "dataVersion": version, "release": release, "columns": columns }));
+    }
+    if !listed.is_empty() {
+        value["minecraftVersions"] = listed.into();
+    }
+    Ok(lines)
+}
+
 #[derive(Args)]
 pub struct Stats {
     /// The store's file
@@ -105,7 +134,8 @@ impl Stats {
         let ((mut scopes, mut scope_lines), tables) =
             (describe_scopes(&snapshot)?, snapshot.table_usage()?);
         for ((scope, value), line) in snapshot.scopes().zip(&mut scopes).zip(&mut scope_lines) {
-            let bounds = bounds(&snapshot, &scope?, console)?;
+            let scope = scope?;
+            let bounds = bounds(&snapshot, &scope, console)?;
             value["bounds"] =
                 json!(bounds.map(|area| json!({ "min": area.min(), "max": area.max() })));
             line.extend(bounds.map(|area| {
@@ -116,6 +146,7 @@ impl Stats {
                     VoxelBox::from(area)
                 )
             }));
+            *line += &describe_versions(&snapshot, &scope, value, console)?;
         }
         let flags: Vec<String> =
             snapshot.format_flags()?.into_iter().map(|(flag, _)| flag).collect();

@@ -1,5 +1,6 @@
 //! Each command's arguments, and what it does with them.
 
+pub mod actor;
 pub mod bulk;
 pub mod copy;
 pub mod demo;

@@ -8,7 +8,7 @@ use super::terrain::{Terrain, entity_chunk, has_its_light};
 use super::{Source, Tally, blank};
 use crate::anvil::column::{ChunkTags, ENTITIES};
 use crate::anvil::kept::{ANCHOR_Y, Part};
-use crate::anvil::versions::{ENTITY_FILES_FROM, Era};
+use crate::anvil::versions::{ENTITY_FILES_FROM, Era, OPTIONAL_LIGHT_FROM};
 use crate::error::Result;
 use crate::interchange::cells;
 use crate::interchange::nbt::Tag;
@@ -21,6 +21,9 @@ const UNFINISHED: &str =
 
 const UNGENERATED: &str =
     "Columns that are not generated yet, and are left out with what reached into them";
+
+const OLD_LIGHT: &str =
+    "Edited columns from before 1.14, whose light is as it was, and daylight in new sections";
 
 /// What a thread needs to know of a column.
 #[derive(Default)]
@@ -71,9 +74,17 @@ pub(super) fn convert(
 
     let mut nbt = [None, None, column.kept_nbt(2).filter(|_| !is_edited).map(Vec::from)];
     if let Some(kept) = &terrain {
-        let has_light = !is_edited && !task.is_beside_edit && has_its_light(source, &column, kept);
+        let is_light_right =
+            !is_edited && !task.is_beside_edit && has_its_light(source, &column, kept);
+        // Before 1.14 the game does not work light out again, so the old is better than none.
+        let keeps_old_light =
+            data_version < OPTIONAL_LIGHT_FROM && source.light.is_some() && blank_terrain.is_none();
+        let has_light = is_light_right || keeps_old_light;
         let era = column.kept.as_ref().filter(|_| blank_terrain.is_none()).map(|kept| kept.era);
         let style = Style::like(era.unwrap_or(Era::of(data_version)), data_version, &kept.sections);
+        if is_edited && style.era != Era::Numbers && Era::of(data_version) != Era::Numbers {
+            check_names(&column, data_version, tally);
+        }
         let block_entities = block_entities(&column, tally);
         tally.report.columns += 1;
         tally.report.edited_columns += u64::from(is_edited);
@@ -82,8 +93,9 @@ pub(super) fn convert(
         tally.warn(UNFINISHED, (is_edited && !kept.is_finished()).into());
         tally.note(
             "Columns without their light, which the game works out again",
-            (!has_light).into(),
+            (!has_light && data_version >= OPTIONAL_LIGHT_FROM).into(),
         );
+        tally.note(OLD_LIGHT, (is_edited && data_version < OPTIONAL_LIGHT_FROM).into());
         let terrain = Terrain { source, column: &column, kept, style, is_edited, has_light };
         nbt[0] = Some(terrain.write(block_entities, within, tally));
     }
@@ -107,6 +119,15 @@ pub(super) fn convert(
         });
     }
     Ok(parts)
+}
+
+/// The game would make air of a block that it does not know, with only a line in its log.
+fn check_names(column: &StoredColumn<'_>, data_version: i32, tally: &mut Tally) {
+    for state in column.sections.values().flat_map(|section| &section.states) {
+        if let Err(cause) = state.check(data_version) {
+            tally.refused.because(&state.name, cause);
+        }
+    }
 }
 
 fn block_entities(column: &StoredColumn<'_>, tally: &mut Tally) -> Vec<Item> {

@@ -77,6 +77,11 @@ pub(super) fn entity(record: &Record, at: Coord) -> Option<Item> {
     Some(Item { digest: item_digest(&record.state), body: out.0 })
 }
 
+/// A record's state, brought up to date with its place and its pose.
+pub(crate) fn entity_as_it_stands(record: &Record, at: Coord) -> Option<Vec<u8>> {
+    entity(record, at).map(|item| Tag { kind: nbt::COMPOUND, body: &item.body }.to_file())
+}
+
 fn write_doubles(out: &mut Out, name: &str, values: [f64; 3]) {
     out.list(name, nbt::DOUBLE, 3).raw(values.map(f64::to_be_bytes).as_flattened());
 }

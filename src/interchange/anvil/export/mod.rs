@@ -3,6 +3,7 @@
 mod blank;
 mod column;
 mod entities;
+mod heightmap;
 mod region_file;
 mod regions;
 mod sections;
@@ -20,7 +21,7 @@ use flate2::write::GzEncoder;
 
 use super::import::biome_names;
 use super::kept::{self, PART_FOLDERS};
-use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2};
+use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2, NEWEST_KNOWN};
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
@@ -29,6 +30,7 @@ use crate::interchange::{dimensions, left_out, world_files};
 use crate::store::AnyChannel;
 use crate::{Area, Job, Scope, Snapshot};
 use column::Task;
+pub(super) use entities::entity_as_it_stands;
 use region_file::RegionFile;
 use types::Types;
 pub(super) use types::index_types;
@@ -75,7 +77,7 @@ impl<'a> Source<'a> {
             folder: String::from_utf8_lossy(&folder).into_owned().into(),
             light: channel(kept::LIGHT, 8, newest.is_some()),
             biome: channel(kept::BIOME, 16, newest.is_some() || !biome_names.is_empty()),
-            data_version: data_version.or(newest).unwrap_or(usual),
+            data_version: data_version.or(newest).unwrap_or(usual).min(NEWEST_KNOWN),
             has_generator: snapshot.has_generator(scope)?,
             types,
             biome_names,
@@ -114,7 +116,7 @@ impl<'a> Source<'a> {
 /// ```
 ///
 /// # Errors
-/// `Conflict` if the folder is not empty. `InvalidInput` with the types that Minecraft cannot have.
+/// `Conflict` if the folder is not empty. `InvalidInput` with the types that an edited column cannot have in its version.
 /// `NotPulled` if a partial scope has only a part of a column. `Damaged`, `DiskFull`, `Io`, `Cancelled`.
 pub fn export(
     snapshot: &Snapshot,
@@ -124,6 +126,11 @@ pub fn export(
     threads: usize,
     job: &Job,
 ) -> Result<Exported> {
+    if let Some(version) = data_version.filter(|&version| version > NEWEST_KNOWN) {
+        return Err(Error::invalid(format_args!(
+            "DataVersion {version} is newer than this build knows; give {NEWEST_KNOWN} at most, which the game upgrades"
+        )));
+    }
     let world = NewFolder::create(folder.as_ref(), snapshot)?;
     let (main, mut tally) = (Source::new(snapshot, scope, data_version)?, Tally::default());
     export_dimension(&main, &world, threads, &mut tally, job)?;
@@ -185,7 +192,10 @@ fn export_dimension(
         let (mut own, mut columns) = (Tally::default(), Vec::new());
         for task in tasks {
             let [x, z] = task.position;
+            let earlier = std::mem::take(&mut own.refused);
             let parts = column::convert(source, &task, is_doomed.load(Ordering::Relaxed), &mut own);
+            let refused = std::mem::replace(&mut own.refused, earlier);
+            own.refused.absorb(refused, format_args!("in column {x},{z}"));
             columns.push((
                 [x, z],
                 parts.map_err(|error| error.within(format_args!("column {x},{z}")))?,

@@ -6,7 +6,7 @@ use super::entities::{Item, write_list};
 use super::sections::Style;
 use super::stored::StoredColumn;
 use super::types::Section;
-use super::{Source, Tally};
+use super::{Source, Tally, heightmap};
 use crate::PAGE_BYTES;
 use crate::anvil::biomes::{BiomeArray, Cells};
 use crate::anvil::blocks::holds_blocks;
@@ -117,9 +117,12 @@ impl Terrain<'_> {
             match name {
                 b"xPos" => _ = out.int(name, x),
                 b"zPos" => _ = out.int(name, z),
-                b"Heightmaps" | b"HeightMap" if self.is_edited => {}
+                b"HeightMap" if self.is_edited => {}
+                // 1.13 goes by them for the light that it keeps.
+                b"Heightmaps"
+                    if self.is_edited && self.style.data_version >= OPTIONAL_LIGHT_FROM => {}
                 b"isLightOn" | b"starlight.light_version" if !self.has_light => {}
-                b"LightPopulated" if !self.has_light => _ = out.byte(name, 0),
+                b"LightPopulated" if self.is_edited || !self.has_light => _ = out.byte(name, 0),
                 // They name places all over the world, in ways of each structure's own.
                 b"structures" | b"Structures" if shift != [0; 2] => {}
                 b"Biomes" => self.write_biome_array(tag, &mut out),
@@ -135,6 +138,9 @@ impl Terrain<'_> {
                     None => _ = out.tag(name, tag),
                 },
             }
+        }
+        if self.is_edited && self.style.era == Era::Numbers {
+            out.ints("HeightMap", &heightmap::of(self.column));
         }
         let spelling = usize::from(self.kept.outer.is_some());
         if !has_sections && !self.column.sections.is_empty() {
@@ -220,13 +226,14 @@ impl Terrain<'_> {
             }
             _ => (None, fields),
         };
-        let mut biomes = None;
+        let mut biomes = [None; 2];
         if kept.is_none() {
             out.byte("Y", y as i8);
         }
         for &(name, tag) in fields {
             match name {
-                b"biomes" => biomes = Some(tag),
+                b"biomes" => biomes[0] = Some(tag),
+                b"noise_biomes" => biomes[1] = Some(tag),
                 _ if holds_blocks(name) && !is_verbatim || holds_light(name) && !self.has_light => {
                 }
                 _ => _ = out.tag(name, tag),
@@ -251,24 +258,51 @@ impl Terrain<'_> {
                     pack_light(page, shift, &mut out.0);
                 }
             }
-        } else if !self.has_light && has_blocks && self.style.data_version < OPTIONAL_LIGHT_FROM {
+        } else if (!self.has_light || kept.is_none())
+            && has_blocks
+            && self.style.data_version < OPTIONAL_LIGHT_FROM
+        {
             // These versions cannot load a section without the arrays.
             out.bytes("SkyLight", &[0xff; PAGE_BYTES / 2])
                 .bytes("BlockLight", &[0; PAGE_BYTES / 2]);
         }
     }
 
-    fn write_biomes(&self, y: i32, kept: Option<Tag<'_>>, has_blocks: bool, out: &mut Out) {
+    /// From 26.4 the cells are `noise_biomes`, and `biomes` has one for each block.
+    fn write_biomes(
+        &self,
+        y: i32,
+        [biomes, noise]: [Option<Tag<'_>>; 2],
+        has_blocks: bool,
+        out: &mut Out,
+    ) {
         let page = self
             .column
             .page_of(&self.source.biome, y)
             .filter(|_| self.style.era == Era::Containers);
-        let before = || kept.and_then(Cells::of_container).unwrap_or_else(Cells::all_default);
-        match (page.and_then(|page| before().changed_by(page, &self.source.biome_names)), kept) {
-            (Some(changed), _) => changed.write_container(out),
+        let changed = |cells: Cells| cells.changed_by(page?, &self.source.biome_names);
+        let read = |kept: Option<Tag<'_>>| {
+            kept.and_then(Cells::of_container).unwrap_or_else(Cells::all_default)
+        };
+        if let Some(noise) = noise {
+            let by_block =
+                biomes.and_then(Cells::of_container).map(|cells| changed(cells.by_block()));
+            let is_as_it_came = by_block == Some(None);
+            match changed(read(Some(noise))).filter(|_| !is_as_it_came) {
+                Some(cells) => cells.write_container("noise_biomes", out),
+                None => _ = out.tag("noise_biomes", noise),
+            }
+            match by_block.flatten() {
+                Some(cells) => cells.write_container("biomes", out),
+                None => biomes.into_iter().for_each(|kept| _ = out.tag("biomes", kept)),
+            }
+            return;
+        }
+        match (page.and_then(|_| changed(read(biomes))), biomes) {
+            (Some(changed), _) => changed.write_container("biomes", out),
             (None, Some(kept)) => _ = out.tag("biomes", kept),
             (None, None) if self.is_edited && has_blocks && self.style.era == Era::Containers => {
-                Cells::all_default().write_container(out);
+                Cells::all_default().write_container("biomes", out);
             }
             (None, None) => {}
         }

@@ -1,8 +1,11 @@
 //! A scope's types as Minecraft's block states.
 
+use std::sync::atomic::{AtomicI32, Ordering};
+
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::anvil::game::check_name;
 use crate::anvil::packing::transpose;
 use crate::anvil::states::entry_keys;
 use crate::anvil::versions::LOWERCASE_KEYS_FROM;
@@ -20,6 +23,8 @@ pub(super) struct State {
     entries: Option<[Vec<u8>; 2]>,
     /// Its id and data, if it is from before 1.13.
     pub numbers: Option<[u32; 2]>,
+    /// The last DataVersion that was found to have it.
+    fits: AtomicI32,
 }
 
 impl State {
@@ -42,7 +47,16 @@ impl State {
             entries: parsed
                 .map(|name| [0, LOWERCASE_KEYS_FROM].map(|version| entry(&name, version))),
             numbers: if name == AIR { Some([0, 0]) } else { numbered(name) },
+            fits: AtomicI32::new(i32::MIN),
         }
+    }
+
+    pub fn check(&self, data_version: i32) -> Result<()> {
+        if self.fits.load(Ordering::Relaxed) != data_version {
+            check_name(&self.name, data_version)?;
+            self.fits.store(data_version, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     pub fn entry(&self, data_version: i32) -> Option<&[u8]> {

@@ -105,7 +105,7 @@ impl<'a> World<'a> {
     }
 }
 
-fn name_of(folder: &str) -> String {
+pub(crate) fn name_of(folder: &str) -> String {
     let parts: Vec<&str> = folder.split('/').collect();
     let within = parts.iter().position(|part| *part == "dimensions").map(|at| &parts[at + 1..]);
     match (within, parts.last().copied().unwrap_or_default()) {

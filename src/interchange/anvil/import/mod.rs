@@ -24,6 +24,7 @@ use crate::interchange::world_folder::guard_store;
 use crate::store::AnyChannel;
 use crate::{ChannelKind, Job, Run, Scope, Store};
 pub use details::ImportDetails;
+pub(super) use dimensions::name_of as dimension_name;
 use dimensions::{Dimension, World};
 pub(super) use numbering::biome_names;
 use numbering::{Numbering, Numbers};

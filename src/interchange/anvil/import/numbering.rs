@@ -96,7 +96,7 @@ impl<'a> Numbering<'a> {
         Ok(())
     }
 
-    /// A copy between scopes does not translate a channel's values. So the number comes from the
+    /// The store's own copy does not translate a channel's values. So the number comes from the
     /// name, and is as a rule the same everywhere.
     fn name_biome(&mut self, name: &str, commits: &mut Commits<'_>) -> Result<u16> {
         let wanted = xxh3_64(name.as_bytes()) as u16;

@@ -114,7 +114,7 @@ impl Split {
         let containers: BTreeMap<_, _> = tags
             .sections
             .iter()
-            .filter_map(|section| section.int("Y").zip(section.get("biomes")))
+            .filter_map(|section| section.int("Y").zip(section.any(&["biomes", "noise_biomes"])))
             .collect();
         let mut below = None;
         for &y in column.sections.keys().filter(|&&y| Some(y) <= self.top || y == ANCHOR_Y) {

@@ -44,6 +44,12 @@ pub struct Import {
     /// On a terminal, do not ask before replacing what the store holds
     #[arg(short, long, conflicts_with = "dry_run")]
     yes: bool,
+    /// Paste a .schem file also where Minecraft has not generated the land, which it then never does
+    #[arg(long)]
+    ungenerated: bool,
+    /// Leave out a .schem file's block entities if they are of another Minecraft version, rather than refuse
+    #[arg(long)]
+    drop_state: bool,
 }
 
 enum Source {

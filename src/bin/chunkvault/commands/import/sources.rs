@@ -1,5 +1,6 @@
 //! Runs the import of each kind of source, and puts its result into words.
 
+use chunkvault::games::Allow;
 use chunkvault::importing::{ImportOptions, Imported};
 use chunkvault::{Run, Store, anvil, json as chunk_json, luanti, schematic, vox};
 use serde_json::{Value, json};
@@ -38,7 +39,8 @@ impl Import {
     }
 
     fn options(&self) -> ImportOptions {
-        let mut options = ImportOptions::new().scope(&self.scope);
+        let allow = Allow::new().ungenerated(self.ungenerated).dropping_state(self.drop_state);
+        let mut options = ImportOptions::new().scope(&self.scope).allow(allow);
         if let Some(at) = self.at {
             options = options.at(at);
         }
