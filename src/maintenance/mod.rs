@@ -14,6 +14,8 @@ mod damage;
 mod diff;
 mod prune;
 mod prune_columns;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub(crate) mod prune_groups;
 mod restore_scope;
 mod salvage;
 mod target;

@@ -49,6 +49,10 @@ impl PrunePlan {
             intent: Intent::imported().cause("prune"),
         }
     }
+
+    pub(super) fn selects_place(&self, at: Coord) -> bool {
+        self.area.contains(at) && self.except.is_none_or(|except| !except.contains(at))
+    }
 }
 
 /// What a prune did, or in a dry run would do.
@@ -75,10 +79,12 @@ pub struct Pruned {
     pub kept_for_margin: u64,
     /// Those that stayed for holding a record.
     pub kept_for_records: u64,
+    /// In a world of Luanti's, those that stayed because the box takes only a part of their map chunk.
+    pub kept_for_map_chunk: u64,
 }
 
 /// Deletes the chunks that a plan selects, in steps that let other transactions through. A chunk
-/// that is written meanwhile stays.
+/// that is written meanwhile stays. For a world of Minecraft's or Luanti's, call `games::prune` instead.
 ///
 /// ```
 /// use chunkvault::maintenance::{PrunePlan, prune};
@@ -126,9 +132,14 @@ pub fn prune(store: &Store, plan: &PrunePlan, run: Run, job: &Job) -> Result<Pru
 }
 
 /// How many chunks were deleted at each x and z.
-type Columns = HashMap<[i32; 2], u32>;
+pub(super) type Columns = HashMap<[i32; 2], u32>;
 
-fn count_cut(before: &Snapshot, plan: &PrunePlan, mut deleted: Columns, job: &Job) -> Result<u64> {
+pub(super) fn count_cut(
+    before: &Snapshot,
+    plan: &PrunePlan,
+    mut deleted: Columns,
+    job: &Job,
+) -> Result<u64> {
     let ([west, _, north], [east, _, south]) = (plan.area.min(), plan.area.max());
     let every_height = Area::new([west, i32::MIN, north], [east, i32::MAX, south]);
     let mut cut = 0;
@@ -156,7 +167,7 @@ fn select(
     mut block: Vec<(Coord, Head)>,
     report: &mut Pruned,
 ) -> Result<Vec<(Coord, Head)>> {
-    block.retain(|(at, _)| plan.except.is_none_or(|except| !except.contains(*at)));
+    block.retain(|(at, _)| plan.selects_place(*at));
     let keep =
         |block: &mut Vec<(Coord, Head)>, count: &mut u64, stays: &dyn Fn(Coord, &Head) -> bool| {
             *count += block.extract_if(.., |(at, head)| stays(*at, head)).count() as u64;

@@ -14,7 +14,8 @@ use crate::store::{Cargo, Run, Snapshot, Store, Transaction};
 /// Columns are judged a tile of 16 × 16 at a time.
 const TILE_BITS: u32 = 4;
 
-type Column = Vec<(Coord, Head)>;
+/// The chunks that go or stay together, in storage order.
+pub(super) type Members = Vec<(Coord, Head)>;
 
 fn every_height([west, north]: [i32; 2], [east, south]: [i32; 2]) -> Area {
     Area::new([west, i32::MIN, north], [east, i32::MAX, south])
@@ -48,14 +49,10 @@ pub fn prune_columns(
     run: Run,
     job: &Job,
 ) -> Result<Pruned> {
-    check_limit!(MAX_SEARCH_RADIUS_CHUNKS, "the margin", plan.margin as usize)?;
-    let (snapshot, mut tiles, mut report) = (store.snapshot()?, BTreeSet::new(), Pruned::default());
-    if snapshot.is_partial(&plan.scope)? {
-        return Err(Error::invalid(format_args!(
-            "this store holds only a part of {}, so it cannot tell what a whole column has",
-            plan.scope
-        )));
-    }
+    let snapshot = store.snapshot()?;
+    admit(&snapshot, plan)?;
+    let mut tiles = BTreeSet::new();
+    let mut report = Pruned::default();
     for (seen, found) in (0..).zip(snapshot.heads(&plan.scope, plan.area)) {
         if seen % ROWS_PER_STEP == 0 {
             job.step("listing columns", seen, 0)?;
@@ -66,10 +63,11 @@ pub fn prune_columns(
     for (done, &tile) in (0..).zip(&tiles) {
         job.step("pruning", done, tiles.len() as u64)?;
         for (position, column) in select(&snapshot, plan, tile, &mut report)? {
+            let area = every_height(position, position);
             if may_go(&snapshot, position)?
                 && store
                     .core
-                    .run(run, &plan.intent, |tx| delete(tx, plan, position, &column, &mut report))?
+                    .run(run, &plan.intent, |tx| delete(tx, plan, area, &column, &mut report))?
             {
                 report.columns += 1;
                 gone(position);
@@ -79,18 +77,29 @@ pub fn prune_columns(
     Ok(report)
 }
 
+pub(super) fn admit(snapshot: &Snapshot, plan: &PrunePlan) -> Result<()> {
+    check_limit!(MAX_SEARCH_RADIUS_CHUNKS, "the margin", plan.margin as usize)?;
+    if snapshot.is_partial(&plan.scope)? {
+        return Err(Error::invalid(format_args!(
+            "this store holds only a part of {}, so it cannot tell what a whole column has",
+            plan.scope
+        )));
+    }
+    Ok(())
+}
+
 fn select(
     snapshot: &Snapshot,
     plan: &PrunePlan,
     tile: [i32; 2],
     report: &mut Pruned,
-) -> Result<BTreeMap<[i32; 2], Column>> {
+) -> Result<BTreeMap<[i32; 2], Members>> {
     let (margin, low) = (plan.margin.cast_signed(), tile.map(|axis| axis << TILE_BITS));
     let reach = every_height(
         low.map(|axis| axis.saturating_sub(margin)),
         low.map(|axis| axis.saturating_add((1 << TILE_BITS) - 1 + margin)),
     );
-    let (mut columns, mut of_other_origins) = (BTreeMap::<_, Column>::new(), BTreeSet::new());
+    let (mut columns, mut of_other_origins) = (BTreeMap::<_, Members>::new(), BTreeSet::new());
     for found in snapshot.heads(&plan.scope, reach) {
         let (at @ [x, _, z], head) = found?;
         if head.has_content() && !plan.origins.contains(&head.origin) {
@@ -101,57 +110,73 @@ fn select(
         }
     }
     columns.retain(|position, column| {
-        // A chunk of light alone has no say, unless there is no other.
-        let has_authored = column.iter().any(|(_, head)| head.has_content());
-        let mut judged = column.iter().filter(|(_, head)| !has_authored || head.has_content());
-        let is_spared =
-            |at| !plan.area.contains(at) || plan.except.is_some_and(|except| except.contains(at));
         let is_near = |other: &[i32; 2]| {
             (0..2).all(|axis| other[axis].abs_diff(position[axis]) <= plan.margin)
         };
-        let reason = if judged.clone().any(|(at, _)| is_spared(*at)) {
-            return false;
-        } else if judged.clone().any(|(_, head)| !plan.origins.contains(&head.origin)) {
-            &mut report.kept_for_origin
-        } else if judged
-            .any(|(_, head)| plan.updated_before.is_some_and(|time| head.updated_at >= time))
-        {
-            &mut report.kept_for_age
-        } else if of_other_origins.iter().any(is_near) {
-            &mut report.kept_for_margin
-        } else {
-            return true;
-        };
-        *reason += column.len() as u64;
-        false
+        judge(plan, column, || of_other_origins.iter().any(is_near), report) == Verdict::Goes
     });
     Ok(columns)
 }
 
-/// Returns whether the column went. It stays if it was written since it was judged.
-fn delete(
+#[derive(PartialEq)]
+pub(super) enum Verdict {
+    Goes,
+    /// One of them lies outside the plan's box, or in its exception.
+    Spared,
+    /// For a reason that is counted in the report.
+    Kept,
+}
+
+pub(super) fn judge(
+    plan: &PrunePlan,
+    members: &Members,
+    is_in_margin: impl FnOnce() -> bool,
+    report: &mut Pruned,
+) -> Verdict {
+    // A chunk of light alone has no say, unless there is no other.
+    let has_authored = members.iter().any(|(_, head)| head.has_content());
+    let mut judged = members.iter().filter(|(_, head)| !has_authored || head.has_content());
+    let reason = if judged.clone().any(|(at, _)| !plan.selects_place(*at)) {
+        return Verdict::Spared;
+    } else if judged.clone().any(|(_, head)| !plan.origins.contains(&head.origin)) {
+        &mut report.kept_for_origin
+    } else if judged
+        .any(|(_, head)| plan.updated_before.is_some_and(|time| head.updated_at >= time))
+    {
+        &mut report.kept_for_age
+    } else if is_in_margin() {
+        &mut report.kept_for_margin
+    } else {
+        return Verdict::Goes;
+    };
+    *reason += members.len() as u64;
+    Verdict::Kept
+}
+
+/// Returns whether the chunks of the box went. They stay if one was written since they were judged.
+pub(super) fn delete(
     tx: &mut Transaction<'_>,
     plan: &PrunePlan,
-    position: [i32; 2],
-    column: &Column,
+    area: Area,
+    members: &Members,
     report: &mut Pruned,
 ) -> Result<bool> {
-    let (now, area) = (tx.snapshot(), every_height(position, position));
-    let current = now.heads(&plan.scope, area).collect::<Result<Column>>()?;
+    let now = tx.snapshot();
+    let current = now.heads(&plan.scope, area).collect::<Result<Members>>()?;
     let revision = |(at, head): &(Coord, Head)| (*at, head.revision());
-    if !current.iter().map(revision).eq(column.iter().map(revision)) {
-        report.kept_for_age += column.len() as u64;
+    if !current.iter().map(revision).eq(members.iter().map(revision)) {
+        report.kept_for_age += members.len() as u64;
         return Ok(false);
     }
     for record in now.records_in_area(&plan.scope, area) {
         let record = record?;
         if !plan.with_records {
-            report.kept_for_records += column.len() as u64;
+            report.kept_for_records += members.len() as u64;
             return Ok(false);
         }
         report.records += u64::from(tx.delete_record(&record.key, record.epoch, Cargo::Delete)?);
     }
-    column
+    members
         .iter()
         .try_for_each(|(at, head)| delete_chunk(tx, plan, *at, head, report))
         .map(|()| true)

@@ -29,6 +29,7 @@ from ._native import (
     Store,
     Transaction,
     VoxelBox,
+    add_luanti_nodes_mod,
     backup,
     compact,
     copy_voxels,
@@ -45,6 +46,7 @@ from ._native import (
     import_vox,
     prune,
     read_nbt,
+    set_luanti_nodes,
     verify,
 )
 from ._values import (
@@ -123,6 +125,7 @@ __all__ = [
     "Verified",
     "Voxel",
     "VoxelBox",
+    "add_luanti_nodes_mod",
     "backup",
     "compact",
     "copy_voxels",
@@ -139,5 +142,6 @@ __all__ = [
     "import_vox",
     "prune",
     "read_nbt",
+    "set_luanti_nodes",
     "verify",
 ]

@@ -43,6 +43,7 @@ __all__ = [
     "Store",
     "Transaction",
     "VoxelBox",
+    "add_luanti_nodes_mod",
     "backup",
     "compact",
     "copy_voxels",
@@ -59,6 +60,7 @@ __all__ = [
     "import_vox",
     "prune",
     "read_nbt",
+    "set_luanti_nodes",
     "verify",
 ]
 
@@ -333,6 +335,8 @@ def import_luanti(
     dry_run: bool = False,
     progress: _Observer = None,
 ) -> Imported: ...
+def add_luanti_nodes_mod(world: _Path) -> None: ...
+def set_luanti_nodes(store: Store, scope: Scope, text: str) -> int: ...
 def export_luanti(source: Reader, scope: Scope, to: _Path, *, progress: _Observer = None) -> Exported: ...
 def import_schematic(
     store: Store,

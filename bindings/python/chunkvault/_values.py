@@ -292,3 +292,4 @@ class Pruned:
     kept_for_age: int
     kept_for_margin: int
     kept_for_records: int
+    kept_for_map_chunk: int

@@ -12,6 +12,7 @@ mod games;
 mod history;
 mod jobs;
 mod listing;
+mod luanti_nodes;
 mod maintenance;
 mod nbt;
 mod reader;
@@ -34,6 +35,7 @@ mod _native {
             import_schematic,
         },
         listing::Listing,
+        luanti_nodes::{add_luanti_nodes_mod, set_luanti_nodes},
         maintenance::{backup, compact, copy_voxels, prune, verify},
         nbt::read_nbt,
         reader::{Reader, Snapshot},

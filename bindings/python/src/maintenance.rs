@@ -65,7 +65,8 @@ pub fn verify(py: Python<'_>, store: &Store, progress: Option<Value>) -> Outcome
 }
 
 /// Deletes chunks that the game can make again: by default the generated ones, but for those next to
-/// others and those with records. It cannot be undone.
+/// others and those with records. A column from Minecraft, or a map chunk of Luanti's, goes whole or not at all.
+/// It cannot be undone.
 #[pyfunction]
 #[pyo3(signature = (store, scope, *, area = None, except_area = None, updated_before = None, origins = None,
     margin = None, with_records = false, dry_run = false, progress = None))]
@@ -89,7 +90,7 @@ pub fn prune(
     if let Some(words) = origins {
         plan.origins = words.iter().map(|word| origin_of(word)).collect::<Outcome<_>>()?;
     }
-    let done = watch(py, progress, |job| maintenance::prune(store, &plan, run_of(dry_run), job))?;
+    let done = watch(py, progress, |job| chunkvault::games::prune(store, &plan, run_of(dry_run), job))?;
     value!(
         py,
         Pruned,
@@ -102,7 +103,8 @@ pub fn prune(
             kept_for_origin,
             kept_for_age,
             kept_for_margin,
-            kept_for_records
+            kept_for_records,
+            kept_for_map_chunk
         }
     )
 }

@@ -82,3 +82,19 @@ def test_a_paste_has_a_dry_run_and_is_an_edit_that_can_be_undone(store, world, t
     assert named_counts(store, world) == {"minecraft:bricks": 160}
     store.undo(done.revisions)
     assert named_counts(store, world) == {"minecraft:bricks": 80}
+
+
+def test_a_luanti_world_is_pruned_by_map_chunks_and_takes_a_list_of_nodes(store, world, tmp_path):
+    with store.write() as tx:
+        tx.set_type(world, 1, "own:chair")
+        tx.fill(world, cv.VoxelBox((0, 0, 0), (63, 0, 0)), 1)
+    cv.export_luanti(store, world, tmp_path / "out")
+    cv.add_luanti_nodes_mod(tmp_path / "out")
+    assert (tmp_path / "out/worldmods/chunkvault_nodes/init.lua").is_file()
+    with cv.Store.in_memory() as other:
+        cv.import_luanti(other, tmp_path / "out")
+        done = cv.prune(other, other.scope(), except_area=((0, 0, 0), (0, 0, 0)), origins=["imported"])
+        assert (done.chunks, done.kept_for_map_chunk) == (1, 2)
+        assert cv.set_luanti_nodes(other, other.scope(), "own:chair facedir mirror=x\n") == 1
+        with pytest.raises(cv.Error, match="line 1"):
+            cv.set_luanti_nodes(other, other.scope(), "own:chair")

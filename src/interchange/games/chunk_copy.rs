@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::copy::Trip;
-use super::game::{Carried, ChannelRule, Traveller};
+use super::game::{Carried, ChannelRule, Land, Traveller};
 use super::motion::Motion;
 use super::{Allow, entities};
 use crate::error::Result;
@@ -70,7 +70,8 @@ pub fn copy(
     let motion =
         Motion { original: plan.area.into(), placed: landing.into(), turn: Orientation::UNCHANGED };
     let trip = Trip::new(source, &plan.from, &before, &plan.into, motion, allow)?;
-    let is_whole = goes_whole(&trip, plan.area, landing)?;
+    let is_whole = goes_whole(&trip, plan.area, landing)?
+        && !would_unmake_land(&trip, &before, plan, landing)?;
     let copy = ChunkCopy { trip, plan, shift, before: &before, is_whole };
     let party = copy.entities()?;
 
@@ -100,6 +101,29 @@ fn goes_whole(trip: &Trip<'_>, area: Area, landing: Area) -> Result<bool> {
     let version = trip.journey.version;
     let is_same_version = version.is_none() || version == trip.game.version(landing.min())?;
     Ok(is_same_version && !trip.game.has_columns())
+}
+
+/// Whether land that the source has not generated would take the place of the target's terrain. A game
+/// that generates several cells at once would then do so over their neighbours too.
+fn would_unmake_land(
+    trip: &Trip<'_>,
+    target: &Snapshot,
+    plan: &CopyPlan,
+    landing: Area,
+) -> Result<bool> {
+    if trip.game.generated_with(landing.min()).is_none() {
+        return Ok(false);
+    }
+    let back = Shift::new(landing, plan.area.min())?;
+    for found in target.heads(&plan.into, landing) {
+        let (at, _) = found?;
+        if trip.game.land(at)? == Land::Generated
+            && trip.origin.land(back.apply(at))? == Land::Ungenerated
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 struct ChunkCopy<'a> {

@@ -172,7 +172,9 @@ impl CopyRules for Rules<'_> {
 
     fn state(&self, at: [i64; 3], voxel: &Voxel) -> Result<Option<Vec<u8>>> {
         let state = voxel.state().filter(|_| !self.dropped.contains(&at));
-        Ok(state.map(|state| self.trip.game.carried_state(state, &self.trip.journey.motion)))
+        let game = &self.trip.game;
+        let carried = |state| game.carried_state(state, &self.trip.journey.motion);
+        Ok(state.map(|state| game.turned_state(voxel).unwrap_or_else(|| carried(state))))
     }
 
     fn channel_rule(&self, name: &str) -> ChannelRule {

@@ -129,6 +129,7 @@ impl Filler<'_> {
                 snapshot.refuse_unknown(scope, at)?;
             }
             if self.land(at)?.is_some() {
+                self.game.check_cell(at)?;
                 self.swaps(snapshot, at)?;
             }
         }
@@ -233,6 +234,12 @@ impl Filler<'_> {
         let states = chunk.map(|chunk| voxels_with_state(&chunk, VoxelBox::of_chunk(at)));
         if land == Land::Ungenerated && !swaps.is_empty() {
             self.game.open_land(tx, at)?;
+        }
+        for &(old, new) in swaps {
+            let Some(old) = old else { continue };
+            if let Some(names) = self.name(old).zip(self.name(new)) {
+                self.game.before_replace(tx, brush, old, names.into())?;
+            }
         }
         let changed = match swaps[..] {
             [(None, kind)] => {

@@ -5,7 +5,7 @@ use super::motion::Motion;
 use crate::error::Result;
 use crate::keys::Orientation;
 pub(crate) use crate::maintenance::copier::{Carried, ChannelRule, Land};
-use crate::{Area, Brush, Chunk, Coord, Record, Scope, Snapshot, Transaction, VoxelBox};
+use crate::{Area, Brush, Chunk, Coord, Record, Scope, Snapshot, Transaction, Voxel, VoxelBox};
 
 /// The version of the game that some land is written in. `None` if it has none, or does not say.
 pub(crate) type Version = Option<i32>;
@@ -50,6 +50,16 @@ pub(crate) trait Game {
 
     fn land(&self, _at: Coord) -> Result<Land> {
         Ok(Land::Unclaimed)
+    }
+
+    /// Refuses a cell that a fill may not write, such as one beyond the world's edge. It names the place itself.
+    fn check_cell(&self, _at: Coord) -> Result<()> {
+        Ok(())
+    }
+
+    /// The box of cells that the game generates together with this one, unless it goes by columns.
+    fn generated_with(&self, _at: Coord) -> Option<Area> {
+        None
     }
 
     /// Whether a cell has anything that a copy should take.
@@ -100,6 +110,17 @@ pub(crate) trait Game {
         Ok(())
     }
 
+    /// Comes before a replace writes over one type under a brush within one cell, with the old name and the new.
+    fn before_replace(
+        &self,
+        _tx: &mut Transaction<'_>,
+        _brush: Brush,
+        _replaced: u16,
+        _names: [&str; 2],
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// The target's game learns of a copy, before any of the calls below.
     fn begin_copy(&mut self, _journey: &Journey<'_>) -> Result<()> {
         Ok(())
@@ -123,6 +144,11 @@ pub(crate) trait Game {
     /// A voxel's state in the copy.
     fn carried_state(&self, state: &[u8], _motion: &Motion) -> Vec<u8> {
         state.into()
+    }
+
+    /// In place of that, for a voxel of the source whose state depends on which way its block is turned.
+    fn turned_state(&self, _voxel: &Voxel) -> Option<Vec<u8>> {
+        None
     }
 
     fn channel_rule(&self, _name: &str) -> ChannelRule {
@@ -167,7 +193,7 @@ type Open = fn(&Snapshot, &Scope) -> Result<Box<dyn Game>>;
 
 fn recognise(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Open>> {
     #[cfg(feature = "luanti")]
-    if snapshot.setting(scope, crate::interchange::LUANTI_SCHEMA)?.is_some() {
+    if crate::luanti::game::is_luanti(snapshot, scope)? {
         return Ok(Some(crate::luanti::game::open));
     }
     #[cfg(feature = "anvil")]

@@ -13,10 +13,12 @@ mod entities;
 mod fill;
 pub(super) mod game;
 pub(super) mod motion;
+mod prune;
 
 pub use chunk_copy::{ChunksCopied, copy};
 pub use copy::copy_voxels;
 pub use fill::{Block, Fill, fill};
+pub use prune::{prune, prune_columns};
 
 use crate::error::Result;
 use crate::{Coord, Scope, Snapshot};

@@ -7,6 +7,7 @@ use super::bytes::{Input, write_count};
 use super::inflater::Inflater;
 use super::node_state::{Metadata, NodeState};
 use super::objects::Object;
+use super::own_files::Clock;
 use crate::PAGE_BYTES;
 use crate::error::{Error, Result};
 use crate::limits::check_limit;
@@ -43,6 +44,17 @@ impl Header {
 
     pub fn ungenerated(self) -> Self {
         Self { flags: self.flags | NOT_GENERATED, ..self }
+    }
+
+    /// For a block that has got objects. The engine drops those of a block that has not been active
+    /// since all objects were cleared, and older engines those of one that never was.
+    pub fn keeping_objects(self, clock: Clock) -> Self {
+        let would_drop = self.timestamp == u32::MAX || self.timestamp < clock.objects_cleared_at;
+        Self { timestamp: if would_drop { clock.now } else { self.timestamp }, ..self }
+    }
+
+    pub fn is_generated(self) -> bool {
+        self.flags & NOT_GENERATED == 0
     }
 
     fn read(input: &mut Input<'_>) -> Result<Self> {

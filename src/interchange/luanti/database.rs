@@ -1,19 +1,21 @@
 //! A world's `map.sqlite`, in both of its schemas.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
+use tempfile::TempDir;
 
+use super::land::{REACH, beyond_the_edge};
+use super::live::{Watch, beside};
 use crate::Coord;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
 
 pub(super) const MAP_FILE: &str = "map.sqlite";
 pub(super) const SETTINGS_FILE: &str = "world.mt";
-/// The 12 bits of each axis of a block.
-pub(super) const REACH: std::ops::Range<i32> = -2048..2048;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Schema {
@@ -33,20 +35,49 @@ impl Schema {
 }
 
 fn explain(error: rusqlite::Error) -> Error {
-    let (kind, advice) = match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => (ErrorKind::DiskFull, ""),
-        Some(ErrorCode::DatabaseBusy) => (ErrorKind::InUse, "; stop the server first"),
-        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => (ErrorKind::Io, ""),
-        Some(ErrorCode::ReadOnly) => {
-            (ErrorKind::Io, "; a save was broken off, so start the server on it once")
+    let kind = match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => ErrorKind::DiskFull,
+        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
+            ErrorKind::Io
         }
-        _ => (ErrorKind::InvalidInput, ""),
+        _ => ErrorKind::InvalidInput,
     };
-    Error::new(kind, format_args!("SQLite says: {error}{advice}"))
+    Error::new(kind, format_args!("SQLite says: {error}"))
+}
+
+/// Told that the file cannot change, SQLite takes no lock and makes no file beside it.
+fn open_untouched(file: &Path) -> Result<Connection> {
+    let bytes = file.as_os_str().as_encoded_bytes().iter();
+    let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX
+        | OpenFlags::SQLITE_OPEN_URI;
+    Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).map_err(explain)
+}
+
+fn private_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("chunkvault-map.").tempdir()
+}
+
+/// SQLite cannot read a write-ahead log without writing beside it, so it gets a copy.
+fn open_with_log(file: &Path, scratch: &TempDir) -> Result<Connection> {
+    let copy = scratch.path().join(MAP_FILE);
+    for ending in ["", "-wal"] {
+        let mut from = File::open(beside(file, ending))?;
+        let mut to = File::create_new(beside(&copy, ending))?;
+        io::copy(&mut from, &mut to).map_err(|error| Error::from(error).within(copy.display()))?;
+    }
+    Connection::open(copy).map_err(explain)
 }
 
 pub(super) struct MapReader {
     connection: Connection,
+    /// Has the copy that the connection reads, if it reads one.
+    _scratch: Option<TempDir>,
+    pub watch: Watch,
     pub schema: Schema,
     pub file: PathBuf,
     /// The folder, if it has a `world.mt` and this is its map.
@@ -83,11 +114,12 @@ impl MapReader {
         if !file.is_file() {
             return Err(Error::invalid("there is no map.sqlite here; has the world been played?"));
         }
-        let connection = Connection::open_with_flags(
-            &file,
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )
-        .map_err(explain)?;
+        let watch = Watch::begin(&file, is_world)?;
+        let scratch = watch.has_log().then(private_folder).transpose()?;
+        let connection = match &scratch {
+            Some(scratch) => open_with_log(&file, scratch)?,
+            None => open_untouched(&file)?,
+        };
         // A view could compute rows without end.
         let has = |column: &str| {
             let query = "SELECT count(*) FROM sqlite_master, pragma_table_info('blocks') AS info \
@@ -99,7 +131,8 @@ impl MapReader {
         }
         let schema = if has("z")? { Schema::Xyz } else { Schema::Pos };
         let world = file.parent().filter(|_| is_world).map(Path::to_owned);
-        Ok(Self { connection, schema, file, world, warnings })
+        watch.check()?;
+        Ok(Self { connection, _scratch: scratch, watch, schema, file, world, warnings })
     }
 
     /// Near enough for showing progress, or 0.
@@ -140,9 +173,7 @@ impl MapReader {
         let at @ [x, y, z] = axes.map(|axis| axis.try_into().unwrap_or(i32::MAX));
         if !at.iter().all(|axis| REACH.contains(axis)) {
             let [x, y, z] = axes;
-            return Err(Error::invalid(format_args!(
-                "block {x},{y},{z}: it lies outside the world"
-            )));
+            return Err(beyond_the_edge().within(format_args!("block {x},{y},{z}")));
         }
         let data = match row.get_ref(0).map_err(explain)? {
             ValueRef::Blob(data) | ValueRef::Text(data) => {
@@ -176,7 +207,7 @@ impl MapWriter {
         Ok(Self { connection, schema })
     }
 
-    pub fn add(&self, blocks: &[(Coord, Vec<u8>)]) -> Result<()> {
+    pub fn add<'a>(&self, blocks: impl Iterator<Item = (Coord, &'a [u8])>) -> Result<()> {
         let query = match self.schema {
             Schema::Pos => "INSERT INTO blocks VALUES (?3 * 16777216 + ?2 * 4096 + ?1, ?4)",
             Schema::Xyz => "INSERT INTO blocks VALUES (?1, ?2, ?3, ?4)",

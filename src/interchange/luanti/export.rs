@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::block::{Block, Header};
-use super::database::{MAP_FILE, MapWriter, REACH, SETTINGS_FILE, Schema};
+use super::database::{MAP_FILE, MapWriter, Schema};
+use super::early_edits::{EarlyEdits, Written};
+use super::land::{self, MapChunks};
 use super::node_state::NodeState;
-use super::objects::Object;
+use super::objects::{Object, was_imported_in};
+use super::own_files::{self, Clock};
 use super::{AIR, CHANNELS, GAME};
 use crate::chunks::Origin;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
@@ -18,11 +21,10 @@ use crate::interchange::pipeline::in_order;
 use crate::interchange::{left_out, world_files};
 use crate::page::index_of;
 use crate::store::AnyChannel;
-use crate::{Area, Chunk, Coord, Job, PAGE_BYTES, Scope, Snapshot};
+use crate::{Area, Chunk, Job, PAGE_BYTES, Scope, Snapshot};
 
 const BATCH_CHUNKS: usize = 64;
 const WANTED_NAMES: &str = "Luanti needs names such as default:stone";
-const DEFAULT_SETTINGS: &str = "gameid = minetest\nbackend = sqlite3\n";
 
 struct Source<'a> {
     snapshot: &'a Snapshot,
@@ -33,6 +35,7 @@ struct Source<'a> {
     channels: [Option<AnyChannel>; 2],
     has_records: bool,
     has_generator: bool,
+    clock: Clock,
 }
 
 fn is_node_name(name: &str) -> bool {
@@ -69,8 +72,8 @@ fn is_node_name(name: &str) -> bool {
 /// ```
 ///
 /// # Errors
-/// `Conflict` if the folder is not empty. `InvalidInput` with the types that Luanti cannot have.
-/// `Damaged`, `DiskFull`, `Io`, `Cancelled`.
+/// `Conflict` if the folder is not empty. `InvalidInput` with the types that Luanti cannot have, or
+/// for a chunk beyond its world's edge. `Damaged`, `DiskFull`, `Io`, `Cancelled`.
 pub fn export(
     snapshot: &Snapshot,
     scope: &Scope,
@@ -81,11 +84,12 @@ pub fn export(
     let world = NewFolder::create(folder.as_ref(), snapshot)?;
     let columns = snapshot.setting(scope, LUANTI_SCHEMA)?;
     let is_xyz = columns.as_deref() == Some(Schema::Xyz.columns().as_bytes());
-    let source = Source::new(snapshot, scope, columns.is_some())?;
-    world.create_file(MAP_FILE.as_ref())?;
     let schema = if is_xyz { Schema::Xyz } else { Schema::Pos };
-    let (map, mut tally) =
-        (MapWriter::create(&world.path_of(MAP_FILE.as_ref())?, schema)?, Tally::default());
+    let mut tally = Tally::default();
+    world.create_file(MAP_FILE.as_ref())?;
+    let source = Source::new(snapshot, scope, columns.is_some())?;
+    let map = MapWriter::create(&world.path_of(MAP_FILE.as_ref())?, schema)?;
+    let mut early_edits = EarlyEdits::new(MapChunks::of(snapshot, scope)?);
     let produce = |hand_over: &mut dyn FnMut(Vec<Chunk>) -> Result<()>| {
         let (mut chunks, total) =
             (snapshot.chunks(scope, Area::ALL), snapshot.scope_info(scope)?.chunks);
@@ -105,7 +109,8 @@ pub fn export(
         |encoded| {
             let (own, blocks) = encoded?;
             tally.absorb(own);
-            map.add(&blocks)
+            blocks.iter().for_each(|(block, _)| early_edits.note(block));
+            map.add(blocks.iter().map(|(block, data)| (block.at, &data[..])))
         },
     )?;
     tally.refused.check(scope, WANTED_NAMES)?;
@@ -118,17 +123,12 @@ pub fn export(
     )?;
     tally.report.warnings.extend(left_out::lacking_terrain(snapshot, scope, GAME)?);
     world_files::write_back(snapshot, scope, GAME, &world, &mut tally.report, job)?;
-    if !world.has(SETTINGS_FILE) {
-        world.write(SETTINGS_FILE.as_ref(), DEFAULT_SETTINGS.as_bytes())?;
-        let note =
-            "The scope has no world.mt, so the world got one. Its gameid is the stock game's.";
-        tally.report.notes.push(note.into());
-    }
+    own_files::complete(&world, early_edits, &mut tally)?;
     job.step("saving", 0, 0)?;
     world.publish().map(|()| tally.finish())
 }
 
-type Encoded = Vec<(Coord, Vec<u8>)>;
+type Encoded = Vec<(Written, Vec<u8>)>;
 
 impl<'a> Source<'a> {
     fn new(snapshot: &'a Snapshot, scope: &'a Scope, was_imported: bool) -> Result<Self> {
@@ -149,7 +149,9 @@ impl<'a> Source<'a> {
             was_imported,
             channels,
             has_records,
-            has_generator: snapshot.has_generator(scope)?,
+            // The first release's import did not say so.
+            has_generator: was_imported || snapshot.has_generator(scope)?,
+            clock: Clock::of(snapshot, scope)?,
         })
     }
 
@@ -161,13 +163,17 @@ impl<'a> Source<'a> {
             if chunk.types().is_none() && chunk.overrides().len() == 0 {
                 continue;
             }
-            if !at.iter().all(|axis| REACH.contains(axis)) {
-                tally.warn("Chunks that are left out, since Luanti's world ends before ±32,768", 1);
-                continue;
+            let at_place = |error: Error| error.within(self.scope.chunk_name(at));
+            if !land::is_within_reach(at) {
+                return Err(at_place(Error::invalid(format_args!(
+                    "{}; undo what wrote it, or prune all outside the box -1937,-1937,-1937:1937,1937,1937 of any origin",
+                    land::beyond_the_edge()
+                ))));
             }
-            let encoded =
-                self.block(chunk, &mut tally).and_then(|block| block.encode(&mut compressor));
-            blocks.push((at, encoded.map_err(|error| error.within(self.scope.chunk_name(at)))?));
+            let is_edited = chunk.head().origin != Origin::Imported;
+            let block = self.block(chunk, &mut tally).map_err(at_place)?;
+            let written = Written { at, is_generated: block.header.is_generated(), is_edited };
+            blocks.push((written, block.encode(&mut compressor).map_err(at_place)?));
             tally.report.chunks += 1;
         }
         Ok((tally, blocks))
@@ -186,13 +192,9 @@ impl<'a> Source<'a> {
             }
         }
         block.ids = types.into();
-        let state = chunk
-            .head()
-            .has_state()
-            .then(|| self.snapshot.state_at(chunk.head(), chunk.0.home))
-            .transpose()?;
-        let header = state.as_deref().and_then(Header::of_state);
-        tally.warn("Chunks whose state is left out", (state.is_some() && header.is_none()).into());
+        let header = land::header_of(self.snapshot, &chunk)?;
+        let has_other_state = chunk.head().has_state() && header.is_none();
+        tally.warn("Chunks whose state is left out", has_other_state.into());
         block.header = match header {
             Some(header) if chunk.head().origin == Origin::Imported => header,
             _ => {
@@ -227,6 +229,9 @@ impl<'a> Source<'a> {
             records.sort_by_key(|record| record.key.len());
             block.objects =
                 records.iter().filter_map(|record| Object::of_record(record, at)).collect();
+            if records.iter().any(|record| !was_imported_in(record, at)) {
+                block.header = block.header.keeping_objects(self.clock);
+            }
         }
         let wanted =
             self.channels.iter().flatten().fold(0, |bits, channel| bits | channel.info().bit());

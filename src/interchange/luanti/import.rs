@@ -1,5 +1,6 @@
 //! The import of a world, in one pass over its database.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
@@ -7,6 +8,7 @@ use parking_lot::RwLock;
 use super::batches::{Rows, Sorter};
 use super::convert::Converter;
 use super::database::{MAP_FILE, MapReader};
+use super::nodes::{NODES, NODES_FILE, Nodes};
 use super::writer::Writer;
 use super::{CHANNELS, GAME, is_solid};
 use crate::error::Result;
@@ -18,10 +20,34 @@ use crate::interchange::pipeline::in_order;
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, Keeper};
 use crate::interchange::world_folder::{WorldFolder, guard_store};
-use crate::{ChannelKind, Job, Run, Store};
+use crate::limits::check_limit;
+use crate::{ChannelKind, Job, Run, Scope, Store};
 
 /// Fewer are done sooner than a save is.
 const FEWEST_BLOCKS_BESIDE_A_SAVE: u64 = 2048;
+
+/// The list that our mod has written, if the world has one.
+fn take_nodes(
+    commits: &mut Commits<'_>,
+    scope: &Scope,
+    world: Option<&Path>,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let is_no_link = |file: &PathBuf| file.symlink_metadata().is_ok_and(|found| found.is_file());
+    let Some(file) = world.map(|world| world.join(NODES_FILE)).filter(is_no_link) else {
+        return Ok(());
+    };
+    let read = || {
+        let list = fs::read(&file)?;
+        check_limit!(MAX_BLOB_BYTES, "its size", list.len())?;
+        Nodes::default().add(&list).map(|_| list)
+    };
+    match read() {
+        Ok(list) => world_files::set(commits, scope, NODES, Some(&list))?,
+        Err(error) => warnings.push(format!("{} is not used: {error}.", file.display())),
+    }
+    Ok(())
+}
 
 /// What an [`import`] found in a Luanti world.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,8 +80,8 @@ pub struct ImportDetails {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` if there is no map in SQLite there. `InUse` while a server is saving it.
-/// `Cancelled`, and those of [`Store::write`].
+/// `InvalidInput` if there is no map in SQLite there. `InUse` if a server has the world, or the map changes
+/// meanwhile; the map is never locked, so that server comes to no harm. `Cancelled`, and those of [`Store::write`].
 pub fn import(
     store: &Store,
     source: impl AsRef<Path>,
@@ -74,6 +100,7 @@ pub fn import(
     let store = empty.as_ref().unwrap_or(store);
     let (scope, mut commits) = (&store.scope(scope_key)?, Commits::of_chunks(store, options, run));
     world_files::set(&mut commits, scope, LUANTI_SCHEMA, Some(map.schema.columns().as_bytes()))?;
+    commits.write(|_, tx, _| tx.note_generator(scope))?;
     let mut declare =
         |name| declare_channel(&mut commits, scope, name, ChannelKind::Authored, 0_u8);
     let channels = [declare(CHANNELS[0])?, declare(CHANNELS[1])?];
@@ -84,6 +111,7 @@ pub fn import(
         let (mut sorter, mut done) = (Sorter::default(), 0);
         let mut hand_over = |rows: Rows| {
             job.step("importing", done.min(total), total)?;
+            map.watch.check()?;
             done += (rows.blocks.len() + rows.faults.len()) as u64;
             hand_over(rows)
         };
@@ -112,6 +140,8 @@ pub fn import(
         let keeper = Keeper { commits: &mut commits, scope, game: GAME, which: options.files, job };
         report.details.files = keeper.keep(files, &mut report)?;
     }
+    take_nodes(&mut commits, scope, map.world.as_deref(), &mut report.warnings)?;
+    map.watch.check()?;
     report.details.names =
         converter.types.read().keys().filter(|name| is_solid(name)).count() as u64;
     report.scopes.push(scope_key.into());

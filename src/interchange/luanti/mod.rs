@@ -5,17 +5,28 @@ mod block;
 mod bytes;
 mod convert;
 mod database;
+mod early_edits;
 mod export;
 pub(super) mod game;
 mod import;
 mod inflater;
+mod land;
+mod live;
 mod node_state;
+mod nodes;
 mod objects;
+mod own_files;
+mod param2;
 mod writer;
+
+use std::path::Path;
+
+use crate::error::Result;
 
 pub use export::export;
 pub use import::{ImportDetails, import};
 pub use node_state::state_as_text;
+pub use nodes::{add_nodes_mod, set_nodes};
 
 const AIR: &str = "air";
 /// What has not been generated.
@@ -28,15 +39,22 @@ fn is_solid(name: &str) -> bool {
     name != AIR && name != IGNORE
 }
 
+/// Has `write` make the files of a mod, by their paths within a world's folder.
+fn write_mod(name: &str, code: &str, write: impl Fn(&Path, &str) -> Result<()>) -> Result<()> {
+    let folder = Path::new("worldmods").join(name);
+    write(&folder.join("mod.conf"), &format!("name = {name}\n"))?;
+    write(&folder.join("init.lua"), code)
+}
+
 /// Decodes a map block. If it is sound, returns it as an export would write it.
 #[cfg(feature = "internals")]
-pub(crate) fn rewrite_block(bytes: &[u8]) -> crate::Result<Vec<u8>> {
+pub(crate) fn rewrite_block(bytes: &[u8]) -> Result<Vec<u8>> {
     let block = block::Block::decode(bytes)?;
     block.states.values().for_each(|state| _ = state_as_text(&state.encode()));
     block.encode(&mut zstd::bulk::Compressor::new(0)?)
 }
 
 #[cfg(feature = "internals")]
-pub(crate) fn read_block(bytes: &[u8]) -> crate::Result<()> {
+pub(crate) fn read_block(bytes: &[u8]) -> Result<()> {
     block::Block::decode(bytes).map(drop)
 }

@@ -59,6 +59,19 @@ impl NodeState {
         [MAGIC, &[self.timer.is_some().into()], timer, &self.metadata].concat()
     }
 
+    /// With one field of its metadata changed. `None` if it lacks that, or `change` gives nothing.
+    pub fn with_field(
+        &self,
+        key: &[u8],
+        change: impl Fn(&[u8]) -> Option<Vec<u8>>,
+    ) -> Option<Self> {
+        let mut metadata = Metadata::read(&mut Input(&self.metadata), true).ok()?;
+        let field = metadata.fields.iter_mut().find(|field| field.0 == key)?;
+        let value = change(field.1)?;
+        field.1 = &value;
+        Some(Self { timer: self.timer, metadata: metadata.encode() })
+    }
+
     /// `None` for state of any other kind.
     pub fn decode(state: &[u8]) -> Option<Self> {
         let mut input = Input(state.strip_prefix(MAGIC)?);

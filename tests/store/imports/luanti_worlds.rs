@@ -95,7 +95,7 @@ impl Folder {
         );
         let map = Connection::open(self.file(&format!("{world}/map.sqlite"))).unwrap();
         let columns = if has_xyz { "x, y, z" } else { "pos" };
-        map.execute(&format!("CREATE TABLE blocks ({columns}, data)"), []).unwrap();
+        map.execute_batch(&format!("BEGIN; CREATE TABLE blocks ({columns}, data)")).unwrap();
         for ([x, y, z], data) in blocks {
             match has_xyz {
                 true => {
@@ -108,6 +108,7 @@ impl Folder {
             }
             .unwrap();
         }
+        map.execute_batch("COMMIT").unwrap();
     }
 
     /// What is within the frame of the block that an SQL condition picks.
@@ -129,7 +130,7 @@ fn every_version_in_both_schemas_comes_back_as_the_same_block() -> Result<()> {
         folder.write_map(
             "in",
             has_xyz,
-            &[([-1, 2, 0], other_ids.encode(version)), ([2047, -2048, -1], far.encode(version))],
+            &[([-1, 2, 0], other_ids.encode(version)), ([1937, -1937, -1], far.encode(version))],
         );
         let done = folder.json("import w in");
         assert_eq!(
@@ -137,7 +138,7 @@ fn every_version_in_both_schemas_comes_back_as_the_same_block() -> Result<()> {
             json!([8192, 4, 1])
         );
         assert_eq!(
-            [folder.block("-15,34,3"), folder.block("32767,-32768,-1")],
+            [folder.block("-15,34,3"), folder.block("31007,-30992,-1")],
             ["default:chest", "default:stone"]
         );
         let store = Options::new().read_only().open(folder.file("w"))?;
@@ -168,7 +169,7 @@ fn every_version_in_both_schemas_comes_back_as_the_same_block() -> Result<()> {
         assert_eq!(
             folder.read_block(
                 "out",
-                if has_xyz { "x = 2047" } else { "pos = 2047 - 2048 * 4096 - 16777216" }
+                if has_xyz { "x = 1937" } else { "pos = 1937 - 1937 * 4096 - 16777216" }
             ),
             far.plain(29)
         );
@@ -294,6 +295,7 @@ fn blocks_that_are_alike_or_come_twice_give_the_same_world_however_they_are_writ
     );
     let map = Connection::open(folder.file("map/map.sqlite")).unwrap();
     map.execute("INSERT INTO blocks SELECT * FROM blocks LIMIT 1", []).unwrap();
+    drop(map);
     let (plain, strict, watched) = (
         Store::in_memory()?,
         Options::new().allow_flags(["channels"]).open_in_memory()?,
@@ -373,12 +375,9 @@ fn any_scope_with_luantis_names_is_exported_and_the_other_names_are_listed() -> 
     store.write(|tx| {
         tx.set_type(&world, 700, Some(&TypeInfo::new("default:brick", None)))?;
         tx.set_type(&world, 2, Some(&TypeInfo::new("minecraft:oak_log[axis=y]", None)))?;
-        tx.set_voxels(
-            &world,
-            [([-5, 6, 7], Voxel::with_state(700, "own")), ([40_000, 0, 0], 700.into())],
-        )
+        tx.set_voxel(&world, [-5, 6, 7], Voxel::with_state(700, "own"))
     })?;
-    assert_says(&export("out")?.warnings.join("\n"), &["not a node's", "world ends"]);
+    assert_says(&export("out")?.warnings.join("\n"), &["not a node's"]);
     folder.ok("import w out");
     assert_eq!([folder.block("-5,6,7"), folder.block("-5,7,7")], ["default:brick", "air"]);
     store.write(|tx| tx.set_voxels(&world, [([0; 3], 2), ([1; 3], 9)]))?;

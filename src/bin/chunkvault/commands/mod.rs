@@ -13,6 +13,7 @@ pub mod inspect;
 pub mod lookup;
 pub mod maintain;
 pub mod map;
+pub mod nodes;
 pub mod prune;
 #[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use chunkvault::chunks::Origin;
-use chunkvault::maintenance::{PrunePlan, Pruned, prune, prune_columns};
+use chunkvault::games::{prune, prune_columns};
+use chunkvault::maintenance::{PrunePlan, Pruned};
 use chunkvault::{Area, Run, Snapshot, Store, anvil, map};
 use clap::{ArgGroup, Args, ValueEnum};
 use serde_json::json;
@@ -114,7 +115,7 @@ impl Prune {
         let mut value = json!({
             "applied": self.apply, "chunks": chunks, "records": records,
             "chunksWithState": chunks_with_state, "voxelsWithState": voxels_with_state, "columnsCut": columns_cut,
-            "kept": { "origin": kept_for_origin, "age": kept_for_age, "margin": kept_for_margin, "records": kept_for_records },
+            "kept": { "origin": kept_for_origin, "age": kept_for_age, "margin": kept_for_margin, "records": kept_for_records, "mapChunk": done.kept_for_map_chunk },
         });
         let verb = if self.apply { "Deleted" } else { "Would delete" };
         let mut lines = vec![
@@ -129,6 +130,12 @@ impl Prune {
                 "Kept: {kept_for_origin} for their --origin, {kept_for_age} for their age, {kept_for_margin} as margin, {kept_for_records} for holding records."
             ),
         ];
+        if done.kept_for_map_chunk > 0 {
+            lines.push(format!(
+                "{} more stay with the rest of their map chunk, which Luanti generates only as a whole.",
+                done.kept_for_map_chunk
+            ));
+        }
         if by_column {
             let Spared { radius, inhabited, saved, edited, unknown } = spared;
             value["columns"] = columns.into();
