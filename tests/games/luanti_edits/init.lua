@@ -52,6 +52,23 @@ local SHOWN = {
     {"doors:gate_wood_closed", 4}, {"beds:bed_bottom", 4}, {"default:ladder_wood", 6}, {"default:torch_wall", 6},
     {"doors:door_wood_a", 4, "0"}, {"doors:door_wood_b", 4, "2"}, {"doors:door_wood_c", 4, "1"}, {"doors:door_wood_d", 4, "3"},
 }
+-- These are known only from the list that the server writes.
+local function show(name, values, node)
+    node.drawtype, node.paramtype = "nodebox", "light"
+    minetest.register_node(name, node)
+    SHOWN[#SHOWN + 1] = {name, values}
+end
+show("edits:corner", 24, {paramtype2 = "colorfacedir", node_box = {type = "fixed", fixed = {0.1, 0.1, 0.1, 0.5, 0.3, 0.5}}})
+if minetest.features.wallmounted_rotate then
+    show("edits:shelf", 4, {paramtype2 = "4dir", node_box = {type = "fixed", fixed = {0.1, 0.1, -0.3, 0.5, 0.3, 0.3}}})
+    show("edits:strip", 8, {paramtype2 = "wallmounted", wallmounted_rotate_vertical = true, node_box = {
+        type = "wallmounted",
+        wall_top = {-0.5, 0.4, -0.1, 0.5, 0.5, 0.1},
+        wall_bottom = {-0.5, -0.5, -0.1, 0.5, -0.4, 0.1},
+        wall_side = {-0.5, -0.1, -0.5, -0.4, 0.1, 0.5},
+    }})
+end
+
 local GALLERY_LOW, GALLERY_HIGH = vector.new(-30, 130, -30), vector.new(45, 160, 45)
 local MARKER = vector.new(-28.25, 130.25, -26.75)
 -- What each copy does to a direction, and how far above the gallery it lies. All three keep its middle.
@@ -103,6 +120,7 @@ end
 
 function steps.turned()
     minetest.load_area(GALLERY_LOW, GALLERY_HIGH)
+    local guids = {}
     for number, copy in ipairs(COPIES) do
         local turn = copy[2]
         local function place(at) return turn(at - MIDDLE) + MIDDLE + vector.new(0, copy[1], 0) end
@@ -129,6 +147,10 @@ function steps.turned()
         assert(#found == 1, "the object is not in copy " .. number)
         local heading = minetest.yaw_to_dir(found[1]:get_yaw())
         assert(vector.distance(heading, turn(minetest.yaw_to_dir(0.5))) < 0.001, "the object looks another way")
+        if found[1].get_guid then
+            assert(not guids[found[1]:get_guid()], "two copies have one GUID")
+            guids[found[1]:get_guid()] = true
+        end
     end
 end
 
