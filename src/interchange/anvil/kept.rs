@@ -20,6 +20,8 @@ pub(super) const BIOME: &str = "biome";
 /// Settings of each dimension's scope.
 pub(super) const FOLDER: &str = "minecraft/folder";
 pub(crate) const DATA_VERSION: &str = crate::interchange::MINECRAFT_VERSION;
+/// That of the columns that no import brought, once the world has a newer one than they were built in.
+pub(super) const OWN_VERSION: &str = "minecraft/own-data-version";
 pub(super) const BIOME_NAMES: &str = "minecraft/biome/";
 /// What the names of the game's settings and files begin with.
 pub(super) const GAME: &str = "minecraft/";

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::oversized;
 use crate::error::{Error, Result};
 
 /// Where the overworld's `region` and `entities` are in a world's folder: before and since 26.1.
@@ -89,7 +90,7 @@ impl WorldFiles {
     fn region_files(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
         let mut all = entries(folder)?;
         all.retain(|path| path.is_file() || is_anvil(path));
-        all.retain(|path| !has_extension(path, "mcc"));
+        all.retain(|path| !has_extension(path, "mcc") && !oversized::is_such_a_file(path));
         // Of `r.0.0.mca` and `r.0.0.MCA` the first is to win, and it sorts last.
         all.reverse();
         let mut taken = BTreeSet::new();

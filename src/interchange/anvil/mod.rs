@@ -14,6 +14,7 @@ mod inflate;
 mod kept;
 mod kept_deflate;
 mod layout;
+mod oversized;
 mod own_palette;
 mod packing;
 mod prepared;

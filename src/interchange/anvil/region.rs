@@ -3,12 +3,13 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use flate2::Decompress;
-use flate2::bufread::GzDecoder;
+use flate2::bufread::{GzDecoder, ZlibDecoder};
 
 use super::inflate::{inflate_lz4_blocks, inflate_with};
+use super::oversized;
 use crate::error::{Error, Result};
 use crate::interchange::nbt::Compound;
 use crate::limits::{MAX_NBT_BYTES, check_limit};
@@ -34,6 +35,8 @@ pub(super) struct Payload {
     pub bytes: Vec<u8>,
     /// When the game last saved it, in UTC seconds.
     pub saved_at: u32,
+    /// The name and the bytes of its [file of Paper's](super::oversized).
+    oversized: Option<(String, Vec<u8>)>,
 }
 
 impl<R: Read + Seek> Region<R> {
@@ -76,6 +79,7 @@ impl<R: Read + Seek> Region<R> {
                 compression: compression - EXTERNAL,
                 bytes: self.external(slot)?,
                 saved_at,
+                oversized: None,
             });
         }
         let length = u32::from_be_bytes([a, b, c, d])
@@ -89,7 +93,12 @@ impl<R: Read + Seek> Region<R> {
             )));
         }
         check_limit!(MAX_NBT_BYTES, "its length", length as usize)?;
-        Ok(Payload { compression, bytes: read_up_to(&mut self.input, length.into())?, saved_at })
+        Ok(Payload {
+            compression,
+            bytes: read_up_to(&mut self.input, length.into())?,
+            saved_at,
+            oversized: None,
+        })
     }
 
     fn external(&self, [x, z]: Slot) -> Result<Vec<u8>> {
@@ -119,7 +128,21 @@ fn read_limited(input: impl Read) -> Result<Vec<u8>> {
 }
 
 impl Payload {
-    pub fn inflate(self) -> Result<Vec<u8>> {
+    pub fn with_oversized(self, file: &Path) -> Result<Self> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let read = || read_limited(File::open(file)?);
+        let bytes = read().map_err(|error| error.within(&name))?;
+        Ok(Self { oversized: Some((name, bytes)), ..self })
+    }
+
+    pub fn inflate(mut self) -> Result<Vec<u8>> {
+        let Some((name, bytes)) = self.oversized.take() else { return self.inflate_alone() };
+        let chunk = self.inflate_alone()?;
+        let more = read_limited(ZlibDecoder::new(&*bytes));
+        more.and_then(|more| oversized::merged(&chunk, &more)).map_err(|error| error.within(name))
+    }
+
+    fn inflate_alone(self) -> Result<Vec<u8>> {
         let inflated = match self.compression {
             1 => read_limited(GzDecoder::new(&*self.bytes)),
             2 => {

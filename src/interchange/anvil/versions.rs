@@ -22,6 +22,8 @@ const CONTAINERS_FROM: i32 = 2836;
 /// A chunk's fields are no longer within `Level`, and the overworld reaches below y 0.
 pub(super) const NO_LEVEL_FROM: i32 = 2844;
 pub(super) const NAMESPACED_STATUS_FROM: i32 = 3450;
+/// The game's own dimensions are in `dimensions/minecraft`.
+pub(super) const DIMENSION_FOLDERS_FROM: i32 = 4772;
 /// A palette entry has `id` and `properties`.
 pub(super) const LOWERCASE_KEYS_FROM: i32 = 5006;
 

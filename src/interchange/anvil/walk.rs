@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::layout::region_position;
+use super::oversized::Oversized;
 use super::region::{Payload, Region, Slot};
 use crate::Job;
 use crate::error::{Error, Result};
@@ -47,6 +48,8 @@ impl Walk<'_> {
         type Batch<'a> = Vec<Visit<'a, Stored>>;
         let produce = |hand_over: &mut dyn FnMut(Batch<'a>) -> Result<()>| {
             let (mut batch, mut bytes) = (Vec::new(), 0);
+            let terrain_folder = groups.iter().find_map(|group| group[0].as_deref()?.parent());
+            let oversized = terrain_folder.map(Oversized::in_folder).unwrap_or_default();
             for (index, group) in (0..).zip(groups) {
                 let first = group.iter().flatten().find_map(|path| region_position(path));
                 let mut regions = group.each_ref().map(|path| {
@@ -57,10 +60,16 @@ impl Walk<'_> {
                 });
                 let slots = regions.iter().flatten().flat_map(Region::slots);
                 for [z, x] in slots.map(|[x, z]| [z, x]).collect::<BTreeSet<_>>() {
-                    let payloads = regions.each_mut().map(|region| {
+                    let mut payloads = regions.each_mut().map(|region| {
                         let region = region.as_mut().filter(|region| region.has([x, z]))?;
                         Some(region.payload([x, z]).inspect(|found| bytes += found.bytes.len()))
                     });
+                    if let Some(file) =
+                        group[0].as_deref().and_then(|terrain| oversized.of(terrain, [x, z]))
+                    {
+                        payloads[0] =
+                            payloads[0].take().map(|payload| payload?.with_oversized(file));
+                    }
                     let [first_x, first_z] = first.unwrap_or_default();
                     let stored = Stored { slot: [x, z], first, payloads };
                     batch.push(Visit::Column(group, [first_x + x, first_z + z], stored));

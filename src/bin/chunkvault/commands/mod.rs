@@ -95,7 +95,8 @@ fn report_skipped(value: &mut serde_json::Value, skipped: &[Coord]) -> Option<St
     value["skipped"] = serde_json::json!(skipped[..skipped.len().min(MOST_LISTED)]);
     let (count, first) = (skipped.len(), show_triple(*skipped.first()?));
     Some(format!(
-        "Left out, wholly or in part: {count} chunks where the land is not generated or not pulled, such as {first}."
+        "Left out, wholly or in part: {count} chunks where the land is not generated or not pulled, such as {first}. \
+         --ungenerated writes where Minecraft or Luanti has not generated it."
     ))
 }
 

@@ -7,10 +7,12 @@ use super::stored::StoredColumn;
 use super::terrain::{Terrain, entity_chunk, has_its_light};
 use super::{Source, Tally, blank};
 use crate::anvil::column::{ChunkTags, ENTITIES};
+use crate::anvil::game::check_state;
 use crate::anvil::kept::{ANCHOR_Y, Part};
 use crate::anvil::versions::{ENTITY_FILES_FROM, Era, OPTIONAL_LIGHT_FROM};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interchange::cells;
+use crate::interchange::games::game::Passage;
 use crate::interchange::nbt::Tag;
 use crate::page::index_of;
 use crate::store::Unread;
@@ -64,6 +66,9 @@ pub(super) fn convert(
     let terrain =
         kept_terrain.map(Ok).or(blank_terrain.as_deref().map(ChunkTags::read)).transpose()?;
     let data_version = terrain.as_ref().map_or(source.data_version, |tags| tags.data_version);
+    if blank_terrain.is_some() {
+        refuse_relabelling(source, &column, task)?;
+    }
 
     let items = task.records.iter().filter_map(|(at, record)| entities::entity(record, *at));
     let has_entity_file = data_version >= ENTITY_FILES_FROM || column.kept_nbt(1).is_some();
@@ -119,6 +124,25 @@ pub(super) fn convert(
         });
     }
     Ok(parts)
+}
+
+/// A version that was asked for does not convert block entities and entities.
+fn refuse_relabelling(source: &Source<'_>, column: &StoredColumn<'_>, task: &Task) -> Result<()> {
+    let Some(built_in) = source.built_in.filter(|&own| own != source.data_version) else {
+        return Ok(());
+    };
+    let passage = Passage { from: Some(built_in), to: Some(source.data_version) };
+    let overrides = column.chunks.values().flat_map(Chunk::overrides);
+    let states = overrides.filter_map(|(_, entry)| entry.voxel.state());
+    let mut states = states.chain(task.records.iter().map(|(_, record)| &record.state[..]));
+    match states.all(|state| check_state(state, passage).is_ok()) {
+        true => Ok(()),
+        false => Err(Error::invalid(format_args!(
+            "its block entities or entities are of DataVersion {built_in}, and cannot be converted to {}; \
+             export it without --data-version, and let the game upgrade it",
+            source.data_version
+        ))),
+    }
 }
 
 /// The game would make air of a block that it does not know, with only a line in its log.

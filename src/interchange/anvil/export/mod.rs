@@ -51,18 +51,32 @@ struct Source<'a> {
     biome_names: foldhash::HashMap<u16, String>,
     /// For the columns that have none of their own.
     data_version: i32,
+    /// The version that those were edited in, if the scope has one.
+    built_in: Option<i32>,
     has_generator: bool,
+}
+
+fn version_setting(snapshot: &Snapshot, scope: &Scope, name: &str) -> Result<Option<i32>> {
+    let text = snapshot.setting(scope, name)?.unwrap_or_default();
+    Ok(str::from_utf8(&text).ok().and_then(|text| text.parse().ok()))
 }
 
 /// The highest DataVersion that was imported into the scope.
 pub(crate) fn newest_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
-    let text = snapshot.setting(scope, kept::DATA_VERSION)?.unwrap_or_default();
-    Ok(str::from_utf8(&text).ok().and_then(|text| text.parse().ok()))
+    version_setting(snapshot, scope, kept::DATA_VERSION)
+}
+
+/// The DataVersion that edits go by in the columns that no import brought.
+pub(super) fn own_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
+    let own =
+        version_setting(snapshot, scope, kept::OWN_VERSION)?.or(newest_version(snapshot, scope)?);
+    Ok(own.map(|version| version.min(NEWEST_KNOWN)))
 }
 
 impl<'a> Source<'a> {
     fn new(snapshot: &'a Snapshot, scope: &'a Scope, data_version: Option<i32>) -> Result<Self> {
         let (types, newest) = (Types::of(snapshot, scope)?, newest_version(snapshot, scope)?);
+        let built_in = own_version(snapshot, scope)?;
         let usual = if types.are_numbered() { MINECRAFT_1_12_2 } else { MINECRAFT_1_18_2 };
         let (biome_names, channels) =
             (biome_names(snapshot, scope)?, snapshot.any_channels(scope)?);
@@ -77,7 +91,8 @@ impl<'a> Source<'a> {
             folder: String::from_utf8_lossy(&folder).into_owned().into(),
             light: channel(kept::LIGHT, 8, newest.is_some()),
             biome: channel(kept::BIOME, 16, newest.is_some() || !biome_names.is_empty()),
-            data_version: data_version.or(newest).unwrap_or(usual).min(NEWEST_KNOWN),
+            data_version: data_version.or(built_in).unwrap_or(usual),
+            built_in,
             has_generator: snapshot.has_generator(scope)?,
             types,
             biome_names,

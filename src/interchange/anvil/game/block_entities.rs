@@ -78,7 +78,7 @@ pub(super) fn after_replace(state: &[u8], old: &str, new: &str) -> Option<Vec<u8
 
 /// The game upgrades a block entity or an entity by its column's version, so under another it would
 /// lose its contents. One that has none, such as a bed's, is the same in all.
-pub(super) fn check(state: &[u8], passage: Passage) -> Result<()> {
+pub(crate) fn check(state: &[u8], passage: Passage) -> Result<()> {
     let Some((from, to)) = passage.from.zip(passage.to).filter(|(from, to)| from != to) else {
         return Ok(());
     };

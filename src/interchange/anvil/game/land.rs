@@ -7,9 +7,9 @@ use foldhash::HashMap;
 
 use crate::anvil::column::ChunkTags;
 use crate::anvil::column_write::whole_column;
-use crate::anvil::export::newest_version;
+use crate::anvil::export::own_version;
 use crate::anvil::kept::{ANCHOR_Y, Kept, LIGHT};
-use crate::anvil::versions::{Era, MINECRAFT_1_12_2, NEWEST_KNOWN};
+use crate::anvil::versions::{Era, MINECRAFT_1_12_2};
 use crate::error::Result;
 use crate::interchange::games::game::{Land, Version};
 use crate::interchange::nbt::Compound;
@@ -87,7 +87,7 @@ impl Columns {
             is_world,
             has_generator: snapshot.has_generator(scope)?,
             is_partial: snapshot.is_partial(scope)?,
-            usual_version: newest_version(snapshot, scope)?.map(|newest| newest.min(NEWEST_KNOWN)),
+            usual_version: own_version(snapshot, scope)?,
             known: RefCell::default(),
         })
     }

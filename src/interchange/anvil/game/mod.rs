@@ -23,6 +23,7 @@ use crate::interchange::games::game::{
 use crate::interchange::games::motion::Motion;
 use crate::keys::Orientation;
 use crate::{Area, Coord, Record, Scope, Snapshot, Transaction};
+pub(super) use block_entities::check as check_state;
 use compass::Compass;
 pub use facts::release_name;
 use land::Columns;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::leftovers::{self, LAYOUTS, of_bukkit};
 use crate::anvil::kept::PART_FOLDERS;
 use crate::anvil::layout::{WorldFiles, dimensions_in};
 use crate::anvil::walk::Group;
@@ -12,8 +13,6 @@ use crate::interchange::world_folder::{WorldFolder, portable};
 const OVERWORLD: &str = "minecraft:overworld";
 const NETHER: &str = "minecraft:the_nether";
 const END: &str = "minecraft:the_end";
-/// Bukkit keeps these two in folders of their own, beside the world's.
-const BUKKIT: [(&str, &str, &str); 2] = [("_nether", "DIM-1", NETHER), ("_the_end", "DIM1", END)];
 
 pub(super) struct Dimension {
     /// `None` for the one that goes into the scope that was asked for.
@@ -50,7 +49,17 @@ impl<'a> World<'a> {
             world.add(None, None, source)?;
             return Ok(world);
         }
-        let main = choose_main(&folders)?;
+        let root = source.canonicalize()?;
+        let beside = beside(&root);
+        let all = folders
+            .iter()
+            .map(|folder| root.join(folder))
+            .chain(beside.iter().map(|one| one.0.clone()));
+        let leftovers = leftovers::among(&all.collect::<Vec<_>>());
+        let is_leftover = |folder: &PathBuf| leftovers.contains_key(&root.join(folder));
+        let main = choose_main(&Vec::from_iter(
+            folders.iter().filter(|folder| !is_leftover(folder)).cloned(),
+        ))?;
         // Of two with one name, the one beside the main world gets it.
         let home = main.as_ref().and_then(|main| main.iter().next()).unwrap_or_default();
         folders.sort_by_key(|folder| {
@@ -58,35 +67,68 @@ impl<'a> World<'a> {
                 folder.as_os_str().as_encoded_bytes().starts_with(home.as_encoded_bytes());
             (Some(folder) != main.as_ref(), !is_near, folder.as_os_str().len())
         });
-        let mut names = BTreeSet::new();
+        let live_beside: Vec<&str> = beside
+            .iter()
+            .filter(|(path, _)| !leftovers.contains_key(path))
+            .map(|one| one.1)
+            .collect();
+        let mut names = BTreeSet::from_iter(live_beside.iter().map(|folder| name_of(folder)));
         for folder in &folders {
             let path = portable(folder).map_err(|error| error.within(folder.display()))?;
-            let name = Some(name_of(&path)).filter(|name| names.insert(name.clone()));
-            let name = name.filter(|name| name != OVERWORLD).unwrap_or_else(|| path.clone());
+            let name = Some(name_of(&path))
+                .filter(|name| !is_leftover(folder) && names.insert(name.clone()));
+            let by_path = if path.is_empty() { "region" } else { &path };
+            let name = name.filter(|name| name != OVERWORLD).unwrap_or_else(|| by_path.into());
+            // An export has Bukkit's live one in its place.
+            let path =
+                if live_beside.contains(&&*path) { set_aside(&path, &folders) } else { path };
+            world.report_if_leftover(&root.join(folder), &leftovers, &name, &path);
             let name = (Some(folder) != main.as_ref()).then_some(name);
             world.add(name, Some(path), &source.join(folder).join("region"))?;
         }
-        world.add_those_beside(source, &names)?;
+        for (path, folder) in &beside {
+            world.add_beside(path, folder, &folders, &leftovers)?;
+        }
         world.other_files = other_files(source, &folders);
         Ok(world)
     }
 
-    fn add_those_beside(&mut self, source: &Path, found: &BTreeSet<String>) -> Result<()> {
-        let source = source.canonicalize()?;
-        for (suffix, folder, name) in BUKKIT {
-            let mut beside = source.clone().into_os_string();
-            beside.push(suffix);
-            let beside = PathBuf::from(beside).join(folder);
-            if !found.contains(name) && dimensions_in(&beside).contains(&PathBuf::new()) {
-                self.add(Some(name.into()), Some(folder.into()), &beside.join("region"))?;
-                self.notes.push(format!(
-                    "The region files in {} were imported too, and an export has them in {folder}. \
-                     To keep the files around them and Bukkit's layout, give the server's folder.",
-                    beside.display()
-                ));
-            }
+    /// `folder` is where the game itself would have it, and `within` are the source's own folders.
+    fn add_beside(
+        &mut self,
+        path: &Path,
+        folder: &str,
+        within: &[PathBuf],
+        leftovers: &BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<()> {
+        if leftovers.contains_key(path) {
+            let aside = set_aside(folder, within);
+            self.report_if_leftover(path, leftovers, &aside, &aside);
+            return self.add(Some(aside.clone()), Some(aside), &path.join("region"));
         }
-        Ok(())
+        self.notes.push(format!(
+            "The region files in {} were imported too, and an export has them in {folder}. \
+             To keep the files around them and Bukkit's layout, give the server's folder.",
+            path.display()
+        ));
+        self.add(Some(name_of(folder)), Some(folder.into()), &path.join("region"))
+    }
+
+    fn report_if_leftover(
+        &mut self,
+        path: &Path,
+        leftovers: &BTreeMap<PathBuf, PathBuf>,
+        name: &str,
+        folder: &str,
+    ) {
+        if let Some(live) = leftovers.get(path) {
+            self.warnings.push(format!(
+                "{} is a leftover: the game uses {}. It is kept as the dimension {name:?}, and an export has it in {}.",
+                path.join("region").display(),
+                live.join("region").display(),
+                Path::new(folder).join("region").display()
+            ));
+        }
     }
 
     fn add(&mut self, name: Option<String>, folder: Option<String>, regions: &Path) -> Result<()> {
@@ -103,6 +145,22 @@ impl<'a> World<'a> {
         self.dimensions.push(Dimension { name, folder, groups: groups.into_values().collect() });
         Ok(())
     }
+}
+
+/// Bukkit's dimensions beside a world's folder, each with the folder that the game itself has for it.
+fn beside(world: &Path) -> Vec<(PathBuf, &'static str)> {
+    let all =
+        LAYOUTS.iter().filter_map(|&(old, _, suffix)| Some((of_bukkit(world, suffix?, old), old)));
+    all.filter(|(path, _)| dimensions_in(path).contains(&PathBuf::new())).collect()
+}
+
+/// A folder for a leftover whose own is taken.
+fn set_aside(folder: &str, taken: &[PathBuf]) -> String {
+    let mut aside = format!("{folder}.leftover");
+    while taken.iter().any(|own| *own == Path::new(&aside)) {
+        aside.push('_');
+    }
+    aside
 }
 
 pub(crate) fn name_of(folder: &str) -> String {

@@ -2,6 +2,8 @@
 
 mod details;
 mod dimensions;
+mod leftovers;
+mod live;
 mod numbering;
 mod split;
 
@@ -13,6 +15,7 @@ use super::kept::{self, ANCHOR_Y};
 use super::prepared::Prepared;
 use super::walk::{Stored, Visit, Walk};
 use super::writer::Writer;
+use crate::chunks::Origin;
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::dimensions::{PREFIX as DIMENSIONS, key as dimension_key};
@@ -22,10 +25,11 @@ use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, Keeper};
 use crate::interchange::world_folder::guard_store;
 use crate::store::AnyChannel;
-use crate::{ChannelKind, Job, Run, Scope, Store};
+use crate::{Area, ChannelKind, Job, Run, Scope, Store};
 pub use details::ImportDetails;
 pub(super) use dimensions::name_of as dimension_name;
 use dimensions::{Dimension, World};
+use live::Watch;
 pub(super) use numbering::biome_names;
 use numbering::{Numbering, Numbers};
 use split::Split;
@@ -52,7 +56,8 @@ use split::Split;
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` if there is no Anvil world there. `FlagNotAllowed` for the flag `channels` or
+/// `InvalidInput` if there is no Anvil world there. `InUse` if the game has it open, or if it changes
+/// meanwhile: what was imported until then stays. `FlagNotAllowed` for the flag `channels` or
 /// `wide-pages`. `Cancelled`, and those of [`Store::write`].
 pub fn import(
     store: &Store,
@@ -64,6 +69,7 @@ pub fn import(
     options.refuse_a_shift()?;
     let (source, scope_key) = (source.as_ref(), &*options.scope_key);
     let world = World::find(source).map_err(|error| error.within(source.display()))?;
+    let watch = Watch::begin(world.dimensions.iter().flat_map(Dimension::files))?;
     let mut report: Imported<ImportDetails> =
         Imported { notes: world.notes, warnings: world.warnings, ..Default::default() };
     let files = world.other_files.map(|folder| folder.find_files(store, job)).transpose()?;
@@ -79,6 +85,7 @@ pub fn import(
         let commits = Commits::of_chunks(store, options, run);
         let scope = store.scope(&key)?;
         let mut done = import_dimension(commits, &scope, dimension, &walk)?;
+        watch.check()?;
         let mut commits = Commits::of_chunks(store, options, run);
         let folder = dimension.files().next().and_then(|file| file.parent()?.parent());
         remember_unreadable(
@@ -112,6 +119,7 @@ pub fn import(
         };
         report.details.files = keeper.keep(files, &mut report)?;
     }
+    watch.check()?;
     report.add_commits(commits);
     Ok(report)
 }
@@ -187,12 +195,34 @@ fn import_dimension(
     })?;
     let known = super::export::newest_version(&writer.commits.store.snapshot()?, scope)?;
     if let Some(newest) = Some(newest.into_inner()).filter(|&newest| newest > known.unwrap_or(-1)) {
+        keep_own_version(&mut writer.commits, scope)?;
         let text = newest.to_string();
         world_files::set(&mut writer.commits, scope, kept::DATA_VERSION, Some(text.as_bytes()))?;
     }
     let mut report = writer.finish(walk.job)?;
     report.details.states = numbers.read().count_states();
     Ok(report)
+}
+
+/// What was built beside the imported columns is not upgraded with them.
+fn keep_own_version(commits: &mut Commits<'_>, scope: &Scope) -> Result<()> {
+    let snapshot = commits.store.snapshot()?;
+    let Some(version) = super::export::own_version(&snapshot, scope)? else { return Ok(()) };
+    for found in snapshot.heads(scope, Area::ALL) {
+        let ([x, _, z], head) = found?;
+        let is_built = head.has_content() && head.origin != Origin::Imported;
+        if is_built
+            && !snapshot.head(scope, [x, ANCHOR_Y, z])?.is_some_and(|anchor| anchor.has_state())
+        {
+            return world_files::set(
+                commits,
+                scope,
+                kept::OWN_VERSION,
+                Some(version.to_string().as_bytes()),
+            );
+        }
+    }
+    Ok(())
 }
 
 fn prepare<'a>(

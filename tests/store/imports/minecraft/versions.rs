@@ -197,3 +197,41 @@ fn a_schematic_of_the_first_version_is_of_1_13_2() {
     folder.ok("export new --voxels 0,0,0:3,0,0 -o again.schem");
     assert_has(&folder.read_schematic("again.schem"), "Schematic/DataVersion", nbt!(1631));
 }
+
+#[test]
+fn a_new_column_keeps_the_version_that_it_was_built_in() {
+    let sign = nbt!([block_entity("sign", 0, "Text1", nbt!("hello"))]);
+    let folder = imported(&[with(land(V1_19_4, 0, &[SIGN]), "block_entities", sign)]);
+    folder.ok("copy w w --voxels 0,64,1:0,64,1 --to 32,64,1 --ungenerated --apply");
+    folder.refuses(
+        "export w --format anvil --data-version 3700 -o no",
+        &["column 2,0", "3337", "3700"],
+    );
+    folder.write_region("world/region/r.0.0.mca", &[land(V1_20_4, 0, &[])]);
+    folder.ok("import w world");
+    let columns = folder.exported("region");
+    assert_has(&columns[0], "DataVersion", nbt!(V1_20_4));
+    assert_has(&columns[1], "DataVersion", nbt!(V1_19_4));
+}
+
+#[test]
+#[ignore = "needs CHUNKVAULT_WORLDS"]
+fn real_names_pass_the_check_of_their_own_version() {
+    for source in worlds().join("anvil").read_dir().unwrap().flatten() {
+        let folder = Folder::new();
+        folder.ok(&format!("import w {}", source.path().display()));
+        let scope = &folder.json("stats w")["scopes"][0];
+        let corner =
+            |end: &str| format!("{},15,{}", scope["bounds"][end][0], scope["bounds"][end][2]);
+        let is_numbered = scope["minecraftVersions"][0]["dataVersion"] == 0;
+        let block = if is_numbered { "53:0" } else { "oak_stairs" };
+        let done = folder.json(&format!(
+            "fill w --box {}:{} --type {block} --apply",
+            corner("min"),
+            corner("max")
+        ));
+        let edited =
+            folder.json("export w --format anvil -o out")["editedColumns"].as_u64().unwrap();
+        assert_eq!(done["changed"], edited * 4096, "{source:?}");
+    }
+}
