@@ -78,10 +78,7 @@ impl<'a> Trip<'a> {
         allow: Allow,
     ) -> Result<Self> {
         let origin = game::of(source, from)?;
-        let mut version = None;
-        for found in source.heads(from, motion.original.chunks()?) {
-            version = version.max(origin.version(found?.0)?);
-        }
+        let version = game::newest_in(&*origin, source, from, motion.original.chunks()?)?;
         let journey = Journey { source, from, motion, version };
         let mut game = game::of_target(source, from, target, into)?;
         game.begin_copy(&journey)?;

@@ -227,6 +227,24 @@ pub(crate) fn or_minecraft(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn
     open(recognise(snapshot, scope)?.or(Some(crate::anvil::game::open)), snapshot, scope)
 }
 
+/// The newest version of the terrain in a box.
+pub(crate) fn newest_in(
+    game: &dyn Game,
+    snapshot: &Snapshot,
+    scope: &Scope,
+    area: Area,
+) -> Result<Version> {
+    let mut newest = None;
+    for found in snapshot.heads(scope, area) {
+        let (at, _) = found?;
+        let version = game.version(at)?;
+        if version > newest && game.has_terrain(at)? {
+            newest = version;
+        }
+    }
+    Ok(newest)
+}
+
 /// Puts the place and the block in front of a refusal.
 pub(crate) fn refusal_at(error: crate::Error, block: &str, [x, y, z]: [i64; 3]) -> crate::Error {
     error.within(format_args!("{block} at {x},{y},{z} (column {},{})", x >> 4, z >> 4))

@@ -66,10 +66,7 @@ pub fn export(
     let (area, mut tally) = (voxels.chunks()?, Tally::default());
     cells::refuse_unknown(snapshot, scope, area)?;
     let game = game::of(snapshot, scope)?;
-    let mut own_version = None;
-    for found in snapshot.heads(scope, area) {
-        own_version = own_version.max(game.version(found?.0)?);
-    }
+    let own_version = game::newest_in(&*game, snapshot, scope, area)?;
     let data_version = data_version.or(own_version).or(game.version(area.min())?);
     let mut schematic = Schematic {
         size: [width, height, length],

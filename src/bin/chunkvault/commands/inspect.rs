@@ -92,7 +92,7 @@ fn bounds(snapshot: &Snapshot, scope: &Scope, console: &Console) -> Outcome<Opti
     Ok((low <= high).then(|| Area::new(low, high)))
 }
 
-/// Adds the versions of a Minecraft world's columns to its scope's JSON, and gives lines about them.
+/// Adds the versions of a Minecraft world's columns to its scope's JSON, and gives words about them.
 fn describe_versions(
     snapshot: &Snapshot,
     scope: &Scope,
@@ -106,19 +106,19 @@ fn describe_versions(
         }
         versions => versions?,
     };
-    let mut lines = String::new();
+    let mut words = String::new();
     let mut listed = Vec::new();
     for (version, columns) in versions {
         let release = anvil::release_name(version);
         let name = release.or((version == 0).then_some("before 1.9"));
         let name = name.map(|name| format!(" (Minecraft {name})")).unwrap_or_default();
-        lines += &format!("\n  {columns} columns of DataVersion {version}{name}");
+        words += &format!("; {columns} columns of DataVersion {version}{name}");
         listed.push(json!({ "dataVersion": version, "release": release, "columns": columns }));
     }
     if !listed.is_empty() {
         value["minecraftVersions"] = listed.into();
     }
-    Ok(lines)
+    Ok(words)
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ use crate::anvil::entities::numbers;
 use crate::error::Result;
 use crate::interchange::games::motion::Motion;
 use crate::interchange::nbt::{self, Compound, Out, Tag};
+use crate::keys::Orientation;
 
 /// Each level is read once more than the one above it, and the game's own links lie far higher.
 const MAX_DEPTH: usize = 32;
@@ -123,6 +124,10 @@ impl Relinker<'_> {
             };
             changes.push((name.into(), vec![new as u8]));
         }
+        if is_frame && self.has_flat_frames {
+            changes
+                .extend(turned_item(fields, compass).map(|new| ("ItemRotation".into(), vec![new])));
+        }
         let anchor = self.moved_anchor(anchor, position.filter(|_| is_painting(fields)));
         changes.extend(spread(TILE, Some(anchor)).filter(|_| triple(fields, TILE).is_some()));
         changes.extend(fields.get("block_pos").and_then(|old| relisted("block_pos", old, anchor)));
@@ -189,6 +194,20 @@ impl Relinker<'_> {
 }
 
 const TILE: [&str; 3] = ["TileX", "TileY", "TileZ"];
+
+/// A frame on a floor or a ceiling has no yaw, so its item must turn within it. That goes clockwise for
+/// one who looks at it, by eighths, or by quarters for a map.
+fn turned_item(frame: &Compound<'_>, compass: Compass) -> Option<u8> {
+    let sign = match byte(frame, "Facing")? {
+        0 => -1,
+        1 => 1,
+        _ => return None,
+    };
+    let is_map = frame.compound("Item")?.text("id")?.ends_with("filled_map");
+    let steps = if is_map { 4 } else { 8 };
+    let turned = compass.angle(sign * byte(frame, "ItemRotation")? as i32, steps).ok()?;
+    (compass.0 != Orientation::UNCHANGED).then(|| (sign * turned).rem_euclid(steps) as u8)
+}
 
 fn is_painting(fields: &Compound<'_>) -> bool {
     fields.text("id").is_some_and(|id| id.to_lowercase().ends_with("painting"))

@@ -169,3 +169,29 @@ fn an_entity_of_another_version_is_refused_or_left_out() {
     let done = folder.json(&format!("{copy} --drop-state"));
     assert_eq!([&done["entities"], &done["statesLost"]], [0, 1]);
 }
+
+#[test]
+fn an_item_turns_within_a_frame_that_lies_flat() {
+    let frame = |number: i32, facing: i8, item: &str| {
+        let frame =
+            hung(entity("item_frame", number, [f64::from(number), 64.0, 0.5]), [number, 64, 0]);
+        with(
+            with(with(frame, "Facing", nbt!(facing)), "Item", nbt!({ "id": item })),
+            "ItemRotation",
+            nbt!(1_i8),
+        )
+    };
+    let frames = [
+        frame(0, 1, "arrow"),
+        frame(1, 1, "filled_map"),
+        frame(2, 0, "arrow"),
+        frame(3, 2, "arrow"),
+    ];
+    let folder = imported(&[with(land(V1_20_4, 0, &[]), "entities", nbt!(frames))]);
+    folder.ok("copy w w --voxels 0,63,0:3,64,3 --to 0,63,0 --turn -1 --apply");
+    let turned = &folder.exported("entities")[0];
+    for (number, rotation) in [(0, 3_i8), (1, 2), (2, 7), (3, 1)] {
+        let own = listed(turned).iter().find(|one| within(one, "UUID") == Some(&nbt!(id(number))));
+        assert_has(own.unwrap(), "ItemRotation", nbt!(rotation));
+    }
+}

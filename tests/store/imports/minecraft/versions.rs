@@ -82,7 +82,7 @@ fn a_fill_writes_each_column_the_name_of_its_version() {
         { "dataVersion": V1_20_4, "release": "1.20.4", "columns": 1 },
     ]);
     assert_eq!(folder.json("stats w")["scopes"][0]["minecraftVersions"], versions);
-    assert_says(&folder.ok("stats w").out, &["1 columns of DataVersion 3337 (Minecraft 1.19.4)"]);
+    assert_says(&folder.ok("stats w").out, &["; 1 columns of DataVersion 3337 (Minecraft 1.19.4)"]);
 }
 
 #[test]
