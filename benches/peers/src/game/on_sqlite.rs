@@ -18,7 +18,7 @@ pub struct OnSqlite {
     writer: Writer,
     revision: u64,
     /// As in chunkvault, the earlier values come from memory.
-    voxels: HashMap<Coord, Box<[i16]>>,
+    voxels: HashMap<Coord, Box<[u16]>>,
     /// So that a save need not read the old row.
     filed: HashMap<String, Filed>,
 }
@@ -32,7 +32,7 @@ struct Filed {
 
 impl OnSqlite {
     pub fn open(folder: &Path, script: &Script<'_>) -> Outcome<Self> {
-        let resident = |at| (at, script.world.page(at).iter().copied().map(i16::from).collect());
+        let resident = |at| (at, script.world.page(at).iter().copied().map(u16::from).collect());
         Ok(Self {
             writer: Writer::start(folder, !script.scope.is_empty())?,
             revision: 0,
@@ -45,7 +45,7 @@ impl OnSqlite {
 /// The journal has one entry for each chunk of a commit, as chunkvault's has.
 fn edit(
     batch: &mut Batch,
-    voxels: &mut HashMap<Coord, Box<[i16]>>,
+    voxels: &mut HashMap<Coord, Box<[u16]>>,
     edits: &[Edit],
     stamp: Stamp,
 ) -> Outcome {
@@ -57,7 +57,7 @@ fn edit(
         entries
             .entry(cell)
             .or_default()
-            .extend([index, before, voxel].map(i16::to_le_bytes).as_flattened());
+            .extend([index.cast_unsigned(), before, voxel].map(u16::to_le_bytes).as_flattened());
         batch.overrides.insert((cell, index), (voxel, stamp));
     }
     for (cell, values) in entries {
@@ -133,7 +133,7 @@ impl Server for OnSqlite {
 pub fn stored(folder: &Path) -> Outcome<State> {
     let (connection, mut state) = (sqlite::connect(folder)?, State::default());
     let mut overrides = connection.prepare("SELECT cell, position, type, author FROM overrides")?;
-    for row in overrides.query_map([], |row| <(u64, i16, i16, u64)>::try_from(row))? {
+    for row in overrides.query_map([], |row| <(u64, i16, u16, u64)>::try_from(row))? {
         let (cell, index, voxel, author) = row?;
         let position = [index % 16, index / 16 % 16, index / 256];
         state.overrides.insert((coordinate(cell), position), (voxel, author));

@@ -12,7 +12,7 @@ const TICKS_A_SECOND: usize = 20;
 const PLAYER_STATE_BYTES: usize = 200;
 const MOB_STATE_BYTES: usize = 64;
 
-pub type Edit = (Coord, Position, i16);
+pub type Edit = (Coord, Position, u16);
 
 /// One transaction.
 pub enum Change {
@@ -42,7 +42,7 @@ pub struct Script<'a> {
 #[derive(Default, PartialEq)]
 pub struct State {
     /// Each with its type and its author.
-    pub overrides: HashMap<(Coord, Position), (i16, u64)>,
+    pub overrides: HashMap<(Coord, Position), (u16, u64)>,
     /// Each with its holder, its version and its [`body`].
     pub records: HashMap<String, (RuntimeId, u64, Vec<u8>)>,
     pub recorded_commits: usize,
@@ -119,7 +119,7 @@ impl<'a> Director<'a> {
 }
 
 fn edit_in(at: Coord, rng: &mut Rng) -> Edit {
-    (at, [(); 3].map(|()| rng.i16(0..16)), rng.i16(0..200))
+    (at, [(); 3].map(|()| rng.i16(0..16)), rng.u16(0..200))
 }
 
 impl<'a> Script<'a> {

@@ -52,7 +52,7 @@ pub struct RecordRow {
 #[derive(Default)]
 pub struct Batch {
     pub heads: HashMap<u64, Stamp>,
-    pub overrides: HashMap<(u64, i16), (i16, Stamp)>,
+    pub overrides: HashMap<(u64, i16), (u16, Stamp)>,
     pub records: HashMap<String, RecordRow>,
     /// By revision and cell.
     pub journal: Vec<((u64, u64), Vec<u8>)>,
