@@ -6,6 +6,7 @@ mod codec;
 mod growth;
 mod history;
 mod instances;
+mod opening;
 mod pushes;
 mod records;
 mod streaming;
@@ -33,6 +34,7 @@ const PARTS: &[(&str, Part)] = &[
     ("wire", streaming::wire),
     ("worlds", worlds::run),
     ("turning", worlds::turning::run),
+    ("opening", opening::run),
     ("pushes", pushes::run),
     ("growth", growth::run),
 ];

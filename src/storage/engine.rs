@@ -12,7 +12,7 @@ use super::follower::{Followed, Follower, RefreshHook};
 use super::pending::layer::Layer;
 use super::pending::stack::Stack;
 use super::reader::FileReader;
-use super::saving::schedule::{SharedWriter, WriterThread, lend_a_hand};
+use super::saving::thread::{SharedWriter, WriterThread, lend_a_hand};
 use super::saving::writer::Writer;
 use super::shared::{Mode, Queue, Receipt, Settings, Shared};
 use super::tables::{Published, Tables};
@@ -20,6 +20,8 @@ use crate::background::{Incidents, contain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::process::Process;
 
+/// Checking so much takes a few milliseconds, and finds damage before any commit depends on the file.
+const QUICKLY_CHECKED_BYTES: u64 = 8 << 20;
 /// What a commit may be made to copy for a merge.
 const COMMIT_MERGE_BYTES: usize = 512 << 10;
 /// An import's rows are seldom looked up before they are saved, so this many runs stay unmerged.
@@ -57,8 +59,10 @@ impl Engine {
         medium.check_length(ownership.is_some())?;
         let reader = FileReader::open(&medium, settings.read_cache_bytes)?;
         let latest = settings.latest(settings.replay(&reader, &medium.log), None)?;
-        if let Some(job) = &settings.full_check {
-            medium.check_every_page(ownership.is_some(), job)?;
+        let is_quickly_checked =
+            settings.mode == Mode::Write && medium.size()? <= QUICKLY_CHECKED_BYTES;
+        if settings.full_check.unwrap_or(is_quickly_checked) {
+            medium.check_every_page(ownership.is_some(), &settings.job)?;
         }
         let shared = Arc::new(Shared::new(source.clone(), settings, latest.revisions.saved));
         let mut engine = Self {
@@ -232,7 +236,7 @@ impl Engine {
             _ => usize::MAX,
         });
         queue.bulk_bytes += if is_bulk { rows.bytes() } else { 0 };
-        let is_large = shared.settings.is_worth_saving(active.bytes(), queue.bulk_bytes);
+        let is_large = shared.settings.pace().is_worth_saving(active.bytes(), queue.bulk_bytes);
         let (taken, base) = (current.taken.clone(), current.base.clone());
         let mut next =
             Some(Published { revision: current.revision + 1, active, taken, base }.into());

@@ -14,6 +14,7 @@ use super::log::replay::{Latest, Replay};
 use super::notifier::Notifier;
 use super::pending::stack::Stack;
 use super::reader::FileReader;
+use super::saving::schedule::Pace;
 use super::tables::Published;
 use crate::background::Incidents;
 use crate::condvar::Condvar;
@@ -42,7 +43,10 @@ pub(crate) struct Settings {
     pub log: bool,
     /// Whether to go on if the log that the file names is missing or damaged.
     pub abandons_log: bool,
-    pub full_check: Option<Job>,
+    /// `None` checks a small file whole, and of any other each page before it is written to.
+    pub full_check: Option<bool>,
+    /// Watches the full check.
+    pub job: Job,
     pub flags: FlagPolicy,
     pub interval: Duration,
     pub pending_bytes: usize,
@@ -54,9 +58,8 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// Whether so much should be saved before the interval is over. Bulk loads go in larger steps.
-    pub(super) fn is_worth_saving(&self, bytes: usize, bulk_bytes: usize) -> bool {
-        bytes >= self.pending_bytes / if self.log && bulk_bytes < bytes / 2 { 16 } else { 8 }
+    pub(super) fn pace(&self) -> Pace {
+        Pace { interval: self.interval, pending_bytes: self.pending_bytes, may_log: self.log }
     }
 
     pub(super) fn replay<'a>(&'a self, reader: &'a FileReader, place: &'a LogPlace) -> Replay<'a> {

@@ -136,8 +136,9 @@ impl Options {
         self
     }
 
-    /// Whether opening reads and checks every page first. By default it does so for writing, since
-    /// writing to a damaged file can seal the damage in, and not for reading.
+    /// Whether opening reads and checks every page first, which takes as long as the file is large.
+    /// Writing to a damaged page would seal the damage in. So by default a writer checks each page
+    /// before it builds on it, and a file of up to 8 MiB whole. `false` turns that off too.
     pub fn full_check(mut self, full_check: bool) -> Self {
         self.full_check = Some(full_check);
         self
@@ -297,10 +298,8 @@ impl Options {
             exclusive: self.exclusive,
             log: self.log && self.flags.allow_setting(Flag::Log.name()).is_ok(),
             abandons_log: self.abandons_log,
-            full_check: self
-                .full_check
-                .unwrap_or(self.mode == Mode::Write)
-                .then(|| self.job.clone()),
+            full_check: self.full_check,
+            job: self.job.clone(),
             flags: self.flags.clone(),
             interval: self.interval,
             pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },

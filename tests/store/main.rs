@@ -33,6 +33,7 @@ mod instances;
 mod items;
 mod json;
 mod large_changes;
+mod large_files;
 mod living_world;
 mod logging;
 mod long_history;

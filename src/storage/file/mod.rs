@@ -2,6 +2,7 @@
 
 pub(super) mod access;
 pub(super) mod backend;
+pub(super) mod checked;
 pub(super) mod disk;
 pub(super) mod gather;
 pub(super) mod handover;
@@ -13,5 +14,6 @@ mod named;
 pub(super) mod overlay;
 pub(super) mod ownership;
 pub(crate) mod sync;
+mod tree;
 mod whole_file_lock;
 mod witness;

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::format::log::Mark;
 use crate::format::meta::Revisions;
 use crate::storage::base::Base;
+use crate::storage::file::checked::Checked;
 use crate::storage::file::medium::Medium;
 use crate::storage::file::ownership::Ownership;
 use crate::storage::pending::stack::Stack;
@@ -178,5 +179,8 @@ impl Checkpoints {
 fn open_saver(settings: &Settings, medium: &Medium, ownership: &mut Ownership) -> Result<Saver> {
     let mut backend = medium.backend(true)?;
     ownership.watch(&mut backend)?;
+    if settings.full_check.is_none() {
+        backend.disk = Checked::over(backend.disk.clone())?;
+    }
     Saver::open(backend, settings.write_cache_bytes)
 }

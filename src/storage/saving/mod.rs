@@ -3,4 +3,5 @@
 mod checkpoints;
 mod readers;
 pub(super) mod schedule;
+pub(super) mod thread;
 pub(super) mod writer;

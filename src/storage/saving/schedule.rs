@@ -1,30 +1,14 @@
-//! When to take which step of saving, and the thread that keeps trying when the disk fails.
+//! When to take which step of saving. Pure.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
-
-use super::checkpoints::RESERVED_REVISIONS;
-use super::readers::ReaderWatch;
-use super::writer::{LOG_LINGERS, Writer};
-use crate::background::contain;
-use crate::error::{Error, ErrorKind, Result};
-use crate::storage::shared::{Queue, Shared};
-
-const SLOW_SAVE: Duration = Duration::from_secs(1);
-const FIRST_BACK_OFF: Duration = Duration::from_millis(5);
-const LAST_BACK_OFF: Duration = Duration::from_secs(1);
-/// How often the writer looks at the file and its readers, whether or not it has work.
-const IDLE_CHECK: Duration = Duration::from_millis(250);
+/// A store that has had nothing to save for this long goes back to being one file.
+pub(super) const LOG_LINGERS: Duration = Duration::from_secs(3);
 /// The checkpoint comes before the log is ended, so that a commit which arrives then need not wait.
 const CHECKPOINT_WHEN_IDLE: Duration = Duration::from_secs(2);
 
-/// `None` once the store is closed. It is locked before the queue.
-pub(in crate::storage) type SharedWriter = Arc<Mutex<Option<Writer>>>;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Step {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Step {
     Append,
     SaveToFile { wants_log: bool },
     BeginCheckpoint,
@@ -32,235 +16,203 @@ enum Step {
     Merge,
 }
 
-impl Writer {
-    fn next_step(&self, queue: &Queue) -> Result<Option<Step>> {
-        let (settings, unsaved_bytes) =
-            (&self.shared.settings, self.shared.current()?.active.bytes());
-        let has_commits = queue.active_since.is_some() || self.has_unsaved();
-        let is_large =
-            queue.is_bulk_due || settings.is_worth_saving(unsaved_bytes, queue.bulk_bytes);
-        let is_bulk = is_large && queue.bulk_bytes >= unsaved_bytes / 2;
-        // A bulk load that is a little too slow to fill a step needs no log either.
-        let is_slow_bulk = queue.bulk_bytes >= (unsaved_bytes / 2).max(settings.pending_bytes / 32);
-        let is_due = self.has_unsaved()
-            || queue.active_since.is_some_and(|since| {
-                is_large || queue.awaited > self.durable || since.elapsed() >= settings.interval
-            });
-        let is_idle_for =
-            |time| !has_commits && self.saved_at.is_none_or(|at| at.elapsed() >= time);
-        let (has_log, is_under_way) = (self.log.is_some(), self.file.is_under_way());
-        let must_be_one_file = self.must_settle
-            || (queue.closing || queue.flush_awaited > queue.flushed) && (has_log || has_commits)
-            || has_log && !is_under_way && self.logged.is_empty() && is_idle_for(LOG_LINGERS);
-        let wants_checkpoint = self.logged.bytes() >= settings.pending_bytes / 8 * 3
-            || self.log.as_ref().is_some_and(|log| log.is_half_full())
-            || self.durable - self.file.reached.revision >= RESERVED_REVISIONS / 2
-            || is_idle_for(CHECKPOINT_WHEN_IDLE);
-        Ok(Some(match () {
-            () if must_be_one_file => Step::SaveToFile { wants_log: false },
-            () if self.file.has_finished() => Step::EndCheckpoint,
-            () if wants_checkpoint && !is_under_way && !self.logged.is_empty() => {
-                Step::BeginCheckpoint
-            }
-            // Such rows would only be written twice.
-            () if is_due && is_bulk => Step::SaveToFile { wants_log: has_log },
-            () if is_due && has_log => Step::Append,
-            () if is_due => Step::SaveToFile { wants_log: !is_slow_bulk },
-            () if self.logged.due_for_merging(usize::MAX) > 0 => Step::Merge,
-            () => return Ok(None),
-        }))
-    }
+/// What the options say about saving.
+#[derive(Clone, Copy)]
+pub(in crate::storage) struct Pace {
+    pub interval: Duration,
+    /// The budget for the rows that are not in the file.
+    pub pending_bytes: usize,
+    pub may_log: bool,
+}
 
-    fn take(&mut self, step: Step, is_awaited: bool) -> Result<()> {
-        match step {
-            Step::Append if self.append(is_awaited)? => Ok(()),
-            // The checkpoint that is under way may make room.
-            Step::Append if self.file.is_under_way() => self.end_checkpoint(),
-            Step::Append => self.save_to_file(true),
-            Step::SaveToFile { wants_log } => self.save_to_file(wants_log),
-            Step::BeginCheckpoint => {
-                self.begin_checkpoint();
-                Ok(())
-            }
-            Step::EndCheckpoint => self.end_checkpoint(),
-            Step::Merge => self.merge_logged(),
-        }
+impl Pace {
+    /// Whether so much should be saved before the interval is over. Bulk loads go in larger steps.
+    pub fn is_worth_saving(self, bytes: usize, bulk_bytes: usize) -> bool {
+        let goes_to_the_log = self.may_log && bulk_bytes < bytes / 2;
+        bytes >= self.pending_bytes / if goes_to_the_log { 16 } else { 8 }
     }
 }
 
-/// Lets a caller who waits append to the log itself, which spares it two changes of thread. Anything
-/// else is left to the writer's thread. Returns whether that has work to do.
-pub(in crate::storage) fn lend_a_hand(
-    writer: &SharedWriter,
-    queue: &mut MutexGuard<'_, Queue>,
-) -> bool {
-    let mut writer = writer.try_lock();
-    let Some(writer) = writer.as_mut().and_then(|writer| writer.as_mut()) else { return true };
-    if !matches!(writer.next_step(queue), Ok(Some(Step::Append)))
-        || writer.take_commits(queue).is_err()
-    {
-        return true;
-    }
-    let outcome = MutexGuard::unlocked(queue, || contain(|| writer.append(true)));
-    writer.must_settle |= outcome.is_err();
-    queue.closing || queue.active_since.is_some() || !matches!(writer.next_step(queue), Ok(None))
+#[derive(Clone, Copy, Default)]
+pub(super) struct Situation {
+    /// The age of the oldest commit that the writer has not taken.
+    pub waiting_for: Option<Duration>,
+    /// The size of those commits, and how much of it bulk loads have added.
+    pub waiting_bytes: usize,
+    pub bulk_bytes: usize,
+    /// Whether a bulk load's rows are to be saved although they do not fill a step.
+    pub is_bulk_due: bool,
+    pub is_awaited: bool,
+    /// Whether the writer has taken commits that are not durable.
+    pub has_taken_commits: bool,
+    pub since_last_save: Duration,
+    /// Whether the store is closing, or is being flushed.
+    pub wants_one_file: bool,
+    /// Whether something has failed that only a save straight into the file mends.
+    pub must_settle: bool,
+    /// Whether half of the revisions that the file has reserved are used up.
+    pub is_short_of_revisions: bool,
+    pub log: Option<Log>,
+    pub checkpoint: Checkpoint,
 }
 
-pub(in crate::storage) struct WriterThread {
-    shared: Arc<Shared>,
-    readers: ReaderWatch,
-    looked_at: Instant,
-    is_moved: bool,
-    back_off: Duration,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Log {
+    /// What it holds that no checkpoint has taken.
+    pub bytes: usize,
+    pub is_half_full: bool,
+    pub needs_merging: bool,
 }
 
-impl WriterThread {
-    pub fn run(shared: Arc<Shared>, writer: &SharedWriter) -> Result<()> {
-        let (readers, looked_at) = (ReaderWatch::default(), Instant::now());
-        let mut thread =
-            Self { shared, readers, looked_at, is_moved: false, back_off: FIRST_BACK_OFF };
-        let outcome = thread.outlast_panics(writer);
-        let Some(mut writer) = writer.lock().take() else { return outcome };
-        let outcome = outcome.and_then(|()| writer.file.ownership.check().map(drop));
-        let (source, is_one_file) = (&thread.shared.source, writer.log.is_none());
-        // Closing cleanly is optional: every commit is durable.
-        let closed = writer.file.close(outcome.is_ok() && is_one_file && !writer.must_settle);
-        outcome.inspect_err(|error| log::error!("{source}: closing: {error}"))?;
-        if let Err(error) = closed {
-            log::warn!(
-                "{source}: all is saved, but the next open will take this for a crash: {error}"
-            );
-        } else if !is_one_file {
-            log::warn!(
-                "{source}: all is saved, but partly in {}, which must stay beside it",
-                writer.file.medium.log
-            );
-        }
-        log::info!("{source}: closed at revision {}", writer.durable);
-        Ok(())
-    }
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Checkpoint {
+    #[default]
+    None,
+    UnderWay,
+    Finished,
+}
 
-    /// Saving itself fails with an error. This is for what lies around it, such as the host's logger.
-    fn outlast_panics(&mut self, writer: &SharedWriter) -> Result<()> {
-        loop {
-            match contain(|| self.save_until_closed(writer)) {
-                Err(panic)
-                    if panic.kind() == ErrorKind::Panicked && !self.shared.queue.lock().closing =>
-                {
-                    self.shared.incidents.report("the writer", panic);
-                    std::thread::sleep(FIRST_BACK_OFF);
-                }
-                outcome => return outcome,
-            }
+impl Situation {
+    pub fn next_step(&self, pace: Pace) -> Option<Step> {
+        if self.must_be_one_file() {
+            Some(Step::SaveToFile { wants_log: false })
+        } else if self.checkpoint == Checkpoint::Finished {
+            Some(Step::EndCheckpoint)
+        } else if self.is_checkpoint_due(pace) {
+            Some(Step::BeginCheckpoint)
+        } else if self.is_save_due(pace) {
+            Some(self.way_to_save(pace))
+        } else {
+            self.log.is_some_and(|log| log.needs_merging).then_some(Step::Merge)
         }
     }
 
-    fn save_until_closed(&mut self, writer: &SharedWriter) -> Result<()> {
-        let (shared, interval) = (self.shared.clone(), self.shared.settings.interval);
-        let usual_pause = if interval.is_zero() { IDLE_CHECK } else { interval.min(IDLE_CHECK) };
-        loop {
-            let mut queue = shared.queue.lock();
-            // Queueing behind a caller who lends a hand would make each of its commits wake this
-            // thread. That caller says so if it leaves work.
-            let Some(mut held) = writer.try_lock() else {
-                let until = *queue.wakes_at.insert(Instant::now() + usual_pause);
-                shared.work.wait_until(&mut queue, Some(until));
-                continue;
-            };
-            drop(queue);
-            let writer = held.as_mut().ok_or_else(Error::closed)?;
-            if self.looked_at.elapsed() >= IDLE_CHECK {
-                self.look_around(writer);
-            }
-            let mut queue = shared.queue.lock();
-            // Saving nothing is how a fault that no commit has met yet gets reported and mended.
-            writer.must_settle |= !queue.closing && writer.file.needs_new_reader();
-            let Some(step) = writer.next_step(&queue)? else {
-                if queue.closing {
-                    return Ok(());
-                }
-                // While there is a log, commits are coming, and none of them need wake this thread.
-                let usual = if writer.log.is_some() { usual_pause } else { IDLE_CHECK };
-                let pause = queue
-                    .active_since
-                    .map_or(usual, |since| interval.saturating_sub(since.elapsed()));
-                let until = Instant::now() + pause.min(IDLE_CHECK);
-                drop(held);
-                queue.wakes_at = Some(until);
-                shared.work.wait_until(&mut queue, Some(until));
-                continue;
-            };
-            let is_save = matches!(step, Step::Append | Step::SaveToFile { .. });
-            if is_save {
-                writer.take_commits(&mut queue)?;
-            }
-            let (closing, is_awaited, started) =
-                (queue.closing, queue.awaited > writer.durable, Instant::now());
-            drop(queue);
-            let outcome = contain(|| writer.take(step, is_awaited));
-            shared.incidents.watch("the host's logger", || {
-                if is_save || outcome.is_err() {
-                    self.log_attempt(outcome.as_ref().err(), writer.durable, started.elapsed());
-                }
-                Ok(())
-            });
-            let Err(error) = outcome else {
-                self.back_off = FIRST_BACK_OFF;
-                continue;
-            };
-            writer.must_settle = true;
-            let mut queue = shared.queue.lock();
-            queue.durable = writer.durable;
-            if closing {
-                let (first, last) = (writer.durable + 1, shared.current()?.revision);
-                let lost =
-                    format_args!("revisions {first} to {last} could not be saved and are lost");
-                return if first > last { Ok(()) } else { Err(error.within(lost)) };
-            }
-            shared.report(&mut queue, Some(error.within("saving failed")));
-            shared.work.wait_while_for(&mut queue, |queue| !queue.closing, self.back_off);
-            self.back_off = (self.back_off * 2).min(LAST_BACK_OFF);
-        }
+    fn has_commits(&self) -> bool {
+        self.waiting_for.is_some() || self.has_taken_commits
     }
 
-    fn log_attempt(&self, failure: Option<&Error>, revision: u64, took: Duration) {
-        let (source, was_failing) = (&self.shared.source, self.back_off > FIRST_BACK_OFF);
-        match failure {
-            Some(error) if was_failing => log::debug!("{source}: saving failed again: {error}"),
-            Some(error) => log::error!("{source}: saving failed, and will be tried again: {error}"),
-            None if was_failing => {
-                log::info!("{source}: saving works again, at revision {revision}")
-            }
-            None if took >= SLOW_SAVE => {
-                log::warn!("{source}: saving revision {revision} took {took:.1?}")
-            }
-            None => {}
-        }
+    fn is_idle_for(&self, time: Duration) -> bool {
+        !self.has_commits() && self.since_last_save >= time
     }
 
-    fn look_around(&mut self, writer: &mut Writer) {
-        self.looked_at = Instant::now();
-        let (source, ownership) = (&self.shared.source, &writer.file.ownership);
-        let is_held_up = self.readers.look(ownership, writer.file.count);
-        self.shared.queue.lock().read_outdated_since = self.readers.outdated_since;
-        let (name, was_moved) = (ownership.check(), self.is_moved);
-        self.is_moved = *name.as_ref().unwrap_or(&was_moved);
-        writer.must_settle |= name.is_err() || self.is_moved && writer.log.is_some();
-        if let Some(Err(error)) =
-            writer.log.as_ref().filter(|_| !writer.must_settle).map(|log| log.check())
-        {
-            writer.give_up_log(error);
+    fn must_be_one_file(&self) -> bool {
+        let is_log_spent =
+            self.log.is_some_and(|log| log.bytes == 0) && self.checkpoint == Checkpoint::None;
+        let is_asked_to = self.wants_one_file && (self.log.is_some() || self.has_commits());
+        self.must_settle || is_asked_to || is_log_spent && self.is_idle_for(LOG_LINGERS)
+    }
+
+    fn is_checkpoint_due(&self, pace: Pace) -> bool {
+        let Some(log) = self.log.filter(|log| log.bytes > 0) else { return false };
+        let is_full = log.bytes >= pace.pending_bytes / 8 * 3 || log.is_half_full;
+        let is_wanted =
+            is_full || self.is_short_of_revisions || self.is_idle_for(CHECKPOINT_WHEN_IDLE);
+        is_wanted && self.checkpoint == Checkpoint::None
+    }
+
+    fn is_large(&self, pace: Pace) -> bool {
+        self.is_bulk_due || pace.is_worth_saving(self.waiting_bytes, self.bulk_bytes)
+    }
+
+    fn is_save_due(&self, pace: Pace) -> bool {
+        let is_urgent = self.is_large(pace) || self.is_awaited;
+        self.has_taken_commits
+            || self.waiting_for.is_some_and(|age| is_urgent || age >= pace.interval)
+    }
+
+    fn way_to_save(&self, pace: Pace) -> Step {
+        let is_mostly_bulk = self.bulk_bytes >= self.waiting_bytes / 2;
+        // A bulk load's rows would only be written twice.
+        if is_mostly_bulk && self.is_large(pace) {
+            return Step::SaveToFile { wants_log: self.log.is_some() };
         }
-        if is_held_up {
-            log::warn!(
-                "{source}: the file cannot reuse space, and grows, because a snapshot in this \
-                 process or a reader in another keeps an old revision"
-            );
+        if self.log.is_some() {
+            return Step::Append;
         }
-        if self.is_moved && !was_moved {
-            log::warn!(
-                "{source}: the file has been moved, and is still saved to under its new name"
-            );
+        // One that is a little too slow to fill a step needs no log either.
+        let is_slow_bulk = is_mostly_bulk && self.bulk_bytes >= pace.pending_bytes / 32;
+        Step::SaveToFile { wants_log: !is_slow_bulk }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Step::*;
+    use super::*;
+
+    const PACE: Pace =
+        Pace { interval: Duration::from_millis(100), pending_bytes: 3200, may_log: true };
+    const TO_FILE: Option<Step> = Some(SaveToFile { wants_log: false });
+    const TO_FILE_THEN_LOG: Option<Step> = Some(SaveToFile { wants_log: true });
+
+    #[test]
+    fn each_situation_has_its_step() {
+        let idle = Situation::default();
+        let log = |bytes| Some(Log { bytes, ..Log::default() });
+        let fresh = Situation { waiting_for: Some(Duration::ZERO), waiting_bytes: 10, ..idle };
+        let due = Situation { waiting_for: Some(PACE.interval), ..fresh };
+        let logging = Situation { log: log(10), ..fresh };
+        let quiet = |seconds, bytes| Situation {
+            since_last_save: Duration::from_secs(seconds),
+            log: log(bytes),
+            ..idle
+        };
+        let bulk = |bytes, rest| Situation { waiting_bytes: bytes, bulk_bytes: bytes, ..rest };
+        let half_full = Some(Log { bytes: 10, is_half_full: true, needs_merging: false });
+        let many_runs = Some(Log { bytes: 10, is_half_full: false, needs_merging: true });
+        let under_way = Checkpoint::UnderWay;
+        for (case, situation, step) in [
+            ("nothing to do", idle, None),
+            ("a fresh commit", fresh, None),
+            ("the interval is over", due, TO_FILE_THEN_LOG),
+            ("the same with a log", Situation { log: log(0), ..due }, Some(Append)),
+            ("someone waits", Situation { is_awaited: true, ..logging }, Some(Append)),
+            ("a save has failed", Situation { has_taken_commits: true, ..idle }, TO_FILE_THEN_LOG),
+            ("many edits", Situation { waiting_bytes: 200, ..logging }, Some(Append)),
+            ("as many bytes of a bulk load", bulk(200, logging), None),
+            ("a bulk load fills a step", bulk(400, fresh), TO_FILE),
+            ("the same beside a log", bulk(400, logging), TO_FILE_THEN_LOG),
+            (
+                "a bulk load nears its end",
+                Situation { is_bulk_due: true, ..bulk(50, fresh) },
+                TO_FILE,
+            ),
+            ("a slow bulk load", bulk(100, due), TO_FILE),
+            ("a trickle of generated chunks", bulk(50, due), TO_FILE_THEN_LOG),
+            ("much is logged", Situation { log: log(1200), ..due }, Some(BeginCheckpoint)),
+            ("the log is half full", Situation { log: half_full, ..idle }, Some(BeginCheckpoint)),
+            (
+                "revisions run out",
+                Situation { is_short_of_revisions: true, ..logging },
+                Some(BeginCheckpoint),
+            ),
+            (
+                "one checkpoint at a time",
+                Situation { log: half_full, checkpoint: under_way, ..due },
+                Some(Append),
+            ),
+            (
+                "it has finished",
+                Situation { checkpoint: Checkpoint::Finished, ..logging },
+                Some(EndCheckpoint),
+            ),
+            ("many runs", Situation { log: many_runs, ..fresh }, Some(Merge)),
+            ("a save comes before a merge", Situation { log: many_runs, ..due }, Some(Append)),
+            ("a short pause", quiet(1, 10), None),
+            ("a longer one", quiet(2, 10), Some(BeginCheckpoint)),
+            ("the empty log lingers", quiet(2, 0), None),
+            ("and goes", quiet(3, 0), TO_FILE),
+            (
+                "but not during a checkpoint",
+                Situation { checkpoint: under_way, ..quiet(3, 0) },
+                None,
+            ),
+            ("closing with commits", Situation { wants_one_file: true, ..fresh }, TO_FILE),
+            ("closing with a log", Situation { wants_one_file: true, ..quiet(0, 0) }, TO_FILE),
+            ("closing with neither", Situation { wants_one_file: true, ..idle }, None),
+            ("the log has failed", Situation { must_settle: true, ..logging }, TO_FILE),
+        ] {
+            assert_eq!(situation.next_step(PACE), step, "{case}");
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::checkpoints::{Checkpoints, Goal, RESERVED_REVISIONS};
+use super::schedule::LOG_LINGERS;
 use crate::error::{Error, Result};
 use crate::format::Table;
 use crate::format::meta::{self, Ids};
@@ -21,8 +22,6 @@ use crate::storage::pending::layer::Layer;
 use crate::storage::pending::stack::Stack;
 use crate::storage::shared::{Queue, Shared};
 
-/// A store that has had nothing to save for this long goes back to being one file.
-pub(super) const LOG_LINGERS: Duration = Duration::from_secs(3);
 const FIRST_LOG_PAUSE: Duration = Duration::from_secs(1);
 const LAST_LOG_PAUSE: Duration = Duration::from_secs(3600);
 /// What a caller who waits for a commit may be made to copy for a merge.

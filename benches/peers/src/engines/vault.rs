@@ -20,8 +20,7 @@ pub struct Vault {
 }
 
 pub fn options() -> Options {
-    // The full check would warm the system's cache for the rows that need it cold.
-    Options::new().memory_budget(MEMORY_BYTES).worker_threads(1).full_check(false)
+    Options::new().memory_budget(MEMORY_BYTES).worker_threads(1)
 }
 
 pub fn without_log() -> Options {
