@@ -16,9 +16,17 @@ pub(super) fn names(snapshot: &Snapshot, overworld: &Scope) -> Result<Vec<String
     Ok(settings.filter_map(|name| name.strip_prefix(PREFIX).map(String::from)).collect())
 }
 
+/// The keys of their scopes, which the store may lack.
+#[cfg(feature = "object-storage")]
+pub(super) fn keys(snapshot: &Snapshot, overworld: &Scope) -> Result<Vec<String>> {
+    Ok(names(snapshot, overworld)?.iter().map(|name| key(overworld.key(), name)).collect())
+}
+
 /// Those of them that the store has.
 #[cfg(feature = "object-storage")]
 pub(super) fn scopes_of(snapshot: &Snapshot, overworld: &Scope) -> Result<Vec<Scope>> {
-    let find = |name: String| snapshot.find_scope(&key(overworld.key(), &name)).transpose();
-    names(snapshot, overworld)?.into_iter().filter_map(find).collect()
+    keys(snapshot, overworld)?
+        .iter()
+        .filter_map(|key| snapshot.find_scope(key).transpose())
+        .collect()
 }

@@ -6,13 +6,12 @@ use super::replacing::Commits;
 use super::world_files::set;
 use crate::error::{Error, Result};
 use crate::importing::Imported;
+use crate::model::census_setting;
 use crate::{Run, Scope, Snapshot};
 
 const MAX_NAMED: usize = 20;
 /// After the game's prefix, the setting with a line for each part of the terrain that was not read.
 const UNREADABLE: &str = "unreadable";
-/// Likewise, the setting that counts the world's files. It travels, where most of them do not.
-const FILE_COUNT: &str = "file-count";
 /// Even the names of files can be private, so they are in a note.
 const FILES_NOTE: &str = "chunkvault/left-out";
 
@@ -35,30 +34,52 @@ pub(super) fn describe_files(root: &Path, files: &[(PathBuf, Error)]) -> Vec<Str
     shortened(files.iter().map(describe), files.len() as u64, "files")
 }
 
-pub(super) fn remember_files(
-    commits: &mut Commits<'_>,
-    scope: &Scope,
-    game: &str,
-    kept: u64,
-    lacking: &[(PathBuf, Error)],
-) -> Result<()> {
-    let count = (kept + lacking.len() as u64).to_string();
-    let names = describe_files(Path::new(""), lacking).join("\n");
-    let replaces_others = !commits.recorded.is_empty();
-    commits.write(|commits, tx, tally| {
-        tally.continues_recorded = replaces_others;
-        if commits.run == Run::Apply
-            && tx.snapshot().note(scope, FILES_NOTE)?.as_deref().unwrap_or_default()
-                != names.as_bytes()
-        {
-            tx.set_note(
-                scope,
-                FILES_NOTE,
-                Some(names.as_bytes()).filter(|names| !names.is_empty()),
-            );
+/// The start of a digest of a game's private files, by which to tell them from those of another import.
+fn private_digest(snapshot: &Snapshot, scope: &Scope, game: &str) -> Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    for file in snapshot.files(scope)? {
+        if file.name.starts_with(game) && !file.defines_world() {
+            hasher.update(file.name.as_bytes()).update(&file.digest);
         }
-        tx.set_setting(scope, &format!("{game}{FILE_COUNT}"), Some(count.as_bytes()))
-    })
+    }
+    Ok(hasher.finalize().to_hex()[..8].into())
+}
+
+/// What became of a world's files in an import.
+pub(super) struct Census<'a> {
+    pub kept: u64,
+    /// The private ones, if they were not wanted.
+    pub unwanted: u64,
+    pub lacking: &'a [(PathBuf, Error)],
+}
+
+impl Census<'_> {
+    pub fn remember(&self, commits: &mut Commits<'_>, scope: &Scope, game: &str) -> Result<()> {
+        if commits.run == Run::Dry {
+            return Ok(());
+        }
+        let snapshot = commits.store.snapshot()?;
+        let count = self.kept + self.unwanted + self.lacking.len() as u64;
+        let digest = if self.unwanted > 0 {
+            "unread".into()
+        } else {
+            private_digest(&snapshot, scope, game)?
+        };
+        let names = describe_files(Path::new(""), self.lacking).join("\n");
+        let note = Some(names.as_bytes()).filter(|names| !names.is_empty());
+        let is_new_note = snapshot.note(scope, FILES_NOTE)?.as_deref() != note;
+        commits.write(|commits, tx, tally| {
+            tally.continues_recorded = !commits.recorded.is_empty();
+            if is_new_note {
+                tx.set_note(scope, FILES_NOTE, note);
+            }
+            tx.set_setting(
+                scope,
+                &census_setting(game),
+                Some(format!("{count} {digest}").as_bytes()),
+            )
+        })
+    }
 }
 
 /// Warnings for an export that has written so many files.
@@ -68,19 +89,23 @@ pub(super) fn lacking_files(
     game: &str,
     written: u64,
 ) -> Result<Vec<String>> {
-    let count = lines_of(snapshot.setting(scope, &format!("{game}{FILE_COUNT}"))?.as_deref());
-    let count: u64 = count.concat().parse().unwrap_or(0);
-    if count <= written {
-        return Ok(Vec::new());
-    }
+    let census = lines_of(snapshot.setting(scope, &census_setting(game))?.as_deref()).concat();
+    let mut words = census.split(' ');
+    let count: u64 = words.next().and_then(|count| count.parse().ok()).unwrap_or(0);
+    let own_digest = private_digest(snapshot, scope, game)?;
+    let has_other_files = words.next().is_some_and(|digest| digest != own_digest);
     let named = lines_of(snapshot.note(scope, FILES_NOTE)?.as_deref());
-    if !named.is_empty() {
+    if count > written && !named.is_empty() && !has_other_files {
         return Ok(named.iter().map(|line| format!("Since the import: {line}")).collect());
     }
-    Ok(vec![format!(
-        "{} of the world's {count} files are left out. Private ones, such as players' data, stay in the store that imported them unless they are asked for.",
-        count - written
-    )])
+    let warning = match count.saturating_sub(written) {
+        0 if !has_other_files => return Ok(Vec::new()),
+        0 => "The private files, such as players' data, are not those that the world had at its last import.".into(),
+        missing => format!(
+            "{missing} of the world's {count} files are left out, as this store does not have them. Private ones, such as players' data, travel only when they are asked for."
+        ),
+    };
+    Ok(vec![warning])
 }
 
 /// Keeps the parts that were unreadable, without the path of their `folder`. After an import of

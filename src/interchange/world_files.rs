@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::left_out;
+use super::left_out::{self, Census};
 use super::new_folder::NewFolder;
 use super::replacing::Commits;
 use super::world_folder::{FoundFiles, portable};
@@ -66,6 +66,7 @@ impl Keeper<'_, '_> {
         let earlier = self.commits.store.snapshot()?.files(self.scope)?.into_iter();
         let earlier = earlier.filter(|file| file.name.starts_with(self.game));
         let mut earlier: BTreeMap<_, _> = earlier.map(|file| (file.name.clone(), file)).collect();
+        let is_first_import = earlier.is_empty();
         let (total, mut kept, mut unwanted) = (files.len() as u64, 0, 0);
         for (name, bytes) in files {
             self.job.step("keeping the world's other files", kept, total)?;
@@ -75,7 +76,7 @@ impl Keeper<'_, '_> {
                 Ok(Some((file, source))) => {
                     let old = earlier.remove(&file.name);
                     if old.as_ref() != Some(&file) {
-                        let stored = self.store(&file.name, source, old.is_some());
+                        let stored = self.store(&file.name, source, old.is_some(), is_first_import);
                         stored.map_err(|error| error.within(path.display()))?;
                     }
                     kept += 1;
@@ -83,7 +84,8 @@ impl Keeper<'_, '_> {
                 Err(cause) => lacking.push((name, cause)),
             }
         }
-        // So too one that cannot be read now, or an export would give its old content as the world's.
+        earlier.retain(|_, file| self.which == Files::WithPrivate || file.defines_world());
+        // One that cannot be read now goes too, or an export would give its old content as the world's.
         for name in earlier.keys() {
             self.commits.write(|_, tx, tally| {
                 tally.replaced.settings += 1;
@@ -98,7 +100,11 @@ impl Keeper<'_, '_> {
             report.notes.push(format!("{count} hidden folders, such as {first}, stayed behind."));
         }
         report.warnings.extend(left_out::describe_files(root, &lacking));
-        left_out::remember_files(self.commits, self.scope, self.game, kept, &lacking)?;
+        Census { kept, unwanted, lacking: &lacking }.remember(
+            self.commits,
+            self.scope,
+            self.game,
+        )?;
         Ok(kept)
     }
 
@@ -128,13 +134,22 @@ impl Keeper<'_, '_> {
         Ok(Some((file, Box::new(File::open(path)?))))
     }
 
-    fn store(&mut self, name: &str, source: impl Read, replaces: bool) -> Result<()> {
-        let staged = match self.commits.run {
-            Run::Apply => Some(StagedFile::read(self.commits.store, source, self.job)?),
-            Run::Dry => None,
+    fn store(
+        &mut self,
+        name: &str,
+        source: impl Read,
+        replaces: bool,
+        is_first_import: bool,
+    ) -> Result<()> {
+        let read = || StagedFile::read(self.commits.store, source, self.job);
+        let staged = match (self.commits.run, self.which) {
+            (Run::Dry, _) => None,
+            (Run::Apply, Files::WithPrivate) => Some(read()?.finish()?),
+            (Run::Apply, Files::Defining) => Some(read()?.finish_for(self.scope.key(), name)?),
         };
         self.commits.write(|_, tx, tally| {
             tally.replaced.settings += u64::from(replaces);
+            tally.continues_recorded = !is_first_import;
             tx.set_file(self.scope, name, staged.as_ref())
         })
     }

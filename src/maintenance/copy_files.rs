@@ -3,11 +3,11 @@
 use super::Transferred;
 use crate::error::Result;
 use crate::job::Job;
-use crate::model::{Files, Intent};
+use crate::model::{FileInfo, Files, Intent};
 use crate::store::{Run, Scope, Snapshot, StagedFile, Store};
 
 /// Gives a scope the [files](Snapshot::files) that the scope of that key has in `source`, in one commit.
-/// The target's own private files stay, unless the source has others of their names. A store that takes
+/// The target's own private files stay, unless others come to take their place. A store that takes
 /// in private files is closed to whoever the source is closed to.
 ///
 /// ```
@@ -48,7 +48,9 @@ pub fn copy_files(
     if which == Files::WithPrivate && changes.has_private() {
         target.narrow_to(source.access());
     }
-    let stage = |file| StagedFile::read(target, luggage.open(file)?, job);
+    let stage = |file: &FileInfo| {
+        StagedFile::read(target, luggage.open(file)?, job)?.finish_for(scope.key(), &file.name)
+    };
     let staged = changes.written.iter().map(stage).collect::<Result<Vec<_>>>()?;
     let commit = target.write_as(intent, |tx| tx.change_files(scope, &changes, &staged))?;
     report.revisions.extend(commit.changed().then(|| commit.revision()));

@@ -50,21 +50,41 @@ impl FileInfo {
 
 /// The lines of a `world.mt` that are known to hold no secret.
 pub(crate) fn public_luanti_settings(text: &[u8]) -> Vec<u8> {
-    let (mut kept, mut is_in_long_value) = (Vec::new(), false);
+    sort_luanti_settings(text).0
+}
+
+/// What to append to a `world.mt` that has come without its secrets, where there is `own` already.
+pub(crate) fn secrets_to_add(arriving: &[u8], own: &[u8]) -> Vec<u8> {
+    let secrets = sort_luanti_settings(own).1;
+    if secrets.is_empty() || !sort_luanti_settings(arriving).1.is_empty() {
+        return Vec::new();
+    }
+    let separator: &[u8] =
+        if arriving.is_empty() || arriving.ends_with(b"\n") { b"" } else { b"\n" };
+    [separator, &secrets].concat()
+}
+
+/// The public lines, and the others.
+fn sort_luanti_settings(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let (mut public, mut private) = (Vec::new(), Vec::new());
+    let mut is_in_long_value = false;
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         let words = String::from_utf8_lossy(line);
         let words = words.trim_start_matches('\u{feff}').trim();
-        if is_in_long_value {
-            is_in_long_value = words != LONG_VALUE;
-            continue;
-        }
-        let Some((key, value)) = words.split_once('=') else { continue };
-        is_in_long_value = value.trim() == LONG_VALUE;
-        if !is_in_long_value && is_public(key.trim(), value.trim()) {
-            kept.extend(line);
-        }
+        let is_secret = match words.split_once('=') {
+            _ if is_in_long_value => {
+                is_in_long_value = words != LONG_VALUE;
+                true
+            }
+            Some((key, value)) => {
+                is_in_long_value = value.trim() == LONG_VALUE;
+                is_in_long_value || !is_public(key.trim(), value.trim())
+            }
+            None => true,
+        };
+        if is_secret { &mut private } else { &mut public }.extend(line);
     }
-    kept
+    (public, private)
 }
 
 /// What opens and closes a value of several lines.

@@ -35,7 +35,9 @@ pub use chunk::Chunk;
 pub(crate) use chunk::{ChunkData, Home};
 pub(crate) use delta::{ChunkDelta, PageWrite, Resolved, VoxelEdit};
 pub use element::{Element, ElementId, ElementList};
-pub(crate) use file::{Digest, FileId, FileRow, LUANTI_SETTINGS, Loose, public_luanti_settings};
+pub(crate) use file::{
+    Digest, FileId, FileRow, LUANTI_SETTINGS, Loose, public_luanti_settings, secrets_to_add,
+};
 pub use file::{FileInfo, Files};
 pub(crate) use grid::{Grid, Identity, PUBLIC_GRID, Part};
 pub use grid::{Layout, Shape, TypeInfo};
@@ -55,7 +57,9 @@ pub(crate) use record::{DeleteMarker, Fence, Storable};
 pub use record::{Pose, Record};
 pub use record_diff::RecordDifference;
 pub(crate) use selection::Selection;
-pub(crate) use shelf::{Shelf, file_of_setting, setting_of_file};
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+pub(crate) use shelf::census_setting;
+pub(crate) use shelf::{Shelf, early_censuses, file_of_setting, setting_of_file};
 pub use voxel::{Override, Voxel};
 pub use wire::WireChunk;
 

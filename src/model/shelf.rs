@@ -41,3 +41,20 @@ pub(crate) fn file_of_setting(name: &str) -> Option<String> {
 pub(crate) fn setting_of_file(name: &str) -> Option<String> {
     EARLY_FILES.iter().find_map(|(old, new)| Some(format!("{old}{}", name.strip_prefix(new)?)))
 }
+
+/// The setting that says which files a game's world had at its import. It travels where most of them
+/// do not, so that an export can tell what it lacks.
+pub(crate) fn census_setting(game: &str) -> String {
+    format!("{game}files")
+}
+
+/// A census for the files that are among these settings, which came without one.
+pub(crate) fn early_censuses<'a>(
+    names: impl Iterator<Item = &'a String> + Clone,
+) -> Vec<(String, String)> {
+    let census = |(prefix, game): (&str, &str)| {
+        let count = names.clone().filter(|name| name.starts_with(prefix)).count();
+        (count > 0).then(|| (census_setting(game), count.to_string()))
+    };
+    EARLY_FILES.into_iter().filter_map(census).collect()
+}

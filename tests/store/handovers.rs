@@ -169,6 +169,54 @@ fn a_push_of_several_scopes_that_lacks_its_last_object_has_no_effect() -> Result
     Ok(())
 }
 
+/// Each scope is pushed and pulled by itself, and then the mayor goes into the mine.
+fn after_a_move(bucket: &Bucket) -> Result<[Store; 2]> {
+    let (store, other) = (town_and_mine()?, Store::in_memory()?);
+    for key in ["town", "mine"] {
+        push_scopes(bucket, &store, &[key], &Job::new())?;
+        pull_into(bucket, &other, key, None)?;
+    }
+    move_mayor(&store, "mine").map(|()| [store, other])
+}
+
+#[test]
+fn a_scope_that_a_player_has_moved_to_goes_along_after_a_whole_push_and_without_history() -> Result<()> {
+    for forgets in [false, true] {
+        let bucket = Bucket::in_a_folder();
+        let [store, other] = after_a_move(&bucket)?;
+        if forgets {
+            let mut retention = chunkvault::Retention::default();
+            retention.max_bytes = Some(1);
+            set_voxel(&store, 50).and(store.write(|tx| tx.set_retention(retention)))?;
+            store.tidy(&Job::new())?;
+        }
+        assert_eq!(bucket.push(&store).map(|pushed| (pushed.whole, pushed.scopes.len()))?, (forgets, 2));
+        let mut options = PushOptions::default();
+        options.whole = true;
+        push(&store, &store.scope("town")?, &bucket.remote(), &options, &Job::new())?;
+        pull_into(&bucket, &other, "town", None)?;
+        assert_same(&store, &other);
+    }
+    Ok(())
+}
+
+#[test]
+fn such_a_scope_is_named_where_it_cannot_go_or_come_along() -> Result<()> {
+    let bucket = Bucket::in_a_folder();
+    let [store, other] = after_a_move(&bucket)?;
+    bucket.push(&store)?;
+    other.write(|tx| tx.scope("mine").and_then(|mine| tx.set_voxel(&mine, [0; 3], 50)))?;
+    assert_eq!(pull_into(&bucket, &other, "town", None)?.partners_left, ["mine"]);
+
+    let mut options = PushOptions::default();
+    (options.take_over, options.with) = (true, vec![other.scope("mine")?]);
+    push(&other, &other.scope("town")?, &bucket.remote(), &options, &Job::new())?;
+    options.with.clear();
+    let pushed = push(&store, &store.scope("town")?, &bucket.remote(), &options, &Job::new())?;
+    assert_eq!(pushed.partners_left, ["mine"]);
+    Ok(())
+}
+
 #[test]
 fn a_pull_that_is_broken_off_at_any_step_changes_nothing() -> Result<()> {
     let (bucket, store) = (Bucket::in_a_folder(), town_and_mine()?);

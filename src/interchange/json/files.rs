@@ -111,7 +111,8 @@ impl Assembler {
                 "the file {name:?} does not match its blake3"
             )));
         }
-        let staged = open.staged.map(StagedFile::finish).transpose()?;
+        let staged =
+            open.staged.map(|staged| staged.finish_for(&open.scope_key, name)).transpose()?;
         commits.write(|_, tx, tally| {
             tally.replaced.settings += u64::from(open.replaces);
             let Some(staged) = &staged else { return Ok(()) };

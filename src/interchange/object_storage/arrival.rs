@@ -1,6 +1,6 @@
 //! Fetching and checking all that a pull needs of one scope, before any of it shows in the store.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::Remote;
 use super::files::FileList;
@@ -13,10 +13,13 @@ use crate::error::{Error, Result};
 use crate::files::{FileInfo, Files};
 use crate::format::key;
 use crate::maintenance::with_cargo;
-use crate::model::{LUANTI_SETTINGS, setting_of_file};
+use crate::model::LUANTI_SETTINGS;
 use crate::storage::Access;
 use crate::store::{FileChanges, StagedFile};
 use crate::{Area, Job, Scope, Snapshot, Store};
+
+/// A private file that none of the latest so many pushes has counts as never pushed.
+const MAX_PUSHES_SEARCHED: usize = 64;
 
 /// How much of a scope was fetched.
 #[derive(Clone, Copy, PartialEq)]
@@ -171,7 +174,7 @@ impl Fetcher<'_> {
 
     fn refuse_loss(&self, scope: &Scope, what: std::fmt::Arguments<'_>) -> Result<()> {
         let message = format_args!(
-            "{what} of {scope} was changed and not pushed, and a pull would overwrite it"
+            "{what} of {scope} is not pushed as it is here, and a pull would overwrite it"
         );
         if self.options.overwrite { Ok(()) } else { Err(Error::conflict(message)) }
     }
@@ -188,6 +191,7 @@ impl Fetcher<'_> {
             // It may have been pushed with its secrets, which a store's own rule then leaves out.
             for file in listed.extract_if(.., |file| file.name == LUANTI_SETTINGS) {
                 let (staged, _) = list.fetch(place, &file, staging, self.job)?;
+                let staged = staged.finish()?;
                 staging.write(|tx| tx.set_file(&from, &file.name, Some(&staged)))?;
             }
         }
@@ -203,7 +207,7 @@ impl Fetcher<'_> {
         arrival.private_files_left += luggage.left;
         let arriving: Vec<FileInfo> = listed.iter().chain(&luggage.files).cloned().collect();
         arrival.files = match &arrival.local.scope {
-            Some(scope) => self.file_changes(scope, &arriving, &arrival.local)?,
+            Some(scope) => self.file_changes(scope, &arriving, arrival)?,
             None => FileChanges { written: arriving, ..FileChanges::default() },
         };
         if arrival.files.has_private() {
@@ -215,7 +219,7 @@ impl Fetcher<'_> {
                 true => (StagedFile::read(self.store, luggage.open(file)?, self.job)?, 0),
                 false => list.fetch(place, file, self.store, self.job)?,
             };
-            arrival.staged_files.push(staged);
+            arrival.staged_files.push(staged.finish_for(&latest.scope_key, &file.name)?);
             arrival.file_bytes += bytes;
         }
         Ok(())
@@ -225,17 +229,47 @@ impl Fetcher<'_> {
         &self,
         scope: &Scope,
         arriving: &[FileInfo],
-        local: &Local,
+        arrival: &Arrival<'_>,
     ) -> Result<FileChanges> {
         let changes = self.ours.file_changes(scope, arriving)?;
-        let own: BTreeSet<_> = self.ours.files(scope)?.into_iter().map(|file| file.name).collect();
-        for name in changes.written.iter().map(|file| &file.name).chain(&changes.removed) {
-            let early = setting_of_file(name).map(|name| key::setting_name(&name));
-            let mut rows = early.into_iter().chain([key::file_name(name)]);
-            if own.contains(name) && rows.any(|row| local.may_have_changed(scope, &row)) {
-                self.refuse_loss(scope, format_args!("the file {name:?}"))?;
+        let written = changes.written.iter().map(|file| &file.name);
+        let names: BTreeSet<_> = written.chain(&changes.removed).collect();
+        let mut doomed = self.ours.files(scope)?;
+        doomed.retain(|own| names.contains(&own.name));
+        let has_private = doomed.iter().any(|own| !own.defines_world());
+        let pushed = if has_private { self.pushed_files(arrival)? } else { None };
+        for own in doomed {
+            let changed = arrival.local.changed.as_ref();
+            // A push does not take a private file unless it is asked to.
+            let is_pushed = match &pushed {
+                Some(pushed) if !own.defines_world() => pushed.contains(&own),
+                _ => changed.is_some_and(|changed| !changed.has_file(scope, &own.name)),
+            };
+            if !is_pushed {
+                self.refuse_loss(scope, format_args!("the file {:?}", own.name))?;
             }
         }
         Ok(changes)
+    }
+
+    /// The files of the pushes that the remote still has. `None` if the store has an early one, which
+    /// took all files.
+    fn pushed_files(&self, arrival: &Arrival<'_>) -> Result<Option<HashSet<FileInfo>>> {
+        let (scope_key, mut files) = (&arrival.pushes.scope_key, HashSet::new());
+        let mut seen_lists = HashSet::new();
+        for &generation in
+            Manifest::list(self.remote, scope_key)?.keys().rev().take(MAX_PUSHES_SEARCHED)
+        {
+            let manifest = Manifest::read(self.remote, scope_key, generation)?;
+            let is_agreed =
+                arrival.local.agreed.as_ref().is_some_and(|own| own.manifest == manifest.digest);
+            if is_agreed && manifest.has_files_in_settings() {
+                return Ok(None);
+            }
+            if manifest.files.as_ref().is_some_and(|list| seen_lists.insert(list.digest.clone())) {
+                files.extend(FileList::of(self.remote, &manifest)?.files()?);
+            }
+        }
+        Ok(Some(files))
     }
 }

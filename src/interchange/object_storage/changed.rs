@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::read_chunk_delta;
 use crate::format::{Flag, Key, key};
 use crate::keys::morton;
-use crate::model::{Entry, ScopeEvent, Shelf, Spot};
+use crate::model::{Entry, ScopeEvent, Shelf, Spot, setting_of_file};
 use crate::storage::Step;
 use crate::{Coord, Scope, Snapshot};
 
@@ -115,6 +115,12 @@ impl Changed {
             && !self.has_grids
             && self.records.is_empty()
             && self.chunks.values().all(|&fate| fate == Fate::Rederived)
+    }
+
+    pub fn has_file(&self, scope: &Scope, name: &str) -> bool {
+        let early = setting_of_file(name).map(|name| key::setting_name(&name));
+        let mut rows = early.into_iter().chain([key::file_name(name)]);
+        rows.any(|row| self.names.contains(&key::setting(scope.number(), &row)))
     }
 
     pub fn forget_chunk(&mut self, grid: &Scope, at: Coord) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Remote;
 use super::agreement::Agreement;
+use super::manifest;
 use super::pushes::Pushes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::key;
@@ -21,6 +22,16 @@ pub(super) struct Company {
     pub together: Vec<String>,
     /// Scopes that records have moved to or from, and that this store cannot push.
     pub left_out: BTreeSet<String>,
+}
+
+/// When records have moved between two scopes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Link {
+    SinceLastPush,
+    /// At some time, and the store has neither made nor pulled the latest push.
+    Earlier,
+    /// The journal no longer tells.
+    Unknown,
 }
 
 impl Company {
@@ -49,7 +60,7 @@ impl Company {
             store.refresh()?;
             company.snapshot = store.snapshot()?;
             let count = company.members.len();
-            for (partner, is_news) in company.partners()? {
+            for (partner, link) in company.partners(remote)? {
                 if company.members.iter().any(|(known, _)| *known == partner)
                     || strangers.contains(partner.key())
                 {
@@ -63,7 +74,9 @@ impl Company {
                 {
                     company.members.push((partner, pushes));
                 } else {
-                    company.left_out.extend(is_news.then(|| partner.key().to_owned()));
+                    let is_missed = link == Link::SinceLastPush
+                        || link == Link::Earlier && !pushes.chain.is_empty();
+                    company.left_out.extend(is_missed.then(|| partner.key().to_owned()));
                     strangers.insert(partner.key().to_owned());
                 }
             }
@@ -73,8 +86,8 @@ impl Company {
         }
     }
 
-    /// The scopes that have exchanged records with a member, and whether that was since its last push.
-    fn partners(&self) -> Result<Vec<(Scope, bool)>> {
+    /// The scopes that have exchanged records with a member, or may have.
+    fn partners(&self, remote: &Remote) -> Result<Vec<(Scope, Link)>> {
         let (snapshot, mut partners) = (&self.snapshot, Vec::new());
         for (scope, pushes) in &self.members {
             let base = pushes
@@ -87,16 +100,31 @@ impl Company {
                 Some(Ok(None)) => continue,
                 Some(Ok(Some(first))) => first,
                 Some(Err(error)) if error.kind() != ErrorKind::StartAgain => return Err(error),
-                Some(Err(_)) | None => 0,
+                Some(Err(_)) => {
+                    partners.extend(
+                        pushed_scopes(snapshot, remote)?
+                            .into_iter()
+                            .map(|other| (other, Link::Unknown)),
+                    );
+                    0
+                }
+                None => 0,
             };
+            let link = if base.is_some() { Link::SinceLastPush } else { Link::Earlier };
             for number in exchanges_since(snapshot, scope, first)? {
-                partners.extend(
-                    snapshot.scope_by_number(number)?.map(|partner| (partner, base.is_some())),
-                );
+                partners.extend(snapshot.scope_by_number(number)?.map(|partner| (partner, link)));
             }
         }
+        partners.sort_by_key(|&(_, link)| link);
         Ok(partners)
     }
+}
+
+fn pushed_scopes(snapshot: &Snapshot, remote: &Remote) -> Result<Vec<Scope>> {
+    let folders = remote.list_folders("scopes")?;
+    let mut scopes = snapshot.scopes().collect::<Result<Vec<_>>>()?;
+    scopes.retain(|scope| folders.contains(&manifest::folder(scope.key())));
+    Ok(scopes)
 }
 
 fn exchanges_since(snapshot: &Snapshot, scope: &Scope, first: u64) -> Result<BTreeSet<u32>> {

@@ -35,62 +35,82 @@ struct Piece {
     object: Pack,
 }
 
-/// Where a push writes its files.
+/// Writes a push's files, and their list.
 pub(super) struct FileSender<'a> {
-    pub remote: &'a Remote,
-    pub manifest: &'a Manifest,
-    pub access: Access,
-    pub job: &'a Job,
+    remote: &'a Remote,
+    manifest: &'a Manifest,
+    access: Access,
+    job: &'a Job,
+    earlier: FileList,
+    list: FileList,
+    /// The objects that the remote has, by the digest of their content.
+    known: HashMap<String, Pack>,
     /// The size of the objects that were written.
     pub bytes: u64,
     /// How many files were new or changed.
     pub sent: u64,
 }
 
-impl FileSender<'_> {
-    /// Returns the object of the new list. With `keeps_others`, that also has the files which only
-    /// the latest push has.
-    pub fn send(
-        &mut self,
-        luggage: &Luggage<'_>,
-        latest: Option<&Manifest>,
-        keeps_others: bool,
-    ) -> Result<Option<Pack>> {
-        let earlier =
-            latest.map(|latest| FileList::of(self.remote, latest)).transpose()?.unwrap_or_default();
+impl<'a> FileSender<'a> {
+    /// `earlier` is the list of the latest push.
+    pub fn new(
+        remote: &'a Remote,
+        manifest: &'a Manifest,
+        earlier: FileList,
+        access: Access,
+        job: &'a Job,
+    ) -> Self {
         let pieces = earlier.0.values().flat_map(|file| &file.pieces);
-        let mut known = pieces.map(|piece| (piece.content.clone(), piece.object.clone())).collect();
-        let mut list = if keeps_others { earlier.clone() } else { FileList::default() };
-        for file in &luggage.files {
-            let pushed = match earlier
-                .0
-                .get(&file.name)
-                .filter(|old| old.digest == hex::encode(file.digest))
-            {
-                Some(unchanged) => unchanged.clone(),
-                None => self.send_file(file, luggage.open(file)?, &mut known)?,
-            };
-            list.0.insert(file.name.clone(), pushed);
+        let known = pieces.map(|piece| (piece.content.clone(), piece.object.clone())).collect();
+        Self {
+            remote,
+            manifest,
+            access,
+            job,
+            earlier,
+            list: FileList::default(),
+            known,
+            bytes: 0,
+            sent: 0,
         }
-        if list == earlier {
-            return Ok(latest.and_then(|latest| latest.files.clone()));
-        }
-        let text = serde_json::to_vec(&list).map_err(Error::invalid)?;
-        (!list.0.is_empty()).then(|| self.put(&text)).transpose()
     }
 
-    fn send_file(
-        &mut self,
-        file: &FileInfo,
-        mut bytes: impl Read,
-        known: &mut HashMap<String, Pack>,
-    ) -> Result<PushedFile> {
+    pub fn keep_earlier(&mut self) {
+        self.list = self.earlier.clone();
+    }
+
+    /// A file that is in the list already stays as it is, unless it `is_news`.
+    pub fn add(&mut self, luggage: &Luggage<'_>, is_news: impl Fn(&str) -> bool) -> Result<()> {
+        for file in &luggage.files {
+            if self.list.has(&file.name) && !is_news(&file.name) {
+                continue;
+            }
+            let earlier = self.earlier.0.get(&file.name);
+            let pushed = match earlier.filter(|old| old.digest == hex::encode(file.digest)) {
+                Some(unchanged) => unchanged.clone(),
+                None => self.send_file(file, luggage.open(file)?)?,
+            };
+            self.list.0.insert(file.name.clone(), pushed);
+        }
+        Ok(())
+    }
+
+    /// Returns the object of the list.
+    pub fn finish(&mut self, latest: Option<&Manifest>) -> Result<Option<Pack>> {
+        if self.list == self.earlier {
+            return Ok(latest.and_then(|latest| latest.files.clone()));
+        }
+        let text = serde_json::to_vec(&self.list).map_err(Error::invalid)?;
+        (!self.list.0.is_empty()).then(|| self.put(&text)).transpose()
+    }
+
+    fn send_file(&mut self, file: &FileInfo, mut bytes: impl Read) -> Result<PushedFile> {
         let (mut pieces, mut piece) = (Vec::new(), Vec::new());
         while bytes.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
             self.job.step("pushing a file", pieces.len() as u64 * PIECE_BYTES, file.bytes)?;
             let content = blake3::hash(&piece).to_hex().to_string();
-            let object = known.get(&content).cloned().map_or_else(|| self.put(&piece), Ok)?;
-            known.insert(content.clone(), object.clone());
+            let object = self.known.get(&content).cloned().map_or_else(|| self.put(&piece), Ok)?;
+            self.known.insert(content.clone(), object.clone());
             pieces.push(Piece { content, object });
             piece.clear();
         }
@@ -150,7 +170,7 @@ impl FileList {
                 file.name
             )));
         }
-        Ok((staged.finish()?, fetched))
+        Ok((staged, fetched))
     }
 }
 

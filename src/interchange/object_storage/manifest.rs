@@ -1,6 +1,6 @@
 //! A manifest lists what one push sent of one scope.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,12 @@ pub(super) struct Manifest {
     pub files: Option<Pack>,
     #[serde(default)]
     pub group: Option<Group>,
+    /// The keys of a world's further dimensions, which a pull brings whether or not this push has them.
+    #[serde(default)]
+    pub dimensions: Vec<String>,
+    /// The keys of all the scopes that have ever been in one push with this one.
+    #[serde(default)]
+    pub partners: BTreeSet<String>,
     #[serde(skip)]
     pub digest: String,
 }
@@ -86,6 +92,8 @@ impl Manifest {
             definitions: None,
             files: None,
             group: None,
+            dimensions: Vec::new(),
+            partners: pushes.chain.last().map(|latest| latest.partners.clone()).unwrap_or_default(),
             digest: String::new(),
         }
     }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Remote;
@@ -36,6 +37,9 @@ pub struct Pulled {
     pub generation: u64,
     /// The keys of all the scopes that were pulled.
     pub scopes: Vec<String>,
+    /// Scopes that records may have moved to or from, and that were not brought up to date, because
+    /// the store has changed them or has only a part.
+    pub partners_left: Vec<String>,
     /// The size of the packs and files that were fetched.
     pub bytes: u64,
     /// What was written.
@@ -69,9 +73,12 @@ pub fn pull(
     job: &Job,
 ) -> Result<Pulled> {
     loop {
+        let mut partners_left = BTreeSet::new();
         let all = match options.alone || options.area.is_some() {
             true => vec![Pushes::read(remote, scope_key)?],
-            false => Pushes::read_together(remote, scope_key, |key| mirrored(store, key, remote))?,
+            false => Pushes::read_together(remote, scope_key, |key| {
+                mirrored(store, key, remote, &mut partners_left)
+            })?,
         };
         let (generation, ours) = (all[0].latest()?.generation, store.snapshot()?);
         let examine = |pushes: &Pushes| {
@@ -92,6 +99,7 @@ pub fn pull(
         return Ok(Pulled {
             generation,
             scopes: all.iter().map(|pushes| pushes.scope_key.clone()).collect(),
+            partners_left: partners_left.into_iter().collect(),
             bytes: arrivals.iter().map(|arrival| arrival.staging.bytes + arrival.file_bytes).sum(),
             written: enter(store, &ours, &arrivals, job)?,
         });
@@ -99,8 +107,13 @@ pub fn pull(
 }
 
 /// The pushes of a scope that the store has just as one of them left it. A record may have moved
-/// there, and would be gone if that scope stayed as it is.
-fn mirrored(store: &Store, scope_key: &str, remote: &Remote) -> Result<Option<Pushes>> {
+/// there, and would be gone if that scope stayed as it is. One that must stay behind goes into `left`.
+fn mirrored(
+    store: &Store,
+    scope_key: &str,
+    remote: &Remote,
+    left: &mut BTreeSet<String>,
+) -> Result<Option<Pushes>> {
     let ours = store.snapshot()?;
     if ours.find_scope(scope_key)?.is_none() {
         return Ok(None);
@@ -108,7 +121,11 @@ fn mirrored(store: &Store, scope_key: &str, remote: &Remote) -> Result<Option<Pu
     let pushes = Pushes::read(remote, scope_key)?;
     let options = PullOptions { overwrite: true, ..PullOptions::default() };
     let local = Local::examine(&ours, scope_key, remote, &pushes.chain, &options)?;
-    Ok((local.is_as_pushed() && !pushes.chain.is_empty()).then_some(pushes))
+    let is_behind = local.news(&pushes.chain).is_none_or(|news| !news.is_empty());
+    if is_behind && !local.is_as_pushed() {
+        left.insert(scope_key.into());
+    }
+    Ok(local.is_as_pushed().then_some(pushes))
 }
 
 fn enter(

@@ -2,15 +2,16 @@ use super::Remote;
 use super::agreement::Agreement;
 use super::changed::{Changed, Fate};
 use super::company::Company;
-use super::files::FileSender;
-use super::manifest::Manifest;
+use super::files::{FileList, FileSender};
+use super::manifest::{Manifest, Pack};
 use super::outdated::Outdated;
 use super::packs::PackWriter;
 use super::pushes::{Pushes, publish};
 use super::sending::{Sender, opening_lines};
-use super::staging::{Staging, Wanted};
+use super::staging::Staging;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::Files;
+use crate::interchange::dimensions;
 use crate::{Area, Intent, Job, Scope, Snapshot, Store};
 
 /// A longer chain of pushes is cut by a whole one, so that a pull stays quick.
@@ -142,6 +143,8 @@ struct Plan<'a> {
     grids: Vec<Scope>,
     is_partial: bool,
     changed: Changed,
+    /// Whether `changed` is from the journal, rather than empty for lack of one.
+    knows_changes: bool,
     sends_all: bool,
     outdated: Outdated,
     manifest: Manifest,
@@ -188,7 +191,8 @@ impl Context<'_> {
             }
             found => found.and_then(Result::ok),
         };
-        let sends_all = changed.is_none() || options.whole;
+        let knows_changes = changed.is_some();
+        let sends_all = !knows_changes || options.whole;
         let mut changed = changed.unwrap_or_default();
         let minds_others = is_partial && !options.take_over;
         let outdated =
@@ -197,9 +201,19 @@ impl Context<'_> {
         if sends_all {
             changed.keep_only_deletions();
         }
-        let manifest =
+        let mut manifest =
             Manifest::new(pushes, sends_all && (!is_partial || chain.is_empty()), snapshot);
-        Ok(Plan { pushes, grids, is_partial, changed, sends_all, outdated, manifest })
+        manifest.dimensions = dimensions::keys(snapshot, scope)?;
+        Ok(Plan {
+            pushes,
+            grids,
+            is_partial,
+            changed,
+            knows_changes,
+            sends_all,
+            outdated,
+            manifest,
+        })
     }
 
     /// Whether the chain has grown too long, or begins with a push that may hold private files.
@@ -235,21 +249,47 @@ impl Context<'_> {
             plan.manifest.packs = sender.packs.finish()?;
         }
 
-        let luggage = snapshot.luggage(&plan.grids[0], self.options.files)?;
-        let access = snapshot.access();
-        let mut files =
-            FileSender { remote, manifest: &plan.manifest, access, job, bytes: 0, sent: 0 };
-        let list = files.send(&luggage, latest, plan.is_partial)?;
-        report.files += files.sent;
-        report.private_files_left += luggage.left;
-        report.bytes += files.bytes + plan.manifest.pack_bytes();
-        (plan.manifest.files, plan.manifest.definitions) = (list, definitions);
-
+        plan.manifest.files = self.send_files(plan, report)?;
+        plan.manifest.definitions = definitions;
+        report.bytes += plan.manifest.pack_bytes();
         // A new owner's first push fences the old one out, even if it has nothing to send.
         let is_as_we_left_it = |latest: &Manifest| {
             Agreement::is_own_push(snapshot, latest) && latest.files == plan.manifest.files
         };
         Ok(!plan.manifest.packs.is_empty() || !latest.is_some_and(is_as_we_left_it))
+    }
+
+    /// Returns the object of their list.
+    fn send_files(&self, plan: &Plan<'_>, report: &mut Pushed) -> Result<Option<Pack>> {
+        let &Self { store, snapshot, remote, options, job } = self;
+        let (scope, chain) = (&plan.grids[0], &plan.pushes.chain);
+        let earlier = chain.last().map(|latest| FileList::of(remote, latest)).transpose()?;
+        let mut files = FileSender::new(
+            remote,
+            &plan.manifest,
+            earlier.unwrap_or_default(),
+            snapshot.access(),
+            job,
+        );
+        // A partial scope never pushes the rest away, not even from among the settings of an early push.
+        if plan.is_partial {
+            files.keep_earlier();
+            if chain.last().is_some_and(Manifest::has_files_in_settings) {
+                let staging = Staging::of_definitions(store, remote, chain, job)?;
+                let from = staging.store.scope(scope.key())?;
+                files
+                    .add(&staging.store.snapshot()?.luggage(&from, Files::WithPrivate)?, |_| {
+                        true
+                    })?;
+            }
+        }
+        let luggage = snapshot.luggage(scope, options.files)?;
+        files.add(&luggage, |name| !plan.knows_changes || plan.changed.has_file(scope, name))?;
+        let list = files.finish(chain.last())?;
+        report.files += files.sent;
+        report.private_files_left += luggage.left;
+        report.bytes += files.bytes;
+        Ok(list)
     }
 }
 
@@ -281,10 +321,7 @@ fn refuse_other_palette(
     chain: &[Manifest],
     job: &Job,
 ) -> Result<()> {
-    let packs =
-        chain.iter().flat_map(|manifest| &manifest.packs).filter(|pack| pack.within.is_none());
-    let wanted = Wanted { packs: packs.collect(), ..Wanted::default() };
-    let staging = Staging::fetch(store, None, (remote, grids[0].key()), &wanted, job)?;
+    let staging = Staging::of_definitions(store, remote, chain, job)?;
     let theirs = staging.store.snapshot()?;
     for grid in grids {
         let Some(counterpart) = theirs.find_scope(grid.key())? else { continue };

@@ -4,8 +4,6 @@
 //! then its *decision*. A later push that finds no decision makes one against it, so that of the two
 //! exactly one can take effect.
 
-use std::collections::BTreeSet;
-
 use super::Remote;
 use super::manifest::{Group, Manifest};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,20 +54,25 @@ impl Pushes {
     pub fn read_together(
         remote: &Remote,
         scope_key: &str,
-        mirrored: impl Fn(&str) -> Result<Option<Self>>,
+        mut mirrored: impl FnMut(&str) -> Result<Option<Self>>,
     ) -> Result<Vec<Self>> {
         loop {
             let (mut all, mut next) = (vec![Self::read(remote, scope_key)?], 0);
             while let Some(pushes) = all.get(next) {
-                let together = pushes.together().to_vec();
-                for key in together.iter().cloned().chain(pushes.partners()) {
-                    if all.iter().any(|known| known.scope_key == key) {
+                let latest = pushes.chain.last();
+                let mut together = pushes.together().to_vec();
+                together.extend(latest.iter().flat_map(|latest| latest.dimensions.clone()));
+                let partners = latest.map(|latest| latest.partners.clone()).unwrap_or_default();
+                for key in together.iter().chain(&partners) {
+                    if all.iter().any(|known| known.scope_key == *key) {
                         continue;
                     }
-                    match together.contains(&key) {
-                        true => all.push(Self::read(remote, &key)?),
-                        false => all.extend(mirrored(&key)?),
-                    }
+                    let found = if together.contains(key) {
+                        Some(Self::read(remote, key)?)
+                    } else {
+                        mirrored(key)?
+                    };
+                    all.extend(found.filter(|pushes| !pushes.chain.is_empty()));
                 }
                 next += 1;
             }
@@ -103,12 +106,6 @@ impl Pushes {
             .map(|group| &*group.together)
             .filter(|keys| keys.contains(&self.scope_key))
             .unwrap_or_default()
-    }
-
-    /// The keys of all the scopes that have been in one push with it.
-    fn partners(&self) -> BTreeSet<String> {
-        let groups = self.chain.iter().flat_map(|manifest| &manifest.group);
-        groups.flat_map(|group| &group.members).map(|(key, _)| key.clone()).collect()
     }
 
     pub fn latest(&self) -> Result<&Manifest> {
@@ -193,6 +190,12 @@ pub(super) fn publish(
     let mut bytes = 0;
     for (_, manifest) in &mut sent {
         manifest.group = Some(group.clone());
+        let others = group
+            .members
+            .iter()
+            .map(|(key, _)| key.clone())
+            .filter(|key| *key != manifest.scope_key);
+        manifest.partners.extend(others);
         bytes += manifest.publish(remote, access)?;
     }
     let unsure = |error: Error| error.within("it is not known whether this push took effect");

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -163,6 +164,13 @@ impl Remote {
             location: object.location,
         };
         Ok(listed.objects.into_iter().map(describe).collect())
+    }
+
+    /// The folders in a folder, each with that before its name.
+    pub(super) fn list_folders(&self, folder: &str) -> Result<HashSet<String>> {
+        let listed = self.block_on(self.objects.list_with_delimiter(Some(&self.path(folder))))?;
+        let names = listed.common_prefixes.iter().filter_map(Path::filename);
+        Ok(names.map(|name| format!("{folder}/{name}")).collect())
     }
 
     /// It is no failure if the object has gone already.

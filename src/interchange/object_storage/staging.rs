@@ -5,7 +5,7 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
-use super::manifest::Pack;
+use super::manifest::{Manifest, Pack};
 use super::packs::Touched;
 use super::{Remote, packs, sending};
 use crate::error::Result;
@@ -61,6 +61,20 @@ impl Staging {
             staging.bytes += pack.bytes;
         }
         Ok(staging)
+    }
+
+    /// With the palettes, channels and settings that a chain of pushes leads to.
+    pub fn of_definitions(
+        like: &Store,
+        remote: &Remote,
+        chain: &[Manifest],
+        job: &Job,
+    ) -> Result<Self> {
+        let packs =
+            chain.iter().flat_map(|manifest| &manifest.packs).filter(|pack| pack.within.is_none());
+        let wanted = Wanted { packs: packs.collect(), ..Wanted::default() };
+        let scope_key = chain.first().map_or("", |manifest| &manifest.scope_key);
+        Self::fetch(like, None, (remote, scope_key), &wanted, job)
     }
 
     fn new(like: &Store, within: Option<&Path>, bytes: u64) -> Result<Self> {

@@ -24,7 +24,7 @@ pub struct Trimmed {
     pub bytes: u64,
 }
 
-/// Keeps the last `keep` pushes of a scope with all that they build on, and deletes the rest, and
+/// Keeps the last `keep` pushes of a scope and its dimensions, with all that they build on, and deletes the rest, and
 /// what pushes that were broken off have left. It is safe beside pushes, pulls and other trims, and
 /// one that is broken off can be run again.
 ///
@@ -42,6 +42,17 @@ pub fn trim(remote: &Remote, scope_key: &str, keep: u64, run: Run, job: &Job) ->
     if keep == 0 {
         return Err(Error::invalid("the latest push always stays, so keep at least 1"));
     }
+    let pushes = Pushes::read(remote, scope_key)?;
+    let mut report = trim_scope(remote, scope_key, keep, run, job)?;
+    for dimension in &pushes.latest()?.dimensions {
+        if Manifest::latest_generation(remote, dimension)?.is_some() {
+            report.bytes += trim_scope(remote, dimension, keep, run, job)?.bytes;
+        }
+    }
+    Ok(report)
+}
+
+fn trim_scope(remote: &Remote, scope_key: &str, keep: u64, run: Run, job: &Job) -> Result<Trimmed> {
     let kept = kept_manifests(remote, scope_key, keep)?;
     let (Some(oldest), Some(latest)) = (kept.first(), kept.last()) else {
         return Err(Manifest::never_pushed(scope_key));

@@ -147,15 +147,17 @@ impl Snapshot {
         Ok(Luggage { snapshot: self, scope, files, public_settings, left })
     }
 
-    /// What a scope must change to have the files that have come for it. Its own private ones stay, and
-    /// so do the secret lines of a file whose other lines agree.
+    /// What a scope must change to have the files that have come for it. Unless private ones have come,
+    /// its own stay.
     pub(crate) fn file_changes(&self, scope: &Scope, arriving: &[FileInfo]) -> Result<FileChanges> {
         let mut own = self.files(scope)?;
         let defining = self.luggage(scope, Files::Defining)?.files;
         let names: foldhash::HashSet<_> = arriving.iter().map(|file| &file.name).collect();
         let is_gone = |file: &&FileInfo| !names.contains(&file.name);
+        let has_private = arriving.iter().any(|file| !file.defines_world());
+        let answered = if has_private { &own } else { &defining };
         let removed: Vec<_> =
-            defining.iter().filter(is_gone).map(|file| file.name.clone()).collect();
+            answered.iter().filter(is_gone).map(|file| file.name.clone()).collect();
         let own_names: foldhash::HashSet<_> = own.iter().map(|file| file.name.clone()).collect();
         own.extend(defining);
         let own: foldhash::HashSet<_> = own.iter().map(|file| (&file.name, file.digest)).collect();

@@ -11,7 +11,9 @@ use crate::format::file::{
 use crate::format::{Flag, Table, key};
 use crate::job::Job;
 use crate::limits::{MAX_BLOB_BYTES, check_limit};
-use crate::model::{Blob, Digest, FileId, FileRow, Intent, Loose, setting_of_file};
+use crate::model::{
+    Blob, Digest, FileId, FileRow, Intent, LUANTI_SETTINGS, Loose, secrets_to_add, setting_of_file,
+};
 use crate::store::core::Core;
 use crate::store::{Scope, Store, Transaction};
 
@@ -46,7 +48,7 @@ impl StagedFile {
             file.append(&block)?;
             block.clear();
         }
-        file.finish()
+        Ok(file)
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
@@ -64,6 +66,22 @@ impl StagedFile {
             self.unstored = Vec::new();
         }
         Ok(self)
+    }
+
+    /// As [`finish`](Self::finish), for a file that may have left its secret lines behind. The scope
+    /// keeps those that it has.
+    pub fn finish_for(mut self, scope_key: &str, name: &str) -> Result<Self> {
+        let snapshot = self.core.snapshot()?;
+        if name == LUANTI_SETTINGS
+            && self.stored_blocks == 0
+            && let Some(scope) = snapshot.find_scope(scope_key)?
+            && snapshot.files(&scope)?.iter().any(|own| own.name == name && own.defines_world())
+        {
+            let mut own = Vec::new();
+            snapshot.open_file(&scope, name)?.read_to_end(&mut own)?;
+            self.append(&secrets_to_add(&self.unstored, &own))?;
+        }
+        self.finish()
     }
 
     /// Where the flag is not allowed, a file that fits a setting is kept as one.

@@ -8,7 +8,7 @@ use crate::format::grid::{read_setting, read_type_info, type_info, write_setting
 use crate::format::key::{SETTING_TAG, TYPE_TAG};
 use crate::format::{Reader, Span, Table, journal, key};
 use crate::limits::check_limit;
-use crate::model::{Blob, Entry, Shelf, TypeInfo, Values};
+use crate::model::{Blob, Entry, Shelf, TypeInfo, Values, early_censuses};
 use crate::storage::Step;
 use crate::store::{Scope, Snapshot, Transaction};
 
@@ -32,6 +32,9 @@ impl Snapshot {
     pub fn settings(&self, scope: &Scope) -> Result<BTreeMap<String, Arc<[u8]>>> {
         let mut all =
             self.tagged(scope, SETTING_TAG, |name| name.rest_as_text().map(String::from), Ok)?;
+        for (name, census) in early_censuses(all.keys()) {
+            all.entry(name).or_insert_with(|| census.as_bytes().into());
+        }
         all.retain(|name, _| Shelf::of(name) == Shelf::Setting);
         Ok(all)
     }

@@ -388,7 +388,7 @@ fn whole_names_the_default_and_the_private_files_can_be_left_out() {
 
     assert_eq!(folder.json("import bare in --no-private-files")["files"], 1);
 
-    folder.ok("export bare --format anvil -o terrain");
+    folder.lacks("export bare --format anvil -o terrain");
     assert_eq!(folder.read_region("terrain/region/r.0.0.mca"), [0, 1, 2, 3].map(full_column));
     assert!(folder.file("out/playerdata").exists() && !folder.file("terrain/playerdata").exists());
 }

@@ -289,6 +289,9 @@ impl Restore {
                 open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?,
                 Intent::edit().cause("restore"),
             );
+            if self.area.is_none() {
+                super::mention_dimensions(console, &snapshot, &scope)?;
+            }
             return transfer(console, &self.copy, &self.store, self.apply, |store, run| {
                 let job = &console.job;
                 let mut done = maintenance::restore_scope(

@@ -1,5 +1,6 @@
 //! Commands that describe a store.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use chunkvault::channels::ChannelInfo;
@@ -186,10 +187,27 @@ pub struct Diff {
     other: PathBuf,
 }
 
+/// Each with its scope's key.
+fn private_files(store: &chunkvault::Store) -> Outcome<BTreeSet<(String, String)>> {
+let (snapshot, mut names) = (store.snapshot()?, BTreeSet::new());
+for scope in snapshot.scopes() {
+let scope = scope?;
+let files = snapshot.files(&scope)?.into_iter().filter(|file| !file.defines_world());
+names.extend(files.map(|file| (scope.key().to_owned(), file.name)));
+}
+Ok(names)
+}
+
 impl Diff {
     pub fn run(self, console: &Console) -> Outcome {
         let stores = [open::to_read(console, &self.store)?, open::to_read(console, &self.other)?];
-        let mut list = console.list("differences")?;
+        let [first, second] = [private_files(&stores[0])?, private_files(&stores[1])?];
+for (count, which) in [(first.difference(&second).count(), "first"), (second.difference(&first).count(), "second")] {
+if count > 0 {
+console.warn(format_args!("{count} private files, such as players' data, are only in the {which} store"));
+}
+}
+let mut list = console.list("differences")?;
         let compared = diff(
             &stores[0].snapshot()?,
             &stores[1].snapshot()?,

@@ -134,3 +134,18 @@ fn stayed_behind(private_files: u64) -> Option<String> {
         format!("{private_files} private files of the world, such as players' data, stayed behind; --private-files takes them along.")
     })
 }
+
+/// For the commands that take one scope, where someone may mean a whole Minecraft world.
+fn mention_dimensions(console: &Console, snapshot: &Snapshot, scope: &Scope) -> Outcome<()> {
+    let settings = snapshot.settings(scope)?;
+    let names = Vec::from_iter(
+        settings.keys().filter_map(|name| name.strip_prefix("minecraft/dimension/")),
+    );
+    if !names.is_empty() {
+        let names = names.join(", ");
+        console.warn(format_args!(
+            "the world's dimensions are scopes of their own, which this leaves out: {names}"
+        ));
+    }
+    Ok(())
+}

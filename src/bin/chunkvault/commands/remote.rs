@@ -42,6 +42,10 @@ fn with_flag(error: chunkvault::Error, kind: ErrorKind, flag: &str) -> Failure {
     }
 }
 
+fn files_line(count: u64) -> Option<String> {
+    (count > 0).then(|| format!("Of the world's files, {count} are new, changed or gone."))
+}
+
 fn scopes_line(keys: &[String]) -> Option<String> {
     let keys: Vec<String> = keys.iter().map(|key| quoted(key)).collect();
     (keys.len() > 1).then(|| format!("It has the scopes {}.", keys.join(", ")))
@@ -107,9 +111,14 @@ impl Push {
             "It stands alone: whatever only earlier pushes held is no longer pulled.".into()
         });
         for key in &done.partners_left {
-            console.warn(format_args!("records have moved to or from the scope {key:?}, whose latest push there is not this store's; name it with --scope to send it too"));
+            console.warn(format_args!("records have moved to or from the scope {key:?}, which did not go; name it with --scope to send it too"));
         }
-        let remarks = [scopes_line(&done.scopes), replaces, stayed_behind(done.private_files_left)];
+        let remarks = [
+            scopes_line(&done.scopes),
+            files_line(done.files),
+            replaces,
+            stayed_behind(done.private_files_left),
+        ];
         console.report(Answer::Yes, value, [line].into_iter().chain(remarks.into_iter().flatten()))
     }
 }
@@ -158,6 +167,10 @@ impl Pull {
         let mut value = transferred_value(&done.written);
         (value["generation"], value["bytes"]) = (done.generation.into(), done.bytes.into());
         value["scopes"] = json!(done.scopes);
+        value["partnersLeft"] = json!(done.partners_left);
+        for key in &done.partners_left {
+            console.warn(format_args!("records may have moved to or from the scope {key:?}, which stays as it is here; pull it too"));
+        }
         let line = format!(
             "Pulled push {}: {} chunks and {} records from {}.",
             done.generation,
@@ -174,7 +187,11 @@ impl Pull {
         console.report(
             Answer::Yes,
             value,
-            [line].into_iter().chain(scopes_line(&done.scopes)).chain(left),
+            [line]
+                .into_iter()
+                .chain(scopes_line(&done.scopes))
+                .chain(files_line(done.written.files))
+                .chain(left),
         )
     }
 }

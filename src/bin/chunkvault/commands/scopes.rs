@@ -66,7 +66,10 @@ impl Scopes {
                 template,
                 true,
                 &format!("Made {} from", values::quoted(key)),
-                |tx, scope| Ok(tx.fork(scope, key).map(drop)?),
+                |tx, scope| {
+super::mention_dimensions(console, &tx.snapshot(), scope)?;
+Ok(tx.fork(scope, key).map(drop)?)
+},
             ),
             Action::Drop { key, move_unplaced, delete_unplaced } => self.change(
                 console,
