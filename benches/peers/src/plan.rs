@@ -58,7 +58,8 @@ impl Task {
             Self::Resident => matches!(kind, Chunkvault | LmdbCached),
             Self::Edits | Self::Autosave => matches!(kind, Chunkvault | Sqlite),
             Self::Wear => matches!(kind, Chunkvault | Sqlite | LogOff),
-            Self::Busy | Self::Sustained => matches!(kind, Chunkvault | Sqlite | LmdbLz4 | RocksDb),
+            Self::Busy => matches!(kind, Chunkvault | Sqlite | LmdbLz4 | RocksDb),
+            Self::Sustained => kind == Chunkvault || Kind::PEERS.contains(&kind),
             Self::Save | Self::Commit => kind != LogOff,
             Self::Wide => kind == Chunkvault || Kind::COMPRESSING.contains(&kind),
             // Here the cached peer would only repeat LMDB's figures.

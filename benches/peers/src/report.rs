@@ -42,7 +42,8 @@ impl Results {
         use Target::{AtLeast, AtMost, Reported};
         use Work::*;
         let (all, compressing) = (Kind::PEERS, Kind::COMPRESSING);
-        let (sqlite, rocksdb) = (&[Kind::Sqlite][..], &[Kind::RocksDb][..]);
+        // No other peer has history or records.
+        let sqlite = &[Kind::Sqlite][..];
         let (cached, log_off) = (&[Kind::LmdbCached][..], &[Kind::LogOff][..]);
         let ours = |work| self.of(work, Kind::Chunkvault);
         let lead = |work, peers| self.best(work, peers) / ours(work);
@@ -52,14 +53,12 @@ impl Results {
         let below = |part| AtMost(if is_hashed { 1.0 } else { part });
         let mut ratios = vec![
             ("One small commit until durable, against the best peer", lead(OneCommit, all), ahead(1.1)),
-            ("Save 1,000 chunks until durable, against RocksDB", lead(SaveDurable, rocksdb), ahead(1.5)),
-            ("Save 1,000 chunks until durable, against SQLite", lead(SaveDurable, sqlite), Reported),
-            ("Save 1,000 chunks, on the caller, against the peer with a cache", lead(SaveOnCaller, cached), Reported),
-            ("Sustained saves, against SQLite", lead(Sustained, sqlite), ahead(1.5)),
-            ("Sustained saves, against RocksDB", lead(Sustained, rocksdb), Reported),
-            ("Bulk load until durable, against the best peer", lead(Load, all), ahead(1.4)),
-            ("Scan a whole world, against the best compressing peer", lead(Scan, compressing), ahead(2.0)),
-            ("Load an area, OS cache warm, against the best compressing peer", lead(AreaWarm, compressing), ahead(1.2)),
+            ("Save 1,000 chunks until durable, against the best peer", lead(SaveDurable, all), ahead(2.0)),
+            ("Save 1,000 chunks, on the caller, against the peer with a cache", lead(SaveOnCaller, cached), AtLeast(0.7)),
+            ("Sustained saves, against the best peer", lead(Sustained, all), ahead(1.2)),
+            ("Bulk load until durable, against the best peer", lead(Load, all), ahead(1.6)),
+            ("Scan a whole world, against the best compressing peer", lead(Scan, compressing), ahead(1.8)),
+            ("Load an area, OS cache warm, against the best compressing peer", lead(AreaWarm, compressing), ahead(1.5)),
             ("Load an area, OS cache cold, against the best peer", lead(AreaCold, all), ahead(1.1)),
             ("An area nearest first, over the time in any order", ours(AreaNearestFirst) / ours(AreaWarm), Reported),
             ("An area while a writer saves, over the time with none", ours(AreaBesideWriter) / ours(AreaAlone), AtMost(1.3)),
@@ -68,20 +67,20 @@ impl Results {
             ("The same, both threads in one area", ours(Resident) / ours(ResidentShared), Reported),
             ("2,000 edits a tick with history, against SQLite", lead(Edits, sqlite), ahead(2.0)),
             ("Autosave 2,000 records until durable, against SQLite", lead(AutosaveDurable, sqlite), ahead(2.0)),
-            ("Autosave 2,000 records, on the caller, against SQLite", lead(AutosaveOnCaller, sqlite), Reported),
+            ("Autosave 2,000 records, on the caller, against SQLite", lead(AutosaveOnCaller, sqlite), AtLeast(0.6)),
             ("Bytes written for 20 players, over those with the log off", share(SmallGameWear, log_off), below(0.2)),
             ("Bytes written for 20 players, over SQLite's", share(SmallGameWear, sqlite), below(0.5)),
             ("Bytes written for 100 with mobs, over those with the log off", share(LargeGameWear, log_off), below(0.2)),
             ("Bytes written for 100 with mobs, over SQLite's", share(LargeGameWear, sqlite), below(0.5)),
-            ("Open without the full check, against SQLite", lead(Open, sqlite), Reported),
-            ("Open with the default full check, against SQLite", self.best(Open, sqlite) / ours(OpenChecked), Reported),
+            ("Open, against the best peer", lead(Open, all), Reported),
+            ("Open with the full check, over the time without", ours(OpenChecked) / ours(Open), Reported),
             ("Wide terrain: bulk load, against the best compressing peer", lead(WideLoad, compressing), Reported),
             ("Wide terrain: scan, against the best compressing peer", lead(WideScan, compressing), Reported),
             ("Wide terrain: warm area, against the best compressing peer", lead(WideArea, compressing), Reported),
             ("Wide terrain: save 1,000, against the best compressing peer", lead(WideSave, compressing), Reported),
             ("Wide terrain: file after compact, against SQLite's", lead(WideSize, sqlite), Reported),
             ("p99 of a tick during a 5 s sync, over its usual value", ours(StalledTick) / ours(UsualTick), AtMost(2.0)),
-            ("File after compact, over SQLite's", share(Size, sqlite), AtMost(1.25)),
+            ("File after compact, over the smallest peer's", share(Size, all), AtMost(1.25)),
             ("File after compact --dense, over the smallest peer's", share(DenseSize, all), AtMost(0.7)),
         ];
         if let Some([small, large]) = self.growth {

@@ -83,10 +83,7 @@ impl Peer for Lmdb {
         heights: RangeInclusive<i32>,
         visit: Visit<'_>,
     ) -> Outcome {
-        self.ranges(
-            columns.iter().map(|&[x, z]| [[x, *heights.start(), z], [x, *heights.end(), z]]),
-            visit,
-        )
+        self.ranges(super::column_spans(columns, heights), visit)
     }
 
     fn scan(&self, _: usize, columns: &[Column], visit: Visit<'_>) -> Outcome {

@@ -1,8 +1,10 @@
 //! The contestants, behind one interface.
 
 mod cached;
+mod fjall;
 mod lmdb;
 mod packing;
+mod redb;
 mod region;
 mod rocksdb;
 pub mod sqlite;
@@ -33,6 +35,8 @@ pub enum Kind {
     LmdbLz4,
     LmdbRaw,
     RocksDb,
+    Fjall,
+    Redb,
     Region,
     LmdbOurCodec,
     LmdbCached,
@@ -40,7 +44,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Chunkvault,
         Self::Sqlite,
         Self::LmdbLz4,
@@ -59,7 +63,8 @@ impl Kind {
         Self::Region,
         Self::LmdbCached,
     ];
-    pub const COMPRESSING: &[Self] = &[Self::Sqlite, Self::LmdbLz4, Self::RocksDb, Self::Region];
+    pub const COMPRESSING: &[Self] =
+        &[Self::Sqlite, Self::LmdbLz4, Self::RocksDb, Self::Fjall, Self::Redb, Self::Region];
 
     pub fn name(self) -> &'static str {
         [
@@ -68,6 +73,8 @@ impl Kind {
             "LMDB+LZ4",
             "LMDB raw",
             "RocksDB+LZ4",
+            "fjall+LZ4",
+            "redb+LZ4",
             "region+zlib",
             "LMDB+our codec",
             "LMDB+cache",
@@ -91,6 +98,8 @@ impl Kind {
             Self::LmdbRaw => on_two_threads(lmdb::Lmdb::open(folder, scope, Packing::Raw)?),
             Self::LmdbOurCodec => on_two_threads(lmdb::Lmdb::open(folder, scope, ours)?),
             Self::RocksDb => on_two_threads(rocksdb::RocksDb::open(folder, scope)?),
+            Self::Fjall => on_two_threads(fjall::Fjall::open(folder, scope)?),
+            Self::Redb => on_two_threads(redb::Redb::open(folder, scope)?),
             Self::Region => on_two_threads(region::Regions::open(folder, is_wide)),
         })
     }
@@ -238,4 +247,11 @@ impl<P: Peer> Engine for OnTwoThreads<P> {
 fn span(columns: &[Column]) -> [Coord; 2] {
     let ([x, z], [last_x, last_z]) = (columns[0], columns[columns.len() - 1]);
     [[x, -128, z], [last_x, 127, last_z]]
+}
+
+fn column_spans(
+    columns: &[Column],
+    heights: RangeInclusive<i32>,
+) -> impl Iterator<Item = [Coord; 2]> {
+    columns.iter().map(move |&[x, z]| [[x, *heights.start(), z], [x, *heights.end(), z]])
 }
