@@ -176,8 +176,8 @@ impl Engine {
         self.shared.current().map(Tables::new)
     }
 
-    /// Whether a transaction may start now. With `wait`, waits for that while saving works.
-    pub fn make_room(&self, wait: bool) -> Result<()> {
+    /// Waits until a transaction may start, for as long as saving works. `Busy` at the deadline.
+    pub fn make_room(&self, deadline: Option<Instant>) -> Result<()> {
         let shared = &*self.shared;
         let mut queue = self.queue()?;
         loop {
@@ -205,10 +205,10 @@ impl Engine {
             queue.awaited = current.revision;
             drop(current);
             shared.work.notify_all();
-            if !wait {
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 return Err(Error::new(ErrorKind::Busy, "too much is waiting to be saved"));
             }
-            shared.progress.wait(&mut queue);
+            shared.progress.wait_until(&mut queue, deadline);
         }
     }
 

@@ -1,13 +1,13 @@
 //! What all handles to one open store share.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::Mutex;
 
 use super::access::transaction::Ledger;
+use super::access::turns::Turns;
 use super::areas::prefetch::Request;
 use super::history::trim::Trimmer;
 use super::pyramid::upkeep::Pyramids;
@@ -29,8 +29,7 @@ pub(crate) struct Core {
     pub engine: Engine,
     pub options: Options,
     pub(super) scopes: Registry,
-    /// The write lock. It is reentrant only to tell a write inside a write from another thread's.
-    pub(super) ledger: ReentrantMutex<RefCell<Option<Ledger>>>,
+    pub(super) turns: Arc<Turns<Ledger>>,
     /// Not rolled back with a transaction, whose scope handles may outlive it.
     pub(super) next_grid: AtomicU32,
     pub(super) workers: Workers,
@@ -51,11 +50,14 @@ impl Core {
         let engine = Engine::open(source, options.storage_settings())?;
         let tables = engine.tables()?;
         let ids = tables.required(meta::IDS, Ids::read)?;
+        // Read now, so that the first tick does not have to.
+        let ledger =
+            if engine.mode() == Mode::Follow { Ledger::default() } else { Ledger::read(&tables)? };
         let core = Arc::new(Self {
             cache: Cache::new(options.chunk_cache_bytes()),
             options: options.clone(),
             scopes: Registry::new(options.geometries.clone()),
-            ledger: ReentrantMutex::default(),
+            turns: Turns::new(ledger),
             next_grid: tables.required(meta::NEXT_GRID, meta::read_number::<u32>)?.into(),
             workers: Workers::new(options.worker_count(), engine.incidents().clone()),
             prefetches: Mutex::default(),
@@ -88,6 +90,7 @@ impl Core {
     pub(super) fn close(&self) -> Result<()> {
         self.engine.process().refuse_child()?;
         self.engine.begin_closing();
+        self.turns.close();
         self.janitor.stop(self.engine.incidents());
         self.pyramids.keeper.stop(self.engine.incidents());
         self.workers.stop();

@@ -1,10 +1,12 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::access::transaction::Ledger;
+use super::access::turns::Turn;
 use super::core::Core;
 use super::{Commit, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
@@ -86,9 +88,6 @@ impl Store {
     pub(super) fn start(core: Arc<Core>) -> Result<Self> {
         let store = Self { _closer: Closer(core.clone()).into(), core };
         if store.core.engine.mode() == Mode::Write {
-            // Read now, so that the first tick does not have to.
-            let ledger = Ledger::read(&store.core.engine.tables()?)?;
-            store.core.ledger.lock().replace(Some(ledger));
             let core = store.core.clone();
             store.core.janitor.start_or_nudge("chunkvault-janitor", JANITORS_REST, move || {
                 core.tidy_in_background()
@@ -225,6 +224,30 @@ impl Store {
         self.core.transact(intent, false, work)
     }
 
+    /// Starts a transaction that lasts until it is [committed](Transaction::commit), for code that
+    /// does not fit a closure. If it is dropped instead, nothing changes. Other transactions wait for it.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut tx = store.begin(&Intent::edit().actor(7))?;
+    /// tx.set_voxel(&world, [1, 70, -3], 5)?;
+    /// tx.commit()?.wait_durable()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`write`](Self::write).
+    pub fn begin(&self, intent: &Intent) -> Result<Transaction<'static>> {
+        self.try_begin(intent, Duration::MAX)
+    }
+
+    /// As [`begin`](Self::begin), but fails with `Busy` once it has waited that long.
+    pub fn try_begin(&self, intent: &Intent, patience: Duration) -> Result<Transaction<'static>> {
+        self.core.begin(Cow::Owned(intent.clone()), patience)
+    }
+
     /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is
     /// gone. For durability alone, [`Commit::wait_durable`] is far quicker.
     ///
@@ -297,32 +320,32 @@ impl Core {
         wait: bool,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
+        let patience = if wait { Duration::MAX } else { Duration::ZERO };
+        let mut tx = self.begin(Cow::Borrowed(intent), patience)?;
+        let value = work(&mut tx)?;
+        tx.commit_with(value)
+    }
+
+    fn begin<'a>(
+        self: &Arc<Self>,
+        intent: Cow<'a, Intent>,
+        patience: Duration,
+    ) -> Result<Transaction<'a>> {
         self.refuse_inside_transaction()?;
         if self.engine.mode() == Mode::Follow {
             return Err(Error::read_only("the store was opened read-only"));
         }
-        let lock = loop {
-            let busy = || Error::new(ErrorKind::Busy, "another transaction is running");
-            let lock =
-                if wait { self.ledger.lock() } else { self.ledger.try_lock().ok_or_else(busy)? };
-            match self.engine.make_room(false) {
-                Err(error) if wait && error.kind() == ErrorKind::Busy => drop(lock),
-                outcome => break outcome.map(|()| lock)?,
+        let deadline = Instant::now().checked_add(patience);
+        loop {
+            let turn = self.turns.take(deadline)?;
+            match self.engine.make_room(Some(Instant::now())) {
+                Ok(()) => return Transaction::begin(self.snapshot()?, turn, intent),
+                // So that those who may not wait hear why, the wait for the disk is outside the turn.
+                Err(error) if error.kind() == ErrorKind::Busy => drop(turn),
+                Err(error) => return Err(error),
             }
-            self.engine.make_room(true)?;
-        };
-        let (snapshot, mut ledger) = (self.snapshot()?, lock.borrow_mut());
-        let ledger = match &mut *ledger {
-            Some(ledger) => ledger,
-            unread => unread.insert(Ledger::read(&snapshot.tables)?),
-        };
-        let mut tx = Transaction::begin(snapshot, ledger, intent)?;
-        let (value, own_revision) = (work(&mut tx)?, tx.revision());
-        let skipped = std::mem::take(&mut tx.skipped).into_iter().collect();
-        let revision = tx.commit()?;
-        let mut commit = Commit::new(self.clone(), revision, revision == own_revision, value);
-        commit.skipped = skipped;
-        Ok(commit)
+            self.engine.make_room(deadline)?;
+        }
     }
 
     /// Runs a transaction beside the real ones, and throws it away.
@@ -337,8 +360,8 @@ impl Core {
             snapshot.tables.required(meta::NEXT_GRID, meta::read_number)?,
             Ordering::Relaxed,
         );
-        let mut ledger = Ledger::read(&snapshot.tables)?;
-        work(&mut Transaction::begin(snapshot, &mut ledger, intent)?)
+        let ledger = Turn::beside_the_line(Ledger::read(&snapshot.tables)?);
+        work(&mut Transaction::begin(snapshot, ledger, Cow::Borrowed(intent))?)
     }
 
     /// A transaction or its rehearsal.
@@ -356,7 +379,7 @@ impl Core {
 
     pub fn refuse_inside_transaction(&self) -> Result<()> {
         self.engine.process().refuse_child()?;
-        match self.ledger.is_owned_by_current_thread() {
+        match self.turns.is_held_here() {
             true => {
                 Err(Error::invalid("this cannot be done inside a transaction; use the transaction"))
             }

@@ -180,7 +180,8 @@ fn after_a_move(bucket: &Bucket) -> Result<[Store; 2]> {
 }
 
 #[test]
-fn a_scope_that_a_player_has_moved_to_goes_along_after_a_whole_push_and_without_history() -> Result<()> {
+fn a_scope_that_a_player_has_moved_to_goes_along_after_a_whole_push_and_without_history()
+-> Result<()> {
     for forgets in [false, true] {
         let bucket = Bucket::in_a_folder();
         let [store, other] = after_a_move(&bucket)?;
@@ -190,7 +191,10 @@ fn a_scope_that_a_player_has_moved_to_goes_along_after_a_whole_push_and_without_
             set_voxel(&store, 50).and(store.write(|tx| tx.set_retention(retention)))?;
             store.tidy(&Job::new())?;
         }
-        assert_eq!(bucket.push(&store).map(|pushed| (pushed.whole, pushed.scopes.len()))?, (forgets, 2));
+        assert_eq!(
+            bucket.push(&store).map(|pushed| (pushed.whole, pushed.scopes.len()))?,
+            (forgets, 2)
+        );
         let mut options = PushOptions::default();
         options.whole = true;
         push(&store, &store.scope("town")?, &bucket.remote(), &options, &Job::new())?;

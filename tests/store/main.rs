@@ -5,6 +5,7 @@ mod anvil;
 mod areas;
 mod background;
 mod backups;
+mod begin;
 mod box_commands;
 mod boxes;
 mod cells;

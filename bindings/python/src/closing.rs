@@ -85,8 +85,15 @@ impl Opened {
 
 #[pyfunction]
 fn close_all() {
-    let open = std::mem::take(&mut *OPEN.lock());
-    open.iter().for_each(|opened| opened.close_or_complain());
+    let mut open = std::mem::take(&mut *OPEN.lock());
+    open.retain(|opened| !opened.is_inherited());
+    if open.is_empty() {
+        return;
+    }
+    // This thread may have left a transaction's block unfinished, and may not close a store from within.
+    std::thread::scope(|threads| {
+        _ = threads.spawn(|| open.iter().for_each(|opened| opened.close_or_complain()))
+    });
 }
 
 /// Has the stores closed after all Python code, so that any `atexit` handler can still use them.

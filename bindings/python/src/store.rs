@@ -21,8 +21,8 @@ use crate::values::{Intent, Value, intent_of};
 #[pyclass(frozen, extends = Reader, module = "chunkvault")]
 pub struct Store {
     pub opened: Arc<Opened>,
-    /// The threads that are within a transaction's block. The library cannot tell, since the
-    /// transaction itself runs on another.
+    /// The threads that are within a transaction's block. The library cannot tell for long
+    /// work, which runs on another.
     pub in_transaction: Mutex<HashSet<ThreadId>>,
 }
 

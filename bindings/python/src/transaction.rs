@@ -1,10 +1,8 @@
-//! A transaction as a `with` block. Rust's lives within one call of a closure, so a thread stays in
-//! that call for as long as the block lasts, and does what the block asks.
+//! A transaction as a `with` block.
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{ThreadId, current};
 
-use chunkvault::{Commit, Error, Intent};
+use chunkvault::{ErrorKind, Intent};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
@@ -13,17 +11,11 @@ use crate::jobs::PATIENCE;
 use crate::store::Store;
 use crate::values::{Value, tuple};
 
-enum Request {
-    Do(Box<dyn FnOnce(&mut chunkvault::Transaction<'_>) + Send>),
-    Commit,
-}
-
 enum Stage {
     New(Intent),
     /// Dropping it undoes the transaction.
     Open {
-        requests: Sender<Request>,
-        end: Receiver<chunkvault::Result<Commit>>,
+        tx: Box<chunkvault::Transaction<'static>>,
         owner: ThreadId,
     },
     Ended(Option<Receipt>),
@@ -45,17 +37,6 @@ pub struct Transaction {
     stage: Mutex<Stage>,
 }
 
-/// `None` if the other side has gone.
-fn receive<T: Send>(py: Python<'_>, from: &mut Receiver<T>) -> Outcome<Option<T>> {
-    loop {
-        let from = &mut *from;
-        match py.detach(move || from.recv_timeout(PATIENCE)) {
-            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
-            received => return Ok(received.ok()),
-        }
-    }
-}
-
 fn not_open() -> crate::failure::Failure {
     invalid("a transaction can be used only within its `with` block, and only once")
 }
@@ -65,18 +46,20 @@ impl Transaction {
         Self { store, stage: Stage::New(intent).into() }
     }
 
-    pub fn run<T: Send + 'static>(
+    /// Other threads run meanwhile.
+    pub fn run<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut chunkvault::Transaction<'_>) -> chunkvault::Result<T> + Send + 'static,
+        work: impl FnOnce(&mut chunkvault::Transaction<'_>) -> chunkvault::Result<T> + Send,
     ) -> Outcome<T> {
-        self.store.get().opened.refuse_child()?;
-        let (answer, mut answered) = channel();
-        let request = Request::Do(Box::new(move |tx| _ = answer.send(work(tx))));
-        let is_sent = matches!(&*self.stage.lock(), Stage::Open { requests, .. } if requests.send(request).is_ok());
-        let answer = if is_sent { receive(py, &mut answered)? } else { None };
-        let is_closing = self.store.get().opened.is_closing();
-        Ok(answer.ok_or_else(|| if is_closing { closed("store") } else { not_open() })??)
+        let opened = &self.store.get().opened;
+        opened.refuse_child()?;
+        let answer = py.detach(|| match &mut *self.stage.lock() {
+            Stage::Open { tx, .. } if !opened.is_closing() => Some(work(tx)),
+            _ => None,
+        });
+        Ok(answer
+            .ok_or_else(|| if opened.is_closing() { closed("store") } else { not_open() })??)
     }
 }
 
@@ -85,35 +68,19 @@ impl Transaction {
     fn __enter__<'py>(own: Bound<'py, Self>) -> Outcome<Bound<'py, Self>> {
         let (this, py) = (own.get(), own.py());
         let store = this.store.get().writer()?.clone();
-        let opened = this.store.get().opened.clone();
         let intent = match &*this.stage.lock() {
             Stage::New(intent) => Some(intent.clone()),
             _ => None,
         };
         let intent = intent.ok_or_else(not_open)?;
-        let ((requests, requested), (ending, mut end), (beginning, mut begun)) =
-            (channel(), channel(), channel());
-        std::thread::spawn(move || {
-            let serve = move |tx: &mut chunkvault::Transaction<'_>| {
-                _ = beginning.send(());
-                while !opened.is_closing() {
-                    match requested.recv_timeout(PATIENCE) {
-                        Ok(Request::Do(work)) => work(tx),
-                        Ok(Request::Commit) => return Ok(()),
-                        Err(RecvTimeoutError::Timeout) => {}
-                        Err(RecvTimeoutError::Disconnected) => break,
-                    }
-                }
-                Err(Error::aborted("the block did not reach its end"))
-            };
-            _ = ending.send(store.write_as(&intent, serve));
-        });
-        if receive(py, &mut begun)?.is_none() {
-            receive(py, &mut end)?.transpose()?;
-            return Err(not_open());
-        }
+        let tx = loop {
+            match py.detach(|| store.try_begin(&intent, PATIENCE)) {
+                Err(error) if error.kind() == ErrorKind::Busy => py.check_signals()?,
+                begun => break begun?.into(),
+            }
+        };
         this.store.get().in_transaction.lock().insert(current().id());
-        *this.stage.lock() = Stage::Open { requests, end, owner: current().id() };
+        *this.stage.lock() = Stage::Open { tx, owner: current().id() };
         Ok(own)
     }
 
@@ -128,23 +95,14 @@ impl Transaction {
         let stage = std::mem::replace(&mut *self.stage.lock(), Stage::Ended(None));
         let opened = &self.store.get().opened;
         if opened.is_inherited() {
-            // Its channels lead to a thread of the parent's, which may have held their locks.
+            // What it holds is the parent's.
             std::mem::forget(stage);
             return if kind.is_none() { opened.refuse_child() } else { Ok(()) };
         }
-        let Stage::Open { requests, end, owner } = stage else { return Err(not_open()) };
+        let Stage::Open { tx, owner } = stage else { return Err(not_open()) };
         self.store.get().in_transaction.lock().remove(&owner);
         if kind.is_none() {
-            _ = requests.send(Request::Commit);
-        }
-        drop(requests);
-        // Ctrl-C waits here, so that the caller can know whether it committed.
-        let ended = py.detach(move || end.recv());
-        if kind.is_none() {
-            let commit = match ended.map_err(|_| not_open())? {
-                Err(_) if opened.is_closing() => return Err(closed("store")),
-                outcome => outcome?,
-            };
+            let commit = py.detach(move || tx.commit())?;
             let revision = commit.changed().then(|| commit.revision());
             let skipped = commit
                 .skipped()

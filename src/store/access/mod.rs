@@ -4,3 +4,4 @@ pub(super) mod commit;
 pub(super) mod listing;
 pub(super) mod snapshot;
 pub(super) mod transaction;
+pub(super) mod turns;

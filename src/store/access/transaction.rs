@@ -1,5 +1,6 @@
 //! A transaction's life: what it gathers, and how that becomes a commit.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -7,6 +8,8 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
+use super::commit::Commit;
+use super::turns::Turn;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::journal::{CommitRows, index_keys, read_entries, read_header};
 use crate::format::{Flag, FlagGuards, Format, Key, Table, Writer, grid, host_flag, key, meta};
@@ -29,6 +32,7 @@ const BYTES_WORTH_PARKING: usize = 64;
 const DRAFT_BYTES: usize = 768;
 
 /// The committed state that every transaction needs, kept so that none has to ask the disk for it.
+#[derive(Default)]
 pub(crate) struct Ledger {
     journal: JournalState,
     format: Format,
@@ -51,7 +55,8 @@ impl Ledger {
     }
 }
 
-/// The reads and writes of one call to [`Store::write`](crate::Store::write).
+/// The reads and writes of one call to [`Store::write`](crate::Store::write), or those from
+/// [`Store::begin`](crate::Store::begin) to [`commit`](Self::commit).
 ///
 /// A write that fails with `Conflict` or `Fenced` has changed nothing, and the transaction may go
 /// on. After any other failure it cannot commit, even if the error is ignored.
@@ -59,12 +64,14 @@ impl Ledger {
 /// Any write can fail with `OverLimit`, with `ReadOnly` in a sealed scope, with `NotPulled` in an
 /// [unknown](crate::Cell::Unknown) cell, with `IdClash` if it makes a place whose id another has, and
 /// as a [`Snapshot`]'s reads can.
+#[must_use = "it changes nothing unless it is committed"]
 pub struct Transaction<'a> {
+    /// It comes first, so that the next transaction need not wait while the rest is freed.
+    pub(crate) ledger: Turn<Ledger>,
     /// The store as the transaction found it, and above that the rows that it has written. The
     /// rows of `parts` and `grids` are written late, by `flush`.
     pub(crate) snapshot: Snapshot,
-    pub(crate) ledger: &'a mut Ledger,
-    pub(crate) intent: &'a Intent,
+    pub(crate) intent: Cow<'a, Intent>,
     pub(crate) header: CommitHeader,
     pub(crate) drafts: IndexMap<Address, Draft, RandomState>,
     /// The grids that it has changed; `None` for one that it has dropped.
@@ -97,8 +104,8 @@ pub struct Transaction<'a> {
 impl<'a> Transaction<'a> {
     pub(crate) fn begin(
         snapshot: Snapshot,
-        ledger: &'a mut Ledger,
-        intent: &'a Intent,
+        mut ledger: Turn<Ledger>,
+        intent: Cow<'a, Intent>,
     ) -> Result<Self> {
         check_limit!(MAX_KEY_BYTES, "the cause", intent.cause.as_deref().map_or(0, str::len))?;
         if ledger.grids.len().max(ledger.scopes.len()) > MAX_REMEMBERED_GRIDS {
@@ -197,6 +204,7 @@ impl<'a> Transaction<'a> {
     /// Runs a public write. One that fails half done must keep the transaction from committing.
     #[inline]
     pub(crate) fn attempt<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.ledger.note_this_thread();
         let outcome = write(self).and_then(|value| self.check_size().map(|()| value));
         if let Err(error) = &outcome
             && !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::Fenced)
@@ -326,8 +334,26 @@ impl<'a> Transaction<'a> {
         Ok(self.snapshot.tables.has_staged())
     }
 
+    /// Ends a transaction from [`Store::begin`](crate::Store::begin). The commit is visible when this
+    /// returns, and is saved in the background.
+    ///
+    /// # Errors
+    /// That of an earlier write which failed half done; `OverLimit`; `Closed`. Nothing has changed then.
+    pub fn commit(self) -> Result<Commit> {
+        self.commit_with(())
+    }
+
+    pub(crate) fn commit_with<T>(mut self, value: T) -> Result<Commit<T>> {
+        self.snapshot.core.engine.process().refuse_child()?;
+        let revision = self.publish()?;
+        let mut commit =
+            Commit::new(self.snapshot.core.clone(), revision, revision == self.revision(), value);
+        commit.skipped = std::mem::take(&mut self.skipped).into_iter().collect();
+        Ok(commit)
+    }
+
     /// Returns the revision at which the transaction's effects are visible.
-    pub(crate) fn commit(mut self) -> Result<u64> {
+    fn publish(&mut self) -> Result<u64> {
         if !self.prepare()? {
             return Ok(self.snapshot.revision());
         }

@@ -100,7 +100,7 @@ impl Snapshot {
 
     fn helper_count(&self) -> usize {
         // A write inside a write is refused only on the transaction's thread. On another it would hang.
-        let is_writing = self.core.ledger.is_owned_by_current_thread();
+        let is_writing = self.core.turns.is_held_here();
         if is_writing { 0 } else { self.core.options.worker_count() }
     }
 }

@@ -146,7 +146,7 @@ impl Transaction<'_> {
             snapshot,
             row,
             written_bytes,
-            intent: self.intent,
+            intent: &self.intent,
             now,
         };
         let outcome = change(&mut editor).and_then(|value| editor.chunk.check().map(|()| value));

@@ -124,18 +124,21 @@ fn a_worlds_dimensions_go_with_its_push() {
     assert_eq!(
         folder.json(&format!("pull {} alone --alone", folder.url()))["scopes"],
         serde_json::json!([""])
-);
+    );
 
-// A store that has only the overworld does not push the others away.
-folder.ok("fill alone --voxels 0,0,0:0,0,0 --type minecraft:air --apply");
-folder.ok(&format!("push alone {} --whole", folder.url()));
-assert_eq!(folder.json(&format!("pull {} again", folder.url()))["scopes"][1], "minecraft:the_nether");
-folder.ok(&format!("push again {} --whole", folder.url()));
-folder.ok(&format!("trim {} --keep 1 --apply", folder.url()));
-for scope in folder.file("bucket/scopes").read_dir().unwrap() {
-assert_eq!(scope.unwrap().path().join("manifests").read_dir().unwrap().count(), 1);
-}
-assert_says(&folder.ok("restore w other --scope=").err, &["minecraft:the_nether"]);
+    // A store that has only the overworld does not push the others away.
+    folder.ok("fill alone --voxels 0,0,0:0,0,0 --type minecraft:air --apply");
+    folder.ok(&format!("push alone {} --whole", folder.url()));
+    assert_eq!(
+        folder.json(&format!("pull {} again", folder.url()))["scopes"][1],
+        "minecraft:the_nether"
+    );
+    folder.ok(&format!("push again {} --whole", folder.url()));
+    folder.ok(&format!("trim {} --keep 1 --apply", folder.url()));
+    for scope in folder.file("bucket/scopes").read_dir().unwrap() {
+        assert_eq!(scope.unwrap().path().join("manifests").read_dir().unwrap().count(), 1);
+    }
+    assert_says(&folder.ok("restore w other --scope=").err, &["minecraft:the_nether"]);
 }
 
 #[test]
@@ -143,13 +146,27 @@ fn the_private_lines_of_luantis_settings_outlast_a_change_of_the_others() {
     let folder = Folder::new();
     folder.write_luanti_world();
     let url = folder.url();
-    for command in ["import w map", "backup w backup", &format!("push w {url} --private-files"), &format!("pull {url} part --box=-5,0,0:-5,0,0"), &format!("push part {url}"), &format!("pull {url} whole")] {
+    for command in [
+        "import w map",
+        "backup w backup",
+        &format!("push w {url} --private-files"),
+        &format!("pull {url} part --box=-5,0,0:-5,0,0"),
+        &format!("push part {url}"),
+        &format!("pull {url} whole"),
+    ] {
         folder.ok(command);
     }
     assert!(folder.files("whole").contains(&"world.mt*".into()));
 
     folder.write("map/world.mt", format!("load_mod_pipes = true\n{SETTINGS}"));
-    for command in ["import other map", &format!("push other {url} --take-over"), &format!("pull {url} w --apply"), "export w --format luanti -o out", "restore backup other --scope= --apply", "export other --format luanti -o restored"] {
+    for command in [
+        "import other map",
+        &format!("push other {url} --take-over"),
+        &format!("pull {url} w --apply"),
+        "export w --format luanti -o out",
+        "restore backup other --scope= --apply",
+        "export other --format luanti -o restored",
+    ] {
         folder.ok(command);
     }
     assert_eq!(folder.read("out/world.mt"), folder.read("map/world.mt"));
@@ -161,25 +178,43 @@ fn private_files_are_replaced_only_once_pushed_and_an_export_knows_outdated_ones
     let folder = Folder::new();
     folder.write_luanti_world();
     let url = folder.url();
-    for command in ["import w map", &format!("push w {url} --private-files"), &format!("pull {url} other")] {
+    for command in
+        ["import w map", &format!("push w {url} --private-files"), &format!("pull {url} other")]
+    {
         folder.ok(command);
     }
     folder.write("map/auth.sqlite", "a new player");
-    for command in ["import w map", &format!("push w {url}"), &format!("pull {url} other"), &format!("push other {url} --private-files")] {
+    for command in [
+        "import w map",
+        &format!("push w {url}"),
+        &format!("pull {url} other"),
+        &format!("push other {url} --private-files"),
+    ] {
         folder.ok(command);
     }
-    assert_says(&folder.lacks("export other --format luanti -o out").err, &["not those that the world had"]);
+    assert_says(
+        &folder.lacks("export other --format luanti -o out").err,
+        &["not those that the world had"],
+    );
     folder.refuses(&format!("pull {url} w"), &["auth.sqlite", "--apply"]);
 
     std::fs::remove_dir_all(folder.file("map/worldmods")).unwrap();
     folder.write("map/ipban.txt", "");
     let replaced = folder.ok("import w map");
-    for command in [&format!("push w {url} --private-files --take-over"), &format!("pull {url} other"), "export other --format luanti -o current", "import other map --no-private-files"] {
+    for command in [
+        &format!("push w {url} --private-files --take-over"),
+        &format!("pull {url} other"),
+        "export other --format luanti -o current",
+        "import other map --no-private-files",
+    ] {
         folder.ok(command);
     }
     assert_eq!(folder.files("other"), ["auth.sqlite", "ipban.txt", "map_meta.txt", "world.mt*"]);
     folder.take_back(&replaced);
-    assert_eq!(folder.files("w"), ["auth.sqlite", "map_meta.txt", "world.mt*", "worldmods/bridge/token.txt*"]);
+    assert_eq!(
+        folder.files("w"),
+        ["auth.sqlite", "map_meta.txt", "world.mt*", "worldmods/bridge/token.txt*"]
+    );
     folder.ok("export w --format luanti -o undone");
 }
 
@@ -214,13 +249,16 @@ fn the_files_of_the_first_release_come_back_and_are_private() {
     }
     folder.ok(&format!("pull file://{EARLY}/bucket part --box 0,0,0:0,0,0"));
     assert_eq!(folder.files("part"), ["level.dat"]);
-assert_says(&folder.run("export w-again --format anvil -o again").err, &["1 of the world's 2 files"]);
+    assert_says(
+        &folder.run("export w-again --format anvil -o again").err,
+        &["1 of the world's 2 files"],
+    );
 
-let pushes = Path::new(EARLY).join("bucket");
-copy_folder(&pushes, &folder.file("bucket"));
-folder.ok(&format!("push part {}", folder.url()));
-folder.ok(&format!("pull {} after-part", folder.url()));
-assert_eq!(folder.files("after-part"), ["level.dat", "playerdata/é.dat"]);
+    let pushes = Path::new(EARLY).join("bucket");
+    copy_folder(&pushes, &folder.file("bucket"));
+    folder.ok(&format!("push part {}", folder.url()));
+    folder.ok(&format!("pull {} after-part", folder.url()));
+    assert_eq!(folder.files("after-part"), ["level.dat", "playerdata/é.dat"]);
 }
 
 #[cfg(unix)]

@@ -189,25 +189,30 @@ pub struct Diff {
 
 /// Each with its scope's key.
 fn private_files(store: &chunkvault::Store) -> Outcome<BTreeSet<(String, String)>> {
-let (snapshot, mut names) = (store.snapshot()?, BTreeSet::new());
-for scope in snapshot.scopes() {
-let scope = scope?;
-let files = snapshot.files(&scope)?.into_iter().filter(|file| !file.defines_world());
-names.extend(files.map(|file| (scope.key().to_owned(), file.name)));
-}
-Ok(names)
+    let (snapshot, mut names) = (store.snapshot()?, BTreeSet::new());
+    for scope in snapshot.scopes() {
+        let scope = scope?;
+        let files = snapshot.files(&scope)?.into_iter().filter(|file| !file.defines_world());
+        names.extend(files.map(|file| (scope.key().to_owned(), file.name)));
+    }
+    Ok(names)
 }
 
 impl Diff {
     pub fn run(self, console: &Console) -> Outcome {
         let stores = [open::to_read(console, &self.store)?, open::to_read(console, &self.other)?];
         let [first, second] = [private_files(&stores[0])?, private_files(&stores[1])?];
-for (count, which) in [(first.difference(&second).count(), "first"), (second.difference(&first).count(), "second")] {
-if count > 0 {
-console.warn(format_args!("{count} private files, such as players' data, are only in the {which} store"));
-}
-}
-let mut list = console.list("differences")?;
+        for (count, which) in [
+            (first.difference(&second).count(), "first"),
+            (second.difference(&first).count(), "second"),
+        ] {
+            if count > 0 {
+                console.warn(format_args!(
+                    "{count} private files, such as players' data, are only in the {which} store"
+                ));
+            }
+        }
+        let mut list = console.list("differences")?;
         let compared = diff(
             &stores[0].snapshot()?,
             &stores[1].snapshot()?,

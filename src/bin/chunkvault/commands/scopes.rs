@@ -67,9 +67,9 @@ impl Scopes {
                 true,
                 &format!("Made {} from", values::quoted(key)),
                 |tx, scope| {
-super::mention_dimensions(console, &tx.snapshot(), scope)?;
-Ok(tx.fork(scope, key).map(drop)?)
-},
+                    super::mention_dimensions(console, &tx.snapshot(), scope)?;
+                    Ok(tx.fork(scope, key).map(drop)?)
+                },
             ),
             Action::Drop { key, move_unplaced, delete_unplaced } => self.change(
                 console,
