@@ -812,6 +812,22 @@ typedef int32_t (*CvStep)(void *user,
                           const struct CvBrush *part,
                           uint64_t *changed);
 
+// Where the original's +x, +y and +z point in a copy.
+typedef struct CvOrientation {
+  struct CvCoord x;
+  struct CvCoord y;
+  struct CvCoord z;
+  // Whether left and right change places.
+  bool is_mirrored;
+} CvOrientation;
+
+// Sets `turned` to the type of the source that `voxel_type` becomes in a turned or mirrored copy, and returns 0.
+// Anything else refuses the copy. It is called on the caller's thread, before anything is written.
+typedef int32_t (*CvTurnType)(void *user,
+                              uint16_t voxel_type,
+                              const struct CvOrientation *turn,
+                              uint16_t *turned);
+
 // Where a box of voxels is copied to. It is mirrored first, and then turned.
 typedef struct CvVoxelCopy {
   struct CvVoxelBox voxels;
@@ -823,6 +839,10 @@ typedef struct CvVoxelCopy {
   // As `turned_about`. Counts only with `is_mirrored`.
   uint8_t mirrored_along;
   bool is_mirrored;
+  // Null leaves every type as it is.
+  CvTurnType turn_type;
+  // For `turn_type`.
+  void *user;
 } CvVoxelCopy;
 
 // A page as it lies in memory, without the overrides. With a `palette`, the type at an index is
