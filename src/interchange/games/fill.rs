@@ -123,6 +123,9 @@ impl Filler<'_> {
         let Some(bounds) = brush.bounds() else { return Ok(()) };
         let area = snapshot.admit_stepped(scope, bounds)?;
         let may_be_unknown = brush.unpaged != Unpaged::Skip && snapshot.is_partial(scope)?;
+        if !may_be_unknown && !self.game.can_refuse() {
+            return Ok(());
+        }
         for (done, at) in (0..).zip(area.cells_by_row()) {
             job.step("checking", done, area.cell_count() as u64)?;
             if may_be_unknown && brush.cover(at).is_some() {

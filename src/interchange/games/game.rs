@@ -43,6 +43,11 @@ pub(crate) struct Traveller {
 /// An error of `InvalidInput` is a refusal. It gives the cause and the way out, and the caller puts
 /// the place and the block in front.
 pub(crate) trait Game {
+    /// Whether an edit must look through its cells before it begins.
+    fn can_refuse(&self) -> bool {
+        true
+    }
+
     /// Whether every type of an imported chunk has a name.
     fn names_its_imports(&self) -> bool {
         false
@@ -187,7 +192,11 @@ pub(crate) trait Game {
 
 struct NoGame;
 
-impl Game for NoGame {}
+impl Game for NoGame {
+    fn can_refuse(&self) -> bool {
+        false
+    }
+}
 
 type Open = fn(&Snapshot, &Scope) -> Result<Box<dyn Game>>;
 
