@@ -62,9 +62,10 @@ static class VoxelTests
         Expect(store.CopyVoxels(store.Snapshot(), copy).Changed == 8 && TypeAt(store, world, 33, 0, 0) == 700);
         var turned = new VoxelCopy { From = world, Into = world, Voxels = Cube(0, 1), To = new Point(32, 0, 0), TurnedAbout = Axis.Y, Quarters = 1 };
         turned.TurnType = (type, turn) => type == 700 && turn.X.Z == -1 && !turn.IsMirrored ? (ushort)40000 : type;
-        var turning = store.CopyVoxels(store.Snapshot(), turned);
-        Expect(TypeAt(store, world, 33, 0, 0) == 40000);
-        store.Undo(turning.Revisions);
+        store.CopyVoxels(store.Snapshot(), turned);
+        Expect(TypeAt(store, world, 32, 0, 1) == 40000);
+        turned.TurnType = (type, turn) => { throw new FormatException("no such stair"); };
+        Expect(Thrown<FormatException>(() => store.CopyVoxels(store.Snapshot(), turned)).Message == "no such stair");
     }
 
     public static void Channels(Store store, Scope world)

@@ -90,7 +90,8 @@ pub fn prune(
     if let Some(words) = origins {
         plan.origins = words.iter().map(|word| origin_of(word)).collect::<Outcome<_>>()?;
     }
-    let done = watch(py, progress, |job| chunkvault::games::prune(store, &plan, run_of(dry_run), job))?;
+    let done =
+        watch(py, progress, |job| chunkvault::games::prune(store, &plan, run_of(dry_run), job))?;
     value!(
         py,
         Pruned,
