@@ -4,8 +4,8 @@
 // - A null pointer is refused with CV_STATUS_INVALID_INPUT, unless the call says that it may be null.
 // - A handle that comes back through an out parameter is yours, to pass to its free function once.
 //   What is passed to a callback is lent for that call alone.
-// - Any thread may use any handle, except a CvTransaction, and a value, such as a CvRecord, while
-//   it is changed.
+// - Any thread may use any handle. A CvTransaction is for one thread at a time, and so is a value,
+//   such as a CvRecord, while it is changed.
 // - A callback must return: it may not throw, or longjmp.
 
 #ifndef CHUNKVAULT_H
@@ -327,7 +327,8 @@ typedef struct CvSnapshot CvSnapshot;
 // An open world.
 typedef struct CvStore CvStore;
 
-// A transaction under way. It is lent to a `CvWork`, on the thread that called `cv_write`.
+// A transaction under way: yours from `cv_begin`, or lent to a callback on the thread that it runs on.
+// After a call on it fails with anything but a conflict or a fence, it cannot commit.
 typedef struct CvTransaction CvTransaction;
 
 // The chunks around a player or a camera. It loads them in the background, nearest first, keeps
@@ -342,6 +343,22 @@ typedef struct CvWireChunk CvWireChunk;
 
 // Which parts of a chunk are sent. It is not for two threads while it is changed.
 typedef struct CvWireParts CvWireParts;
+
+// UTF-8 that ends with a NUL.
+typedef const char *CvText;
+
+// Who makes a transaction, and why. All zeros is a recorded edit by nobody in particular.
+typedef struct CvIntent {
+  // Counts only with `has_actor`.
+  uint64_t actor;
+  // May be null.
+  CvText cause;
+  bool has_actor;
+  // One of the `CV_ORIGIN` values. Only edits are recorded for history and undo.
+  uint8_t origin;
+  // Keeps an edit out of the history too.
+  bool unrecorded;
+} CvIntent;
 
 // A chunk's coordinate.
 typedef struct CvCoord {
@@ -371,9 +388,6 @@ typedef bool (*CvSkippedVisitor)(void *user, const struct CvSkipped *cell);
 
 // Is told how the wait for a commit ended, on a thread of the store's, where `cv_last_error` works.
 typedef void (*CvDurableCallback)(void *user, CvStatus status);
-
-// UTF-8 that ends with a NUL.
-typedef const char *CvText;
 
 // One thing that a commit wrote or deleted.
 typedef struct CvChange {
@@ -521,19 +535,6 @@ typedef struct CvRetention {
   uint64_t max_age_ms;
   uint64_t max_bytes;
 } CvRetention;
-
-// Who makes a transaction, and why. All zeros is a recorded edit by nobody in particular.
-typedef struct CvIntent {
-  // Counts only with `has_actor`.
-  uint64_t actor;
-  // May be null.
-  CvText cause;
-  bool has_actor;
-  // One of the `CV_ORIGIN` values. Only edits are recorded for history and undo.
-  uint8_t origin;
-  // Keeps an edit out of the history too.
-  bool unrecorded;
-} CvIntent;
 
 // Borrowed revisions.
 typedef struct CvRevisions {
@@ -860,6 +861,30 @@ typedef struct CvTypes {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Starts a transaction, for code that does not fit the callback of `cv_write`. Other transactions wait
+// until it is passed to `cv_tx_commit` or `cv_tx_free`. One thread at a time may use it.
+//
+// It fails with `CV_STATUS_BUSY` once it has waited `timeout_ms` for another transaction or for the
+// disk. `UINT64_MAX` waits for good. `intent` may be null.
+CvStatus cv_begin(const struct CvStore *store,
+                  const struct CvIntent *intent,
+                  uint64_t timeout_ms,
+                  struct CvTransaction **tx);
+
+// Commits a transaction from `cv_begin`. The commit is visible when this returns, and is saved in the
+// background. If an earlier call keeps it from committing, the status is that call's.
+//
+// Either way the transaction has ended, and is still to be freed. `commit` may be null.
+CvStatus cv_tx_commit(struct CvTransaction *tx,
+                      struct CvCommit **commit);
+
+// Frees a transaction from `cv_begin`. Unless it has committed, nothing changes, and the records that
+// it saved are as they were before. One that is lent to a callback is left alone.
+//
+// # Safety
+// `tx` is null, or a transaction that has not been freed and that no other call is using.
+void cv_tx_free(struct CvTransaction *tx);
 
 // What there is at a chunk coordinate: `cell` becomes one of the `CV_CELL` values. It may read the disk.
 CvStatus cv_cell(const struct CvStore *store,
@@ -1687,7 +1712,7 @@ CvStatus cv_write(const struct CvStore *store,
                   void *user,
                   struct CvCommit **commit);
 
-// The revision that the commit will have, if it changes anything. 0 for null.
+// The revision that the commit will have, if it changes anything. 0 for null, and once it has ended.
 uint64_t cv_tx_revision(const struct CvTransaction *tx);
 
 // Reads a chunk, with this transaction's writes. `chunk` becomes null if there is none.

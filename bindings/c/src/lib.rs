@@ -4,6 +4,7 @@
 //! function check for null. The caller vouches that a pointer which is not null is valid.
 
 mod arrays;
+mod begin;
 mod cells;
 mod changes;
 mod chunks;

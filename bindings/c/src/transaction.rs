@@ -3,18 +3,19 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use chunkvault::{Error, Expect, Layout, Lod, Transaction};
+use chunkvault::{Commit, Error, Expect, Layout, Lod, Transaction};
 
 use crate::changes::CvCommit;
 use crate::chunks::CvChunk;
 use crate::record_handle::Fate;
-use crate::status::{CvStatus, Failure, Outcome, give, guarded, required};
+use crate::status::{CvStatus, Failure, Outcome, give, guarded, invalid, required};
 use crate::store::{CvScope, CvStore};
 use crate::values::{CvBytes, CvCoord, CvIntent, CvText, CvVoxel, intent_of};
 
-/// A transaction under way. It is lent to a `CvWork`, on the thread that called `cv_write`.
+/// A transaction under way: yours from `cv_begin`, or lent to a callback on the thread that it runs on.
+/// After a call on it fails with anything but a conflict or a fence, it cannot commit.
 pub struct CvTransaction<'a, 'b> {
-    tx: &'a mut Transaction<'b>,
+    held: Held<'a, 'b>,
     last_failure: Option<Failure>,
     /// A failure other than a conflict or a fence keeps the transaction from committing.
     is_spoilt: bool,
@@ -22,9 +23,59 @@ pub struct CvTransaction<'a, 'b> {
     fate: Option<Fate>,
 }
 
-impl CvTransaction<'_, '_> {
+pub(crate) enum Held<'a, 'b> {
+    /// The call that lent it also ends it.
+    Lent(&'a mut Transaction<'b>),
+    Begun(Box<Transaction<'b>>),
+    Ended,
+}
+
+fn has_ended() -> Failure {
+    invalid("the transaction has ended")
+}
+
+fn gave_up(cause: Option<&Failure>) -> Error {
+    Error::aborted(cause.map_or("the transaction gave up", |cause| &cause.1))
+}
+
+impl<'a, 'b> CvTransaction<'a, 'b> {
+    pub(crate) fn new(held: Held<'a, 'b>) -> Self {
+        Self { held, last_failure: None, is_spoilt: false, fate: None }
+    }
+
     pub(crate) fn fate(&mut self) -> Fate {
         self.fate.get_or_insert_default().clone()
+    }
+
+    pub(crate) fn is_lent(&self) -> bool {
+        matches!(self.held, Held::Lent(_))
+    }
+
+    /// Ends one that was begun, whether it commits or not.
+    pub(crate) fn commit(&mut self) -> Outcome<Commit> {
+        if self.is_lent() {
+            return Err(invalid(
+                "a transaction that is lent to a callback commits when that returns",
+            ));
+        }
+        let Held::Begun(tx) = std::mem::replace(&mut self.held, Held::Ended) else {
+            return Err(has_ended());
+        };
+        let outcome = if self.is_spoilt {
+            Err(self.last_failure.take().unwrap_or_else(|| gave_up(None).into()))
+        } else {
+            tx.commit().map_err(Failure::from)
+        };
+        match outcome {
+            Ok(_) => self.fate = None,
+            Err(_) => self.take_back_saves(),
+        }
+        outcome
+    }
+
+    /// Takes back what it gave to the host's records, unless it has committed.
+    pub(crate) fn take_back_saves(&self) {
+        self.fate.iter().for_each(Fate::mark_undone);
     }
 }
 
@@ -37,9 +88,14 @@ pub(crate) fn within(
 ) -> CvStatus {
     guarded(|| {
         required!(tx);
+        let open = match &mut tx.held {
+            Held::Lent(open) => &mut **open,
+            Held::Begun(open) => &mut **open,
+            Held::Ended => return Err(has_ended()),
+        };
         // Set first, so that it stays set after a panic.
         let was_spoilt = std::mem::replace(&mut tx.is_spoilt, true);
-        let outcome = call(tx.tx);
+        let outcome = call(open);
         tx.is_spoilt = was_spoilt
             || !matches!(outcome, Ok(()) | Err(Failure(CvStatus::Conflict | CvStatus::Fenced, _)));
         if !was_spoilt && outcome.is_err() {
@@ -64,14 +120,14 @@ impl Loan {
         tx: &mut Transaction<'_>,
         work: impl FnOnce(&mut CvTransaction<'_, '_>) -> i32,
     ) -> chunkvault::Result<()> {
-        let mut tx = CvTransaction { tx, last_failure: None, is_spoilt: false, fate: None };
+        let mut tx = CvTransaction::new(Held::Lent(tx));
         let status = work(&mut tx);
         self.fate = tx.fate;
         if status == CvStatus::Ok as i32 && !tx.is_spoilt {
             return Ok(());
         }
         self.cause = tx.last_failure;
-        Err(Error::aborted(self.cause.as_ref().map_or("the transaction gave up", |cause| &cause.1)))
+        Err(gave_up(self.cause.as_ref()))
     }
 
     /// Takes back what the transaction gave to the host's records.
@@ -108,10 +164,14 @@ pub extern "C" fn cv_write(
     })
 }
 
-/// The revision that the commit will have, if it changes anything. 0 for null.
+/// The revision that the commit will have, if it changes anything. 0 for null, and once it has ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_tx_revision(tx: Option<&CvTransaction<'_, '_>>) -> u64 {
-    tx.map_or(0, |tx| tx.tx.revision())
+    match tx.map(|tx| &tx.held) {
+        Some(Held::Lent(tx)) => tx.revision(),
+        Some(Held::Begun(tx)) => tx.revision(),
+        Some(Held::Ended) | None => 0,
+    }
 }
 
 /// Reads a chunk, with this transaction's writes. `chunk` becomes null if there is none.

@@ -18,7 +18,6 @@ namespace ChunkVault
         /// <summary>The chunks that only the disk knows. Only TryReadBox leaves any.</summary>
         public readonly List<Coord> NotLoaded = new List<Coord>(27);
 
-        /// <summary>Make the call that it serves in a finally block, as Shelter explains.</summary>
         internal struct Filling : IDisposable
         {
             GCHandle gaps;
@@ -58,20 +57,16 @@ namespace ChunkVault
         /// <summary>Reads a box, with the overrides applied and all from one revision. The span has the box's Volume.</summary>
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
-            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                try { } finally { status = Native.cv_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
-            Check(status);
+                Check(Native.cv_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
         }
 
         /// <summary>As ReadBox, but never touches the disk. Returns false if only the disk knows some chunk.</summary>
         public bool TryReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
             byte isLoaded;
-            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                try { } finally { status = Native.cv_try_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User, out isLoaded); }
-            Check(status);
+                Check(Native.cv_try_read_box(handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User, out isLoaded));
             return isLoaded != 0;
         }
     }
@@ -80,10 +75,8 @@ namespace ChunkVault
     {
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
-            Status status;
             using (var filling = new Gaps.Filling(gaps))
-                try { } finally { status = Native.cv_snapshot_read_box(Handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
-            Check(status);
+                Check(Native.cv_snapshot_read_box(Handle, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
         }
     }
 
@@ -91,11 +84,8 @@ namespace ChunkVault
     {
         public void ReadBox<T>(Field<T> field, VoxelBox voxels, Span<T> values, Gaps gaps = null) where T : struct
         {
-            Status status;
-            var tx = Tx;
             using (var filling = new Gaps.Filling(gaps))
-                try { } finally { status = Native.cv_tx_read_box(tx, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User); }
-            Check(status);
+                Check(Native.cv_tx_read_box(Tx, FieldOf(field), ref voxels, ref Start<T>(values), Size<T>(values), filling.Visit, filling.User));
         }
 
         /// <summary>As Fill, but only where a voxel has one of some values. What a generator is still to fill has none yet, and is Skipped.</summary>
@@ -122,7 +112,7 @@ namespace ChunkVault
             where T : struct where TLeave : struct
         {
             ulong changed;
-            Check(Native.cv_tx_write_box(Tx, FieldOf(field), ref brush, ref Start(values), Size(values), kind, ref Start(leave), Size(leave), out changed));
+            Check(Native.cv_tx_write_box(Tx, FieldOf(field), ref brush, ref Start(values), Size(values), (byte)kind, ref Start(leave), Size(leave), out changed));
             return changed;
         }
 

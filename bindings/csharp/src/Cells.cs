@@ -30,9 +30,9 @@ namespace ChunkVault
         /// <summary>It may read the disk.</summary>
         public Cell ReadCell(Scope scope, Coord at)
         {
-            Cell cell;
+            byte cell;
             Check(Native.cv_cell(handle, Of(scope), at, out cell));
-            return cell;
+            return (Cell)cell;
         }
     }
 
@@ -40,9 +40,9 @@ namespace ChunkVault
     {
         public Cell ReadCell(Scope scope, Coord at)
         {
-            Cell cell;
+            byte cell;
             Check(Native.cv_snapshot_cell(Handle, Of(scope), at, out cell));
-            return cell;
+            return (Cell)cell;
         }
     }
 
@@ -50,9 +50,9 @@ namespace ChunkVault
     {
         public Cell ReadCell(Scope scope, Coord at)
         {
-            Cell cell;
+            byte cell;
             Check(Native.cv_tx_cell(Tx, Of(scope), at, out cell));
-            return cell;
+            return (Cell)cell;
         }
 
         /// <summary>Says whether a generator will fill the scope's empty land. The first GeneratePage says so by itself.</summary>
@@ -68,7 +68,7 @@ namespace ChunkVault
         public bool[] Written()
         {
             var flags = new byte[PageBytes];
-            Check(Native.cv_chunk_written(Handle, flags, (UIntPtr)flags.Length));
+            Check(Native.cv_chunk_written(Handle, ref flags[0], (UIntPtr)flags.Length));
             return Array.ConvertAll(flags, flag => flag != 0);
         }
     }

@@ -87,7 +87,7 @@ namespace ChunkVault
         }
 
         public System.Collections.Generic.List<ChannelInfo> Channels(Scope scope) => Collect(
-            (NativeChannelInfo info) => new ChannelInfo { Name = info.Name.ToText(), Default = info.Default, Bits = info.Bits, Kind = info.Kind },
+            (NativeChannelInfo info) => new ChannelInfo { Name = info.Name.ToText(), Default = info.DefaultValue, Bits = info.Bits, Kind = (ChannelKind)info.IsDerived },
             user => Native.cv_snapshot_channels(Handle, Of(scope), Visit, user));
     }
 

@@ -5,7 +5,7 @@ namespace ChunkVault
 {
     internal abstract class NativeHandle : SafeHandle
     {
-        protected NativeHandle() : base(IntPtr.Zero, true) { }
+        protected NativeHandle(bool isOwner = true) : base(IntPtr.Zero, isOwner) { }
         public override bool IsInvalid => handle == IntPtr.Zero;
         protected override bool ReleaseHandle() { Free(); return true; }
         protected abstract void Free();
@@ -25,6 +25,16 @@ namespace ChunkVault
         public CommitHandle() { }
         public CommitHandle(IntPtr owned) { SetHandle(owned); }
         protected override void Free() => Native.cv_commit_free(handle);
+    }
+
+    internal sealed class TransactionHandle : NativeHandle
+    {
+        public TransactionHandle() { }
+        /// <summary>One that is no owner has no finalizer, and can stand for one transaction after another.</summary>
+        public TransactionHandle(bool isOwner) : base(isOwner) { }
+        public void Hold(IntPtr tx) => SetHandle(tx);
+        public void FreeForReuse() { Free(); SetHandle(IntPtr.Zero); }
+        protected override void Free() => Native.cv_tx_free(handle);
     }
 
     internal sealed class PrefetchHandle : NativeHandle { protected override void Free() => Native.cv_prefetch_free(handle); }

@@ -21,7 +21,7 @@ namespace ChunkVault
 
         public Bytes Of(string text) => Of(text == null ? null : Interop.Utf8.GetBytes(text));
 
-        public NativeVoxel Of(Voxel voxel) => new NativeVoxel { Type = voxel.Type, State = Of(voxel.State) };
+        public NativeVoxel Of(Voxel voxel) => new NativeVoxel { VoxelType = voxel.Type, State = Of(voxel.State) };
 
         public NativeIntent Of(Intent intent) => NativeIntent.Of(intent, Of(Interop.Text(intent.Cause)).Data);
 
@@ -113,23 +113,7 @@ namespace ChunkVault
         public static Status WithCallback(Func<IntPtr, Position, bool> run, Func<IntPtr, Status> call)
         {
             var callback = new Callback { Run = run };
-            return Sheltered(callback.Shelter, callback, call);
-        }
-
-        /// <summary>Makes a call whose callbacks get the target as their user pointer.</summary>
-        public static Status Sheltered(Shelter shelter, object target, Func<IntPtr, Status> call)
-        {
-            Status status;
-            shelter.Enter();
-            try { }
-            finally
-            {
-                var user = GCHandle.Alloc(target);
-                try { status = call(GCHandle.ToIntPtr(user)); }
-                finally { user.Free(); shelter.Retire(); }
-            }
-            shelter.Leave();
-            return status;
+            return callback.Shelter.Call(callback, call);
         }
 
         public static List<T> Collect<T>(Func<IntPtr, T> copy, int limit, Func<IntPtr, Status> call)

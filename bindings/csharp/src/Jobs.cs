@@ -86,18 +86,11 @@ namespace ChunkVault
         public readonly Shelter Shelter = new Shelter();
 
         [MonoPInvokeCallback(typeof(Native.TurnType))]
-        static Status OnType(IntPtr user, ushort type, IntPtr turn, IntPtr turned)
+        static int OnType(IntPtr user, ushort type, IntPtr turn, IntPtr turned)
         {
             var call = (TurnCall)GCHandle.FromIntPtr(user).Target;
-            try
-            {
-                call.Shelter.BeginHostCode();
-                Marshal.WriteInt16(turned, unchecked((short)call.Turn(type, Marshal.PtrToStructure<Orientation>(turn))));
-                call.Shelter.GiveUpIfAborted();
-                return Status.Ok;
-            }
-            catch (Exception thrown) { call.Shelter.Keep(thrown); return Status.Aborted; }
-            finally { call.Shelter.EndHostCode(); }
+            return (int)call.Shelter.RunHostCode(
+                () => Marshal.WriteInt16(turned, unchecked((short)call.Turn(type, Marshal.PtrToStructure<Orientation>(turn)))));
         }
     }
 
@@ -147,14 +140,14 @@ namespace ChunkVault
         public static readonly Native.Step Enter = OnStep;
         public Func<Transaction, Brush, ulong> Step;
         public readonly Shelter Shelter = new Shelter();
-        public readonly Transaction Tx = new Transaction();
+        public readonly Transaction Tx = new Transaction(isEndedByHost: false);
 
         [MonoPInvokeCallback(typeof(Native.Step))]
-        static Status OnStep(IntPtr user, IntPtr lent, IntPtr part, IntPtr changed)
+        static int OnStep(IntPtr user, IntPtr lent, IntPtr part, IntPtr changed)
         {
             var call = (StepCall)GCHandle.FromIntPtr(user).Target;
-            return call.Tx.Run(lent, call.Shelter, call.Step,
-                (tx, step) => Marshal.WriteInt64(changed, (long)step(tx, Marshal.PtrToStructure<Brush>(part))));
+            return (int)call.Tx.RunLent(lent, call.Shelter,
+                () => Marshal.WriteInt64(changed, (long)call.Step(call.Tx, Marshal.PtrToStructure<Brush>(part))));
         }
     }
 
@@ -171,7 +164,7 @@ namespace ChunkVault
                 var native = pins.Of(intent);
                 PaintedHandle painted = null;
                 var call = new StepCall { Step = NotNull(step, nameof(step)) };
-                CheckCommitting(Sheltered(call.Shelter, call, user =>
+                CheckCommitting(call.Shelter.Call(call, user =>
                 {
                     var status = Native.cv_write_in_steps(handle, Of(scope), ref brush, ref native, Flag(dryRun), Job.HandleOf(job), StepCall.Enter, user, out painted);
                     call.Tx.SettleRecords(status == Status.Ok && !dryRun);
@@ -189,13 +182,13 @@ namespace ChunkVault
                 var native = pins.Of(intent);
                 var plan = new NativeVoxelCopy
                 {
-                    Voxels = copy.Voxels, To = copy.To, Quarters = copy.Quarters, TurnedAbout = copy.TurnedAbout,
-                    MirroredAlong = copy.MirroredAlong.GetValueOrDefault(), IsMirrored = Flag(copy.MirroredAlong.HasValue),
+                    Voxels = copy.Voxels, To = copy.To, Quarters = copy.Quarters, TurnedAbout = (byte)copy.TurnedAbout,
+                    MirroredAlong = (byte)copy.MirroredAlong.GetValueOrDefault(), IsMirrored = Flag(copy.MirroredAlong.HasValue),
                     TurnType = copy.TurnType == null ? IntPtr.Zero : TurnCall.Pointer,
                 };
                 PaintedHandle painted = null;
                 var call = new TurnCall { Turn = copy.TurnType };
-                CheckCommitting(Sheltered(call.Shelter, call, user =>
+                CheckCommitting(call.Shelter.Call(call, user =>
                 {
                     plan.User = user;
                     return Native.cv_copy_voxels(NotNull(source, nameof(source)).Handle, Of(copy.From), handle, Of(copy.Into),

@@ -1,6 +1,4 @@
-// The structs of chunkvault.h that the public classes do not show as they are.
-// The library fills their fields, which the compiler cannot see.
-#pragma warning disable 649
+// Conversions to and from the structs of Native.cs.
 
 using System;
 using System.Runtime.InteropServices;
@@ -11,12 +9,8 @@ namespace ChunkVault
 
     internal enum UnplacedKind : byte { Refuse, Move, Delete }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct Bytes
+    internal partial struct Bytes
     {
-        public IntPtr Data;
-        public UIntPtr Length;
-
         public byte[] ToArray()
         {
             if (Data == IntPtr.Zero) return null;
@@ -28,70 +22,44 @@ namespace ChunkVault
         public string ToText() => Data == IntPtr.Zero ? null : Interop.Utf8.GetString(ToArray());
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeVoxel
+    internal partial struct NativeVoxel
     {
-        public ushort Type;
-        public Bytes State;
-
-        public Voxel Copy() => new Voxel(Type, State.ToArray());
+        public Voxel Copy() => new Voxel(VoxelType, State.ToArray());
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeIntent
+    internal partial struct NativeIntent
     {
-        public ulong Actor;
-        public IntPtr Cause;
-        public byte HasActor;
-        public Origin Origin;
-        public byte Unrecorded;
-
         public static NativeIntent Of(Intent intent, IntPtr cause) => new NativeIntent
         {
             Actor = intent.Actor ?? 0,
             HasActor = Interop.Flag(intent.Actor.HasValue),
             Cause = cause,
-            Origin = intent.Origin,
+            Origin = (byte)intent.Origin,
             Unrecorded = Interop.Flag(intent.Unrecorded),
         };
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeChange
+    internal partial struct NativeRecordFields
     {
-        public ulong Revision;
-        public long Time;
-        public ulong Actor;
-        public Bytes Key;
-        public Coord At;
-        public Subject Subject;
-        public byte HasActor, Deleted;
+        public Pose Pose
+        {
+            get => new Pose
+            {
+                X = Position0, Y = Position1, Z = Position2,
+                RotationX = Rotation0, RotationY = Rotation1, RotationZ = Rotation2, RotationW = Rotation3,
+                VelocityX = Velocity0, VelocityY = Velocity1, VelocityZ = Velocity2,
+            };
+            set
+            {
+                Position0 = value.X; Position1 = value.Y; Position2 = value.Z;
+                Rotation0 = value.RotationX; Rotation1 = value.RotationY; Rotation2 = value.RotationZ; Rotation3 = value.RotationW;
+                Velocity0 = value.VelocityX; Velocity1 = value.VelocityY; Velocity2 = value.VelocityZ;
+            }
+        }
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeRecord
+    internal partial struct NativeRevisions
     {
-        public Bytes Key, Kind, ScopeKey, ContainerId, PartId, CarrierKey, Name, SavedBy, State;
-        public long PrefabId, SceneId;
-        public ulong Version;
-        public long SavedAt;
-        public Pose Pose;
-        public uint Epoch;
-        public byte ServerDriven, Owned;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeElement
-    {
-        public Bytes Id, Name, Data;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeRevisions
-    {
-        public IntPtr Data;
-        public UIntPtr Count;
-
         public ulong[] ToArray()
         {
             var revisions = new ulong[(int)Count];
@@ -100,29 +68,13 @@ namespace ChunkVault
         }
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeCommitInfo
+    internal partial struct NativeCommitInfo
     {
-        public ulong Revision;
-        public long Time;
-        public ulong Actor;
-        public Bytes Cause;
-        public byte HasActor;
-
         public CommitInfo Copy() => new CommitInfo { Revision = Revision, Time = Time, Actor = HasActor != 0 ? Actor : (ulong?)null, Cause = Cause.ToText() };
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeEdit
+    internal partial struct NativeEdit
     {
-        public NativeCommitInfo Commit;
-        public Bytes ScopeKey;
-        public Point At;
-        public NativeVoxel Before, After;
-        public Bytes Channel;
-        public uint ChannelBefore, ChannelAfter;
-        public byte HasBefore, HasAfter;
-
         public Edit Copy() => new Edit
         {
             Commit = Commit.Copy(), ScopeKey = ScopeKey.ToText(), At = At,
@@ -131,132 +83,12 @@ namespace ChunkVault
         };
     }
 
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeRecordEdit
+    internal partial struct NativeRecordEdit
     {
-        public NativeCommitInfo Commit;
-        public Bytes Key, ScopeKey;
-        public IntPtr Before;
-        public Coord Chunk;
-        public byte HasChunk, Deleted;
-
         public RecordEdit Copy() => new RecordEdit
         {
             Commit = Commit.Copy(), Key = Key.ToText(), ScopeKey = ScopeKey.ToText(), Deleted = Deleted != 0,
             Before = Before == IntPtr.Zero ? null : Record.Copy(Before), Chunk = HasChunk != 0 ? Chunk : (Coord?)null,
         };
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeReversalFields
-    {
-        public ulong Reverted, ConflictCount, Forced, RecordsLeftCount, PurgedCommits;
-        public NativeRevisions Revisions;
-        public byte ReachesPastJournal;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeConflict
-    {
-        public ulong Revision;
-        public Bytes ScopeKey, Name;
-        public Point At;
-        public ConflictKind Kind;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeSkipped
-    {
-        public Bytes ScopeKey;
-        public Coord At;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeRetention
-    {
-        public ulong MaxAgeMs, MaxBytes;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeChannelInfo
-    {
-        public Bytes Name;
-        public uint Default;
-        public byte Bits;
-        public ChannelKind Kind;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeScopeInfo
-    {
-        public Bytes Key, HostKey, TemplateKey;
-        public ulong Chunks, Records, Instances;
-        public Layout Layout;
-        public byte Sealed, Partial, HasGenerator;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeTypeInfo
-    {
-        public Bytes Name;
-        public ushort Type;
-        public byte Red, Green, Blue, Alpha, HasColour;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeSetting
-    {
-        public Bytes Name, Value;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeProgress
-    {
-        public Bytes Stage;
-        public ulong Done, Total;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeLogLine
-    {
-        public Bytes Text;
-        public StoreLogLevel Level;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeVoxelCopy
-    {
-        public VoxelBox Voxels;
-        public Point To;
-        public int Quarters;
-        public Axis TurnedAbout, MirroredAlong;
-        public byte IsMirrored;
-        public IntPtr TurnType, User;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativePrunePlan
-    {
-        public long UpdatedBefore;
-        public Coord Corner, Opposite, ExceptCorner, ExceptOpposite;
-        public uint Margin;
-        public byte HasExcept, Generated, Imported, Edited, WithRecords;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativePyramidPage
-    {
-        public IntPtr Types;
-        public Coord At;
-        public byte IsBehind;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    internal struct NativeWireFields
-    {
-        public ulong Revision;
-        public Bytes State;
-        public Coord At;
-        public byte HasPage, IsWhole;
     }
 }

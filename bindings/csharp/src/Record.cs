@@ -137,7 +137,7 @@ namespace ChunkVault
         {
             lock (handle) using (var pins = new Pins())
             {
-                var fields = new NativeRecord
+                var fields = new NativeRecordFields
                 {
                     Key = pins.Of(Key), Kind = pins.Of(Kind), Name = pins.Of(Name), SavedBy = pins.Of(SavedBy), State = pins.Of(State),
                     ScopeKey = pins.Of(ScopeKey), ContainerId = pins.Of(ContainerId), PartId = pins.Of(PartId), CarrierKey = pins.Of(CarrierKey),
@@ -155,7 +155,7 @@ namespace ChunkVault
             lock (handle)
             {
                 if (handle.IsClosed) return;
-                NativeRecord fields;
+                NativeRecordFields fields;
                 Check(Native.cv_record_fields(handle, out fields));
                 if (fields.Version != Version) ReadFields();
             }
@@ -163,8 +163,10 @@ namespace ChunkVault
 
         void ReadFields()
         {
-            NativeRecord fields;
+            NativeRecordFields fields;
             Check(Native.cv_record_fields(handle, out fields));
+            // It comes first, so that FollowUndoneSave also sees a read that an abort has cut short.
+            Version = fields.Version;
             Key = fields.Key.ToText();
             Kind = fields.Kind.ToText();
             ScopeKey = fields.ScopeKey.ToText();
@@ -176,7 +178,6 @@ namespace ChunkVault
             State = fields.State.ToArray();
             PrefabId = fields.PrefabId;
             SceneId = fields.SceneId;
-            Version = fields.Version;
             SavedAt = fields.SavedAt;
             Pose = fields.Pose;
             Epoch = fields.Epoch;

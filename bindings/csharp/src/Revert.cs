@@ -53,7 +53,7 @@ namespace ChunkVault
                 Commit = last.IsInvalid ? null : new Commit(last);
                 ReachesPastJournal = fields.ReachesPastJournal != 0;
                 Conflicts = Collect(
-                    (NativeConflict lent) => new Conflict { Kind = lent.Kind, Revision = lent.Revision, ScopeKey = lent.ScopeKey.ToText(), Name = lent.Name.ToText(), At = lent.At },
+                    (NativeConflict lent) => new Conflict { Kind = (ConflictKind)lent.Kind, Revision = lent.Revision, ScopeKey = lent.ScopeKey.ToText(), Name = lent.Name.ToText(), At = lent.At },
                     user => Native.cv_reversal_conflicts(handle, Visit, user));
             }
         }

@@ -56,7 +56,7 @@ namespace ChunkVault
         {
             NotNull(take, nameof(take));
             var lines = Collect(
-                (NativeLogLine line) => new KeyValuePair<StoreLogLevel, string>(line.Level, line.Text.ToText()),
+                (NativeLogLine line) => new KeyValuePair<StoreLogLevel, string>((StoreLogLevel)line.Level, line.Text.ToText()),
                 user => Native.cv_take_log(Visit, user));
             foreach (var line in lines) take(line.Key, line.Value);
         }

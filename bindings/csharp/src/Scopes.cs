@@ -75,10 +75,10 @@ namespace ChunkVault
             user => Native.cv_snapshot_scopes(Handle, only, Visit, user));
 
         public Dictionary<ushort, TypeInfo> Palette(Scope scope) => Collect(
-            (NativeTypeInfo info) => new KeyValuePair<ushort, TypeInfo>(info.Type, new TypeInfo
+            (NativeTypeInfo info) => new KeyValuePair<ushort, TypeInfo>(info.VoxelType, new TypeInfo
             {
                 Name = info.Name.ToText(),
-                Colour = info.HasColour != 0 ? (uint)(info.Red << 24 | info.Green << 16 | info.Blue << 8 | info.Alpha) : (uint?)null,
+                Colour = info.HasColour != 0 ? (uint)(info.Colour0 << 24 | info.Colour1 << 16 | info.Colour2 << 8 | info.Colour3) : (uint?)null,
             }),
             user => Native.cv_snapshot_palette(Handle, Of(scope), Visit, user)).ToDictionary(entry => entry.Key, entry => entry.Value);
 
@@ -107,8 +107,8 @@ namespace ChunkVault
                 var colour = info?.Colour ?? 0;
                 var native = new NativeTypeInfo
                 {
-                    Name = pins.Of(info?.Name), Type = voxelType, HasColour = Flag(info?.Colour != null),
-                    Red = (byte)(colour >> 24), Green = (byte)(colour >> 16 & 255), Blue = (byte)(colour >> 8 & 255), Alpha = (byte)(colour & 255),
+                    Name = pins.Of(info?.Name), VoxelType = voxelType, HasColour = Flag(info?.Colour != null),
+                    Colour0 = (byte)(colour >> 24), Colour1 = (byte)(colour >> 16 & 255), Colour2 = (byte)(colour >> 8 & 255), Colour3 = (byte)(colour & 255),
                 };
                 Check(Native.cv_tx_set_type(Tx, Of(scope), ref native));
             }

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Runtime.ExceptionServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace ChunkVault
@@ -11,33 +12,42 @@ namespace ChunkVault
     ///
     /// Catching is enough for all but Thread.Abort, which Unity uses for a reload. That can strike between
     /// the library and any try block, and goes on after a catch. But the runtime puts it off while the thread
-    /// is in a finally block, so every call that calls back is made in one, between Enter and Leave.
+    /// is in a finally block, so every call that calls back is made in one. A shelter serves one call.
     /// </summary>
     internal sealed class Shelter
     {
-#if NETCOREAPP
-        static readonly bool threadsCanBeAborted = false;
-#else
-        static readonly bool threadsCanBeAborted = true;
-#endif
         const int WatchIntervalMs = 100, PatienceMs = 1000;
         static readonly List<Shelter> watched = new List<Shelter>();
         static Thread watcher;
 
         readonly Thread thread = Thread.CurrentThread;
+        readonly LaterAbort abort = LaterAbort.FromNow();
         ExceptionDispatchInfo thrown;
         bool isWatched;
-        volatile bool wasAborting, isInHostCode;
+        volatile bool isInHostCode;
 
-        bool IsAborting => threadsCanBeAborted && (thread.ThreadState & ThreadState.AbortRequested) != 0;
-
-        /// <summary>A thread that is cleaning up after an abort may still save, so only a later abort counts.</summary>
-        bool HasBeenAborted => !wasAborting && IsAborting;
-
-        public void Enter()
+        /// <summary>Makes a call whose callbacks get the target as their user pointer, and throws what they threw.</summary>
+        public Status Call(object target, Func<IntPtr, Status> call)
         {
-            thrown = null;
-            wasAborting = IsAborting;
+            Status status;
+            try { }
+            finally
+            {
+                var user = GCHandle.Alloc(target);
+                try { status = call(GCHandle.ToIntPtr(user)); }
+                finally
+                {
+                    user.Free();
+                    if (isWatched) lock (watched) watched.Remove(this);
+                }
+            }
+            if (thrown == null) return status;
+#if !NETCOREAPP
+            if (thrown.SourceException is ThreadAbortException) thread.Abort();
+#endif
+            abort.LetStrike();
+            thrown.Throw();
+            return status;
         }
 
         /// <summary>Call it in the catch block of a callback.</summary>
@@ -46,7 +56,7 @@ namespace ChunkVault
             thrown = ExceptionDispatchInfo.Capture(failure);
 #if !NETCOREAPP
             // A thread's abort of itself is not put off, and on Mono nor is one whose wait the watcher has ended.
-            if (!(failure is ThreadAbortException) || !IsAborting) return;
+            if (!(failure is ThreadAbortException) || !LaterAbort.IsAborting(thread)) return;
             lock (watched) isInHostCode = false;
             Thread.ResetAbort();
             // The watcher's interrupt is then still to come.
@@ -55,38 +65,21 @@ namespace ChunkVault
 #endif
         }
 
-        /// <summary>Throws what a callback threw.</summary>
-        public void Leave()
-        {
-            var kept = thrown;
-            thrown = null;
-#if !NETCOREAPP
-            if (kept?.SourceException is ThreadAbortException) thread.Abort();
-#endif
-            // An abort shows in the thread's state just before it strikes, and it is the exception to end with.
-            if (kept != null && HasBeenAborted) Thread.Sleep(PatienceMs);
-            kept?.Throw();
-        }
-
-        /// <summary>Ends the host's work soon after an abort that was put off, so that it commits nothing.</summary>
-        public void GiveUpIfAborted()
-        {
-            if (HasBeenAborted) throw new ChunkVaultException(Status.Aborted, "the thread was aborted");
-        }
+        public void GiveUpIfAborted() => abort.GiveUpIfRequested();
 
         /// <summary>The host's code may wait for good, and an abort that is put off ends no wait. So a watcher does.</summary>
-        public void BeginHostCode()
+        public Status RunHostCode(Action work)
         {
-            if (threadsCanBeAborted && !isWatched) Watch();
-            isInHostCode = true;
-        }
-
-        public void EndHostCode() => isInHostCode = false;
-
-        /// <summary>For one that will not be entered again.</summary>
-        public void Retire()
-        {
-            if (isWatched) lock (watched) watched.Remove(this);
+            try
+            {
+                if (LaterAbort.IsPossible && !isWatched) Watch();
+                isInHostCode = true;
+                work();
+                GiveUpIfAborted();
+                return Status.Ok;
+            }
+            catch (Exception failure) { Keep(failure); return Status.Aborted; }
+            finally { isInHostCode = false; }
         }
 
         void Watch()
@@ -141,7 +134,7 @@ namespace ChunkVault
                 {
                     if (!shelter.isInHostCode) continue;
                     isAnyBusy = true;
-                    if (shelter.HasBeenAborted && (shelter.thread.ThreadState & ThreadState.WaitSleepJoin) != 0) shelter.thread.Interrupt();
+                    if (shelter.abort.IsRequested && (shelter.thread.ThreadState & ThreadState.WaitSleepJoin) != 0) shelter.thread.Interrupt();
                 }
             }
             return isAnyBusy;

@@ -1,51 +1,15 @@
 using System;
-using System.Collections.Generic;
 using System.Runtime.InteropServices;
-using System.Threading;
 using static ChunkVault.Interop;
 
 namespace ChunkVault
 {
     /// <summary>
-    /// The reads and writes of one Store.Write, on its thread. After Conflict or Fenced it may go on;
-    /// after any other failure it cannot commit, even if the exception is caught.
+    /// The reads and writes of one Store.Write or Store.Begin, on its thread. After Conflict or Fenced it may
+    /// go on; after any other failure it cannot commit, even if the exception is caught.
     /// </summary>
     public sealed partial class Transaction
     {
-        readonly Thread owner = Thread.CurrentThread;
-        readonly List<Record> saved = new List<Record>();
-        IntPtr lent;
-        Shelter shelter;
-
-        internal Transaction() { }
-
-        IntPtr Tx
-        {
-            get
-            {
-                if (lent == IntPtr.Zero || Thread.CurrentThread != owner)
-                    throw new InvalidOperationException("a transaction can be used only within its Write, on that thread");
-                shelter.GiveUpIfAborted();
-                return lent;
-            }
-        }
-
-        /// <summary>Runs the host's work on a native transaction. It never throws: the shelter keeps that for later.</summary>
-        internal Status Run<TState>(IntPtr native, Shelter around, TState state, Action<Transaction, TState> work)
-        {
-            lent = native;
-            shelter = around;
-            try
-            {
-                around.BeginHostCode();
-                work(this, state);
-                around.GiveUpIfAborted();
-                return Status.Ok;
-            }
-            catch (Exception thrown) { around.Keep(thrown); return Status.Aborted; }
-            finally { around.EndHostCode(); lent = IntPtr.Zero; }
-        }
-
         /// <summary>The revision that the commit will have, if it changes anything.</summary>
         public ulong Revision => Native.cv_tx_revision(Tx);
 
@@ -92,7 +56,7 @@ namespace ChunkVault
         {
             using (var pins = voxel.State == null ? null : new Pins())
             {
-                var native = pins?.Of(voxel) ?? new NativeVoxel { Type = voxel.Type };
+                var native = pins?.Of(voxel) ?? new NativeVoxel { VoxelType = voxel.Type };
                 Check(Native.cv_tx_set_voxel(Tx, Of(scope), x, y, z, ref native));
             }
         }
@@ -102,8 +66,10 @@ namespace ChunkVault
         {
             using (var pins = new Pins())
             {
-                var native = voxel.HasValue ? new[] { pins.Of(voxel.Value) } : null;
-                Check(Native.cv_tx_set_override(Tx, Of(scope), at, position.X, position.Y, position.Z, native));
+                var native = pins.Of(voxel.GetValueOrDefault());
+                Check(voxel.HasValue
+                    ? Native.cv_tx_set_override(Tx, Of(scope), at, position.X, position.Y, position.Z, ref native)
+                    : Native.cv_tx_set_override(Tx, Of(scope), at, position.X, position.Y, position.Z, IntPtr.Zero));
             }
         }
 
@@ -169,7 +135,7 @@ namespace ChunkVault
         public void DropScope(Scope scope, Scope moveUnplacedTo = null, bool deleteUnplaced = false)
         {
             var unplaced = deleteUnplaced ? UnplacedKind.Delete : moveUnplacedTo != null ? UnplacedKind.Move : UnplacedKind.Refuse;
-            Check(Native.cv_tx_drop_scope(Tx, Of(scope), unplaced, moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
+            Check(Native.cv_tx_drop_scope(Tx, Of(scope), (byte)unplaced, moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
         }
 
         public Record ReadRecord(string key)
@@ -203,15 +169,9 @@ namespace ChunkVault
 
         void Save(Record record, Func<RecordHandle, Status> call)
         {
-            NotNull(record, nameof(record)).Change(call);
-            saved.Add(record);
-        }
-
-        /// <summary>For when the native call has ended, and so has taken back the saves that did not commit.</summary>
-        internal void SettleRecords(bool hasCommitted)
-        {
-            if (!hasCommitted) foreach (var record in saved) record.FollowUndoneSave();
-            saved.Clear();
+            // It is noted first, since an abort may strike just after the save.
+            saved.Add(NotNull(record, nameof(record)));
+            record.Change(call);
         }
 
         /// <summary>Moves a stored record to a position, and changes nothing else of it.</summary>
@@ -219,6 +179,6 @@ namespace ChunkVault
             Check(Native.cv_tx_set_record_position(Tx, Text(key), Of(grid), position));
 
         /// <summary>Deletes a record, and keeps late saves of it out. The epoch is 0 in a game that has no use for epochs.</summary>
-        public void DeleteRecord(string key, uint epoch = 0, Cargo cargo = Cargo.Refuse) => Check(Native.cv_tx_delete_record(Tx, Text(key), epoch, cargo));
+        public void DeleteRecord(string key, uint epoch = 0, Cargo cargo = Cargo.Refuse) => Check(Native.cv_tx_delete_record(Tx, Text(key), epoch, (byte)cargo));
     }
 }

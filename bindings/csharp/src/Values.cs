@@ -85,7 +85,6 @@ namespace ChunkVault
     }
 
     /// <summary>Position, rotation and velocity, local to a record's container.</summary>
-    [StructLayout(LayoutKind.Sequential)]
     public struct Pose
     {
         public float X, Y, Z, RotationX, RotationY, RotationZ, RotationW, VelocityX, VelocityY, VelocityZ;
@@ -109,7 +108,7 @@ namespace ChunkVault
         public ulong Revision => change.Revision;
         public long Time => change.Time;
         public ulong? Actor => change.HasActor != 0 ? change.Actor : (ulong?)null;
-        public Subject Subject => change.Subject;
+        public Subject Subject => (Subject)change.Subject;
         /// <summary>The key of the record, or else of the scope.</summary>
         public string Key { get; }
         /// <summary>For a chunk.</summary>

@@ -95,6 +95,46 @@ static class AbortTests
         }
     }
 
+    public static void AbortsAtAnyMomentLeaveARecordAsItIsStored(Store store, Scope world)
+    {
+        var random = new Random(2);
+        var player = new Record("player", "Player");
+        for (var round = 0; round < 200; round++)
+        {
+            var started = new ManualResetEventSlim();
+            var thread = Start(() =>
+            {
+                for (;; started.Set()) store.Write(tx => tx.MoveRecord(player, world, new WorldPosition(16 * player.Version + 1, 0, 0)));
+            });
+            started.Wait();
+            Thread.SpinWait(random.Next(20000));
+            thread.Abort();
+            ExpectNothingHeldOrWritten(thread, store, world);
+            var stored = store.ReadRecord("player");
+            Expect(player.Version == stored.Version && player.PartId == stored.PartId);
+        }
+    }
+
+    public static void AnAbortEndsAUsingBlock(Store store, Scope world)
+    {
+        var player = new Record("player", "Player");
+        var started = new ManualResetEventSlim();
+        var thread = Start(() =>
+        {
+            using (var tx = store.Begin())
+            {
+                tx.SetVoxel(world, 0, 0, 0, new Voxel(1));
+                tx.SaveRecord(player);
+                started.Set();
+                Thread.Sleep(Timeout.Infinite);
+            }
+        });
+        started.Wait();
+        thread.Abort();
+        ExpectNothingHeldOrWritten(thread, store, world);
+        Expect(player.Version == 0);
+    }
+
     public static void AnAbortedThreadMayStillSave(Store store, Scope world)
     {
         var started = new ManualResetEventSlim();

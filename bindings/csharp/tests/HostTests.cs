@@ -117,13 +117,11 @@ static class HostTests
     public static void StructsAreAsLargeAsInC(string path)
     {
         var assembly = typeof(Store).GetTypeInfo().Assembly;
-        var renamed = new Dictionary<string, string> { ["RecordFields"] = "Record", ["Types"] = "PageTypes" };
-        // A gap is read field by field.
-        var lines = File.ReadAllLines(path).Select(line => line.Split(' ')).Where(line => line[0] != "Gap").ToList();
+        var lines = File.ReadAllLines(path).Select(line => line.Split(' ')).ToList();
         Expect(lines.Count > 25);
         foreach (var line in lines)
         {
-            var name = renamed.ContainsKey(line[0]) ? renamed[line[0]] : line[0];
+            var name = line[0] == "Types" ? "PageTypes" : line[0];
             var type = assembly.GetType("ChunkVault.Native" + name) ?? assembly.GetType("ChunkVault." + name, true);
             if (Marshal.SizeOf(type) != int.Parse(line[1])) throw new Exception($"{type} does not have {line[1]} bytes");
         }

@@ -16,7 +16,7 @@ static class Program
         }
         var folder = Directory.CreateDirectory(Path.Combine(arguments[0], Path.GetRandomFileName())).FullName;
         HostTests.StructsAreAsLargeAsInC(Path.Combine(arguments[0], "sizes.txt"));
-        foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests) }) RunAll(subject);
+        foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests), typeof(BeginTests) }) RunAll(subject);
         StreamingTests.AViewThatDoesNotFitIsLimited(Path.Combine(folder, "limited.vault"));
         HostTests.AskingHurriesNoSave(Path.Combine(folder, "asked.vault"));
         HostTests.DisposingTellsOfALoss(Path.Combine(folder, "lost.vault"));
