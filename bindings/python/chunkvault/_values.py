@@ -213,7 +213,7 @@ class Progress:
 class Painted:
     """What a large job did. Undo its `revisions` together. `skipped` has the cells that it left out.
 
-    `states_lost` counts the voxels whose state a fill removed, or the states and entities that a copy dropped.
+    `states_lost` counts the voxels whose state it wrote over, and the states and entities that a copy dropped.
     `entities` counts those that a copy took along.
     """
 

@@ -10,6 +10,7 @@ mod cli;
 mod commands;
 mod console;
 mod formats;
+mod luanti_edge;
 mod open;
 mod param2;
 mod spool;

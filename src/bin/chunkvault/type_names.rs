@@ -84,17 +84,36 @@ impl TypeNames {
             return Ok(Block::Type(kind));
         }
         let wanted = Parts::of(text);
-        if games::knows_block(snapshot, &self.scope, &wanted.joined())? {
-            return Ok(Block::Named(wanted.joined()));
+        let lowered = text.to_lowercase();
+        let respelled = self.respelled(&lowered).filter(|_| !may_be_new);
+        for name in [wanted.joined(), Parts::of(&lowered).joined()].into_iter().chain(respelled) {
+            if games::knows_block(snapshot, &self.scope, &name)? {
+                return Ok(Block::Named(name));
+            }
         }
         if !may_be_new {
-            let kind = self.exactly(text);
-            return kind
-                .map(Block::Type)
-                .map_err(|failure| failure.advising("--new-type adds a name"));
+            let is_minecrafts = games::knows_block(snapshot, &self.scope, "minecraft:stone")?
+                && (without_namespace(text) == text || lowered.starts_with("minecraft:"));
+            let advice = match is_minecrafts {
+                true => {
+                    "Minecraft has no such block either, so check the spelling. --new-type is only \
+                    for a mod's block, with its namespace, or for one that is newer than this build"
+                }
+                false => "--new-type adds a name",
+            };
+            return self.exactly(text).map(Block::Type).map_err(|failure| failure.advising(advice));
         }
         let known = self.types_where(|name| Parts::of(name) == wanted);
         Ok(known.first().map_or_else(|| Block::Named(wanted.joined()), |&kind| Block::Type(kind)))
+    }
+
+    /// A name with its block as the palette spells it, if it can mean only one.
+    fn respelled(&self, text: &str) -> Option<String> {
+        let wanted = Parts::of(text);
+        let states = self.matching(wanted.block).ok()?;
+        let mut blocks = states.iter().filter_map(|&kind| Some(Parts::of(self.name(kind)?).block));
+        let block = blocks.next()?;
+        blocks.all(|other| other == block).then(|| Parts { block, ..wanted }.joined())
     }
 
     /// As [`exactly`](Self::exactly), but a name that the palette lacks gets a type that has no name

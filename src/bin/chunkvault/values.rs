@@ -11,6 +11,8 @@ use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::{Value, json};
 
+use crate::console::{Outcome, fail};
+
 type Parsed<T> = Result<T, String>;
 
 /// With commas, spaces or slashes between, and perhaps in brackets, as games show them.
@@ -81,6 +83,27 @@ pub fn voxel_box(text: &str) -> Parsed<VoxelBox> {
 /// Whether it has every height.
 pub fn is_flat(area: Area) -> bool {
     [area.min()[1], area.max()[1]] == [i32::MIN, i32::MAX]
+}
+
+/// For the commands that go through every voxel of their box.
+pub fn with_heights(voxels: VoxelBox) -> Outcome<VoxelBox> {
+    match is_flat(voxels.chunks()?) {
+        true => {
+            fail("give the box its heights, as X,Y,Z:X,Y,Z; `chunkvault stats` shows the scope's")
+        }
+        false => Ok(voxels),
+    }
+}
+
+/// The corner that a box goes to. One of every height needs no y.
+#[derive(Clone, Copy)]
+pub enum Corner {
+    Place([i64; 3]),
+    Column([i32; 2]),
+}
+
+pub fn corner(text: &str) -> Parsed<Corner> {
+    column(text).map(Corner::Column).or_else(|_| triple(text).map(Corner::Place))
 }
 
 pub fn axis(text: &str) -> Parsed<Axis> {

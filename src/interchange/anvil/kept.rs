@@ -10,6 +10,7 @@ use super::kept_deflate::{deflate, inflate};
 use super::versions::Era;
 use crate::error::{Error, Result};
 use crate::format::{Reader, Writer};
+use crate::interchange::nbt::{Compound, Tag};
 use crate::interchange::palettes::Indices;
 use crate::limits::check_limit;
 use crate::{PAGE_BYTES, Scope, Snapshot};
@@ -45,6 +46,14 @@ pub(super) mod taken {
     pub const BUT_PALETTE: i8 = 8;
     /// But the section still has all of their fields.
     pub const BUT_ALL: i8 = 16;
+}
+
+/// The byte that says what was taken out of a kept section, and the section's own fields.
+pub(super) fn marks_and_fields<'a, 'b>(
+    section: &'a Compound<'b>,
+) -> (i8, &'a [(&'b [u8], Tag<'b>)]) {
+    let Some(((_, marks), fields)) = section.0.split_first() else { return (0, &[]) };
+    (marks.integer().unwrap_or(0) as i8, fields)
 }
 
 /// A column's chunk in one of its files, less what the store has in other ways.

@@ -9,6 +9,7 @@ mod edited;
 mod entities;
 mod export;
 pub(super) mod game;
+mod height;
 mod import;
 mod inflate;
 mod kept;

@@ -18,6 +18,8 @@ pub(super) const OPTIONAL_LIGHT_FROM: i32 = 1901;
 /// An index never straddles two longs.
 pub(super) const PADDED_FROM: i32 = 2529;
 pub(super) const ENTITY_FILES_FROM: i32 = 2681;
+/// A data pack can change a dimension's height.
+pub(super) const CUSTOM_HEIGHT_FROM: i32 = 2685;
 const CONTAINERS_FROM: i32 = 2836;
 /// A chunk's fields are no longer within `Level`, and the overworld reaches below y 0.
 pub(super) const NO_LEVEL_FROM: i32 = 2844;

@@ -6,8 +6,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::copy::Trip;
 use super::game::{Carried, ChannelRule, Land, Traveller};
 use super::motion::Motion;
-use super::{Allow, entities};
-use crate::error::Result;
+use super::{Allow, entities, overwritten, whole_columns};
+use crate::error::{Error, Result};
 use crate::keys::Orientation;
 use crate::maintenance::copier::voxels_with_state;
 use crate::maintenance::copy::{admit, copy_records};
@@ -27,7 +27,7 @@ pub struct ChunksCopied {
     pub transferred: Transferred,
     /// The cells that it left out, since the game has not generated them.
     pub skipped: Vec<Coord>,
-    /// The block entities and entities that it [left out](Allow::dropping_state).
+    /// The voxels whose state it wrote over, and the states and entities that it [left out](Allow::dropping_state).
     pub states_lost: u64,
 }
 
@@ -55,7 +55,8 @@ impl From<Transferred> for ChunksCopied {
 /// ```
 ///
 /// # Errors
-/// Those of the two calls.
+/// Those of the two calls, and `InvalidInput` if a whole column would give its version to an entity
+/// of the target's that has another.
 pub fn copy(
     source: &Snapshot,
     target: &Store,
@@ -77,9 +78,12 @@ pub fn copy(
 
     let mut transfer = Transfer::new(source, target, &plan.intent, run, job);
     let mut done = ChunksCopied { states_lost: party.dropped, ..ChunksCopied::default() };
-    match copy.is_whole {
-        true => copy.as_they_are(&mut transfer, target, run)?,
-        false => copy.blocks_alone(&mut transfer, target, run, &mut done)?,
+    if copy.is_whole {
+        copy.check_whole(&party, job)?;
+        done.states_lost += overwritten::by_chunks(&copy.trip, &before, &plan.into, job)?;
+        copy.as_they_are(&mut transfer, target, run)?;
+    } else {
+        copy.blocks_alone(&mut transfer, target, run, &mut done)?;
     }
     copy_records(&mut transfer, plan, shift, |record| {
         if let Some(moved) = party.moved.get(&record.key) {
@@ -180,6 +184,21 @@ impl ChunkCopy<'_> {
         Ok(party)
     }
 
+    fn check_whole(&self, party: &Party, job: &Job) -> Result<()> {
+        let Self { trip, plan, shift, before, .. } = self;
+        if !trip.game.can_refuse() {
+            return Ok(());
+        }
+        let suffix = match &plan.records {
+            CopyRecords::Rekey(suffix) => suffix,
+            _ => "",
+        };
+        let is_replaced =
+            |key: &str| key.strip_suffix(suffix).is_some_and(|key| party.moved.contains_key(key));
+        whole_columns::check_blocks(trip, plan, *shift, job)?;
+        whole_columns::check_entities_that_stay(trip, before, plan, *shift, is_replaced)
+    }
+
     fn as_they_are(&self, transfer: &mut Transfer<'_, '_>, target: &Store, run: Run) -> Result<()> {
         let Transfer { source, job, .. } = *transfer;
         let plan = CopyPlan { records: CopyRecords::Skip, ..self.plan.clone() };
@@ -252,6 +271,11 @@ impl ChunkCopy<'_> {
     ) -> Result<()> {
         let Transfer { source, job, .. } = *transfer;
         let CopyPlan { from, into, area, intent, .. } = self.plan;
+        if [area.min()[1], area.max()[1]] == [i32::MIN, i32::MAX] {
+            return Err(Error::invalid(
+                "these chunks cannot go as whole columns, so give the box its heights, as X,Y,Z:X,Y,Z",
+            ));
+        }
         let Motion { original, placed, .. } = self.trip.journey.motion;
         let plan = VoxelCopy::new(from, original, into, placed.min()).intent(intent);
         plan.admit(self.before)?;

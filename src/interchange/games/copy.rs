@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::entities;
 use super::game::{self, Carried, ChannelRule, Game, Journey, Land, Passage, refusal_at};
+use super::height::{Height, check_height};
 use super::motion::Motion;
-use super::{Allow, Edited};
+use super::{Allow, Edited, entities, overwritten};
 use crate::error::{ErrorKind, Result};
 use crate::keys::join_voxel;
 use crate::maintenance::VoxelCopy;
@@ -38,8 +38,8 @@ use crate::{
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` for a block that cannot be turned so or converted, before anything is written. Else
-/// as the store's own call.
+/// `InvalidInput` for a block that cannot be turned so or converted, that is another game's, or that
+/// lands beyond the dimension's height, before anything is written. Else as the store's own call.
 pub fn copy_voxels(
     source: &Snapshot,
     target: &Store,
@@ -105,6 +105,36 @@ impl<'a> Trip<'a> {
         }
     }
 
+    /// The state that a voxel of the source has in the copy.
+    pub fn carried_state(&self, voxel: &Voxel) -> Option<Vec<u8>> {
+        let carried = |state| self.game.carried_state(state, &self.journey.motion);
+        voxel.state().map(|state| self.game.turned_state(voxel).unwrap_or_else(|| carried(state)))
+    }
+
+    /// Refuses the first block of a part of the source's chunk, if that lands beyond a height.
+    pub fn check_height(
+        &self,
+        chunk: &Chunk,
+        part: VoxelBox,
+        height: Option<Height>,
+        into: Coord,
+    ) -> Result<()> {
+        let Err(error) = check_height(height, into) else { return Ok(()) };
+        let Some((at, name)) = self.first_block(chunk, part)? else { return Ok(()) };
+        Err(refusal_at(error, &name, self.journey.motion.voxel(at).unwrap_or(at)))
+    }
+
+    /// The place and the name of a voxel other than air in a part of the source's chunk.
+    pub fn first_block(&self, chunk: &Chunk, part: VoxelBox) -> Result<Option<([i64; 3], String)>> {
+        let mut types = [0; PAGE_BYTES];
+        chunk.resolved_types(&mut types);
+        let found = Within::of(part, chunk.at()).indices().find(|&index| types[index] != 0);
+        let Some(index) = found else { return Ok(None) };
+        let info = self.journey.source.type_info(self.journey.from, types[index])?;
+        let name = info.map_or_else(|| format!("type {}", types[index]), |info| info.name);
+        Ok(Some((join_voxel(chunk.at(), position_of(index)), name)))
+    }
+
     pub fn copy_blocks(
         &self,
         target: &Store,
@@ -122,10 +152,11 @@ impl<'a> Trip<'a> {
             survey.check(&job.step("checking", 0, 0).and(chunk)?)?;
         }
         let Survey { mut map, rules, .. } = survey;
+        let overwritten = overwritten::by_voxels(self, before, &plan.into, job)?;
         let prepare =
             |tx: &mut Transaction<'_>| map.target.save(tx).and(self.game.prepare_copy(tx));
         let painted = Copier::new(source, before, plan, &rules)?.run(target, run, job, prepare)?;
-        Ok(Edited { states_lost: rules.dropped.len() as u64, ..painted.into() })
+        Ok(Edited { states_lost: overwritten + rules.dropped.len() as u64, ..painted.into() })
     }
 }
 
@@ -168,10 +199,7 @@ impl CopyRules for Rules<'_> {
     }
 
     fn state(&self, at: [i64; 3], voxel: &Voxel) -> Result<Option<Vec<u8>>> {
-        let state = voxel.state().filter(|_| !self.dropped.contains(&at));
-        let game = &self.trip.game;
-        let carried = |state| game.carried_state(state, &self.trip.journey.motion);
-        Ok(state.map(|state| game.turned_state(voxel).unwrap_or_else(|| carried(state))))
+        Ok(self.trip.carried_state(voxel).filter(|_| !self.dropped.contains(&at)))
     }
 
     fn channel_rule(&self, name: &str) -> ChannelRule {
@@ -213,6 +241,7 @@ impl Survey<'_> {
             }
             let part = motion.origin_of(landing);
             let passage = trip.passage(chunk.at(), into)?;
+            trip.check_height(chunk, part, trip.game.height(into)?, into)?;
             self.check_types(chunk.at(), &types, part, passage)?;
             trip.game.check_copy(&trip.journey, chunk, part)?;
             for (at, voxel) in voxels_with_state(chunk, part) {
@@ -250,7 +279,10 @@ impl Survey<'_> {
     fn type_for(&mut self, given: u16, passage: Passage, at: [i64; 3]) -> Result<u16> {
         let game = &self.rules.trip.game;
         let kind = self.plan.turned_type(given)?;
-        let Some(info) = self.palette.get(&kind) else { return self.map.map(self.before, kind) };
+        let Some(info) = self.palette.get(&kind) else {
+            game::check_unnamed(&**game, kind, at)?;
+            return self.map.map(self.before, kind);
+        };
         // What the host's own function has turned is not turned again.
         let turned = match self.plan.is_turned() && kind == given {
             true => game.turned(&info.name, self.plan.orientation),

@@ -14,7 +14,7 @@ pub(super) struct Party {
     pub left_out: u64,
 }
 
-fn chunk_of(snapshot: &Snapshot, record: &Record) -> Result<Option<Coord>> {
+pub(super) fn chunk_of(snapshot: &Snapshot, record: &Record) -> Result<Option<Coord>> {
     Ok(snapshot.record_location(&record.key)?.and_then(|location| location.at))
 }
 

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::game::{self, Game, Land, Passage, Version, refusal_at};
+use super::height::check_height;
 use super::{Allow, Edited};
 use crate::error::Result;
 use crate::keys::join_voxel;
@@ -88,7 +89,7 @@ impl Fill {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` for a block that a column cannot have, and `NotPulled` for an
+/// `InvalidInput` for a block that a column cannot have or that lies beyond its height, and `NotPulled` for an
 /// [unknown](crate::Cell::Unknown) cell, before anything is written. Else as [`Store::write_in_steps`].
 pub fn fill(store: &Store, plan: &Fill, allow: Allow, run: Run, job: &Job) -> Result<Edited> {
     let snapshot = store.snapshot()?;
@@ -133,10 +134,23 @@ impl Filler<'_> {
             }
             if self.land(at)?.is_some() {
                 self.game.check_cell(at)?;
-                self.swaps(snapshot, at)?;
+                let swaps = self.swaps(snapshot, at)?;
+                self.check_height(at, &swaps)?;
             }
         }
         Ok(())
+    }
+
+    /// Air may go beyond the height, so that a generous box can be cleared.
+    fn check_height(&self, at: Coord, swaps: &Swaps) -> Result<()> {
+        let Some(&(_, kind)) = swaps.iter().find(|&&(_, new)| new != 0) else { return Ok(()) };
+        let Err(error) = check_height(self.game.height(at)?, at) else { return Ok(()) };
+        let cover = self.plan.brush.cover(at);
+        let Some(index) = cover.and_then(|cover| cover.iter().position(|&is_in| is_in)) else {
+            return Ok(());
+        };
+        let place = join_voxel(at, position_of(index));
+        Err(refusal_at(error, self.name(kind).unwrap_or_default(), place))
     }
 
     /// `None` if the cell is left out. A replace has nothing to look for in land that is not there.
@@ -195,6 +209,7 @@ impl Filler<'_> {
             }
             &Block::Type(kind) => {
                 let Some(given) = self.name(kind) else {
+                    game::check_unnamed(&*self.game, kind, place)?;
                     return Ok(*self.types.entry((version, old)).or_insert(kind));
                 };
                 (given, self.game.converted(given, Passage { from: None, to: version }), Some(kind))

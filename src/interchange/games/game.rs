@@ -1,14 +1,23 @@
 //! What a game knows of its blocks and its land. Each game has one module that implements this, and
 //! the defaults are those of a scope that belongs to none.
 
+use super::height::Height;
 use super::motion::Motion;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::keys::Orientation;
 pub(crate) use crate::maintenance::copier::{Carried, ChannelRule, Land};
 use crate::{Area, Brush, Chunk, Coord, Record, Scope, Snapshot, Transaction, Voxel, VoxelBox};
 
 /// The version of the game that some land is written in. `None` if it has none, or does not say.
 pub(crate) type Version = Option<i32>;
+
+/// The versions that the game saved a column with. It upgrades terrain and entities apart.
+/// `None` for a part that no import brought.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Saved {
+    pub terrain: Option<Version>,
+    pub entities: Option<Version>,
+}
 
 /// From one version to another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,6 +71,16 @@ pub(crate) trait Game {
         Ok(())
     }
 
+    /// That of a cell's column. `None` if it has no bounds, or they are not known.
+    fn height(&self, _at: Coord) -> Result<Option<Height>> {
+        Ok(None)
+    }
+
+    /// The same for a column that is new to the scope.
+    fn usual_height(&self) -> Result<Option<Height>> {
+        Ok(None)
+    }
+
     /// The box of cells that the game generates together with this one, unless it goes by columns.
     fn generated_with(&self, _at: Coord) -> Option<Area> {
         None
@@ -77,14 +96,23 @@ pub(crate) trait Game {
         Ok(())
     }
 
+    fn saved(&self, _at: Coord) -> Result<Saved> {
+        Ok(Saved::default())
+    }
+
+    /// That of all that was not saved with one.
+    fn usual_version(&self) -> Version {
+        None
+    }
+
     /// That of a cell's blocks and their state. It is the same all the way up a column.
-    fn version(&self, _at: Coord) -> Result<Version> {
-        Ok(None)
+    fn version(&self, at: Coord) -> Result<Version> {
+        Ok(self.saved(at)?.terrain.unwrap_or(self.usual_version()))
     }
 
     /// That of a cell's entities.
     fn entity_version(&self, at: Coord) -> Result<Version> {
-        self.version(at)
+        Ok(self.saved(at)?.entities.unwrap_or(self.usual_version()))
     }
 
     fn knows_block(&self, _text: &str) -> bool {
@@ -198,42 +226,75 @@ impl Game for NoGame {
     }
 }
 
-type Open = fn(&Snapshot, &Scope) -> Result<Box<dyn Game>>;
+/// One of the games, before it has read a scope.
+#[derive(Clone, Copy)]
+struct Title {
+    name: &'static str,
+    open: fn(&Snapshot, &Scope) -> Result<Box<dyn Game>>,
+}
 
-fn recognise(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Open>> {
+#[cfg(feature = "luanti")]
+const LUANTI: Title = Title { name: "Luanti", open: crate::luanti::game::open };
+#[cfg(feature = "anvil")]
+const MINECRAFT: Title = Title { name: "Minecraft", open: crate::anvil::game::open };
+
+fn recognise(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Title>> {
     #[cfg(feature = "luanti")]
     if crate::luanti::game::is_luanti(snapshot, scope)? {
-        return Ok(Some(crate::luanti::game::open));
+        return Ok(Some(LUANTI));
     }
     #[cfg(feature = "anvil")]
     if crate::anvil::game::is_minecraft(snapshot, scope)? {
-        return Ok(Some(crate::anvil::game::open));
+        return Ok(Some(MINECRAFT));
     }
     Ok(None)
 }
 
-fn open(game: Option<Open>, snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
-    game.map_or(Ok(Box::new(NoGame)), |open| open(snapshot, scope))
+fn open(game: Option<Title>, snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
+    game.map_or(Ok(Box::new(NoGame)), |game| (game.open)(snapshot, scope))
 }
 
 pub(crate) fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
     open(recognise(snapshot, scope)?, snapshot, scope)
 }
 
-/// The game of a copy's target. One that has none, such as a new scope, takes the source's.
+/// The game of a scope that gets another's blocks. One that has none, such as a new scope, takes theirs.
+fn receiving(theirs: Option<Title>, target: &Snapshot, into: &Scope) -> Result<Box<dyn Game>> {
+    let own = recognise(target, into)?;
+    if let Some((theirs, own)) = theirs.zip(own).filter(|(theirs, own)| theirs.name != own.name) {
+        let (theirs, own) = (theirs.name, own.name);
+        return Err(Error::invalid(format_args!(
+            "the blocks are {theirs}'s, and the target, {into}, is {own}'s, which has other names; \
+             put them into a world of {theirs}'s or into a new scope"
+        )));
+    }
+    open(own.or(theirs), target, into)
+}
+
+/// The game of a copy's target.
 pub(super) fn of_target(
     source: &Snapshot,
     from: &Scope,
     target: &Snapshot,
     into: &Scope,
 ) -> Result<Box<dyn Game>> {
-    open(recognise(target, into)?.or(recognise(source, from)?), target, into)
+    receiving(recognise(source, from)?, target, into)
 }
 
 /// The game of a scope that Minecraft's blocks are pasted into.
 #[cfg(feature = "schematic")]
 pub(crate) fn or_minecraft(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
-    open(recognise(snapshot, scope)?.or(Some(crate::anvil::game::open)), snapshot, scope)
+    receiving(Some(MINECRAFT), snapshot, scope)
+}
+
+/// Refuses a type without a name where no export could write it. Type 0 is air.
+pub(super) fn check_unnamed(game: &dyn Game, kind: u16, at: [i64; 3]) -> Result<()> {
+    if kind == 0 || !game.names_its_imports() {
+        return Ok(());
+    }
+    let cause =
+        "it has no name, and the game knows its blocks only by theirs; use a type that has one";
+    Err(refusal_at(Error::invalid(cause), &format!("type {kind}"), at))
 }
 
 /// The newest version of the terrain in a box.
@@ -255,6 +316,6 @@ pub(crate) fn newest_in(
 }
 
 /// Puts the place and the block in front of a refusal.
-pub(crate) fn refusal_at(error: crate::Error, block: &str, [x, y, z]: [i64; 3]) -> crate::Error {
+pub(crate) fn refusal_at(error: Error, block: &str, [x, y, z]: [i64; 3]) -> Error {
     error.within(format_args!("{block} at {x},{y},{z} (column {},{})", x >> 4, z >> 4))
 }

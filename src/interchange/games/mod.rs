@@ -12,8 +12,11 @@ mod copy;
 mod entities;
 mod fill;
 pub(super) mod game;
+pub(super) mod height;
 pub(super) mod motion;
+mod overwritten;
 mod prune;
+mod whole_columns;
 
 pub use chunk_copy::{ChunksCopied, copy};
 pub use copy::copy_voxels;
@@ -59,7 +62,7 @@ pub struct Edited {
     pub revisions: Vec<u64>,
     /// The cells that it left out, wholly or in part, since they are not generated or not known.
     pub skipped: Vec<Coord>,
-    /// The voxels whose state a fill removed, such as chests with their contents. For a copy, the
+    /// The voxels whose state it wrote over, such as chests with their contents. A copy adds the
     /// states and entities that it [left out](Allow::dropping_state).
     pub states_lost: u64,
     /// The entities that a copy took along.

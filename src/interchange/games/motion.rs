@@ -5,6 +5,9 @@ use std::array;
 use crate::VoxelBox;
 use crate::keys::Orientation;
 
+/// Less than anyone sees, and more than a pose or either game rounds away.
+const HAIR: f64 = 1.0 / 1024.0;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Motion {
     pub original: VoxelBox,
@@ -29,6 +32,18 @@ impl Motion {
         let offset = self.turn.apply(array::from_fn(|axis| at[axis] - near[axis] as f64));
         let signs = self.turn.apply([1; 3]);
         array::from_fn(|axis| (image[axis] + i64::from(signs[axis] < 0)) as f64 + offset[axis])
+    }
+
+    /// The same for the feet of an entity. It stays upright, so it keeps its height within the image
+    /// of its voxel: a mirrored point on that voxel's floor would lie in the next one.
+    pub fn feet(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
+        let image = self.point([x, y, z].map(|axis| axis.floor() + 0.5)).map(f64::floor);
+        let moved = self.point([x, y.floor() + 0.5, z]);
+        let within = |axis: usize| match image[axis] + 1.0 {
+            side if moved[axis] >= side => side - HAIR,
+            _ => moved[axis],
+        };
+        [within(0), image[1] + (y - y.floor()), within(2)]
     }
 
     /// The voxels that a part of the box goes to.

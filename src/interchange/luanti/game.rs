@@ -70,7 +70,10 @@ impl Luanti {
         if self.map_chunks.is_none() || is_within_reach(at) {
             return Ok(());
         }
-        let message = format_args!("{}; keep the box within ±31,007 nodes", beyond_the_edge());
+        let message = format_args!(
+            "{}; keep the box between the nodes -30,992 and 31,007",
+            beyond_the_edge()
+        );
         Err(Error::invalid(message).within(self.scope.chunk_name(at)))
     }
 }

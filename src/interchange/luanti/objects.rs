@@ -100,7 +100,7 @@ impl Object {
     /// Takes it along with a copy. What the game keeps in its state is the game's, and stays as it is.
     pub fn carry(&mut self, motion: &Motion, new_id: Option<u128>) -> Result<()> {
         let units = UNITS_PER_NODE as f64;
-        let moved = motion.point(self.position.map(|axis| f64::from(axis) / units + 0.5));
+        let moved = motion.feet(self.position.map(|axis| f64::from(axis) / units + 0.5));
         for (axis, moved) in self.position.iter_mut().zip(moved) {
             *axis = i32::try_from(((moved - 0.5) * units).round() as i64).map_err(|_| {
                 Error::invalid(

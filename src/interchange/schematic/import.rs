@@ -12,7 +12,7 @@ use crate::importing::{ImportOptions, Imported};
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::games::game::{self, Version};
 use crate::interchange::naming::Naming;
-use crate::interchange::nbt::Out;
+use crate::interchange::nbt::{Compound, Out};
 use crate::interchange::paste;
 use crate::interchange::replacing::{Commits, Tally, stand_in};
 use crate::interchange::world_files;
@@ -59,7 +59,8 @@ pub struct ImportDetails {
 /// ```
 ///
 /// # Errors
-/// `InvalidInput` or `OverLimit` for the file or what cannot be converted, and `NotPulled` for an [unknown](crate::Cell::Unknown)
+/// `InvalidInput` or `OverLimit` for the file, for what cannot be converted or lands beyond the
+/// dimension's height, and for a scope of Luanti's, and `NotPulled` for an [unknown](crate::Cell::Unknown)
 /// cell, before anything is written. `Cancelled`, and those of `source` and of [`Store::write`].
 pub fn import(
     store: &Store,
@@ -95,13 +96,26 @@ pub fn import(
     let names = landing.names.values().flatten().flatten().map(String::as_str);
     let types = Naming::new(&commits, &scope, AIR)?.assign(&mut commits, names)?;
     let paste = Paste::new(&schematic, &scope, voxels, &landing, &types.into_iter().collect())?;
-    let (cells, mut changed) = (&landing.cells, 0);
+    let (cells, mut changed, mut overwritten) = (&landing.cells, 0, 0);
     for (step, some) in cells.chunks(CHUNKS_PER_COMMIT).enumerate() {
         job.step("pasting", (step * CHUNKS_PER_COMMIT) as u64, cells.len() as u64)?;
-        changed += commits.write(|_, tx, tally| {
-            let write = |&(at, version): &_| paste.write(tx, at, version, tally).map(u64::from);
-            some.iter().map(write).sum::<Result<u64>>()
+        let (chunks, states) = commits.write(|_, tx, tally| {
+            let mut chunks = 0;
+            let mut states = 0;
+            for &(at, version) in some {
+                states += paste.states_overwritten(tx, at, version)?;
+                chunks += u64::from(paste.write(tx, at, version, tally)?);
+            }
+            Ok((chunks, states))
         })?;
+        changed += chunks;
+        overwritten += states;
+    }
+    if overwritten > 0 {
+        let verb = if run == Run::Dry { "would lose" } else { "lost" };
+        warnings.push(format!(
+            "{overwritten} voxels of the target {verb} their state, such as a chest's contents."
+        ));
     }
     if let Some([x, y, z]) = landing.skipped.first() {
         warnings.push(format!(
@@ -167,6 +181,25 @@ impl<'a> Paste<'a> {
         types[usize::from(self.schematic.indices[self.schematic.index_of(place)])]
     }
 
+    /// Counts the states in a chunk that the paste does not bring back.
+    fn states_overwritten(
+        &self,
+        tx: &mut Transaction<'_>,
+        at: Coord,
+        version: Version,
+    ) -> Result<u64> {
+        let Some(chunk) = tx.chunk(self.scope, at)? else { return Ok(0) };
+        let mut lost = 0;
+        for (position, entry) in chunk.overrides() {
+            let Some(old) = entry.voxel.state() else { continue };
+            let is_pasted = index_of(position).is_some()
+                && self.type_at(join_voxel(at, position), &self.types[&version]).is_some();
+            let new = self.states.get(&at).and_then(|states| states.get(&position));
+            lost += u64::from(is_pasted && !new.is_some_and(|new| has_all_of(new, old)));
+        }
+        Ok(lost)
+    }
+
     /// Returns whether the chunk changed.
     fn write(
         &self,
@@ -202,4 +235,10 @@ impl<'a> Paste<'a> {
         tally.replaced.chunks += u64::from(existed && changed > 0);
         Ok(changed > 0)
     }
+}
+
+/// Whether a block entity has every field of another, in any order. A schematic has its own.
+fn has_all_of(new: &[u8], old: &[u8]) -> bool {
+    let (Ok(new), Ok(old)) = (Compound::of_file(new), Compound::of_file(old)) else { return false };
+    old.0.iter().all(|field| new.0.contains(field))
 }

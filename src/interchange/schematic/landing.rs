@@ -7,7 +7,9 @@ use super::file::{Place, Schematic};
 use crate::anvil::NEWEST_KNOWN;
 use crate::error::{ErrorKind, Result};
 use crate::games::Allow;
+use crate::interchange::block_names::AIR;
 use crate::interchange::games::game::{Game, Land, Passage, Version, refusal_at};
+use crate::interchange::games::height::check_height;
 use crate::keys::join_voxel;
 use crate::page::{Within, position_of};
 use crate::{Coord, Job, VoxelBox, split_voxel};
@@ -87,10 +89,14 @@ impl Landing {
         self.cells.push((cell, passage.to));
         let names =
             self.names.entry(passage.to).or_insert_with(|| vec![None; schematic.names.len()]);
+        let mut too_far = check_height(game.height(cell)?, cell).err();
         for index in Within::of(voxels, cell).indices() {
             let at = join_voxel(cell, position_of(index));
             let entry = usize::from(schematic.indices[schematic.index_of(place_in(voxels, at))]);
             let given = &schematic.names[entry];
+            if let Some(error) = too_far.take_if(|_| given != AIR && given != VOID) {
+                return Err(refusal_at(error, given, at));
+            }
             if names[entry].is_some() || given == VOID {
                 continue;
             }

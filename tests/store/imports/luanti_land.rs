@@ -146,7 +146,18 @@ fn nothing_goes_beyond_the_worlds_edge() -> Result<()> {
     assert_eq!(revision(&folder), before);
     let edit = |x| json!({ "at": [x, 0, 0], "voxelType": "default:stone" });
     folder.write("edits", json!({ "edits": [edit(31_007), edit(31_008)] }).to_string());
+    folder.refuses("edit w edits", &["line 1", "31008,0,0", "±1937", "-30992 and 31007"]);
+    folder.write("below", json!({ "edits": [edit(-30_993)] }).to_string());
+    folder.refuses("edit w below", &["-30993,0,0"]);
+    assert_eq!(revision(&folder), before);
+    folder.write("edits", json!({ "edits": [edit(31_007)] }).to_string());
     folder.ok("edit w edits");
+
+    // A transaction's own writes do just what they are told.
+    let store = chunkvault::Store::open(folder.file("w"))?;
+    let world = store.scope("")?;
+    store.write(|tx| tx.set_voxel(&world, [31_008, 0, 0], 1))?;
+    store.close()?;
     folder.refuses("export w --format luanti -o out", &["1938,0,0", "±1937", "prune"]);
     assert!(!folder.file("out").exists());
     folder.ok("prune w --outside -1937,-1937,-1937:1937,1937,1937 --origin any --apply");

@@ -6,7 +6,7 @@ use chunkvault::Intent;
 use serde_json::json;
 
 use crate::console::{Answer, Console, Outcome, fail};
-use crate::values::{decimal, quoted};
+use crate::values::{decimal, quoted, shell_word};
 use crate::{actors, open};
 
 #[derive(clap::Args)]
@@ -32,6 +32,15 @@ impl Actor {
         let is_change = self.name.is_some() || self.forget;
         let (store, _) = open::to_run(console, &self.store, is_change)?;
         let actor = actors::find(&store.snapshot()?, &self.actor)?;
+        if let Some(name) = &self.name
+            && let Some(other) = store.snapshot()?.find_actor(name)?.filter(|&other| other != actor)
+        {
+            return fail(format_args!(
+                "actor {other} has the name {}; choose another, or free it first with `chunkvault actor {} {other} --forget`",
+                quoted(name),
+                shell_word(&self.store)
+            ));
+        }
         if is_change {
             let intent = Intent::edit().cause("actor");
             store.write_as(&intent, |tx| tx.name_actor(actor, self.name.as_deref()))?;

@@ -154,6 +154,8 @@ pub struct Fill {
 
 impl Fill {
     pub fn run(self, console: &Console) -> Outcome {
+        let voxels =
+            values::with_heights(self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into()))?;
         let (store, run) = open::to_run(console, &self.place.store, self.apply)?;
         let snapshot = store.snapshot()?;
         let scope = open::scope(&snapshot, &self.place.scope)?;
@@ -164,7 +166,7 @@ impl Fill {
         let by = crate::actors::find_if_given(&snapshot, self.by.as_deref())?;
         drop(snapshot);
         let unpaged = if self.existing { Unpaged::Skip } else { Unpaged::Keep };
-        let voxels = self.voxels.unwrap_or(self.area.unwrap_or(Area::ALL).into());
+
         let mut plan =
             games::Fill::new(&scope, Brush::from(voxels).unpaged(unpaged), block.clone())
                 .intent(&Intent::edit().actor(by).cause("fill"));

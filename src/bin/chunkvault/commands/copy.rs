@@ -13,7 +13,7 @@ use super::maintain::copied_value;
 use super::{dry_run_notice, report_skipped, stayed_behind, stays_in_history, undo_notice};
 use crate::console::{Answer, Console, Failure, Outcome, fail};
 use crate::open;
-use crate::values::{self, show_triple, triple};
+use crate::values::{self, Corner, show_triple};
 
 pub fn transferred_value(done: &Transferred) -> Value {
     json!({
@@ -45,6 +45,7 @@ fn transfer(
     source: &Path,
     target: &Path,
     apply: bool,
+    drops_state: bool,
     transfer: impl Fn(&Store, Run) -> Outcome<ChunksCopied>,
 ) -> Outcome {
     let rehearsed = match (apply, target.exists()) {
@@ -70,7 +71,7 @@ fn transfer(
     let ChunksCopied { transferred: done, skipped, states_lost, .. } = done;
     warn_of_exceptions(console, &done);
     let mut value = transferred_value(&done);
-    let left_out = report_left_out(&mut value, &skipped, states_lost);
+    let left_out = report_losses(&mut value, &skipped, states_lost, applied, drops_state);
     value["applied"] = applied.into();
     let Transferred { chunks, records, chunks_replaced, records_replaced, .. } = done;
     let verb = if applied { "Wrote" } else { "Would write" };
@@ -90,10 +91,26 @@ fn transfer(
     )
 }
 
-/// Adds what a copy left out to its JSON, and gives the lines about it.
-fn report_left_out(value: &mut Value, skipped: &[Coord], states_lost: u64) -> Vec<String> {
+/// Adds what a copy left out or destroyed to its JSON, and gives the lines about it.
+fn report_losses(
+    value: &mut Value,
+    skipped: &[Coord],
+    states_lost: u64,
+    applied: bool,
+    drops_state: bool,
+) -> Vec<String> {
     value["statesLost"] = states_lost.into();
-    let lost = format!("Left out: {states_lost} block entities and entities of another version.");
+    let lost = if drops_state {
+        let verb = if applied { "were" } else { "would be" };
+        format!(
+            "{states_lost} block entities and entities {verb} lost: left out for their version, or written over in the target."
+        )
+    } else {
+        let verb = if applied { "lost" } else { "would lose" };
+        format!(
+            "{states_lost} voxels of the target {verb} their state, such as a chest's contents."
+        )
+    };
     report_skipped(value, skipped).into_iter().chain((states_lost > 0).then_some(lost)).collect()
 }
 
@@ -119,9 +136,9 @@ pub struct CopyBox {
     /// The box of world voxels to copy, with their state and channels, and Minecraft's or Luanti's entities
     #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "suffix"])]
     voxels: Option<VoxelBox>,
-    /// Where the copy's lowest corner goes: a chunk, or with --voxels a voxel
-    #[arg(long, value_name = "X,Y,Z", value_parser = triple::<i64>, allow_hyphen_values = true)]
-    to: [i64; 3],
+    /// Where the copy's lowest corner goes: a chunk, or with --voxels a voxel. X,Z will do for a --box of every height
+    #[arg(long, value_name = "X,Y,Z", value_parser = values::corner, allow_hyphen_values = true)]
+    to: Corner,
     /// With --voxels: reverse it along this axis, before any turn
     #[arg(long, value_name = "x|y|z", value_parser = values::axis, conflicts_with = "area")]
     mirror: Option<Axis>,
@@ -160,13 +177,13 @@ impl CopyBox {
         if let Some(voxels) = self.voxels {
             return self.copy_voxels(console, &snapshot, &from, voxels);
         }
-        let (Some(area), [Ok(x), Ok(mut y), Ok(z)]) = (self.area, self.to.map(i32::try_from))
-        else {
+        let to = self.to()?;
+        let (Some(area), [Ok(x), Ok(mut y), Ok(z)]) = (self.area, to.map(i32::try_from)) else {
             return fail("with --box, --to is a chunk: three numbers that fit 32 bits");
         };
         if values::is_flat(area) {
             if y != 0 && y != i32::MIN {
-                return fail("a box of every height stays at its height: give --to as X,0,Z");
+                return fail("a box of every height stays at its height: give --to as X,Z");
             }
             y = i32::MIN;
         }
@@ -174,9 +191,7 @@ impl CopyBox {
             Records::Skip => CopyRecords::Skip,
             Records::Move => CopyRecords::Move,
             Records::Rekey => CopyRecords::Rekey(
-                self.suffix
-                    .clone()
-                    .unwrap_or_else(|| format!("@{to_scope}:{}", show_triple(self.to))),
+                self.suffix.clone().unwrap_or_else(|| format!("@{to_scope}:{}", show_triple(to))),
             ),
         };
         if snapshot.heads(&from, area).next().is_none()
@@ -189,11 +204,23 @@ impl CopyBox {
         if records == CopyRecords::Skip && snapshot.records_in_area(&from, area).next().is_some() {
             console.warn("the box holds records, which are skipped; see --records");
         }
-        transfer(console, &self.source, &self.target, self.apply, |target, run| {
+        transfer(console, &self.source, &self.target, self.apply, self.drop_state, |target, run| {
             let mut plan = CopyPlan::new(&from, area, &target.scope(to_scope)?, [x, y, z]);
             plan.records = records.clone();
             Ok(games::copy(&snapshot, target, &plan, self.allow(), run, &console.job)?)
         })
+    }
+
+    fn to(&self) -> Outcome<[i64; 3]> {
+        match self.to {
+            Corner::Place(place) => Ok(place),
+            Corner::Column([x, z]) if self.area.is_some_and(values::is_flat) => {
+                Ok([x.into(), 0, z.into()])
+            }
+            Corner::Column(_) => {
+                fail("give --to as X,Y,Z, with the y that the box's bottom goes to")
+            }
+        }
     }
 
     fn allow(&self) -> Allow {
@@ -207,9 +234,8 @@ impl CopyBox {
         from: &Scope,
         voxels: VoxelBox,
     ) -> Outcome {
-        if values::is_flat(voxels.chunks()?) {
-            return fail("give --voxels its heights, as X,Y,Z:X,Y,Z");
-        }
+        let voxels = values::with_heights(voxels)?;
+        let to = self.to()?;
         if source.heads(from, voxels.chunks()?).next().is_none() {
             return fail(format_args!("{from} has nothing in that box"));
         }
@@ -218,7 +244,7 @@ impl CopyBox {
             let plan = self
                 .mirror
                 .into_iter()
-                .fold(VoxelCopy::new(from, voxels, &into, self.to), VoxelCopy::mirrored);
+                .fold(VoxelCopy::new(from, voxels, &into, to), VoxelCopy::mirrored);
             let plan = plan.turned(Axis::Y, self.turn.unwrap_or(0));
             let before = target.snapshot()?;
             let is_taken = before.heads(&into, plan.placed().chunks()?).next().is_some();
@@ -244,10 +270,14 @@ impl CopyBox {
         };
         let mut value = json!({ "applied": applied, "changed": done.changed, "revisions": done.revisions, "min": placed.min(), "max": placed.max(), "entities": done.entities });
         let verb = if applied { "Changed" } else { "Would change" };
-        let line = format!("{verb} {} values in the voxels {placed}.", done.changed);
+        let line = format!(
+            "{verb} {} values in the voxels {placed}, counting each voxel's type, state and channels apart.",
+            done.changed
+        );
         let entities =
             (done.entities > 0).then(|| format!("{} entities come along.", done.entities));
-        let skipped = report_left_out(&mut value, &done.skipped, done.states_lost);
+        let skipped =
+            report_losses(&mut value, &done.skipped, done.states_lost, applied, self.drop_state);
         let notices = undo_notice(&self.target, &done.revisions)
             .filter(|_| can_undo)
             .into_iter()
@@ -292,7 +322,7 @@ impl Restore {
             if self.area.is_none() {
                 super::mention_dimensions(console, &snapshot, &scope)?;
             }
-            return transfer(console, &self.copy, &self.store, self.apply, |store, run| {
+            return transfer(console, &self.copy, &self.store, self.apply, false, |store, run| {
                 let job = &console.job;
                 let mut done = maintenance::restore_scope(
                     &snapshot,

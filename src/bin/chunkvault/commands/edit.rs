@@ -10,7 +10,7 @@ use chunkvault::{Commit, Error, Store};
 use super::import::input;
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::type_names::TypeNames;
-use crate::{open, param2};
+use crate::{luanti_edge, open, param2};
 
 /// How far the input may run ahead of the disk.
 const LINES_IN_FLIGHT: usize = 4096;
@@ -102,7 +102,10 @@ impl Edit {
                 }
                 let commit = store.write_as(&intent, |tx| {
                     names.borrow_mut().iter_mut().try_for_each(|names| names.save(tx))?;
-                    param2.iter().try_for_each(|param2| param2::clear_for(tx, param2, &edits))?;
+                    if let Some(param2) = &param2 {
+                        luanti_edge::check(&edits)?;
+                        param2::clear_for(tx, param2, &edits)?;
+                    }
                     tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
                 });
                 let commit = commit.inspect_err(|_| failed_line = Some(line))?;

@@ -93,6 +93,13 @@ fn bounds(snapshot: &Snapshot, scope: &Scope, console: &Console) -> Outcome<Opti
     Ok((low <= high).then(|| Area::new(low, high)))
 }
 
+/// A scope that a copy or a paste made has one version, and no imported columns.
+fn version_of_scope(snapshot: &Snapshot, scope: &Scope) -> Outcome<Option<i32>> {
+    let own = snapshot.setting(scope, "minecraft/own-data-version")?;
+    let text = own.or(snapshot.setting(scope, "minecraft/data-version")?).unwrap_or_default();
+    Ok(str::from_utf8(&text).ok().and_then(|text| text.parse().ok()))
+}
+
 /// Adds the versions of a Minecraft world's columns to its scope's JSON, and gives words about them.
 fn describe_versions(
     snapshot: &Snapshot,
@@ -100,20 +107,26 @@ fn describe_versions(
     value: &mut Value,
     console: &Console,
 ) -> Outcome<String> {
-    let versions = match anvil::column_versions(snapshot, scope, &console.job) {
+    let mut versions = match anvil::column_versions(snapshot, scope, &console.job) {
         Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::InvalidInput) => {
             console.warn(format_args!("the versions of {scope} cannot be read: {error}"));
             return Ok(String::new());
         }
         versions => versions?,
     };
+    if versions.is_empty() {
+        versions.extend(version_of_scope(snapshot, scope)?.map(|version| (version, 0)));
+    }
     let mut words = String::new();
     let mut listed = Vec::new();
     for (version, columns) in versions {
         let release = anvil::release_name(version);
         let name = release.or((version == 0).then_some("before 1.9"));
         let name = name.map(|name| format!(" (Minecraft {name})")).unwrap_or_default();
-        words += &format!("; {columns} columns of DataVersion {version}{name}");
+        words += &match columns {
+            0 => format!("; of DataVersion {version}{name}"),
+            _ => format!("; {columns} columns of DataVersion {version}{name}"),
+        };
         listed.push(json!({ "dataVersion": version, "release": release, "columns": columns }));
     }
     if !listed.is_empty() {

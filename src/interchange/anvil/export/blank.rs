@@ -13,11 +13,6 @@ use crate::interchange::nbt::{self, Out};
 const ANVIL: i32 = 19133;
 const CREATIVE: i32 = 1;
 
-/// The sections of the game's own dimensions.
-pub(super) fn usual_height(data_version: i32, is_overworld: bool) -> RangeInclusive<i32> {
-    if is_overworld && data_version >= NO_LEVEL_FROM { -4..=19 } else { 0..=15 }
-}
-
 /// A finished chunk of air, as an import would keep it.
 pub(super) fn terrain(data_version: i32, height: RangeInclusive<i32>) -> Vec<u8> {
     let (mut out, has_level) = (Out::file(), data_version < NO_LEVEL_FROM);

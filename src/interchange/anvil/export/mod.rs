@@ -100,9 +100,7 @@ impl<'a> Source<'a> {
     }
 
     fn height(&self, data_version: i32) -> RangeInclusive<i32> {
-        let is_low =
-            ["DIM-1", "DIM1", "the_nether", "the_end"].iter().any(|end| self.folder.ends_with(end));
-        blank::usual_height(data_version, !is_low)
+        super::height::usual(data_version, &self.folder)
     }
 }
 

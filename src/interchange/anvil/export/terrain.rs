@@ -11,7 +11,8 @@ use crate::PAGE_BYTES;
 use crate::anvil::biomes::{BiomeArray, Cells};
 use crate::anvil::blocks::holds_blocks;
 use crate::anvil::column::{BLOCK_ENTITIES, ChunkTags, ENTITIES, SECTIONS, is_one_of};
-use crate::anvil::kept::{light_digest, taken};
+use crate::anvil::height;
+use crate::anvil::kept::{light_digest, marks_and_fields, taken};
 use crate::anvil::packing::pack_light;
 use crate::anvil::versions::{Era, OPTIONAL_LIGHT_FROM};
 use crate::interchange::nbt::{self, Compound, Out, Tag};
@@ -30,12 +31,6 @@ pub(super) struct Terrain<'a> {
     pub style: Style,
     pub is_edited: bool,
     pub has_light: bool,
-}
-
-/// The byte that says what was taken out of a kept section, and the section's own fields.
-fn marks_and_fields<'a, 'b>(section: &'a Compound<'b>) -> (i8, &'a [(&'b [u8], Tag<'b>)]) {
-    let Some(((_, marks), fields)) = section.0.split_first() else { return (0, &[]) };
-    (marks.integer().unwrap_or(0) as i8, fields)
 }
 
 fn holds_light(field: &[u8]) -> bool {
@@ -154,16 +149,9 @@ impl Terrain<'_> {
         end(self.kept, out)
     }
 
-    /// Where the chunk lists every section, that tells the dimension's height.
     fn height(&self, with_blocks: &[i32]) -> RangeInclusive<i32> {
-        match (with_blocks.iter().min(), with_blocks.iter().max()) {
-            (Some(&low), Some(&high))
-                if self.style.era == Era::Containers && with_blocks.len() >= 16 =>
-            {
-                low..=high
-            }
-            _ => self.source.height(self.style.data_version),
-        }
+        let usual = || self.source.height(self.style.data_version);
+        height::listed(self.style.era, with_blocks).unwrap_or_else(usual)
     }
 
     fn write_sections(&self, name: &[u8], list: Option<Tag<'_>>, out: &mut Out, tally: &mut Tally) {

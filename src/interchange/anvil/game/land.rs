@@ -1,17 +1,19 @@
 //! Which columns the game has generated, and in which version.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::heights::{self, Dimension};
 use crate::anvil::column::ChunkTags;
 use crate::anvil::column_write::whole_column;
 use crate::anvil::export::own_version;
 use crate::anvil::kept::{ANCHOR_Y, Kept, LIGHT};
 use crate::anvil::versions::{Era, MINECRAFT_1_12_2};
 use crate::error::Result;
-use crate::interchange::games::game::{Land, Version};
+use crate::interchange::games::game::{Land, Saved, Version};
+use crate::interchange::games::height::Height;
 use crate::interchange::nbt::Compound;
 use crate::{Area, Coord, Job, Scope, Snapshot};
 
@@ -28,15 +30,9 @@ enum Progress {
 #[derive(Clone, Copy)]
 struct Column {
     progress: Progress,
-    /// `None` for one that no import brought.
-    versions: Option<Versions>,
-}
-
-/// A column's terrain and its entities are saved apart, and upgraded apart.
-#[derive(Clone, Copy)]
-struct Versions {
-    terrain: Version,
-    entities: Version,
+    saved: Saved,
+    /// Its own, if it has saved terrain.
+    height: Option<Height>,
 }
 
 pub(super) struct Columns {
@@ -48,6 +44,9 @@ pub(super) struct Columns {
     is_partial: bool,
     /// That of new columns.
     pub usual_version: Version,
+    pub dimension: Dimension,
+    /// That of new columns, once it has been looked for.
+    usual_height: Cell<Option<Option<Height>>>,
     known: RefCell<HashMap<[i32; 2], Column>>,
 }
 
@@ -88,6 +87,8 @@ impl Columns {
             has_generator: snapshot.has_generator(scope)?,
             is_partial: snapshot.is_partial(scope)?,
             usual_version: own_version(snapshot, scope)?,
+            dimension: Dimension::of(snapshot, scope)?,
+            usual_height: Cell::default(),
             known: RefCell::default(),
         })
     }
@@ -104,10 +105,13 @@ impl Columns {
     fn read(&self, position @ [x, z]: [i32; 2]) -> Result<Column> {
         let (snapshot, scope) = (&self.snapshot, &self.scope);
         if !self.is_world || scope.runtime_id([x, ANCHOR_Y, z]).is_err() {
-            return Ok(Column { progress: Progress::Bare, versions: None });
+            return Ok(Column { progress: Progress::Bare, saved: Saved::default(), height: None });
         }
         let kept = kept_at(snapshot, scope, position)?;
-        if let Some(kept @ Kept { parts: [Some(terrain), entities, _], .. }) = &kept {
+        let entities = kept.as_ref().and_then(|kept| kept.parts[1].as_ref());
+        let entities = entities.map(|part| Compound::of_file(&part.nbt)).transpose()?;
+        let entities = entities.and_then(|root| root.int("DataVersion"));
+        if let Some(kept @ Kept { parts: [Some(terrain), ..], .. }) = &kept {
             let tags = ChunkTags::read(&terrain.nbt)?;
             let progress = match (tags.is_finished(), kept.blocks_digest) {
                 (true, _) => Progress::Finished,
@@ -115,10 +119,12 @@ impl Columns {
                 (false, _) => Progress::Unfinished,
             };
             let terrain = version_of(kept.era, tags.data_version);
-            let entities =
-                entities.as_ref().map(|part| Compound::of_file(&part.nbt)).transpose()?;
-            let entities = entities.and_then(|root| root.int("DataVersion")).or(terrain);
-            return Ok(Column { progress, versions: Some(Versions { terrain, entities }) });
+            let saved = Saved { terrain: Some(terrain), entities: Some(entities.or(terrain)) };
+            return Ok(Column {
+                progress,
+                saved,
+                height: self.dimension.height_of(kept.era, &tags),
+            });
         }
         // An export gives the game any other column that has a page as a finished one.
         let mut progress = Progress::Bare;
@@ -132,7 +138,11 @@ impl Columns {
                 break;
             }
         }
-        Ok(Column { progress, versions: None })
+        Ok(Column {
+            progress,
+            saved: Saved { terrain: None, entities: entities.map(Some) },
+            height: None,
+        })
     }
 
     fn has_blocks(&self, position: [i32; 2]) -> Result<bool> {
@@ -157,12 +167,34 @@ impl Columns {
         Ok(self.land(at)? != Land::Ungenerated || self.column(at)?.progress != Progress::Bare)
     }
 
-    pub fn version(&self, at: Coord) -> Result<Version> {
-        Ok(self.column(at)?.versions.map_or(self.usual_version, |own| own.terrain))
+    pub fn saved(&self, at: Coord) -> Result<Saved> {
+        Ok(self.column(at)?.saved)
     }
 
-    pub fn entity_version(&self, at: Coord) -> Result<Version> {
-        Ok(self.column(at)?.versions.map_or(self.usual_version, |own| own.entities))
+    pub fn height(&self, at: Coord) -> Result<Option<Height>> {
+        let column = self.column(at)?;
+        if column.saved.terrain.is_some() { Ok(column.height) } else { self.usual_height() }
+    }
+
+    pub fn usual_height(&self) -> Result<Option<Height>> {
+        if self.usual_height.get().is_none() {
+            self.usual_height.set(Some(self.find_usual_height()?));
+        }
+        Ok(self.usual_height.get().flatten())
+    }
+
+    /// A new column is as high as one that the game saved in that era.
+    fn find_usual_height(&self) -> Result<Option<Height>> {
+        let Some(version) = self.usual_version.filter(|_| self.is_world) else { return Ok(None) };
+        for position in anchors(&self.snapshot, &self.scope) {
+            let kept = kept_at(&self.snapshot, &self.scope, position?)?;
+            let Some(Kept { era, parts: [Some(terrain), ..], .. }) = kept else { continue };
+            let tags = ChunkTags::read(&terrain.nbt)?;
+            if tags.data_version == version || heights::listed(era, &tags).is_some() {
+                return Ok(self.dimension.height_of(era, &tags));
+            }
+        }
+        Ok(self.dimension.usual_height(version))
     }
 
     /// Whether a box has all that its columns have.

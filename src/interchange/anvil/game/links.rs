@@ -99,7 +99,10 @@ impl Relinker<'_> {
     fn move_entity(&self, fields: &Compound<'_>, changes: &mut Changes) -> Result<()> {
         let (motion, compass) = (self.motion, Compass(self.motion.turn));
         let position = numbers::<3>(fields.get("Pos"));
-        changes.extend(position.map(|old| ("Pos".into(), doubles(motion.point(old)))));
+        let anchor = triple(fields, TILE).or_else(|| listed(fields.get("block_pos")?));
+        // What hangs has its middle as its position, and all else its feet.
+        let moved = |old| if anchor.is_some() { motion.point(old) } else { motion.feet(old) };
+        changes.extend(position.map(|old| ("Pos".into(), doubles(moved(old)))));
         // Adding 0 keeps a -0 out of it.
         let velocity = numbers::<3>(fields.get("Motion")).map(|old| motion.turn.apply(old));
         changes
@@ -113,7 +116,6 @@ impl Relinker<'_> {
         let side = byte(fields, "AttachFace").and_then(|old| compass.numbered(old));
         changes.extend(side.map(|new| ("AttachFace".into(), vec![new as u8])));
 
-        let anchor = triple(fields, TILE).or_else(|| listed(fields.get("block_pos")?));
         let Some(anchor) = anchor else { return Ok(()) };
         let is_frame = fields.text("id").is_some_and(|id| id.ends_with("item_frame"));
         for name in ["Facing", "facing", "Direction"] {

@@ -3,6 +3,7 @@
 mod block_entities;
 mod compass;
 mod facts;
+mod heights;
 mod land;
 mod links;
 mod names;
@@ -12,20 +13,22 @@ mod turning_numbered;
 
 use foldhash::HashMap;
 
-use super::import::{biome_names, dimension_name};
-use super::kept::{BIOME, BIOME_NAMES, DATA_VERSION, FOLDER, LIGHT};
+use super::import::biome_names;
+use super::kept::{BIOME, BIOME_NAMES, DATA_VERSION, LIGHT};
 use super::versions::NEWEST_KNOWN;
 use crate::error::Result;
 use crate::interchange::block_names::{BlockName, numbered};
 use crate::interchange::games::game::{
-    Carried, ChannelRule, Game, Journey, Land, Passage, Traveller, Version,
+    Carried, ChannelRule, Game, Journey, Land, Passage, Saved, Traveller, Version,
 };
+use crate::interchange::games::height::Height;
 use crate::interchange::games::motion::Motion;
 use crate::keys::Orientation;
 use crate::{Area, Coord, Record, Scope, Snapshot, Transaction};
 pub(super) use block_entities::check as check_state;
 use compass::Compass;
 pub use facts::release_name;
+use heights::Dimension;
 use land::Columns;
 pub use land::column_versions;
 use links::{Holder, Relinker};
@@ -35,7 +38,6 @@ struct Minecraft {
     scope: Scope,
     columns: Columns,
     palette: Vec<String>,
-    dimension: String,
     biome_names: HashMap<u16, String>,
     arrival: Arrival,
 }
@@ -62,15 +64,10 @@ pub(crate) fn open(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> 
         scope: scope.clone(),
         columns: Columns::of(snapshot, scope)?,
         palette: snapshot.palette(scope)?.into_values().map(|info| info.name).collect(),
-        dimension: dimension_of(snapshot, scope)?,
+
         biome_names: biome_names(snapshot, scope)?,
         arrival: Arrival::default(),
     }))
-}
-
-fn dimension_of(snapshot: &Snapshot, scope: &Scope) -> Result<String> {
-    let folder = snapshot.setting(scope, FOLDER)?.unwrap_or_default();
-    Ok(dimension_name(&String::from_utf8_lossy(&folder)))
 }
 
 impl Minecraft {
@@ -109,12 +106,20 @@ impl Game for Minecraft {
         self.columns.has_terrain(at)
     }
 
-    fn version(&self, at: Coord) -> Result<Version> {
-        self.columns.version(at)
+    fn height(&self, at: Coord) -> Result<Option<Height>> {
+        self.columns.height(at)
     }
 
-    fn entity_version(&self, at: Coord) -> Result<Version> {
-        self.columns.entity_version(at)
+    fn usual_height(&self) -> Result<Option<Height>> {
+        self.columns.usual_height()
+    }
+
+    fn saved(&self, at: Coord) -> Result<Saved> {
+        self.columns.saved(at)
+    }
+
+    fn usual_version(&self) -> Version {
+        self.columns.usual_version
     }
 
     fn knows_block(&self, text: &str) -> bool {
@@ -150,7 +155,7 @@ impl Game for Minecraft {
     }
 
     fn begin_copy(&mut self, journey: &Journey<'_>) -> Result<()> {
-        self.arrival.dimension = dimension_of(journey.source, journey.from)?;
+        self.arrival.dimension = Dimension::of(journey.source, journey.from)?.name;
         self.arrival.version = journey.version;
         if let (None, Some(version)) = (self.columns.usual_version, journey.version) {
             let version = version.min(NEWEST_KNOWN);
@@ -172,7 +177,7 @@ impl Game for Minecraft {
     }
 
     fn carried_state(&self, state: &[u8], motion: &Motion) -> Vec<u8> {
-        let dimensions = [&*self.arrival.dimension, &*self.dimension];
+        let dimensions = [&*self.arrival.dimension, &*self.columns.dimension.name];
         let relinker =
             Relinker { motion, ids: &HashMap::default(), dimensions, has_flat_frames: true };
         // Only an entity can be refused.
@@ -225,7 +230,7 @@ impl Game for Minecraft {
         travellers::carry(
             travellers,
             motion,
-            [&self.arrival.dimension, &self.dimension],
+            [&self.arrival.dimension, &self.columns.dimension.name],
             &self.scope,
         )
     }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::links::{Holder, Relinker};
-use crate::anvil::entities::{pose, show_uuid, uuid_number};
+use crate::anvil::entities::{numbers, pose, show_uuid, uuid_number};
 use crate::anvil::export::entity_as_it_stands;
 use crate::anvil::remarks::Remarks;
 use crate::anvil::versions::FLAT_FRAMES_FROM;
@@ -67,13 +67,16 @@ pub(super) fn carry(
         let Some(state) = state.map_err(|error| refusal_at(error, &record.kind, was_at))? else {
             continue;
         };
-        let [x, _, z] =
-            motion
-                .point([0, 1, 2].map(|axis| {
-                    f64::from(at[axis]) * 16.0 + f64::from(record.pose.position[axis])
-                }));
+        let fields = Compound::of_file(&state)?;
+        let by_pose = || {
+            motion.feet(
+                [0, 1, 2]
+                    .map(|axis| f64::from(at[axis]) * 16.0 + f64::from(record.pose.position[axis])),
+            )
+        };
+        let [x, _, z] = numbers(fields.get("Pos")).unwrap_or_else(by_pose);
         let column = [x, z].map(|axis| (axis / 16.0).floor() as i32);
-        let (at, pose) = pose(&Compound::of_file(&state)?, column, column, &mut Remarks::default());
+        let (at, pose) = pose(&fields, column, column, &mut Remarks::default());
         record.place = into.place(at)?;
         record.pose = pose;
         record.state = state;

@@ -195,3 +195,19 @@ fn an_item_turns_within_a_frame_that_lies_flat() {
         assert_has(own.unwrap(), "ItemRotation", nbt!(rotation));
     }
 }
+
+#[test]
+fn a_standing_entity_stays_in_the_image_of_its_voxel() {
+    let folder = farm();
+    folder.ok("copy w w --voxels 0,63,0:15,66,15 --to 16,70,0 --mirror y --apply");
+    assert_eq!(folder.blocks([[24, 72, 8], [24, 73, 8]]), ["air", "stone"]);
+    let copied = &folder.exported("entities")[1];
+    assert_has(find(copied, "villager"), "Pos", nbt!([24.5, 72.0, 8.5]));
+    assert_has(find(copied, "boat"), "Passengers/0/Pos", nbt!([19.5, 72.25, 8.5]));
+    assert_has(find(copied, "item_frame"), "Pos/1", nbt!(72.5));
+
+    let on_the_side = nbt!([entity("cow", 1, [0.0, 64.0, 0.5])]);
+    let folder = imported(&[with(land(V1_20_4, 0, &[]), "entities", on_the_side)]);
+    folder.ok("copy w w --voxels 0,63,0:15,64,0 --to 0,63,0 --mirror x --apply");
+    assert_has(&folder.exported("entities")[0], "Entities/0/Pos/0", nbt!(16.0 - 1.0 / 1024.0));
+}

@@ -3,7 +3,11 @@
 mod columns;
 mod entities;
 mod files;
+mod heights;
+mod losses;
+mod other_games;
 mod replaces;
+mod reports;
 mod turns;
 mod versions;
 

@@ -69,6 +69,8 @@ fn a_mods_block_has_the_properties_that_the_palette_shows() {
     folder.refuses("fill w --voxels 9,70,0:9,70,0 --type mod:pipe", &["facing", "up, down"]);
     folder.ok(&format!("{REPLACE} oak_stairs --type mod:pipe --apply"));
     assert_eq!(folder.blocks([[1, 64, 1]]), ["mod:pipe[facing=east,size=2]"]);
+    folder.ok(&format!("{REPLACE} chest --type Pipe --apply"));
+    assert_eq!(folder.blocks([[3, 64, 1]]), ["mod:pipe[facing=south,size=2]"]);
 }
 
 #[test]
@@ -79,9 +81,29 @@ fn an_actor_gets_a_name_from_the_command() {
     folder.ok("actor w 13 alice");
     folder.ok(fill);
     assert_says(&folder.ok("history w --actor alice").out, &["actor 13 \"alice\""]);
-    folder.refuses("actor w 14 alice", &["actor 13 has the name"]);
+    folder
+        .refuses("actor w 14 alice", &["actor 13 has the name", "chunkvault actor w 13 --forget"]);
     folder.refuses("actor w 14 15", &["a number"]);
     assert_eq!(folder.json("actor w alice"), json!({ "actor": "13", "actorName": "alice" }));
     folder.ok("actor w alice --forget");
     assert_eq!(folder.run("actor w 13").status, 1);
+}
+
+#[test]
+fn a_name_with_capitals_is_the_same_block() {
+    let folder = house();
+    folder.ok("fill w --voxels 0,70,0:0,70,0 --type spruce_stairs --apply");
+    folder.ok(&format!("{REPLACE} oak_stairs --type Spruce_Stairs --apply"));
+    folder.ok("fill w --voxels 0,71,0:0,71,0 --type Glass --apply");
+    assert_eq!(
+        folder.blocks([[0, 64, 1], [1, 64, 1], [0, 71, 0]]),
+        [
+            "spruce_stairs[facing=north,half=bottom,shape=straight,waterlogged=true]",
+            "spruce_stairs[facing=east,half=top,shape=inner_left,waterlogged=false]",
+            "glass",
+        ]
+    );
+    let fill = "fill w --voxels 0,72,0:0,72,0 --type";
+    folder.refuses(&format!("{fill} stoen"), &["\"minecraft:stone\"", "check the spelling"]);
+    folder.refuses(&format!("{fill} mod:cog"), &["--new-type adds a name"]);
 }

@@ -90,7 +90,7 @@ fn a_name_that_the_version_lacks_is_refused_with_its_column() {
     let folder = mixed();
     for (name, saying) in [
         ("minecraft:stoen", "no such block"),
-        ("Minecraft:Glass", "no capitals"),
+        ("Minecraft:Stoen", "no capitals"),
         ("minecraft:oak_stairs[facing=up]", "one of north, east, south, west"),
         ("minecraft:oak_stairs[colour=red]", "it has facing, half"),
         ("minecraft:pale_oak_log", "it came with Minecraft 1.21"),
@@ -234,4 +234,58 @@ fn real_names_pass_the_check_of_their_own_version() {
             folder.json("export w --format anvil -o out")["editedColumns"].as_u64().unwrap();
         assert_eq!(done["changed"], edited * 4096, "{source:?}");
     }
+}
+
+#[test]
+fn a_whole_column_does_not_give_its_version_to_the_entities_that_stay() {
+    for (own, other) in [(V1_20_4, 3955), (3955, V1_20_4)] {
+        let folder = Folder::new();
+        folder.write_region(
+            "world/region/r.0.0.mca",
+            &[land(own, 0, &[]), land(other, 1, &[]), land(own, 2, &["glass"])],
+        );
+        let file = nbt!({ "DataVersion": own, "Position": IntArray::new(vec![0, 0]), "Entities": [cow(1, 3.5)] });
+        folder.write_region("world/entities/r.0.0.mca", &[file]);
+        folder.ok("import w world");
+        for records in ["skip", "rekey", "move"] {
+            folder.refuses_and_changes_nothing(
+                &format!("copy w w --box 1,0:1,0 --to 0,0,0 --records {records} --apply"),
+                &["minecraft:cow at 3,70,1", "3700", "3955", "--voxels"],
+            );
+        }
+        folder.ok("copy w w --voxels 16,0,0:31,99,15 --to 0,0,0 --apply");
+        folder.ok("copy w w --box 2,0:2,0 --to 0,0 --apply");
+        assert_eq!(folder.blocks([[0, 64, 1]]), ["glass"]);
+        let entities = &folder.exported("entities")[0];
+        assert_has(entities, "DataVersion", nbt!(own));
+        assert_has(entities, "Entities/0/id", nbt!("minecraft:cow"));
+    }
+}
+
+#[test]
+fn a_column_that_was_built_here_does_not_take_another_worlds_version() {
+    let folder = imported(&[land(V1_20_4, 0, &[])]);
+    folder.write_region("old/region/r.0.0.mca", &[land(V1_19_4, 0, &[])]);
+    folder.ok("import old.vault old");
+    folder.ok("fill old.vault --voxels 16,64,0:16,64,0 --type grass --ungenerated --apply");
+    folder.refuses_and_changes_nothing(
+        "copy old.vault w --box 1,0:1,0 --to 0,0 --apply",
+        &["minecraft:grass at 16,64,0", "3337", "3700", "--voxels"],
+    );
+}
+
+#[test]
+fn a_type_without_a_name_is_refused_at_the_edit() {
+    let folder = mixed();
+    folder.refuses_and_changes_nothing(
+        "fill w --voxels 1,70,0:2,70,0 --type 500 --apply",
+        &["type 500 at 1,70,0", "no name"],
+    );
+    folder.write("edit", r#"{"edits": [{"at": [0, 0, 0], "voxelType": 500}]}"#);
+    folder.ok("edit w edit --scope own");
+    folder.refuses_and_changes_nothing(
+        "copy w w --scope own --to-scope= --voxels 0,0,0:0,0,0 --to 0,70,0 --apply",
+        &["type 500 at 0,0,0", "no name"],
+    );
+    assert_eq!(folder.json("fill w --voxels 0,64,1:0,64,1 --type 0 --apply")["changed"], 1);
 }

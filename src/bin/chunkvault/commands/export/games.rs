@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Export;
 use crate::commands::converting_threads;
 use crate::console::{Answer, Console, Outcome, fail};
-use crate::open;
+use crate::{open, values};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Game {
@@ -68,6 +68,7 @@ impl Export {
                 "a Sponge schematic holds a box: give --voxels or --box, and not --records",
             );
         };
+        let voxels = values::with_heights(voxels)?;
         let version =
             if self.schem_version == 2 { schematic::Version::V2 } else { schematic::Version::V3 };
         let done = open::write_file(console, &self.store, path, |out| {

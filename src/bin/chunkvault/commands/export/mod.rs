@@ -91,6 +91,7 @@ impl Export {
                         "a .vox file holds a box: give --box or --voxels, and not --records",
                     );
                 };
+                let voxels = values::with_heights(voxels)?;
                 let done = open::write_file(console, &self.store, path, |out| {
                     vox::export(out, &snapshot, &scope, voxels, &console.job)
                 })?;

@@ -129,12 +129,13 @@ impl Import {
         match &mut summary {
             Ok(summary) => {
                 let way_back = self.way_back(console, &store, &summary.revisions);
-                if !summary.replaced.is_empty() {
-                    let (amounts, way_back) = (amounts(&summary.replaced), way_back.as_deref());
-                    let way_back = way_back.unwrap_or_default();
+                if summary.replaced.is_empty() {
+                    summary.lines.extend(way_back.filter(|_| is_all_recorded));
+                } else {
+                    let (amounts, way_back) =
+                        (amounts(&summary.replaced), way_back.unwrap_or_default());
                     summary.warnings.push(format!("this replaced {amounts}. {way_back}"));
                 }
-                summary.lines.extend(way_back.filter(|_| is_all_recorded));
             }
             Err(_) => self.warn_of_partial_import(console, &store, first_revision),
         }

@@ -193,9 +193,14 @@ fn of_schematic(done: Imported<schematic::ImportDetails>, verb: &str, at: [i64; 
         "size": size, "blocks": blocks, "blockEntities": block_entities, "changedChunks": changed_chunks,
     });
     let ([width, height, length], at) = (size, show_triple(at));
-    let line = format!(
-        "{verb} {width} × {height} × {length} voxels at {at}, with {blocks} blocks and {block_entities} block entities; {changed_chunks} chunks change."
-    );
+    let line = match done.chunks {
+        0 => format!(
+            "{verb} nothing: all of the {width} × {height} × {length} voxels at {at} lie in land that is not generated."
+        ),
+        _ => format!(
+            "{verb} {width} × {height} × {length} voxels at {at}, with {blocks} blocks and {block_entities} block entities; {changed_chunks} chunks change."
+        ),
+    };
     summarise(done, value, vec![line])
 }
 
