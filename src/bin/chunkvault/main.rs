@@ -10,7 +10,6 @@ mod cli;
 mod commands;
 mod console;
 mod formats;
-mod luanti_edge;
 mod open;
 mod param2;
 mod spool;

@@ -16,12 +16,14 @@ pub(super) mod height;
 pub(super) mod motion;
 mod overwritten;
 mod prune;
+mod voxels;
 mod whole_columns;
 
 pub use chunk_copy::{ChunksCopied, copy};
 pub use copy::copy_voxels;
 pub use fill::{Block, Fill, fill};
 pub use prune::{prune, prune_columns};
+pub use voxels::check_voxels;
 
 use crate::error::Result;
 use crate::{Coord, Scope, Snapshot};

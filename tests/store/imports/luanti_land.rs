@@ -146,7 +146,7 @@ fn nothing_goes_beyond_the_worlds_edge() -> Result<()> {
     assert_eq!(revision(&folder), before);
     let edit = |x| json!({ "at": [x, 0, 0], "voxelType": "default:stone" });
     folder.write("edits", json!({ "edits": [edit(31_007), edit(31_008)] }).to_string());
-    folder.refuses("edit w edits", &["line 1", "31008,0,0", "±1937", "-30992 and 31007"]);
+    folder.refuses("edit w edits", &["line 1", "31008,0,0", "±1937"]);
     folder.write("below", json!({ "edits": [edit(-30_993)] }).to_string());
     folder.refuses("edit w below", &["-30993,0,0"]);
     assert_eq!(revision(&folder), before);

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
+use chunkvault::games::{self, Allow};
 use chunkvault::json::{EditLine, read_edits};
 use chunkvault::{Commit, Error, Store};
 
 use super::import::input;
 use crate::console::{Answer, Console, Failure, Outcome};
 use crate::type_names::TypeNames;
-use crate::{luanti_edge, open, param2};
+use crate::{open, param2};
 
 /// How far the input may run ahead of the disk.
 const LINES_IN_FLIGHT: usize = 4096;
@@ -28,6 +29,9 @@ pub struct Edit {
     /// Add the names of types that the scope's palette lacks; give them in full, with their namespace
     #[arg(long)]
     new_types: bool,
+    /// Also write in columns that Minecraft has not generated, which it then never does
+    #[arg(long)]
+    ungenerated: bool,
 }
 
 impl Edit {
@@ -76,6 +80,7 @@ impl Edit {
                 Ok::<_, Error>(writeln!(io::stdout(), "{{\"revision\":{}}}", commit.revision())?)
             })
         });
+        let (mut has_game, allow) = (true, Allow::new().ungenerated(self.ungenerated));
         let (mut applied, mut failed_line) = (0_u64, None);
         let (names, mut known) = (RefCell::new(None), HashMap::new());
         let type_of = |name: &str| {
@@ -102,11 +107,13 @@ impl Edit {
                 }
                 let commit = store.write_as(&intent, |tx| {
                     names.borrow_mut().iter_mut().try_for_each(|names| names.save(tx))?;
+                    let scope = tx.scope(&self.scope)?;
+                    has_game =
+                        has_game && games::check_voxels(&tx.snapshot(), &scope, &edits, allow)?;
                     if let Some(param2) = &param2 {
-                        luanti_edge::check(&edits)?;
                         param2::clear_for(tx, param2, &edits)?;
                     }
-                    tx.scope(&self.scope).and_then(|scope| tx.set_voxels(&scope, edits))
+                    tx.set_voxels(&scope, edits)
                 });
                 let commit = commit.inspect_err(|_| failed_line = Some(line))?;
                 applied += 1;

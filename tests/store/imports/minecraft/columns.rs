@@ -64,6 +64,21 @@ fn land_that_is_not_generated_is_written_when_asked_for() {
 }
 
 #[test]
+fn single_edits_keep_to_the_generated_land_and_its_height() {
+    let folder = edge();
+    let write = |at: [i64; 3]| {
+        let line = serde_json::json!({ "edits": [{ "at": at, "voxelType": "minecraft:stone" }] });
+        folder.write("edit", line.to_string());
+    };
+    write([0, 400, 0]);
+    folder.refuses("edit w edit --new-types", &["0,400,0", "keep the blocks within"]);
+    write([64, 64, 0]);
+    folder.refuses("edit w edit --new-types", &["column 4,0", "--ungenerated"]);
+    folder.ok("edit w edit --new-types --ungenerated");
+    assert_eq!(folder.blocks([[64, 64, 0]]), ["stone"]);
+}
+
+#[test]
 fn a_columns_data_moves_only_with_the_whole_column() {
     let structures = nbt!({ "References": { "minecraft:fortress": LongArray::new(vec![1]) } });
     let old = with(
