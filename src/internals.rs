@@ -199,3 +199,21 @@ pub fn unwritten_in_page(chunk: &crate::Chunk) -> Vec<usize> {
     };
     (0..crate::PAGE_BYTES).filter(|&index| page.type_at(index).is_none()).collect()
 }
+
+/// The bookmarks of the rollbacks that have not ended, by name.
+pub fn bookmarks(store: &Store) -> Result<std::collections::BTreeMap<String, Arc<[u8]>>> {
+    let (snapshot, public) = (store.snapshot()?, store.scope("")?);
+    let text = |name: &mut crate::format::Reader<'_>| name.rest_as_text().map(String::from);
+    let mut all = snapshot.tagged(&public, crate::format::key::SETTING_TAG, text, Ok)?;
+    all.retain(|name, _| name.starts_with("chunkvault/revert"));
+    Ok(all)
+}
+
+pub fn set_bookmark(store: &Store, name: &str, value: Option<&[u8]>) -> Result<()> {
+    let (public, name) = (store.scope("")?, crate::format::key::setting_name(name));
+    store
+        .write_as(&crate::Intent::imported(), |tx| {
+            tx.set_raw_setting(&public, &name, value.map(Arc::from))
+        })
+        .map(drop)
+}

@@ -269,10 +269,14 @@ fn ungenerated_land_stays_so_in_every_copy() -> Result<()> {
     json::export_store(&mut lines, &source, None, json::Detail::All, &job)?;
     copies.push(Store::in_memory()?);
     json::import(&copies[2], &*lines, &Default::default(), Run::Apply, &job)?;
-    let remote = object_storage::Remote::new(&folder.url(), [])?;
-    object_storage::push(&store, &world, &remote, &Default::default(), &job)?;
-    copies.push(Store::in_memory()?);
-    object_storage::pull(&copies[3], "world", &remote, &Default::default(), &job)?;
+    #[cfg(feature = "object-storage")]
+    {
+        use chunkvault::object_storage::{Remote, pull, push};
+        let remote = Remote::new(&folder.url(), [])?;
+        push(&store, &world, &remote, &Default::default(), &job)?;
+        copies.push(Store::in_memory()?);
+        pull(&copies[3], "world", &remote, &Default::default(), &job)?;
+    }
 
     let mut scopes = vec![(store.clone(), store.write(|tx| tx.fork(&world, "run"))?.into_value())];
     for copy in copies {

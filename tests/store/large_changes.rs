@@ -62,7 +62,7 @@ fn an_undo_past_the_limit_is_all_or_nothing_and_is_taken_up_after_a_restart() ->
     let rest = store.revert(&request, Run::Apply, &Job::new())?;
     assert_eq!((rest.conflict_count, rest.reverted as usize + begun), (0, STATES as usize));
     assert_eq!(with_state(&store)?, STATES as usize);
-    assert!(store.snapshot()?.settings(&store.scope("")?)?.is_empty());
+    assert!(chunkvault::internals::bookmarks(&store)?.is_empty());
     Ok(())
 }
 

@@ -62,6 +62,7 @@ mod support;
 mod threads;
 #[cfg(feature = "object-storage")]
 mod trimming;
+#[cfg(feature = "object-storage")]
 mod unknown_cells;
 mod views;
 mod vox;

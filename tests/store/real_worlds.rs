@@ -273,7 +273,7 @@ fn the_operations_page_works_from_top_to_bottom() -> Result<()> {
     let (folder, page) = (Folder::new(), include_str!("../../docs/operations.md"));
     std::fs::create_dir(folder.file("saves"))?;
     std::os::unix::fs::symlink(
-        worlds().join("anvil/prismarine-1.16"),
+        worlds().join("anvil/pumpkin-1.21.6-lz4"),
         folder.file("saves/MyWorld"),
     )?;
     let script: String =

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use chunkvault::internals::in_smallest_steps;
+use chunkvault::internals::{bookmarks, in_smallest_steps, set_bookmark};
 use chunkvault::{ErrorKind, HistoryFilter, Intent, Job, Result, Revert, Run, Scope, Store};
 
 use crate::support::*;
@@ -52,10 +52,7 @@ fn two_rollbacks_each_take_up_where_they_stopped() -> Result<()> {
         [finish(&store, &request(1, 60_000))?, finish(&store, &request(2, 0))?],
         [(4, 0); 2]
     );
-    assert_eq!(
-        (store.snapshot()?.scope_info(&world)?.chunks, store.snapshot()?.settings(&world)?.len()),
-        (0, 0)
-    );
+    assert_eq!((store.snapshot()?.scope_info(&world)?.chunks, bookmarks(&store)?.len()), (0, 0));
     Ok(())
 }
 
@@ -81,13 +78,11 @@ fn the_one_bookmark_of_the_first_format_is_taken_up() -> Result<()> {
          sphere: Some(Brush {{ frame: {frame}, bounds: Some({frame}), sphere: Some(([0, 0, 0], 100)), \
          unpaged: Zeros }}) }}), Skip, false)"
     );
-    let (name, bookmark) = store.snapshot()?.settings(&world)?.pop_first().unwrap();
+    let (name, bookmark) = bookmarks(&store)?.pop_first().unwrap();
     let old = [blake3::hash(text.as_bytes()).as_bytes(), &bookmark[32..32 + 1 + 17]].concat();
-    store.write_as(&Intent::imported(), |tx| {
-        tx.set_setting(&world, &name, None)?;
-        tx.set_setting(&world, "chunkvault/revert", Some(&old))
-    })?;
+    set_bookmark(&store, &name, None)?;
+    set_bookmark(&store, "chunkvault/revert", Some(&old))?;
     assert_eq!(finish(&store, &request)?, (4, 0));
-    assert!(store.snapshot()?.settings(&world)?.is_empty());
+    assert!(bookmarks(&store)?.is_empty());
     Ok(())
 }
