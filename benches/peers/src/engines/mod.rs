@@ -50,6 +50,8 @@ impl Kind {
         Self::LmdbLz4,
         Self::LmdbRaw,
         Self::RocksDb,
+        Self::Fjall,
+        Self::Redb,
         Self::Region,
         Self::LmdbOurCodec,
         Self::LmdbCached,
@@ -60,6 +62,8 @@ impl Kind {
         Self::LmdbLz4,
         Self::LmdbRaw,
         Self::RocksDb,
+        Self::Fjall,
+        Self::Redb,
         Self::Region,
         Self::LmdbCached,
     ];
