@@ -1,7 +1,7 @@
 // Reads exports with PrismarineJS's and EngineHub's libraries. `.ci/minecraft` runs this.
 
 const assert = require('assert')
-const { execFileSync } = require('child_process')
+const { execFileSync, spawnSync } = require('child_process')
 const fs = require('fs')
 const os = require('os')
 const path = require('path')
@@ -80,8 +80,10 @@ async function checkWorld (world, { chunks, probes }) {
   // A pillar from one probe up into the sky, of another probe's block.
   const [x, y, z] = probes[0].pos
   const { state } = probes.find(probe => probe.state !== probes[0].state)
-  run('fill', store, '--voxels', `${x},${y},${z}:${x},200,${z}`, '--type', state, '--apply')
-  run('export', store, '--format', 'anvil', '-o', edited)
+  run('fill', store, '--voxels', `${x},${y},${z}:${x},200,${z}`, '--type', state, '--ungenerated', '--apply')
+  // In some of the worlds the game had not finished that column, of which the export warns.
+  const { status, stdout } = spawnSync(process.argv[2], ['export', store, '--format', 'anvil', '-o', edited, '--json'])
+  assert.ok(status === 0 || JSON.parse(stdout).warnings.every(warning => warning.includes('not finished')))
   const after = await readFolder(version, path.join(edited, 'region'))
   for (const height of [y, 130, 200]) {
     assert.strictEqual(blockAt(version, after, [x, height, z]), state.split('[')[0])
