@@ -82,11 +82,16 @@ impl Contestant {
     }
 
     fn files(&self) -> Outcome<Vec<File>> {
-        Ok(self
-            .folder
-            .read_dir()?
-            .map(|entry| File::open(entry?.path()))
-            .collect::<Result<_, _>>()?)
+        let (mut folders, mut files) = (vec![self.folder.clone()], Vec::new());
+        while let Some(folder) = folders.pop() {
+            for entry in folder.read_dir()? {
+                match entry?.path() {
+                    path if path.is_dir() => folders.push(path),
+                    path => files.push(File::open(path)?),
+                }
+            }
+        }
+        Ok(files)
     }
 
     fn somewhere(&mut self) -> Coord {

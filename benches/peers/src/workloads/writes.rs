@@ -41,7 +41,8 @@ fn one_save(mut cluster: impl FnMut() -> Vec<Coord>) -> Vec<Coord> {
 impl Contestant {
     /// Starts from no files. Returns seconds a chunk.
     pub fn load(&mut self) -> Outcome<f64> {
-        self.folder.read_dir()?.try_for_each(|entry| std::fs::remove_file(entry?.path()))?;
+        std::fs::remove_dir_all(&self.folder)?;
+        std::fs::create_dir(&self.folder)?;
         let engine = self.open()?;
         let (seconds, ()) = timed(|| engine.load(&self.world))?;
         self.is_loaded = true;
