@@ -78,7 +78,8 @@ fn sort_luanti_settings(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
             }
             Some((key, value)) => {
                 is_in_long_value = value.trim() == LONG_VALUE;
-                is_in_long_value || !is_public(key.trim(), value.trim())
+                // After a lone carriage return, someone may have meant another line.
+                is_in_long_value || value.contains('\r') || !is_public(key.trim(), value.trim())
             }
             None => true,
         };
@@ -132,5 +133,6 @@ mod tests {
             # load_mod_old = token\nnote = \"\"\"\ngameid = secret\n\"\"\"\nbackend = sqlite3\nload_mod_pipes = true";
         let expected = "\u{feff}gameid = minetest\r\nbackend = sqlite3\nload_mod_pipes = true";
         assert_eq!(public_luanti_settings(text.as_bytes()), expected.as_bytes());
+        assert_eq!(public_luanti_settings(b"gameid = minetest\rtoken = x\r"), b"");
     }
 }
