@@ -36,9 +36,8 @@ fn nothing_survives_a_thousand_closes(folder: &std::path::Path) -> Result<()> {
         threads <= threads_before && files <= files_before,
         "{held:?} became {threads}, {files}"
     );
-    // Those tables still grow a little on a busy machine. A word for each round would be twice this.
     assert!(
-        MEMORY.current_usage() < memory + 4000,
+        MEMORY.current_usage() < memory + 1000,
         "{memory} bytes became {}",
         MEMORY.current_usage()
     );
