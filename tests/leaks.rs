@@ -20,12 +20,28 @@ fn open_and_close_with_work_pending(path: &std::path::Path, round: i64) -> Resul
     if round % 2 == 0 { store.close() } else { Ok(()) }
 }
 
+/// `parking_lot` makes its table for the process when threads first sleep on a lock, which a store's
+/// seldom do.
+fn let_threads_sleep_on_a_lock() {
+    let (lock, all_slept) = (parking_lot::Mutex::new(()), std::sync::Barrier::new(8));
+    let _held = lock.lock();
+    std::thread::scope(|threads| {
+        for _ in 0..8 {
+            threads.spawn(|| {
+                assert!(lock.try_lock_for(std::time::Duration::from_millis(20)).is_none());
+                all_slept.wait();
+            });
+        }
+    });
+}
+
 fn nothing_survives_a_thousand_closes(folder: &std::path::Path) -> Result<()> {
     let rounds = |mut rounds: std::ops::Range<i64>| {
         rounds
             .try_for_each(|round| open_and_close_with_work_pending(&folder.join("reloaded"), round))
     };
     // The first rounds fill the tables that the locks and `arc-swap` keep for the process.
+    let_threads_sleep_on_a_lock();
     rounds(0..100)?;
     let (held, memory) = (held_by_the_process(), MEMORY.current_usage());
     rounds(100..1100)?;
