@@ -108,7 +108,7 @@ pub fn create_chunk(
         (&narrow.0, packed(Samples::new(narrow_values))),
         (&wide.0, packed(Samples::new(wide_values))),
     ];
-    tx.create_chunk(narrow.scope(), at, &crate::store::FreshChunk { page, state, channels })
+    tx.create_chunk(narrow.scope(), at, &crate::chunks::fresh::FreshChunk { page, state, channels })
 }
 
 #[cfg(feature = "luanti")]

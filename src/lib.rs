@@ -1,9 +1,16 @@
 #![doc = include_str!("../docs/crate.md")]
 
+mod access;
+mod areas;
 mod background;
+pub mod boxes;
+pub mod channels;
+pub mod chunks;
 mod condvar;
 mod error;
+pub mod files;
 mod format;
+pub mod history;
 mod interchange;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
@@ -13,44 +20,17 @@ mod keys;
 pub mod limits;
 pub mod maintenance;
 mod model;
+mod modes;
 mod page;
 mod process;
+mod pyramid;
+pub mod records;
+mod runtime;
+pub mod scopes;
 mod storage;
 mod store;
-
-/// What reading and writing [by box and brush](Store::read_box) takes and returns.
-pub mod boxes {
-    pub use crate::keys::Orientation;
-    pub use crate::store::{Field, Gaps, Painted};
-}
-
-/// The declarations and the pages of [channels](Channel).
-pub mod channels {
-    pub use crate::model::ChannelInfo;
-    pub use crate::page::Sample;
-    pub use crate::store::ChannelPage;
-}
-
-/// A [chunk](Chunk)'s head, and reading many chunks or overrides.
-pub mod chunks {
-    pub use crate::model::{Head, Origin, OverrideBudget};
-    pub use crate::store::{ListedOverride, Prefetch};
-}
-
-/// The [files](Snapshot::files) of an imported world.
-pub mod files {
-    pub use crate::model::{FileInfo, Files};
-    pub use crate::store::FileReader;
-}
-
-/// What [history](Snapshot::history) and the [change feed](Snapshot::changes) list, and what an
-/// [undo](Store::undo) reports.
-pub mod history {
-    pub use crate::store::{
-        Change, ChannelEdit, CommitInfo, Conflict, Edit, Purged, RecordEdit, Reversal, Subject,
-        Subscription,
-    };
-}
+mod sync;
+mod views;
 
 /// Part ids, geometries, and placing a saved record without a store.
 pub mod ids {
@@ -72,33 +52,33 @@ pub mod importing {
 
 /// The iterator that every read of many things returns.
 pub mod listing {
-    pub use crate::store::{Cursor, Listing};
+    pub use crate::access::{Cursor, Listing};
 }
 
 /// Watching a [store](Store::counters) or a [job](Job).
 pub mod monitoring {
     pub use crate::job::Progress;
-    pub use crate::store::{Counters, TableUsage};
-}
-
-/// The parts of a [record](Record).
-pub mod records {
-    pub use crate::model::{ElementList, Pose, RecordDifference};
-}
-
-/// What a store knows about its [scopes](Scope) and their places.
-pub mod scopes {
-    pub use crate::store::{Location, ScopeInfo, Unplaced};
+    pub use crate::store::counters::{Counters, TableUsage};
 }
 
 /// What [views](View) and [pyramids](Store::build_pyramid) hand out.
 pub mod streaming {
     pub use crate::model::ChangedParts;
-    pub use crate::store::PyramidPage;
+    pub use crate::pyramid::reads::PyramidPage;
 }
 
+pub use access::{Commit, Snapshot, Transaction};
+pub use boxes::writes::Leave;
+pub use channels::handle::Channel;
+pub use chunks::reads::Residence;
+pub use chunks::remote::SyncState;
+pub use chunks::update::ChunkUpdate;
+pub use chunks::wire::WireParts;
+pub use chunks::writes::Expect;
 pub use error::{Error, ErrorKind, Result};
 pub use format::FlagGuards;
+pub use history::filter::HistoryFilter;
+pub use history::revert::{OnConflict, Revert};
 #[cfg(feature = "anvil")]
 pub use interchange::anvil;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
@@ -122,12 +102,11 @@ pub use model::{
     Record, Retention, Shape, TypeInfo, Unpaged, Voxel, WireChunk,
 };
 pub use page::{PAGE_BYTES, Page, Types};
-pub use store::{
-    Cargo, Channel, ChunkUpdate, Commit, Expect, HistoryFilter, Leave, OnConflict, Options,
-    Residence, Revert, Run, Scope, Snapshot, Store, SyncState, Transaction, View, ViewEvent,
-    ViewPlan, WireParts,
-};
-
+pub use records::writes::Cargo;
+pub use runtime::{Options, Scope};
+pub use store::{Run, Store};
+pub use views::handle::{View, ViewEvent};
+pub use views::plan::ViewPlan;
 #[cfg(all(doc, not(doctest)))]
 include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 

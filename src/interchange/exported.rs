@@ -1,10 +1,11 @@
 //! The report of an export to a game's own format.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
 use super::refused_types::RefusedTypes;
+use crate::channels::handle::AnyChannel;
 use crate::error::Result;
-use crate::store::AnyChannel;
 use crate::{Scope, Snapshot};
 
 /// What an export to a game's own format wrote, and what it left out.

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::replacing::{Commits, Tally};
 use crate::channels::Sample;
+use crate::channels::handle::AnyChannel;
+use crate::chunks::fresh::FreshChunk;
 use crate::error::Result;
 use crate::page::PackedSamples;
-use crate::store::{AnyChannel, FreshChunk};
 use crate::{
     ChannelKind, Chunk, ChunkUpdate, Coord, Override, Page, Position, Record, Scope, Transaction,
 };

@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 use crate::Snapshot;
 use crate::error::{Error, Result};
-use crate::storage::Access;
-use crate::storage::sync::{create_folders, sync_file, sync_folder, sync_name};
+use crate::modes::Access;
+use crate::sync::{create_folders, sync_file, sync_folder, sync_name};
 
 /// It is made beside its place as `<name>.<random>.partial`, and removed if it is dropped.
 pub(super) struct NewFolder {

@@ -10,11 +10,11 @@ use super::new_folder::NewFolder;
 use super::replacing::Commits;
 use super::world_folder::{FoundFiles, portable};
 use crate::error::{Error, Result};
+use crate::files::writes::{StagedFile, check_file_size};
 use crate::files::{FileInfo, Files};
 use crate::importing::{Exported, Imported};
 use crate::limits::check_limit;
 use crate::model::{Digest, LUANTI_SETTINGS, public_luanti_settings};
-use crate::store::{StagedFile, check_file_size};
 use crate::{Job, Run, Scope, Snapshot};
 
 /// How much of a file is written between two reports of progress.

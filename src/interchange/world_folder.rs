@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::storage::Access;
+use crate::modes::Access;
 use crate::{Job, Run, Store};
 
 /// With `/` on every system.

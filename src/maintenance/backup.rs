@@ -1,17 +1,20 @@
 //! Backup, restore and compact: three uses of one verified copy of every row.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::path::Path;
 
 use super::ROWS_PER_STEP;
+use crate::access::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_part, write_part};
 use crate::format::meta::{self, BackupSeal, Ids, Revisions};
 use crate::format::{Flag, FlagPolicy, Span, Table, Writer, key, pyramid, row};
 use crate::job::Job;
+use crate::modes::Access;
 use crate::page::{Effort, Page, Samples};
-use crate::storage::{Access, FileReader, Medium, NewFile, Replay, Source, Step, Tables};
-use crate::store::{Options, Snapshot};
+use crate::runtime::Options;
+use crate::storage::{FileReader, Medium, NewFile, Replay, Source, Step, Tables};
 
 const READ_CACHE_BYTES: usize = 8 << 20;
 /// Rows of `meta` that describe a copy rather than its content.

@@ -1,11 +1,15 @@
 //! Copying a box of chunks to another place, scope or store.
 
+use std::fmt::Debug;
+
 use super::transfer::{Shift, Transfer, Transferred, refuse_misfit};
+use crate::access::Snapshot;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
 use crate::model::{Intent, Place, Record};
-use crate::store::{Run, Scope, Snapshot, Store};
+use crate::runtime::Scope;
+use crate::store::{Run, Store};
 
 /// What a copy does with the records in the box, and with their cargo.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,10 +1,13 @@
 //! Giving a scope the files of another.
 
 use super::Transferred;
+use crate::access::Snapshot;
 use crate::error::Result;
+use crate::files::writes::StagedFile;
 use crate::job::Job;
 use crate::model::{FileInfo, Files, Intent};
-use crate::store::{Run, Scope, Snapshot, StagedFile, Store};
+use crate::runtime::Scope;
+use crate::store::{Run, Store};
 
 /// Gives a scope the [files](Snapshot::files) that the scope of that key has in `source`, in one commit.
 /// The target's own private files stay, unless others come to take their place. A store that takes

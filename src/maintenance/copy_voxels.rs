@@ -1,17 +1,20 @@
 //! Copying a box of voxels to any position, turned or mirrored.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::copier::{Copier, CopyRules};
 use super::type_map::{TypeAssigner, TypeMap};
+use crate::access::Snapshot;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Axis, Coord, Orientation, VoxelBox};
 use crate::limits::check_limit;
 use crate::model::Intent;
 use crate::page::{PAGE_BYTES, Window};
-use crate::store::{Painted, Run, Scope, Snapshot, Store};
+use crate::runtime::Scope;
+use crate::store::steps::Painted;
+use crate::store::{Run, Store};
 
 /// Which voxels to copy, where to, and which way round.
 #[derive(Clone, Debug)]

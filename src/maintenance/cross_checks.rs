@@ -1,7 +1,9 @@
 //! Checks each row against the rows that it implies.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 
+use crate::access::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::chunk::{read_lod, read_override, read_part, read_state};
 use crate::format::file::{BLOCK_BYTES, block_key, read_file_row};
@@ -10,11 +12,11 @@ use crate::format::grid::{
 };
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Key, Reader, Span, Table, journal, key, meta, row};
+use crate::history::journal::row_cost;
 use crate::keys::{Coord, RuntimeId};
 use crate::model::{Contents, FileRow, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
 use crate::page::Samples;
 use crate::storage::{Step, Tables};
-use crate::store::{Snapshot, row_cost};
 
 /// What a grid's row and its heads say, or what was found.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

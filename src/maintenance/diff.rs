@@ -2,13 +2,15 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
+use crate::access::Snapshot;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, morton};
 use crate::model::{Chunk, Files, Head};
 use crate::page::{PAGE_BYTES, position_of};
-use crate::store::{Scope, Snapshot};
+use crate::runtime::Scope;
 
 /// One thing in which two stores differ.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,13 +1,18 @@
 //! Deleting chunks that the game can make again.
 
+use std::fmt::Debug;
+
 use foldhash::HashMap;
 
+use crate::access::{Snapshot, Transaction};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
 use crate::limits::check_limit;
 use crate::model::{Head, Intent, Origin};
-use crate::store::{Cargo, Run, Scope, Snapshot, Store, Transaction};
+use crate::records::writes::Cargo;
+use crate::runtime::Scope;
+use crate::store::{Run, Store};
 
 /// Chunks are judged a block of 8³ at a time, which lie together in storage order.
 const BLOCK_BITS: u32 = 3;

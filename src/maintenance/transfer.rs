@@ -1,18 +1,22 @@
 //! Writes one store's chunks and records into another, in steps.
 
 use std::collections::HashSet;
+use std::fmt::Debug;
 
 use super::chunk_parts::{Unwritten, copy_channels, mapped_voxels};
 use super::diff::is_same_chunk;
 use super::target::Target;
 use super::type_map::{TypeAssigner, TypeMap};
+use crate::access::{Snapshot, Transaction};
+use crate::chunks::remote::SyncState;
 use crate::error::{Error, Result};
 use crate::format::Flag;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
 use crate::model::{Chunk, Intent, Layout, Lod, Place, Record, Shape};
 use crate::page::PAGE_BYTES;
-use crate::store::{Run, Scope, Snapshot, Store, SyncState, Transaction};
+use crate::runtime::Scope;
+use crate::store::{Run, Store};
 
 /// One transaction takes this many chunks or records, or fewer if they are large.
 const STEP_ITEMS: usize = 256;

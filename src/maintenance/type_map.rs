@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::Area;
 use crate::model::{Chunk, Origin, TypeInfo};
 use crate::page::Types;
-use crate::store::{Scope, Snapshot, Transaction};
+use crate::runtime::Scope;
 
 /// Finds or makes the type for a name in one scope.
 pub(crate) struct TypeAssigner {

@@ -1,12 +1,15 @@
+use std::fmt::Debug;
 use std::path::Path;
 
 use super::ROWS_PER_STEP;
 use super::cross_checks::CrossChecks;
 use super::damage::{Damage, MAX_LISTED};
+use crate::access::Snapshot;
 use crate::error::{ErrorKind, Result};
 use crate::format::{Table, row};
 use crate::job::Job;
-use crate::store::{Options, Snapshot, Store};
+use crate::runtime::Options;
+use crate::store::Store;
 
 /// What a verify found.
 #[derive(Clone, Debug, Default)]

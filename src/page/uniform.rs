@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Decoded, PAGE_BYTES, Page, Samples, Types, Wide, codec};
+use super::wide::Wide;
+use super::{Decoded, PAGE_BYTES, Page, Samples, Types, codec};
 use crate::error::Result;
 
 /// A value has one slot, which the first to come keeps. Few values ever fill whole chunks.

@@ -19,12 +19,9 @@ mod shared;
 mod tables;
 
 pub(crate) use engine::Engine;
-pub(crate) use file::access::Access;
 pub use file::disk::Disk;
 pub(crate) use file::disk::MemoryDisk;
 pub(crate) use file::medium::{Medium, Source};
-#[cfg(any(feature = "anvil", feature = "luanti", feature = "object-storage"))]
-pub(crate) use file::sync;
 pub(crate) use held::Holding;
 pub(crate) use log::replay::Replay;
 pub(crate) use log::salvage::salvaged;

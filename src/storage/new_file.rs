@@ -1,19 +1,16 @@
 //! Builds a store that gets its name only when it is whole.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use tempfile::NamedTempFile;
 
-use super::file::access::Access;
 use super::file::disk::{Disk, FileDisk};
 use super::file::handover::Handover;
 use super::file::log_file::LogPlace;
 use super::file::medium::{Medium, Source};
 use super::file::ownership::Ownership;
-use super::file::sync::{sync_file, sync_name};
 use super::log::replay::Replay;
 use super::pending::layer::Layer;
 use super::reader::FileReader;
@@ -22,6 +19,8 @@ use super::tables::Tables;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::Revisions;
 use crate::format::{FlagPolicy, Table};
+use crate::modes::Access;
+use crate::sync::{sync_file, sync_name};
 
 const STEP_BYTES: usize = 16 << 20;
 const CACHE_BYTES: usize = 16 << 20;

@@ -1,6 +1,8 @@
+use std::fmt::Debug;
 use std::time::Duration;
 
-use super::{Snapshot, Store};
+use super::Store;
+use crate::access::Snapshot;
 use crate::error::Result;
 use crate::format::{Flag, FlagGuards, Format, Table, meta};
 

@@ -1,17 +1,17 @@
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Debug};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::access::transaction::Ledger;
-use super::access::turns::Turn;
-use super::core::Core;
-use super::{Commit, Options, Snapshot, Transaction};
+use crate::access::transaction::Ledger;
+use crate::access::{Commit, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta;
 use crate::model::Intent;
+use crate::runtime::turns::Turn;
+use crate::runtime::{Core, Options};
 use crate::storage::Mode;
 
 /// Lets work gather, and keeps a journal that a pin holds over its bound from keeping the janitor busy.
@@ -85,7 +85,7 @@ impl Store {
         Options::new().open_in_memory()
     }
 
-    pub(super) fn start(core: Arc<Core>) -> Result<Self> {
+    pub(crate) fn start(core: Arc<Core>) -> Result<Self> {
         let store = Self { _closer: Closer(core.clone()).into(), core };
         if store.core.engine.mode() == Mode::Write {
             let core = store.core.clone();

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::core::Core;
-use super::{Options, Store};
+use super::Store;
 use crate::error::{ErrorKind, Result};
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::{self, Format, Table, Writer, key};
 use crate::model::{Grid, JournalState, PUBLIC_GRID};
+use crate::runtime::{Core, Options};
 use crate::storage::{Disk, MemoryDisk, Mode, NewFile, Source};
 
 impl Options {

@@ -1,7 +1,7 @@
 //! The `chunkvault` command.
 
 #[allow(dead_code, reason = "the library uses the rest")]
-#[path = "../../storage/file/access.rs"]
+#[path = "../../modes.rs"]
 mod access;
 mod actors;
 mod arguments;
@@ -13,7 +13,7 @@ mod formats;
 mod open;
 mod param2;
 mod spool;
-#[path = "../../storage/file/sync.rs"]
+#[path = "../../sync.rs"]
 mod sync;
 mod terrain;
 mod type_names;

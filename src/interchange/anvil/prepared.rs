@@ -7,12 +7,12 @@ use super::column::Column;
 use super::entities;
 use super::packing::transposed;
 use super::remarks::Remarks;
+use crate::channels::handle::AnyChannel;
 use crate::error::Error;
 use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::Palette;
 use crate::limits::check_limit;
 use crate::page::index_of;
-use crate::store::AnyChannel;
 use crate::{Override, Page, Position, Record, Scope, Voxel};
 
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! Copying a box of chunks, where a game keeps some things for a whole column.
 
+use std::fmt::Debug;
+
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -7,6 +9,8 @@ use super::copy::Trip;
 use super::game::{Carried, ChannelRule, Land, Traveller};
 use super::motion::Motion;
 use super::{Allow, entities, overwritten, whole_columns};
+use crate::channels::field::Sealed;
+use crate::channels::handle::AnyChannel;
 use crate::error::{Error, Result};
 use crate::keys::Orientation;
 use crate::maintenance::copier::voxels_with_state;
@@ -14,7 +18,6 @@ use crate::maintenance::copy::{admit, copy_records};
 use crate::maintenance::transfer::{Shift, Transfer};
 use crate::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
 use crate::page::{Sample, by_width};
-use crate::store::{AnyChannel, Sealed};
 use crate::{
     Area, Coord, Job, Leave, PAGE_BYTES, Record, Run, Snapshot, Store, Transaction, Voxel, VoxelBox,
 };

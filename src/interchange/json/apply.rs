@@ -13,7 +13,7 @@ use crate::format::key;
 use crate::importing::ImportOptions;
 use crate::interchange::replacing::{Commits, KeySet, Tally};
 use crate::model::{Shelf, file_of_setting};
-use crate::storage::Access;
+use crate::modes::Access;
 use crate::{Cargo, Chunk, ChunkUpdate, Coord, Lod, Record, Run, Scope, Snapshot, Transaction};
 
 /// What an import has written so far, by which it tells its own data from what it replaces.

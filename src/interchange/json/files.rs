@@ -9,12 +9,12 @@ use super::export::write_value;
 use super::node::{Node, Object, Parsed};
 use super::shapes::Base64;
 use crate::error::{Error, Result};
+use crate::files::writes::{StagedFile, check_file_size};
 use crate::files::{FileInfo, Files};
 use crate::interchange::replacing::Commits;
 use crate::model::Digest;
+use crate::modes::Access;
 use crate::scopes::ScopeInfo;
-use crate::storage::Access;
-use crate::store::{StagedFile, check_file_size};
 use crate::{Job, Run, Snapshot};
 
 const PIECE_BYTES: u64 = 768 << 10;

@@ -7,12 +7,12 @@ use super::batches::Rows;
 use super::block::Block;
 use super::is_solid;
 use super::objects::Object;
+use crate::channels::handle::AnyChannel;
 use crate::error::{Error, Result};
 use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::{Indices, Palette, count_of};
 use crate::limits::check_limit;
 use crate::page::{PackedSamples, Samples, narrow, position_of};
-use crate::store::AnyChannel;
 use crate::{Coord, Override, PAGE_BYTES, Page, Record, Scope, Voxel};
 
 /// A few bytes of a block can inflate to megabytes.

@@ -11,16 +11,15 @@ use super::node_state::NodeState;
 use super::objects::{Object, was_imported_in};
 use super::own_files::{self, Clock};
 use super::{AIR, CHANNELS, GAME};
+use crate::channels::handle::AnyChannel;
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
-use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
 use crate::interchange::palettes::index_in_first_order;
 use crate::interchange::pipeline::in_order;
-use crate::interchange::{left_out, world_files};
+use crate::interchange::{LUANTI_SCHEMA, left_out, world_files};
 use crate::page::index_of;
-use crate::store::AnyChannel;
 use crate::{Area, Chunk, Job, PAGE_BYTES, Scope, Snapshot};
 
 const BATCH_CHUNKS: usize = 64;

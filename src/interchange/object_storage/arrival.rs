@@ -10,12 +10,13 @@ use super::pull::PullOptions;
 use super::pushes::Pushes;
 use super::staging::{Staging, Wanted};
 use crate::error::{Error, Result};
+use crate::files::reads::FileChanges;
+use crate::files::writes::StagedFile;
 use crate::files::{FileInfo, Files};
 use crate::format::key;
 use crate::maintenance::with_cargo;
 use crate::model::LUANTI_SETTINGS;
-use crate::storage::Access;
-use crate::store::{FileChanges, StagedFile};
+use crate::modes::Access;
 use crate::{Area, Job, Scope, Snapshot, Store};
 
 /// A private file that none of the latest so many pushes has counts as never pushed.

@@ -11,8 +11,9 @@ use super::manifest::{Manifest, Pack};
 use super::{Remote, packs};
 use crate::error::{Error, Result};
 use crate::files::FileInfo;
-use crate::storage::Access;
-use crate::store::{Luggage, StagedFile};
+use crate::files::reads::Luggage;
+use crate::files::writes::StagedFile;
+use crate::modes::Access;
 use crate::{Job, Store};
 
 const PIECE_BYTES: u64 = 1 << 20;

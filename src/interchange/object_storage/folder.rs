@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::Access;
-use crate::storage::sync::{create_folders, sync_file, sync_folder};
+use crate::modes::Access;
+use crate::sync::{create_folders, sync_file, sync_folder};
 
 /// The object gets its name only when it is whole and durable.
 pub(super) fn write_object(path: &Path, bytes: &[u8], replace: bool, access: Access) -> Result<()> {

@@ -10,7 +10,7 @@ use super::remote::Listed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Coord, Snapshot};
 
-use crate::storage::Access;
+use crate::modes::Access;
 
 /// Version 2 adds pushes of several scopes, and takes the files out of the settings.
 const VERSION: u32 = 2;

@@ -11,7 +11,7 @@ use super::manifest::{Manifest, Pack, folder};
 use crate::error::{Error, Result};
 use crate::importing::ImportOptions;
 use crate::interchange::json::{self, Detail, EntryWriter};
-use crate::storage::Access;
+use crate::modes::Access;
 use crate::{Coord, Intent, Job, Run, Scope, Snapshot, Store};
 
 /// A pack is closed once its lines come to this, which is some 2,000 chunks of terrain.

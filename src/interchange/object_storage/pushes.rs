@@ -7,7 +7,7 @@
 use super::Remote;
 use super::manifest::{Group, Manifest};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::Access;
+use crate::modes::Access;
 
 const FOR: &[u8] = b"made";
 const AGAINST: &[u8] = b"given up";

@@ -8,18 +8,20 @@ mod state;
 
 use std::path::Path;
 
-pub use state::Salvaged;
-use state::{Salvage, unless_damaged};
-
 use super::backup::refuse_existing;
 use super::damage::Damage;
+use crate::access::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::grid::read_identity;
 use crate::format::meta::{self, Ids};
 use crate::format::{Format, Role, Span, Table, key};
 use crate::job::Job;
-use crate::storage::{Access, FileReader, Medium, NewFile, Source, Step, Tables, salvaged};
-use crate::store::{Options, Snapshot};
+use crate::modes::Access;
+use crate::runtime::Options;
+use crate::storage::{FileReader, Medium, NewFile, Source, Step, Tables, salvaged};
+use state::{Salvage, unless_damaged};
+
+pub use state::Salvaged;
 
 const READ_CACHE_BYTES: usize = 32 << 20;
 

@@ -15,6 +15,7 @@ use crate::format::grid::{
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
 use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, pyramid, row};
+use crate::history::journal::row_cost;
 use crate::keys::{Coord, RuntimeId};
 use crate::maintenance::cross_checks::{check_file, count_contents};
 use crate::maintenance::damage::Damage;
@@ -22,7 +23,6 @@ use crate::model::{
     CommitHeader, Contents, Entry, Grid, Head, Home, Identity, JournalState, PUBLIC_GRID, Part,
 };
 use crate::storage::{Step, Tables};
-use crate::store::row_cost;
 
 struct Rebuild<'a, 'b> {
     salvage: &'a mut Salvage<'b>,

@@ -1,5 +1,6 @@
 //! Where the bytes are.
 
+use std::fmt::Debug;
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
@@ -8,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{BackendError, StorageBackend};
 
-use super::sync::or_plain_sync;
 use crate::job::Job;
 use crate::storage::failure::{in_use, unguarded};
+use crate::sync::or_plain_sync;
 
 /// Windows refuses to read bytes that another handle has locked, as redb does with the header
 /// while it commits. Such a read fails with `WouldBlock`.

@@ -1,22 +1,22 @@
 //! Where a store's log lies, and making and removing it without harm to any other file.
 
-use std::fmt;
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
-#[cfg(target_os = "linux")]
-use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use same_file::Handle;
 
-use super::access::Access;
 use super::disk::{Disk, FileDisk};
 use super::log_locks::LogLocks;
 use super::named::for_writing;
-use super::sync::sync_name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::log::{FIRST_FRAME, FRAME_HEAD_BYTES, MAGIC, Mark};
+use crate::modes::Access;
+use crate::sync::sync_name;
+
+#[cfg(target_os = "linux")]
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
 #[derive(Clone)]
 pub(crate) enum LogPlace {

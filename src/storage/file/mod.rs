@@ -1,6 +1,5 @@
 //! The bytes beneath redb: disks, locks, and who may write.
 
-pub(super) mod access;
 pub(super) mod backend;
 pub(super) mod checked;
 pub(super) mod disk;
@@ -13,7 +12,6 @@ pub(super) mod medium;
 mod named;
 pub(super) mod overlay;
 pub(super) mod ownership;
-pub(crate) mod sync;
 mod tree;
 mod whole_file_lock;
 mod witness;

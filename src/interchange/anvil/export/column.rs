@@ -10,12 +10,12 @@ use crate::anvil::column::{ChunkTags, ENTITIES};
 use crate::anvil::game::check_state;
 use crate::anvil::kept::{ANCHOR_Y, Part};
 use crate::anvil::versions::{ENTITY_FILES_FROM, Era, OPTIONAL_LIGHT_FROM};
+use crate::areas::unread::Unread;
 use crate::error::{Error, Result};
 use crate::interchange::cells;
 use crate::interchange::games::game::Passage;
 use crate::interchange::nbt::Tag;
 use crate::page::index_of;
-use crate::store::Unread;
 use crate::{Area, Chunk, Coord, Record};
 
 const UNFINISHED: &str =

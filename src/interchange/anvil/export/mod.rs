@@ -22,17 +22,18 @@ use flate2::write::GzEncoder;
 use super::import::biome_names;
 use super::kept::{self, PART_FOLDERS};
 use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2, NEWEST_KNOWN};
+use crate::channels::handle::AnyChannel;
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
 use crate::interchange::pipeline::in_order;
 use crate::interchange::{dimensions, left_out, world_files};
-use crate::store::AnyChannel;
 use crate::{Area, Job, Scope, Snapshot};
 use column::Task;
-pub(super) use entities::entity_as_it_stands;
 use region_file::RegionFile;
 use types::Types;
+
+pub(super) use entities::entity_as_it_stands;
 pub(super) use types::index_types;
 
 /// A thread is handed columns until they have this many chunks, each column counting for two more.

@@ -6,10 +6,11 @@ use super::Source;
 use super::types::Section;
 use crate::anvil::column::ChunkTags;
 use crate::anvil::kept::{ANCHOR_Y, Kept, blocks_digest};
+use crate::areas::unread::Unread;
 use crate::channels::Sample;
+use crate::channels::handle::AnyChannel;
 use crate::error::Result;
 use crate::interchange::refused_types::RefusedTypes;
-use crate::store::{AnyChannel, Unread};
 use crate::{Chunk, PAGE_BYTES};
 
 pub(super) struct StoredColumn<'a> {

@@ -15,6 +15,7 @@ use super::kept::{self, ANCHOR_Y};
 use super::prepared::Prepared;
 use super::walk::{Stored, Visit, Walk};
 use super::writer::Writer;
+use crate::channels::handle::AnyChannel;
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
@@ -24,15 +25,15 @@ use crate::interchange::left_out::remember_unreadable;
 use crate::interchange::replacing::{Commits, stand_in};
 use crate::interchange::world_files::{self, Keeper};
 use crate::interchange::world_folder::guard_store;
-use crate::store::AnyChannel;
 use crate::{Area, ChannelKind, Job, Run, Scope, Store};
-pub use details::ImportDetails;
-pub(super) use dimensions::name_of as dimension_name;
 use dimensions::{Dimension, World};
 use live::Watch;
-pub(super) use numbering::biome_names;
 use numbering::{Numbering, Numbers};
 use split::Split;
+
+pub use details::ImportDetails;
+pub(super) use dimensions::name_of as dimension_name;
+pub(super) use numbering::biome_names;
 
 /// Imports a world's folder, a server's, a `region` folder or one region file, so that
 /// [`export`](super::export) can give it back.

@@ -1,0 +1,11 @@
+//! The ways into a store: snapshots and their listings, transactions and their receipts.
+
+pub(crate) mod listing;
+pub(crate) mod receipt;
+pub(crate) mod snapshot;
+pub(crate) mod transaction;
+
+pub use listing::{Cursor, Listing};
+pub use receipt::Commit;
+pub use snapshot::Snapshot;
+pub use transaction::Transaction;

@@ -1,0 +1,375 @@
+//! Building a pyramid and keeping it up, in steps. A step is worked out from a snapshot, and takes
+//! the write lock only to store its rows.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::access::Snapshot;
+use crate::error::{Error, Result};
+use crate::format::pyramid::{self, Plan, Stage, read_mark};
+use crate::format::{Flag, Key, Span, Table, key};
+use crate::history::retention::STEP_ROWS;
+use crate::job::Job;
+use crate::keys::{Area, Coord, morton};
+use crate::limits::check_limit;
+use crate::model::{Chunk, Intent};
+use crate::page::{PAGE_BYTES, Page, WideVoxels, halve_into, seen_from_above};
+use crate::runtime::janitor::Janitor;
+use crate::runtime::{Core, Scope};
+use crate::storage::{Mode, Step};
+use crate::store::Store;
+
+/// Lets edits gather, since each round writes a page at every level.
+const REST: Duration = Duration::from_millis(250);
+const STEP_MARKS: usize = 512;
+const STEP_CHUNKS: usize = 4096;
+
+pub(crate) type Rule = Arc<dyn Fn([u16; 8]) -> u16 + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Pyramids {
+    /// The grids that may have work.
+    due: Mutex<BTreeSet<u32>>,
+    /// Held through a step, so that no other changes the pages that it has read.
+    turn: Mutex<()>,
+    pub keeper: Janitor,
+}
+
+impl Store {
+    /// Gives a scope a pyramid: coarser copies of its types, for drawing distant terrain. From then on
+    /// the store keeps it up in the background. With 0 `levels` it removes the pyramid.
+    ///
+    /// By default a cell is 0 only if all eight beneath it are, and else has the type that is seen
+    /// from above. `rule` is the tag of [one of your own](crate::Options::pyramid_rule).
+    ///
+    /// Commits go on meanwhile. If it is broken off, the store finishes it in the background. Asking
+    /// for the pyramid that the scope has already only brings that up to date.
+    ///
+    /// ```
+    /// # let store = chunkvault::Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// store.write(|tx| tx.set_voxel(&world, [40, 3, 0], 700))?;
+    /// store.build_pyramid(&world, 4, None, &chunkvault::Job::new())?;
+    /// let distant = store.snapshot()?.pyramid_page(&world, 2, [0, 0, 0])?;
+    /// assert_eq!(distant.page.map(|page| page.types().get(40 / 4)), Some(700));
+    /// # Ok::<(), chunkvault::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `OverLimit` past [`MAX_PYRAMID_LEVELS`](crate::limits::MAX_PYRAMID_LEVELS). `NotFound` for a rule
+    /// that was not supplied. `Conflict` for a change to the pyramid of a template with instances.
+    /// `FlagNotAllowed` for the flag `pyramid`. `Cancelled`, and those of [`write`](Self::write).
+    pub fn build_pyramid(
+        &self,
+        scope: &Scope,
+        levels: u8,
+        rule: Option<&str>,
+        job: &Job,
+    ) -> Result<()> {
+        check_limit!(MAX_PYRAMID_LEVELS, "the number of levels", levels.into())?;
+        if let Some(tag) = rule.filter(|&tag| !self.core.options.pyramid_rules.contains_key(tag)) {
+            return Err(Error::not_found(format_args!(
+                "the pyramid rule {tag:?} was not supplied"
+            )));
+        }
+        self.core.refuse_inside_transaction()?;
+        let turn = self.core.pyramids.turn.lock();
+        let wanted =
+            Plan { levels, rule: rule.map(String::from), inherits: false, stage: Stage::Clearing };
+        let chunks = self.write_as(&Intent::imported(), |tx| {
+            let (chunks, instances) = (tx.grid(scope)?.chunks, tx.grid(scope.root())?.instances);
+            match tx.snapshot.pyramid_plan(scope.number())? {
+                None if levels == 0 => {}
+                Some(old) if (old.levels, &old.rule) == (levels, &wanted.rule) => {}
+                Some(old) if old.levels > 0 && instances > 0 => {
+                    return Err(Error::conflict(format_args!(
+                        "the pyramid of {scope} cannot change while it has instances ({instances})"
+                    )));
+                }
+                _ => tx
+                    .set_flag(Flag::Pyramid)
+                    .map(|()| tx.set_pyramid_plan(scope.number(), &wanted))?,
+            }
+            Ok(chunks)
+        })?;
+        drop(turn);
+        let outcome = self.core.keep_up(scope.number(), job, chunks.into_value());
+        if outcome.is_err() {
+            self.core.note_pyramids_due([scope.number()]);
+        }
+        outcome
+    }
+}
+
+impl Core {
+    pub(crate) fn note_pyramids_due(self: &Arc<Self>, grids: impl IntoIterator<Item = u32>) {
+        let mut due = self.pyramids.due.lock();
+        let was_idle = due.is_empty();
+        due.extend(grids);
+        if was_idle && !due.is_empty() && self.engine.mode() == Mode::Write {
+            let (core, incidents) = (self.clone(), self.engine.incidents());
+            let round = move || {
+                if core.engine.status().failure.is_none() {
+                    let due = core.pyramids.due.lock().clone();
+                    core.engine
+                        .incidents()
+                        .watch("keeping up a pyramid", || core.keep_pyramids_up(due, &Job::new()));
+                }
+            };
+            incidents.watch("keeping up a pyramid", || {
+                self.pyramids.keeper.start_or_nudge("chunkvault-pyramid", REST, round)
+            });
+        }
+    }
+
+    /// After a crash or a close, any pyramid may have work left.
+    pub(crate) fn find_pyramids(self: &Arc<Self>) -> Result<Vec<u32>> {
+        let mut grids = Vec::new();
+        self.engine.tables()?.scan(Table::Pyramid, &Span::all(), |key, _| {
+            let grid = pyramid::parse_key(key)?.0;
+            grids.push(grid);
+            Ok(key::past(&key::grid(grid)).map_or(Step::Stop, Step::SkipTo))
+        })?;
+        Ok(grids)
+    }
+
+    /// One that fails fails it, but only after the others are done.
+    pub(crate) fn keep_pyramids_up(
+        self: &Arc<Self>,
+        grids: impl IntoIterator<Item = u32>,
+        job: &Job,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        for grid in grids {
+            self.pyramids.due.lock().remove(&grid);
+            if let Err(error) = self.keep_up(grid, job, 0) {
+                self.pyramids.due.lock().insert(grid);
+                outcome = outcome.and(Err(error));
+            }
+        }
+        if outcome.is_ok() && !self.pyramids.due.lock().is_empty() {
+            self.pyramids.keeper.nudge();
+        }
+        outcome
+    }
+
+    /// Takes in all that was committed before the call.
+    fn keep_up(self: &Arc<Self>, grid: u32, job: &Job, total: u64) -> Result<()> {
+        let (mut done, mut marks_from) = (0, Some(Key::new()));
+        loop {
+            job.step("building the pyramid", done.min(total), total)?;
+            self.engine.refuse_if_closing()?;
+            let turn = self.pyramids.turn.lock();
+            let snapshot = self.snapshot()?;
+            let Some((scope, plan)) =
+                snapshot.scope_by_number(grid)?.zip(snapshot.pyramid_plan(grid)?)
+            else {
+                return Ok(());
+            };
+            let rule = plan.rule.as_ref().map(|tag| self.options.pyramid_rules.get(tag));
+            let template = scope.identity().template.filter(|_| plan.inherits);
+            let mut round = Round {
+                snapshot: &snapshot,
+                scope: &scope,
+                plan,
+                rule: rule.flatten(),
+                template,
+                open: Vec::new(),
+                rows: Vec::new(),
+                marks: Vec::new(),
+            };
+            match (round.plan.stage, marks_from.take()) {
+                (Stage::Clearing, _) => round.clear()?,
+                // A tool that lacks the game's rule leaves the work to the game.
+                _ if rule.is_some_and(|rule| rule.is_none()) => return Ok(()),
+                (Stage::Building(next), _) => done += round.build(next)?,
+                (Stage::Built, None) => return Ok(()),
+                (Stage::Built, Some(from)) => {
+                    // An instance's pages start as copies of the template's, which must be current.
+                    if let Some(template) =
+                        template.filter(|&template| !snapshot.is_current(template).unwrap_or(false))
+                    {
+                        drop(turn);
+                        self.keep_up(template, job, 0)?;
+                        if !self.snapshot()?.is_current(template)? {
+                            return Ok(());
+                        }
+                        marks_from = Some(from);
+                        continue;
+                    }
+                    marks_from = round.take_marks(&from)?;
+                    round.store()?;
+                    continue;
+                }
+            }
+            marks_from = Some(Key::new());
+            round.store()?;
+        }
+    }
+}
+
+impl Snapshot {
+    fn is_current(&self, grid: u32) -> Result<bool> {
+        let mut is_current =
+            self.pyramid_plan(grid)?.is_some_and(|plan| plan.stage == Stage::Built);
+        self.tables.scan(Table::Pyramid, &Span::prefix(&pyramid::level(grid, 0)), |_, _| {
+            is_current = false;
+            Ok(Step::Stop)
+        })?;
+        Ok(is_current)
+    }
+}
+
+/// One step. It is given chunks in storage order, so each level has one page open at a time.
+struct Round<'a> {
+    snapshot: &'a Snapshot,
+    scope: &'a Scope,
+    plan: Plan,
+    rule: Option<&'a Rule>,
+    template: Option<u32>,
+    /// From level 1 on.
+    open: Vec<Option<(Coord, Box<WideVoxels>)>>,
+    /// `None` deletes.
+    rows: Vec<(Key, Option<Vec<u8>>)>,
+    marks: Vec<(Key, u64)>,
+}
+
+impl Round<'_> {
+    fn clear(&mut self) -> Result<()> {
+        let grid = self.scope.number();
+        let rows = Span::prefix(&key::grid(grid)).from(&pyramid::level(grid, 0));
+        self.snapshot.tables.scan(Table::Pyramid, &rows, |key, _| {
+            self.rows.push((key.into(), None));
+            Ok(if self.rows.len() < STEP_ROWS { Step::Next } else { Step::Stop })
+        })?;
+        if self.rows.len() < STEP_ROWS {
+            self.plan.stage = Stage::Building(0);
+        }
+        Ok(())
+    }
+
+    /// Returns how many chunks it took in.
+    fn build(&mut self, from: u128) -> Result<u64> {
+        let mut count = 0;
+        self.plan.stage = Stage::Built;
+        for chunk in self.snapshot.chunks_from(self.scope, Area::ALL, from) {
+            let chunk = chunk?;
+            if count == STEP_CHUNKS {
+                self.plan.stage = Stage::Building(morton::encode(chunk.at()));
+                break;
+            }
+            self.take_chunk(chunk.at(), Some(&chunk))?;
+            count += 1;
+        }
+        self.close_all().map(|()| count as u64)
+    }
+
+    /// Returns the key to go on from, if there are more.
+    fn take_marks(&mut self, from: &[u8]) -> Result<Option<Key>> {
+        let (snapshot, marks) =
+            (self.snapshot, Span::prefix(&pyramid::level(self.scope.number(), 0)));
+        snapshot.tables.scan(Table::Pyramid, &marks.from(from), |key, row| {
+            self.marks.push((key.into(), read_mark(row)?));
+            Ok(if self.marks.len() < STEP_MARKS { Step::Next } else { Step::Stop })
+        })?;
+        let reader = snapshot.reader(self.scope)?;
+        for index in 0..self.marks.len() {
+            let Some((_, at)) = pyramid::parse_key(&self.marks[index].0)?.1 else { continue };
+            let chunk =
+                reader.resident(self.scope.number(), at).map_or_else(|| reader.load(at), Ok)?;
+            self.take_chunk(at, chunk.as_ref())?;
+        }
+        self.close_all()?;
+        Ok(self.marks.get(STEP_MARKS - 1).map(|(last, _)| key::after(last)))
+    }
+
+    fn take_chunk(&mut self, at: Coord, chunk: Option<&Chunk>) -> Result<()> {
+        let mut types = [0; PAGE_BYTES];
+        chunk.inspect(|chunk| chunk.resolved_types(&mut types));
+        self.take(0, at, &types)
+    }
+
+    /// Puts a page of one level into the page above it.
+    fn take(&mut self, level: u8, at: Coord, types: &WideVoxels) -> Result<()> {
+        let (index, above) = (usize::from(level), at.map(|axis| axis >> 1));
+        self.open.resize(self.plan.levels.into(), None);
+        if level == self.plan.levels {
+            return Ok(());
+        }
+        if self.open[index].as_ref().is_none_or(|(open, _)| *open != above) {
+            self.close(level + 1)?;
+            let grids = [self.scope.number()].into_iter().chain(self.template);
+            let stored = self.snapshot.stored_pyramid_page(grids, level + 1, above)?;
+            self.open[index] = Some((
+                above,
+                stored.map_or([0; PAGE_BYTES], |page| page.types().to_array()).into(),
+            ));
+        }
+        let (Some((_, parent)), octant) = (&mut self.open[index], at.map(|axis| axis as usize & 1))
+        else {
+            return Ok(());
+        };
+        match self.rule {
+            None => halve_into(parent, octant, types, seen_from_above),
+            Some(rule) => {
+                halve_into(
+                    parent,
+                    octant,
+                    types,
+                    |eight| if eight == [0; 8] { 0 } else { rule(eight) },
+                )
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, level: u8) -> Result<()> {
+        let Some((at, types)) = self.open.get_mut(usize::from(level) - 1).and_then(Option::take)
+        else {
+            return Ok(());
+        };
+        let row = match *types == [0; PAGE_BYTES] {
+            true => self.template.map(|_| Vec::new()),
+            false => Some(Page::from_types(&types).with_encoded(<[u8]>::to_vec)),
+        };
+        self.rows.push((pyramid::cell(self.scope.number(), level, at), row));
+        self.take(level, at, &types)
+    }
+
+    fn close_all(&mut self) -> Result<()> {
+        (1..=self.plan.levels).try_for_each(|level| self.close(level))
+    }
+
+    fn store(self) -> Result<()> {
+        let Self { snapshot, scope, plan, rows, marks, .. } = self;
+        let grid = scope.number();
+        let has_new_plan = snapshot.pyramid_plan(grid)?.as_ref() != Some(&plan);
+        let stored = snapshot.core.transact(&Intent::edit().recorded(false), true, |tx| {
+            if tx.grid_by_number(grid)?.is_none() {
+                return Ok(());
+            }
+            for (key, row) in rows {
+                match row {
+                    Some(row) => tx.put(Table::Pyramid, key, |out| _ = out.raw(&row)),
+                    None => tx.delete(Table::Pyramid, key),
+                }
+            }
+            for (key, revision) in marks {
+                // A chunk that has changed again since keeps its mark.
+                if tx.snapshot.tables.get(Table::Pyramid, &key, read_mark)? == Some(revision) {
+                    tx.delete(Table::Pyramid, key);
+                }
+            }
+            match (has_new_plan, plan.levels) {
+                (true, 0) => tx.delete(Table::Pyramid, pyramid::plan_key(grid)),
+                (true, _) => tx.set_pyramid_plan(grid, &plan),
+                (false, _) => {}
+            }
+            Ok(())
+        });
+        stored.map(drop)
+    }
+}

@@ -1,0 +1,13 @@
+//! What an open store keeps in memory, and the threads that work for it.
+
+pub(crate) mod cache;
+pub(crate) mod core;
+pub(crate) mod janitor;
+pub(crate) mod options;
+pub(crate) mod scope;
+pub(crate) mod turns;
+pub(crate) mod workers;
+
+pub(crate) use core::Core;
+pub use options::Options;
+pub use scope::Scope;

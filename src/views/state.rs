@@ -1,0 +1,158 @@
+//! What a view's poll, its loader and the commits share.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::holding::CellHold;
+use super::plan::ViewPlan;
+use super::reach::UNLIMITED;
+use crate::condvar::Condvar;
+use crate::error::Error;
+use crate::keys::{Area, Coord};
+use crate::model::ChangedParts;
+use crate::runtime::Core;
+
+pub(super) struct Shared {
+    pub core: Arc<Core>,
+    pub plan: ViewPlan,
+    pub state: Mutex<State>,
+    /// Wakes those who wait for the loader to stop.
+    pub settled: Condvar,
+    pub backlog: Mutex<Backlog>,
+}
+
+/// The cells that the loader is still to take, the nearest last.
+#[derive(Default)]
+pub(super) struct Backlog {
+    pub cells: Vec<Coord>,
+    /// The view's centre and area when they were sorted.
+    pub sorted_for: (Coord, Option<Area>),
+}
+
+/// What the host last heard of a cell.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Told {
+    #[default]
+    Nothing,
+    Ready,
+    Ungenerated,
+    NotPulled,
+}
+
+#[derive(Default)]
+pub(super) struct Cell {
+    pub hold: Option<CellHold>,
+    pub is_wanted: bool,
+    pub has_news: bool,
+    pub told: Told,
+    pub changed: ChangedParts,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub centre: Coord,
+    pub area: Option<Area>,
+    pub cells: HashMap<Coord, Cell>,
+    /// How many cells are wanted, or are being loaded.
+    pub waiting: usize,
+    /// For the loader: cells to load, and holds to let go of.
+    pub wanted: Vec<Coord>,
+    pub released: Vec<CellHold>,
+    pub is_loading: bool,
+    /// Whether the loader was asked for while it was at work, and so may have missed something.
+    pub is_called_again: bool,
+    /// The squared distance of the next cell of the backlog.
+    pub next_distance: Option<u64>,
+    /// How many of the wanted cells are out of reach.
+    pub withheld: usize,
+    /// The radius that the budget keeps it to, and the one that the host last heard of.
+    pub limit: Option<u32>,
+    pub told_limit: Option<u32>,
+    /// For the poll. A cell that left is told of first, since it may have come back.
+    pub left: VecDeque<Coord>,
+    pub news: VecDeque<Coord>,
+    pub faults: VecDeque<Error>,
+}
+
+pub(super) fn squared_distance(a: Coord, b: Coord) -> u64 {
+    (0..3).fold(0, |sum, axis| sum.saturating_add(u64::from(a[axis].abs_diff(b[axis])).pow(2)))
+}
+
+/// The cells of one area that the other lacks.
+fn difference(of: Option<Area>, without: Option<Area>) -> impl Iterator<Item = Coord> {
+    let pieces = of.map(|of| match without.and_then(|other| of.intersection(other)) {
+        Some(hole) => of.without(hole),
+        None => vec![of],
+    });
+    pieces.into_iter().flatten().flat_map(Area::cells_by_row)
+}
+
+impl State {
+    pub fn move_to(&mut self, centre: Coord, area: Option<Area>) {
+        let old = std::mem::replace(&mut self.area, area);
+        (self.centre, self.withheld) = (centre, 0);
+        for at in difference(old, area) {
+            self.unload(at);
+            self.waiting -= usize::from(self.cells.remove(&at).is_some_and(|cell| cell.is_wanted));
+        }
+        for at in difference(area, old) {
+            self.cells.insert(at, Cell::default());
+            self.want(at);
+        }
+    }
+
+    /// Has a cell loaded, or loaded again.
+    pub fn want(&mut self, at: Coord) {
+        if self.cells.get_mut(&at).is_some_and(|cell| !std::mem::replace(&mut cell.is_wanted, true))
+        {
+            self.wanted.push(at);
+            self.waiting += 1;
+        }
+    }
+
+    pub fn unload(&mut self, at: Coord) {
+        let Some(cell) = self.cells.get_mut(&at) else { return };
+        self.released.extend(cell.hold.take());
+        if std::mem::take(&mut cell.told) != Told::Nothing {
+            self.left.push_back(at);
+        }
+    }
+
+    fn held(&self) -> impl Iterator<Item = (Coord, u64)> {
+        let held = self.cells.iter().filter(|(_, cell)| cell.hold.is_some());
+        held.map(|(&at, _)| (at, squared_distance(self.centre, at)))
+    }
+
+    pub fn farthest_held(&self) -> u64 {
+        self.held().map(|(_, distance)| distance).max().unwrap_or(0)
+    }
+
+    /// It is 0 while the loader has yet to sort what is wanted.
+    pub fn nearest_wanted(&self) -> u64 {
+        if self.wanted.is_empty() { self.next_distance.unwrap_or(UNLIMITED) } else { 0 }
+    }
+
+    /// The cells stay wanted, for when there is room again.
+    pub fn unload_beyond(&mut self, reach: u64) {
+        for (at, _) in Vec::from_iter(self.held().filter(|&(_, distance)| distance > reach)) {
+            self.unload(at);
+            self.want(at);
+        }
+    }
+
+    /// Has the next polls look at a cell.
+    pub fn announce(&mut self, at: Coord) {
+        if self.cells.get_mut(&at).is_some_and(|cell| !std::mem::replace(&mut cell.has_news, true))
+        {
+            self.news.push_back(at);
+        }
+        // A view that moves and is never polled would gather the cells that it has left.
+        if self.news.len() > 2 * self.cells.len() + 64 {
+            self.news =
+                self.cells.iter().filter(|(_, cell)| cell.has_news).map(|(&at, _)| at).collect();
+        }
+    }
+}
