@@ -80,35 +80,18 @@ pub use crate::format::round_trip::round_trip_row;
 
 #[cfg(feature = "anvil")]
 pub fn read_region(bytes: &[u8]) -> Result<usize> {
-    crate::interchange::anvil::read_region_bytes(bytes)
+    crate::interchange::anvil::probes::read_region_bytes(bytes)
 }
 
 #[cfg(feature = "anvil")]
 pub fn inflate_region(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
-    crate::interchange::anvil::inflate_region_bytes(bytes)
+    crate::interchange::anvil::probes::inflate_region_bytes(bytes)
 }
 
 /// Parses a Minecraft chunk's NBT, and unpacks its blocks.
 #[cfg(feature = "anvil")]
 pub fn read_column(nbt: &[u8]) -> Result<()> {
-    crate::interchange::anvil::read_column(nbt)
-}
-
-/// Makes a chunk as an import does, in a commit that is not recorded. There must be none yet.
-#[cfg(any(feature = "anvil", feature = "luanti"))]
-pub fn create_chunk(
-    tx: &mut crate::Transaction<'_>,
-    at: crate::Coord,
-    (page, state): (Option<&Page>, Option<&[u8]>),
-    (narrow, narrow_values): (&crate::Channel<u8>, &Voxels),
-    (wide, wide_values): (&crate::Channel<u16>, &[u16; PAGE_BYTES]),
-) -> Result<()> {
-    let packed = |page: Samples| Some(crate::page::PackedSamples::of(&page));
-    let channels = &[
-        (&narrow.0, packed(Samples::new(narrow_values))),
-        (&wide.0, packed(Samples::new(wide_values))),
-    ];
-    tx.create_chunk(narrow.scope(), at, &crate::chunks::fresh::FreshChunk { page, state, channels })
+    crate::interchange::anvil::probes::read_column(nbt)
 }
 
 #[cfg(feature = "luanti")]

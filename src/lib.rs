@@ -6,6 +6,7 @@ mod background;
 pub mod boxes;
 pub mod channels;
 pub mod chunks;
+mod commit;
 mod condvar;
 mod error;
 pub mod files;
@@ -67,9 +68,8 @@ pub mod streaming {
     pub use crate::pyramid::reads::PyramidPage;
 }
 
-pub use access::{Commit, Snapshot, Transaction};
+pub use access::{Commit, Run, Snapshot, Transaction};
 pub use boxes::writes::Leave;
-pub use channels::handle::Channel;
 pub use chunks::reads::Residence;
 pub use chunks::remote::SyncState;
 pub use chunks::update::ChunkUpdate;
@@ -103,8 +103,8 @@ pub use model::{
 };
 pub use page::{PAGE_BYTES, Page, Types};
 pub use records::writes::Cargo;
-pub use runtime::{Options, Scope};
-pub use store::{Run, Store};
+pub use runtime::{Channel, Options, Scope};
+pub use store::{Readable, Store};
 pub use views::handle::{View, ViewEvent};
 pub use views::plan::ViewPlan;
 #[cfg(all(doc, not(doctest)))]

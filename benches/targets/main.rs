@@ -5,6 +5,7 @@ mod channels;
 mod codec;
 mod growth;
 mod history;
+mod holds;
 mod instances;
 mod opening;
 mod pushes;
@@ -36,6 +37,8 @@ const PARTS: &[(&str, Part)] = &[
     ("turning", worlds::turning::run),
     ("opening", opening::run),
     ("pushes", pushes::run),
+    ("holds", holds::run),
+    ("refusals", holds::refusals),
     ("growth", growth::run),
 ];
 
@@ -49,6 +52,11 @@ fn main() -> Result<()> {
         && flag == worlds::CHILD_FLAG
     {
         return worlds::child(regions.parse().expect("a number"));
+    }
+    if let [_, flag, path, revisions @ ..] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == holds::CHILD_FLAG
+    {
+        return holds::child(path, &Vec::from_iter(revisions.iter().flat_map(|text| text.parse())));
     }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

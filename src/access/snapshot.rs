@@ -68,6 +68,12 @@ impl Snapshot {
     }
 }
 
+impl Core {
+    pub fn snapshot(self: &Arc<Self>) -> Result<Snapshot> {
+        Ok(Snapshot { core: self.clone(), tables: self.engine.tables()?, cached: true })
+    }
+}
+
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Snapshot").field("revision", &self.revision()).finish_non_exhaustive()

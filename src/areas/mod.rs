@@ -2,6 +2,7 @@
 
 pub(crate) mod nearest;
 pub(crate) mod overrides;
+pub(crate) mod places;
 pub(crate) mod prefetch;
 pub(crate) mod reads;
 pub(crate) mod rows;

@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -6,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::reads::{InOrder, Loader};
 use crate::background::contain;
-use crate::channels::handle::Channel;
 use crate::condvar::Condvar;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
@@ -16,7 +16,6 @@ use crate::model::PUBLIC_GRID;
 use crate::page::Sample;
 use crate::process::Process;
 use crate::runtime::{Core, Scope};
-use crate::store::Store;
 
 /// How often a chunk is read again because commits keep touching its stripe of the cache.
 const ATTEMPTS: usize = 16;
@@ -29,41 +28,22 @@ pub struct Prefetch {
     process: Process,
 }
 
-impl Store {
-    /// Starts to make the chunks of an area resident, and to note which are absent, so that
-    /// [`try_chunk`](Self::try_chunk) can answer for them. They stay as long as the memory budget
-    /// allows. Absences are noted only if the area's volume fits in half of the cache.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let arrival = store.prefetch(&world, Area::around([100, 4, 100], 2))?;
-    /// arrival.wait()?; // or ask `is_done` on later ticks
-    /// assert!(matches!(store.try_chunk(&world, [100, 4, 100])?, Residence::Absent));
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `Closed`, or that the scope was dropped or is another store's.
-    pub fn prefetch(&self, scope: &Scope, area: Area) -> Result<Prefetch> {
-        self.prefetch_with(scope, area, 0)
+/// Those that wait for a worker, oldest first.
+pub(crate) struct Prefetches {
+    core: Arc<Core>,
+    waiting: Mutex<VecDeque<Request>>,
+}
+
+impl Prefetches {
+    pub fn new(core: &Arc<Core>) -> Arc<Self> {
+        Arc::new(Self { core: core.clone(), waiting: Mutex::default() })
     }
 
-    /// As [`prefetch`](Self::prefetch), and with each chunk its page of a channel.
-    pub fn prefetch_channel<T: Sample>(
-        &self,
-        channel: &Channel<T>,
-        area: Area,
-    ) -> Result<Prefetch> {
-        self.prefetch_with(channel.scope(), area, channel.info().bit())
-    }
-
-    fn prefetch_with(&self, scope: &Scope, area: Area, channels: u32) -> Result<Prefetch> {
-        scope.admit(&self.core.scopes, self.snapshot()?.revision())?;
+    pub fn start(self: &Arc<Self>, scope: &Scope, area: Area, channels: u32) -> Result<Prefetch> {
+        scope.admit(&self.core.scopes, self.core.snapshot()?.revision())?;
         let prefetch =
             Prefetch { job: Job::new(), outcome: Arc::default(), process: Process::default() };
-        let mut waiting = self.core.prefetches.lock();
+        let mut waiting = self.waiting.lock();
         waiting.push_back(Request {
             scope: scope.clone(),
             area,
@@ -71,10 +51,10 @@ impl Store {
             prefetch: prefetch.clone(),
         });
         if waiting.len() <= MAX_WAITING_PREFETCHES {
-            let core = self.core.clone();
+            let own = self.clone();
             self.core
                 .workers
-                .spawn(move || serve_oldest(&core))
+                .spawn(move || own.serve_oldest())
                 .inspect_err(|_| drop(waiting.pop_back()))?;
         } else if let Some(oldest) = waiting.pop_front() {
             // The newest is the likeliest to be still wanted.
@@ -85,10 +65,15 @@ impl Store {
         }
         Ok(prefetch)
     }
+
+    fn serve_oldest(&self) {
+        let Some(request) = self.waiting.lock().pop_front() else { return };
+        let outcome = contain(|| load(&self.core, &request));
+        request.finish(&self.core, outcome);
+    }
 }
 
-/// A prefetch that waits for a worker.
-pub(crate) struct Request {
+struct Request {
     scope: Scope,
     area: Area,
     channels: u32,
@@ -106,12 +91,6 @@ impl Request {
         *self.prefetch.outcome.0.lock() = Some(outcome);
         self.prefetch.outcome.1.notify_all();
     }
-}
-
-fn serve_oldest(core: &Arc<Core>) {
-    let Some(request) = core.prefetches.lock().pop_front() else { return };
-    let outcome = contain(|| load(core, &request));
-    request.finish(core, outcome);
 }
 
 impl Prefetch {

@@ -295,7 +295,7 @@ fn decode_anew(reader: &GridReader<'_>, rows: &PartRows, found: &Found) -> Decod
 
 /// The uniform pages, which all chunks share, are the ones that keep their encoding.
 pub(super) fn is_recyclable(chunk: &Chunk) -> bool {
-    chunk.0.page.as_ref().is_some_and(|page| !page.is_encoded())
+    chunk.0.page.as_ref().is_some_and(|page| page.known_encoding().is_none())
 }
 
 /// Decodes plain terrain into a spare chunk. Anything else, damage included, is left to the usual way.

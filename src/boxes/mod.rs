@@ -2,9 +2,10 @@
 
 pub(crate) mod paint;
 pub(crate) mod reads;
+pub(crate) mod steps;
 pub(crate) mod writes;
 
 pub use crate::channels::field::Field;
 pub use crate::keys::Orientation;
-pub use crate::store::steps::Painted;
 pub use reads::Gaps;
+pub use steps::Painted;

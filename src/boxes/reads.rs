@@ -6,12 +6,10 @@ use smallvec::SmallVec;
 
 use crate::access::{Snapshot, Transaction};
 use crate::channels::field::{Field, Source, check_length};
-use crate::chunks::reads::LATEST;
 use crate::error::Result;
 use crate::keys::{Area, Coord, VoxelBox};
 use crate::model::Chunk;
 use crate::page::{Sample, Window};
-use crate::store::Store;
 
 /// A chunk and all its neighbours, which is what a mesher reads. Up to here nothing is allocated.
 const USUAL_CHUNKS: usize = 27;
@@ -39,95 +37,14 @@ impl Gaps {
 }
 
 /// What the cache has for each chunk of a box, in the order of its buffer.
-type Resident = SmallVec<[Option<Option<Chunk>>; USUAL_CHUNKS]>;
-
-impl Store {
-    /// Reads a box of types, or of a channel, into `out`: x fastest, with the overrides applied, and
-    /// all from one revision. The chunks become resident. If they are, and there are at most 27,
-    /// nothing is allocated.
-    ///
-    /// ```
-    /// use chunkvault::{Store, VoxelBox};
-    ///
-    /// let store = Store::in_memory()?;
-    /// let world = store.scope("")?;
-    /// store.write(|tx| tx.fill(&world, VoxelBox::of_chunk([1, 0, 0]), 700))?;
-    /// let (with_border, mut types) = (VoxelBox::of_chunk([0, 0, 0]).grown(1), [0; 18 * 18 * 18]);
-    /// let gaps = store.read_box(&world, with_border, &mut types)?;
-    /// assert_eq!((types[17 + 18 + 18 * 18], gaps.absent().len()), (700, 26));
-    /// # Ok::<(), chunkvault::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `InvalidInput` if `out` is not as long as the box's volume, or the box reaches past the scope's
-    /// range. `OverLimit` past [`MAX_BOX_CHUNKS`](crate::limits::MAX_BOX_CHUNKS). Else as
-    /// [`chunk`](Self::chunk).
-    pub fn read_box<F: Field>(
-        &self,
-        field: &F,
-        voxels: VoxelBox,
-        out: &mut [F::Value],
-    ) -> Result<Gaps> {
-        let source = field.source();
-        let (area, resident) = self.resident(source, voxels, out.len())?;
-        let is_admitted = source.channel.is_none_or(|channel| channel.is_committed());
-        match is_admitted && resident.iter().all(Option::is_some) {
-            true => copy_resident(source, voxels, area, &resident, out),
-            false => self.snapshot()?.read_from(source, voxels, out),
-        }
-    }
-
-    /// As [`read_box`](Self::read_box), without touching the disk. [Prefetch](Self::prefetch) the
-    /// chunks that were [not loaded](Gaps::not_loaded), and ask again.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let (with_border, mut types) = (VoxelBox::of_chunk([0, 0, 0]).grown(1), [0; 18 * 18 * 18]);
-    /// let gaps = store.try_read_box(&world, with_border, &mut types)?;
-    /// let can_mesh = gaps.not_loaded().is_empty();
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn try_read_box<F: Field>(
-        &self,
-        field: &F,
-        voxels: VoxelBox,
-        out: &mut [F::Value],
-    ) -> Result<Gaps> {
-        let source = field.source();
-        let (area, resident) = self.resident(source, voxels, out.len())?;
-        if resident.iter().any(Option::is_none) {
-            self.core.engine.tables()?;
-        }
-        copy_resident(source, voxels, area, &resident, out)
-    }
-
-    fn resident(
-        &self,
-        source: Source<'_>,
-        voxels: VoxelBox,
-        length: usize,
-    ) -> Result<(Area, Resident)> {
-        source.scope.admit(&self.core.scopes, LATEST)?;
-        check_length("the buffer", length, voxels)?;
-        let (area, grid, wanted) =
-            (source.chunks_of(voxels)?, source.scope.number(), source.wanted());
-        let mut resident = Resident::with_capacity(area.cell_count());
-        self.core.cache.get_each(area.cells_by_row().map(|at| (grid, at)), LATEST, |found| {
-            let is_whole = |chunk: &Chunk| wanted == 0 || chunk.0.unloaded(wanted) == 0;
-            resident.push(found.filter(|chunk| chunk.as_ref().is_none_or(is_whole)));
-        });
-        Ok((area, resident))
-    }
-}
+pub(crate) type Resident = SmallVec<[Option<Option<Chunk>>; USUAL_CHUNKS]>;
 
 #[inline]
 fn is_gap(source: Source<'_>, chunk: Option<&Chunk>, has_generator: bool) -> bool {
     !chunk.is_some_and(|chunk| chunk.0.is_generated(has_generator) || source.is_stored_in(chunk))
 }
 
-fn copy_resident<T: Sample>(
+pub(crate) fn copy_resident<T: Sample>(
     source: Source<'_>,
     voxels: VoxelBox,
     area: Area,
@@ -192,7 +109,7 @@ impl Snapshot {
 impl Transaction<'_> {
     /// As [`Store::read_box`], with this transaction's writes.
     pub fn read_box<F: Field>(
-        &mut self,
+        &self,
         field: &F,
         voxels: VoxelBox,
         out: &mut [F::Value],

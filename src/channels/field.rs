@@ -1,11 +1,10 @@
-use super::handle::{AnyChannel, Channel};
 use crate::access::Snapshot;
 use crate::error::{Error, Result};
 use crate::keys::{Area, PACKABLE, VoxelBox};
 use crate::limits::check_limit;
 use crate::model::{Chunk, PUBLIC_GRID};
 use crate::page::{Sample, Window};
-use crate::runtime::Scope;
+use crate::runtime::{AnyChannel, Channel, Scope};
 
 /// What a box is read from or written to. A [`Scope`] stands for its voxel types, as `u16`, and a
 /// [`Channel`] for its values.

@@ -1,7 +1,7 @@
 //! The declarations and the pages of [channels](crate::Channel).
 
+pub(crate) mod declaring;
 pub(crate) mod field;
-pub(crate) mod handle;
 pub(crate) mod reads;
 pub(crate) mod writes;
 

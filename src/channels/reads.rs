@@ -6,16 +6,13 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::handle::{AnyChannel, Channel};
 use crate::access::{Snapshot, Transaction};
-use crate::chunks::reads::LATEST;
 use crate::error::Result;
 use crate::format::{Table, key};
 use crate::keys::Coord;
 use crate::model::{Chunk, ChunkData, channel_numbers};
 use crate::page::{PAGE_BYTES, Sample, Samples};
-use crate::runtime::Scope;
-use crate::store::Store;
+use crate::runtime::{AnyChannel, Channel, Scope};
 
 /// One chunk's values of a [`Channel`], at index x + 16y + 256z. It derefs to `[T; 4096]`, borrowed
 /// from the cache without a copy, and never changes.
@@ -48,44 +45,9 @@ impl AnyChannel {
         }
     }
 
-    fn handle_in<T>(&self, chunk: Option<Chunk>) -> Result<Option<ChannelPage<T>>> {
+    pub fn handle_in<T>(&self, chunk: Option<Chunk>) -> Result<Option<ChannelPage<T>>> {
         let Some(chunk) = chunk else { return Ok(None) };
         Ok(self.page_in(&chunk)?.map(|page| ChannelPage(page.clone(), PhantomData)))
-    }
-}
-
-impl Store {
-    /// A chunk's page of a channel, as of the latest commit. `None` means that every voxel has the
-    /// default. A resident page costs no copy and no allocation; any other is read from the disk
-    /// and stays resident with its chunk.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let light = store.write(|tx| tx.declare_channel(&world, "light", ChannelKind::Derived, 15_u8))?.into_value();
-    /// let level = store.channel_page(&light, [0, 0, 0])?.map_or(15, |page| page[0]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`chunk`](Self::chunk), and `NotFound` if the channel's declaration was never committed.
-    pub fn channel_page<T: Sample>(
-        &self,
-        channel: &Channel<T>,
-        at: Coord,
-    ) -> Result<Option<ChannelPage<T>>> {
-        let (scope, wanted) = (channel.scope(), channel.info().bit());
-        scope.admit(&self.core.scopes, LATEST)?;
-        match self.core.cache.get((scope.number(), at), LATEST) {
-            Some(chunk)
-                if channel.0.is_committed()
-                    && chunk.as_ref().is_none_or(|chunk| chunk.0.unloaded(wanted) == 0) =>
-            {
-                channel.0.handle_in(chunk)
-            }
-            _ => self.snapshot()?.channel_page(channel, at),
-        }
     }
 }
 
@@ -189,7 +151,7 @@ impl Snapshot {
 impl Transaction<'_> {
     /// A chunk's page of a channel, with this transaction's writes.
     pub fn channel_page<T: Sample>(
-        &mut self,
+        &self,
         channel: &Channel<T>,
         at: Coord,
     ) -> Result<Option<ChannelPage<T>>> {
@@ -198,13 +160,13 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn chunk_with(
-        &mut self,
+        &self,
         scope: &Scope,
         at: Coord,
         wanted: u32,
     ) -> Result<Option<Chunk>> {
         if !self.drafts.contains_key(&(scope.number(), at)) {
-            self.grid(scope)?;
+            self.peek_grid(scope)?;
             return self.snapshot.chunk_with(scope, at, wanted);
         }
         let chunk = self.chunk(scope, at)?;

@@ -1,13 +1,13 @@
 //! Writing a chunk's page of a channel.
 
 use super::field::Sealed;
-use super::handle::{AnyChannel, Channel};
 use crate::access::Transaction;
 use crate::chunks::drafting::Visibility::{Derived, Noted};
 use crate::error::Result;
 use crate::keys::Coord;
 use crate::model::{Chunk, Origin};
 use crate::page::{PAGE_BYTES, Sample, Samples, Window, by_width};
+use crate::runtime::{AnyChannel, Channel};
 
 impl Transaction<'_> {
     /// Replaces a chunk's page of a channel, and creates the chunk if need be. A page that has only

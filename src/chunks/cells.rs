@@ -6,20 +6,9 @@ use crate::format::Flag;
 use crate::keys::{Area, Coord, Position};
 use crate::model::{Cell, Chunk, Grid, Voxel};
 use crate::runtime::Scope;
-use crate::store::Store;
 
 /// Past this many the oldest is forgotten, which only makes its empty cells unknown again.
 const MAX_KNOWN_AREAS: usize = 256;
-
-impl Store {
-    /// Whether a cell is unknown, ungenerated or generated. It may read the disk.
-    ///
-    /// # Errors
-    /// As [`chunk`](Self::chunk).
-    pub fn cell(&self, scope: &Scope, at: Coord) -> Result<Cell> {
-        self.snapshot()?.cell(scope, at)
-    }
-}
 
 impl Snapshot {
     /// As [`Store::cell`].
@@ -88,17 +77,12 @@ impl Snapshot {
 
 impl Transaction<'_> {
     /// As [`Store::cell`], with this transaction's writes.
-    pub fn cell(&mut self, scope: &Scope, at: Coord) -> Result<Cell> {
+    pub fn cell(&self, scope: &Scope, at: Coord) -> Result<Cell> {
         let chunk = self.chunk(scope, at)?;
         self.cell_of(scope, at, chunk.as_ref())
     }
 
-    pub(crate) fn cell_of(
-        &mut self,
-        scope: &Scope,
-        at: Coord,
-        chunk: Option<&Chunk>,
-    ) -> Result<Cell> {
+    pub(crate) fn cell_of(&self, scope: &Scope, at: Coord, chunk: Option<&Chunk>) -> Result<Cell> {
         if self.is_generated(scope, chunk)? {
             return Ok(Cell::Generated);
         }
@@ -106,7 +90,7 @@ impl Transaction<'_> {
         Ok(if is_unknown { Cell::Unknown } else { Cell::Ungenerated })
     }
 
-    pub(crate) fn is_generated(&mut self, scope: &Scope, chunk: Option<&Chunk>) -> Result<bool> {
+    pub(crate) fn is_generated(&self, scope: &Scope, chunk: Option<&Chunk>) -> Result<bool> {
         let has_generator = self.has_generator(scope)?;
         Ok(chunk.is_some_and(|chunk| chunk.0.is_generated(has_generator)))
     }
@@ -171,8 +155,8 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    pub(crate) fn has_generator(&mut self, scope: &Scope) -> Result<bool> {
-        let is_stored = self.grid(scope)?.has_generator;
+    pub(crate) fn has_generator(&self, scope: &Scope) -> Result<bool> {
+        let is_stored = self.peek_grid(scope)?.has_generator;
         Ok(is_stored || scope.has_generator() && !self.may_use(Flag::Land))
     }
 
@@ -207,14 +191,15 @@ impl Transaction<'_> {
     }
 
     /// As the snapshot's, which does not have this transaction's changes to the grids yet.
-    pub(super) fn is_unknown_if_empty(&mut self, scope: &Scope, at: Coord) -> Result<bool> {
+    pub(super) fn is_unknown_if_empty(&self, scope: &Scope, at: Coord) -> Result<bool> {
         Ok(self.is_partial(scope)?
-            && !self.grid(scope)?.known.iter().any(|area| area.contains(at))
+            && !self.peek_grid(scope)?.known.iter().any(|area| area.contains(at))
             && !self.snapshot.has_sync_mark(scope, at)?)
     }
 
-    fn is_partial(&mut self, scope: &Scope) -> Result<bool> {
-        Ok(self.grid(scope)?.partial || self.grid(scope.root())?.partial)
+    fn is_partial(&self, scope: &Scope) -> Result<bool> {
+        Ok(self.peek_grid(scope)?.partial
+            || scope.host().is_some() && self.peek_grid(scope.root())?.partial)
     }
 }
 
@@ -223,7 +208,7 @@ pub(crate) fn has_content(chunk: Option<&Chunk>) -> bool {
 }
 
 /// A voxel's value in its cell: in a generated one, what nobody has written is 0.
-pub(super) fn voxel_in(
+pub(crate) fn voxel_in(
     chunk: Option<&Chunk>,
     position: Position,
     is_generated: impl FnOnce() -> Result<bool>,

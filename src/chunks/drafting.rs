@@ -1,21 +1,24 @@
-//! How a transaction opens chunks for change, keeps them within its memory, and journals them.
+//! How a transaction opens chunks for change, and keeps them within its memory.
 
 use std::sync::Arc;
 
-use super::draft::Draft;
 use super::editor::Editor;
+use super::reads::check_range;
 use crate::access::{Snapshot, Transaction};
+use crate::commit::draft::{Draft, Stale};
 use crate::error::{Error, Result};
 use crate::format::chunk::{write_lod, write_override, write_state};
-use crate::format::journal::write_chunk_delta;
 use crate::format::{Flag, Table, key};
 use crate::keys::Coord;
-use crate::model::{Chunk, ChunkData, Entry, Head, Home, Origin, PageWrite, Part, channel_numbers};
+use crate::model::{Chunk, ChunkData, Head, Home, Origin, Part, channel_numbers};
 use crate::page::{Effort, Page};
 use crate::runtime::Scope;
 
 /// A chunk with more overrides than this takes too long to read again for each edit.
 const MAX_PARKED_OVERRIDES: usize = 64;
+
+/// A transaction with this many chunks is likely a save of many more, so its table skips some sizes.
+const MANY_DRAFTS: usize = 64;
 
 /// Whether a change moves the chunk's revision and enters the journal.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,13 +45,27 @@ pub(super) fn flags_of_page(page: &Page) -> impl Iterator<Item = Flag> + use<> {
 
 impl Transaction<'_> {
     /// The index of the chunk's draft.
+    #[inline]
     pub(super) fn draft(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
-        if let Some(index) = self.drafts.get_index_of(&(scope.number(), at)) {
-            return self.wake(index).map(|()| index);
+        let address = (scope.number(), at);
+        match self.drafts.get_index_of(&address) {
+            Some(index) => self.wake(index).map(|()| index),
+            None => self.open_draft(scope, at),
         }
+    }
+
+    fn open_draft(&mut self, scope: &Scope, at: Coord) -> Result<usize> {
+        let address @ (grid, _) = (scope.number(), at);
         let reader = self.snapshot.reader(scope)?;
-        let before = reader.resident(scope.number(), at).map_or_else(|| reader.load(at), Ok)?;
-        Ok(self.drafts.insert_full((scope.number(), at), Draft::new(scope, at, before)).0)
+        let before = match self.ledger.is_new_land(address) {
+            true => check_range(scope, at).map(|()| None)?,
+            false => reader.resident(grid, at).map_or_else(|| reader.load(at), Ok)?,
+        };
+        self.scopes.entry(grid).or_insert_with(|| scope.clone());
+        if self.drafts.len() == MANY_DRAFTS {
+            self.drafts.reserve(15 * MANY_DRAFTS);
+        }
+        Ok(self.drafts.insert_full(address, Draft::new(before)).0)
     }
 
     /// The chunk that is about to be written. Unlike a read, this leaves the cache alone.
@@ -65,12 +82,14 @@ impl Transaction<'_> {
         let most = fold_above.map_or(MAX_PARKED_OVERRIDES, |above| above.min(MAX_PARKED_OVERRIDES));
         let is_small =
             |chunk: &Option<Chunk>| chunk.iter().all(|chunk| chunk.overrides().len() <= most);
-        for draft in self.drafts.values_mut().filter(|draft| draft.parked.is_none()) {
+        for ((grid, _), draft) in self.drafts.iter_mut().filter(|(_, draft)| draft.parked.is_none())
+        {
             // What a new instance inherited cannot be read from the store as we found it.
-            let is_new_instance = draft.scope.identity().template.is_some()
-                && draft.scope.known_from() > self.snapshot.revision();
-            if is_small(&draft.before) && is_small(&draft.now) && !is_new_instance {
-                draft.parked = Some([draft.before.take().is_some(), draft.now.take().is_some()]);
+            let scope = &self.scopes[grid];
+            let is_new_instance = scope.identity().template.is_some()
+                && scope.known_from() > self.snapshot.revision();
+            if is_small(draft.before()) && is_small(&draft.now) && !is_new_instance {
+                draft.park();
                 draft.reweigh(&mut self.draft_bytes);
             }
         }
@@ -83,18 +102,22 @@ impl Transaction<'_> {
     }
 
     #[inline]
-    fn wake(&mut self, index: usize) -> Result<()> {
-        if let Some([existed, exists]) = self.drafts[index].parked {
-            let found = self.found_snapshot();
-            let draft = &mut self.drafts[index];
-            let load = |is_there: bool, from: &Snapshot| match is_there {
-                true => from.reader(&draft.scope)?.load(draft.at),
-                false => Ok(None),
-            };
-            (draft.before, draft.now) = (load(existed, &found)?, load(exists, &self.snapshot)?);
-            draft.parked = None;
-            draft.reweigh(&mut self.draft_bytes);
-        }
+    pub(super) fn wake(&mut self, index: usize) -> Result<()> {
+        self.drafts[index].parked.map_or(Ok(()), |exists| self.load_parked(index, exists))
+    }
+
+    #[cold]
+    fn load_parked(&mut self, index: usize, exists: bool) -> Result<()> {
+        let found = self.found_snapshot();
+        let Some((&(grid, at), draft)) = self.drafts.get_index_mut(index) else { return Ok(()) };
+        let load = |is_there: bool, from: &Snapshot| match is_there {
+            true => from.reader(&self.scopes[&grid])?.load(at),
+            false => Ok(None),
+        };
+        draft.set_before(load(draft.existed, &found)?);
+        draft.now = load(exists, &self.snapshot)?;
+        draft.parked = None;
+        draft.reweigh(&mut self.draft_bytes);
         Ok(())
     }
 
@@ -119,6 +142,19 @@ impl Transaction<'_> {
                 self.take_possession(index, scope, at, visibility)?;
             }
         }
+        self.edit_draft(index, scope, at, visibility, change)
+    }
+
+    /// As [`edit`](Self::edit), for a chunk that exists and has rows of its own.
+    #[inline]
+    pub(super) fn edit_draft<T>(
+        &mut self,
+        index: usize,
+        scope: &Scope,
+        at: Coord,
+        visibility: Visibility,
+        change: impl FnOnce(&mut Editor<'_>) -> Result<T>,
+    ) -> Result<T> {
         if visibility == Visibility::Noted && std::mem::take(&mut self.drafts[index].is_marked) {
             self.outdate_mark(scope, at)?;
         }
@@ -126,10 +162,11 @@ impl Transaction<'_> {
         let draft = &mut self.drafts[index];
         draft.is_changed = true;
         draft.has_derived |= visibility == Visibility::Derived;
-        if !std::mem::replace(&mut draft.row_is_stale, true) {
-            self.stale_drafts.push((scope.number(), at));
-        }
         let chunk = Arc::make_mut(&mut draft.now.as_mut().ok_or_else(|| scope.dropped())?.0);
+        let stale = draft.stale.get_or_insert_with(|| {
+            self.stale_drafts.push((scope.number(), at));
+            Stale::new(chunk.home.id)
+        });
         let notes = (visibility == Visibility::Noted).then(|| {
             (chunk.head.revision, chunk.head.updated_at) = (revision, now);
             draft.notes.get_or_insert_default()
@@ -142,7 +179,7 @@ impl Transaction<'_> {
             chunk,
             notes,
             is_new,
-            has_new_page: &mut draft.has_new_page,
+            stale,
             changed: &mut draft.changed,
             snapshot,
             row,
@@ -151,8 +188,12 @@ impl Transaction<'_> {
             now,
         };
         let outcome = change(&mut editor).and_then(|value| editor.chunk.check().map(|()| value));
-        let new_page = editor.chunk.page.as_ref().filter(|_| *editor.has_new_page);
-        let needed = new_page.map(flags_of_page);
+        let Editor { chunk, stale, .. } = editor;
+        let needed = chunk.page.as_ref().filter(|_| stale.has_new_page).map(flags_of_page);
+        if !stale.has_new_page && !stale.overrides.is_empty() {
+            // More edits are likely, and each commit of them writes the page again.
+            chunk.page.as_mut().map(Page::encoded);
+        }
         draft.reweigh(&mut self.draft_bytes);
         let flagged = needed.into_iter().flatten().try_for_each(|flag| self.set_flag(flag));
         flagged.and(outcome).map_err(|error| error.within(scope.chunk_name(at)))
@@ -168,6 +209,7 @@ impl Transaction<'_> {
     ) -> Result<()> {
         let home = Home { grid: scope.number(), id: scope.runtime_id(at)? };
         self.claim(scope, &Part::Chunk(at), home.id)?;
+        self.ledger.note_chunk((home.grid, at));
         let chunk = match self.drafts[index].now.clone() {
             None => {
                 self.grid_mut(scope)?.chunks += 1;
@@ -241,67 +283,5 @@ impl Transaction<'_> {
         let grid = self.grid_mut(scope)?;
         grid.chunks = grid.chunks.saturating_sub(1);
         Ok(true)
-    }
-
-    /// Enters each changed chunk in the journal, once.
-    pub(crate) fn note_chunks(&mut self) -> Result<()> {
-        for index in 0..self.drafts.len() {
-            let draft = &mut self.drafts[index];
-            let ([existed, exists], parked) = (draft.presence(), draft.parked);
-            let (grid, at) = (draft.scope.number(), draft.at);
-            let (is_noted, deleted) = (draft.notes.is_some(), !draft.authored[1]);
-            let Some(mut notes) = draft.notes.take().filter(|_| draft.authored != [false; 2])
-            else {
-                if (draft.has_derived || is_noted) && (existed || exists) {
-                    let (deleted, derived) = (!exists, true);
-                    self.journal.push(&Entry::Chunk { grid, at, deleted, derived, values: &[] });
-                } else if draft.is_changed && existed {
-                    self.journal.leave_unnamed();
-                }
-                continue;
-            };
-            // Two whole pages say the same as a patch, and older builds can read them.
-            if self.intent.recorded
-                && notes.page == PageWrite::Patched
-                && self.set_flag(Flag::BoxEdits).is_err()
-            {
-                notes.page = PageWrite::Replaced;
-            }
-            self.row.0.clear();
-            if self.intent.recorded {
-                self.wake(index)?;
-                let draft = &mut self.drafts[index];
-                write_chunk_delta(&mut self.row, &draft.delta(notes));
-                if parked.is_some() {
-                    (draft.before, draft.now, draft.parked) = (None, None, parked);
-                }
-                draft.reweigh(&mut self.draft_bytes);
-            }
-            self.journal.push(&Entry::Chunk {
-                grid,
-                at,
-                deleted,
-                derived: false,
-                values: &self.row.0,
-            });
-            self.check_row_bytes()?;
-        }
-        Ok(())
-    }
-
-    /// Folding at each multiple of the threshold, not at every commit past it, keeps a chunk whose
-    /// overrides cannot be folded from being searched for ever.
-    pub(crate) fn fold_large_chunks(&mut self) -> Result<()> {
-        let Some(threshold) = self.snapshot.core.options.fold_above else { return Ok(()) };
-        let step = |chunk: &Option<Chunk>| {
-            chunk.as_ref().map_or(0, |chunk| chunk.overrides().len().saturating_sub(1) / threshold)
-        };
-        let large = self.drafts.values().filter(|draft| step(&draft.now) > step(&draft.before));
-        for (scope, at) in large.map(|draft| (draft.scope.clone(), draft.at)).collect::<Vec<_>>() {
-            if !self.grid(scope.root())?.sealed {
-                self.fold(&scope, at)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,9 @@
 //! The steps that all chunk writes are made of.
 
-use super::draft::Notes;
 use crate::access::Snapshot;
+use crate::commit::draft::{Notes, Stale};
 use crate::error::Result;
-use crate::format::chunk::{read_lod, write_lod, write_override, write_state};
+use crate::format::chunk::{read_lod, write_lod, write_state};
 use crate::format::{Key, Table, Writer, key};
 use crate::keys::Position;
 use crate::limits::check_limit;
@@ -11,9 +11,8 @@ use crate::model::{
     Blob, ChangedParts, ChannelInfo, ChunkData, InlineItem, Intent, Lod, Origin, Override,
     PageWrite, Values, Voxel, channel_numbers,
 };
-use crate::page::{Canvas, Effort, PAGE_BYTES, Page, Samples, index_of};
+use crate::page::{Canvas, PAGE_BYTES, Page, Samples, index_of};
 use crate::runtime::Scope;
-use crate::storage::Deferred;
 
 /// A chunk that exists and has rows of its own, open for changes.
 pub(crate) struct Editor<'a> {
@@ -21,7 +20,7 @@ pub(crate) struct Editor<'a> {
     /// `None` for a change that the journal does not hear of.
     pub(super) notes: Option<&'a mut Notes>,
     pub(super) is_new: bool,
-    pub(super) has_new_page: &'a mut bool,
+    pub(super) stale: &'a mut Stale,
     pub(super) changed: &'a mut ChangedParts,
     pub(super) snapshot: &'a mut Snapshot,
     pub(super) row: &'a mut Writer,
@@ -88,9 +87,6 @@ impl Editor<'_> {
         entry.voxel.check()?;
         entry.order = self.chunk.next_order();
         *self.written_bytes += entry.voxel.state_bytes();
-        self.put(Table::Overrides, key::override_at(self.chunk.home, position), |out| {
-            write_override(out, &entry)
-        });
         self.chunk.insert(position, entry);
         self.touch(position);
         Ok(())
@@ -98,15 +94,14 @@ impl Editor<'_> {
 
     pub fn remove_override(&mut self, position: Position) {
         if self.chunk.remove(position) {
-            self.snapshot
-                .tables
-                .staged()
-                .delete(Table::Overrides, &key::override_at(self.chunk.home, position));
             self.touch(position);
         }
     }
 
     pub fn clear_overrides(&mut self) {
+        if self.chunk.head.contents.overrides == 0 {
+            return;
+        }
         let positions: Vec<Position> =
             self.chunk.overrides().map(|(position, _)| position).collect();
         positions.into_iter().for_each(|position| self.remove_override(position));
@@ -125,7 +120,8 @@ impl Editor<'_> {
 
     fn write_page(&mut self, page: Option<Page>, how: PageWrite) {
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
-        (*self.has_new_page, self.changed.types) = (true, true);
+        self.stale.has_new_page = true;
+        self.changed.types = true;
         // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
         // Any other must be ready to read.
         *self.written_bytes += match self.chunk.page.as_mut() {
@@ -163,31 +159,22 @@ impl Editor<'_> {
             self.notes.as_mut().filter(|_| self.intent.recorded && !info.is_derived())
         {
             let default = || uniform.samples_of(info.width(), info.default);
-            let before = match (notes.channels.remove(&number), self.chunk.channel(number)) {
+            let before = match (notes.rare().channels.remove(&number), self.chunk.channel(number)) {
                 (Some([first, _]), _) => first,
                 (None, Some(loaded)) => loaded.clone(),
                 (None, None) if self.chunk.unloaded(info.bit()) == 0 => default(),
                 (None, None) => self.snapshot.samples_of(self.chunk, number)?,
             };
-            notes.channels.insert(number, [before, page.clone().unwrap_or_else(default)]);
+            notes.rare().channels.insert(number, [before, page.clone().unwrap_or_else(default)]);
         }
         self.write_channel(number, page);
         Ok(())
     }
 
     fn write_channel(&mut self, number: u8, page: Option<Samples>) {
-        let key = key::channel_page(self.chunk.home.grid, number, self.chunk.at);
-        let rows = self.snapshot.tables.staged();
-        match page.clone() {
-            None => rows.delete(Table::Channels, &key),
-            Some(page) if page.memory_bytes() == 0 || self.intent.origin == Origin::Imported => {
-                rows.put(Table::Channels, &key, &page.encode(Effort::Fast));
-            }
-            Some(page) => {
-                *self.written_bytes += page.memory_bytes();
-                let row = Deferred::new(page.memory_bytes(), move || page.encode(Effort::Fast));
-                rows.put_deferred(Table::Channels, &key, &row);
-            }
+        self.stale.channels |= 1 << number;
+        if self.intent.origin != Origin::Imported {
+            *self.written_bytes += page.as_ref().map_or(0, Samples::memory_bytes);
         }
         let inline = &mut self.chunk.head.contents.inline;
         inline.retain(|item| !matches!(item, InlineItem::Fill(own, _) if own == number));
@@ -228,7 +215,7 @@ impl Editor<'_> {
         self.resize_blobs(length(&old), length(&state));
         (self.chunk.head.contents.has_state, self.changed.state) = (state.is_some(), true);
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
-            notes.state.get_or_insert(Values { before: old, after: None }).after = state;
+            notes.rare().state.get_or_insert(Values { before: old, after: None }).after = state;
         }
         Ok(())
     }
@@ -250,8 +237,8 @@ impl Editor<'_> {
         let count = &mut self.chunk.head.contents.lods;
         *count = count.saturating_add(lod.is_some().into()).saturating_sub(old.is_some().into());
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
-            notes.lod_bytes += length(old.as_ref());
-            notes.old_lods.entry(level).or_insert(old);
+            notes.rare().lod_bytes += length(old.as_ref());
+            notes.rare().old_lods.entry(level).or_insert(old);
         }
         self.chunk.check()
     }
@@ -268,17 +255,16 @@ impl Editor<'_> {
     }
 
     fn touch(&mut self, position: Position) {
+        push(&mut self.stale.overrides, position);
         self.changed.types = true;
         if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
-            notes.touched.push(position);
+            push(&mut notes.touched, position);
         }
     }
 
     #[inline]
     fn put(&mut self, table: Table, key: Key, write: impl FnOnce(&mut Writer)) {
-        self.row.0.clear();
-        write(self.row);
-        self.snapshot.tables.staged().put(table, &key, &self.row.0);
+        self.snapshot.tables.staged().put(table, &key, self.row.only(write));
     }
 }
 
@@ -292,4 +278,13 @@ pub(super) fn foldable(
         let fits = voxel.state.is_none() && voxel.voxel_type <= highest;
         Some((position, index_of(position).filter(|_| fits)?, voxel.voxel_type))
     })
+}
+
+/// Spares a list the smallest of its sizes.
+#[inline]
+fn push(positions: &mut Vec<Position>, position: Position) {
+    if positions.capacity() == 0 {
+        positions.reserve_exact(16);
+    }
+    positions.push(position);
 }

@@ -1,12 +1,13 @@
 //! A [chunk](crate::Chunk)'s head, and reading many chunks or overrides.
 
+pub(crate) mod adopting;
 pub(crate) mod cells;
-pub(crate) mod draft;
+pub(crate) mod closing;
 pub(crate) mod drafting;
 pub(crate) mod editor;
-#[cfg(any(feature = "anvil", feature = "luanti"))]
-pub(crate) mod fresh;
 pub(crate) mod generating;
+pub(crate) mod loading;
+pub(crate) mod packed;
 pub(crate) mod reads;
 pub(crate) mod remote;
 pub(crate) mod update;
@@ -16,3 +17,5 @@ pub(crate) mod writes;
 pub use crate::areas::overrides::ListedOverride;
 pub use crate::areas::prefetch::Prefetch;
 pub use crate::model::{Head, Origin, OverrideBudget};
+pub use loading::Loaded;
+pub use packed::PackedChunk;

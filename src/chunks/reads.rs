@@ -15,10 +15,6 @@ use crate::model::{Chunk, ChunkData, Head, Home, Lod, PUBLIC_GRID, Voxel};
 use crate::page::Page;
 use crate::runtime::Scope;
 use crate::storage::Step;
-use crate::store::Store;
-
-/// Later than any real revision: what the cache holds is always right for it.
-pub(crate) const LATEST: u64 = u64::MAX - 1;
 
 /// What the store knows of a chunk without asking the disk.
 #[derive(Clone, Debug)]
@@ -38,82 +34,6 @@ pub(crate) struct Shell {
     pub grid: u32,
     pub head: Head,
     pub page: Option<Page>,
-}
-
-impl Store {
-    /// The chunk at a coordinate, as of the latest commit. A resident chunk costs no copy and no
-    /// allocation; any other is read from the disk and becomes resident.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// store.write(|tx| tx.put_page(&world, [0, 4, 0], &[1; 4096]))?;
-    /// assert!(store.chunk(&world, [0, 4, 0])?.is_some());
-    /// assert!(store.chunk(&world, [0, 5, 0])?.is_none());
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// Those of a [`Snapshot`]'s reads, and `InvalidInput` outside the public scope's range. Damage
-    /// is an error, never `None`.
-    #[inline]
-    pub fn chunk(&self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
-        scope.admit(&self.core.scopes, LATEST)?;
-        match self.core.cache.get((scope.number(), at), LATEST) {
-            Some(resident) => Ok(resident),
-            None => self.snapshot()?.reader(scope)?.load_and_keep(at),
-        }
-    }
-
-    /// Looks a chunk up without touching the disk.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// match store.try_chunk(&world, [0, 4, 0])? {
-    ///     Residence::Resident(chunk) => println!("at revision {}", chunk.head().revision()),
-    ///     Residence::Absent => println!("there is none"),
-    ///     Residence::NotLoaded => drop(store.prefetch(&world, Area::around([0, 4, 0], 1))?),
-    /// }
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `Closed`. `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store,
-    /// or outside the public scope's range.
-    pub fn try_chunk(&self, scope: &Scope, at: Coord) -> Result<Residence> {
-        scope.admit(&self.core.scopes, LATEST)?;
-        Ok(match self.core.cache.get((scope.number(), at), LATEST) {
-            Some(Some(chunk)) => Residence::Resident(chunk),
-            Some(None) => Residence::Absent,
-            None => {
-                self.core.engine.tables()?;
-                check_range(scope, at).map(|()| Residence::NotLoaded)?
-            }
-        })
-    }
-
-    /// The value at a world voxel coordinate: its override, else its page's type. It is `None` only
-    /// in a [cell](Self::cell) that is not generated, where nothing was written.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// store.write(|tx| tx.put_page(&world, [-1, 0, 0], &[3; 4096]))?;
-    /// assert_eq!(store.voxel(&world, [-16, 0, 0])?, Some(3.into()));
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`chunk`](Self::chunk).
-    pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
-        let (at, position) = split_voxel(at)?;
-        let chunk = self.chunk(scope, at)?;
-        voxel_in(chunk.as_ref(), position, || Ok(scope.is_generated(chunk.as_ref())))
-    }
 }
 
 impl Snapshot {
@@ -344,6 +264,6 @@ impl GridReader<'_> {
     }
 }
 
-pub(super) fn check_range(scope: &Scope, at: Coord) -> Result<()> {
+pub(crate) fn check_range(scope: &Scope, at: Coord) -> Result<()> {
     if scope.number() == PUBLIC_GRID { RuntimeId::of_chunk("", at).map(drop) } else { Ok(()) }
 }

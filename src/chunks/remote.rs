@@ -2,23 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use super::drafting::Visibility::{Noted, Silent};
 use super::update::ChunkUpdate;
-use crate::access::listing::{BATCH_ITEMS, Kind};
-use crate::access::{Listing, Snapshot, Transaction};
-use crate::areas::reads::InOrder;
+use crate::access::listing::BATCH_ITEMS;
+use crate::access::{Snapshot, Transaction};
+use crate::commit::changes::News;
 use crate::error::{Error, Result};
 use crate::format::chunk::{SyncMark, read_part, read_sync_mark, write_sync_mark};
 use crate::format::{Span, Table, key};
 use crate::job::Job;
-use crate::keys::{Area, Coord, distance};
+use crate::keys::{Coord, distance};
 use crate::limits::check_limit;
 use crate::model::{Head, Intent, channel_numbers};
-use crate::runtime::Scope;
+use crate::runtime::{Core, Scope};
 use crate::storage::Step;
-use crate::store::Store;
-use crate::views::registry::News;
 
 /// No chunk has this revision, so a mark with it keeps its tag and is dirty.
 const OUTDATED: Option<u64> = Some(0);
@@ -43,7 +42,7 @@ pub enum SyncState {
 }
 
 impl SyncState {
-    fn of(head: Option<&Head>, mark: Option<SyncMark>) -> Self {
+    pub(crate) fn of(head: Option<&Head>, mark: Option<SyncMark>) -> Self {
         let revision = head.and_then(Head::authored_revision);
         match (revision, mark) {
             (None, None) => Self::Unknown,
@@ -53,7 +52,7 @@ impl SyncState {
         }
     }
 
-    fn is_dirty(&self) -> bool {
+    pub(crate) fn is_dirty(&self) -> bool {
         matches!(self, Self::Dirty { .. })
     }
 }
@@ -62,51 +61,6 @@ impl Snapshot {
     /// How a chunk stands to the remote world.
     pub fn sync_state(&self, scope: &Scope, at: Coord) -> Result<SyncState> {
         Ok(SyncState::of(self.head(scope, at)?.as_ref(), self.sync_mark(scope, at)?))
-    }
-
-    /// The dirty chunks of a scope: those that exist, then those that were deleted.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
-    /// let to_upload = store.snapshot()?.dirty_chunks(&world).collect::<Result<Vec<_>>>()?;
-    /// assert_eq!(to_upload, [[0, 0, 0]]);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn dirty_chunks(&self, scope: &Scope) -> Listing<Coord> {
-        let (scope, mut chunks) = (scope.clone(), InOrder::new(Area::ALL));
-        self.listing(Kind::Dirty, move |snapshot, batch| {
-            let (reader, from) = (snapshot.reader(&scope)?, batch.from().clone());
-            let (&phase, from) = from.split_first().unwrap_or((&0, &[]));
-            if phase == 0 {
-                let Some(rows) = chunks.next(&reader, from)? else {
-                    batch.resume(key::join(&[&[1]]));
-                    return Ok(());
-                };
-                for found in &rows.found {
-                    let head = reader.head_of(&rows.bytes, found)?;
-                    if SyncState::of(Some(&head), snapshot.sync_mark(&scope, found.at)?).is_dirty()
-                    {
-                        batch.push(key::join(&[&[0], &key::cell(found.at)]), Ok(found.at));
-                    }
-                }
-                batch.resume_after_items();
-                return Ok(());
-            }
-            snapshot.tables.scan(
-                Table::Remote,
-                &Span::prefix(&key::grid(scope.number())).from(from),
-                |key, row| {
-                    let at = key::parse_chunk(Table::Remote, key)?.1;
-                    if read_sync_mark(row)?.revision.is_some() && reader.head(at)?.is_none() {
-                        batch.push(key::join(&[&[1], key]), Ok(at));
-                    }
-                    Ok(batch.step(BATCH_ITEMS))
-                },
-            )
-        })
     }
 
     pub(crate) fn has_sync_mark(&self, scope: &Scope, at: Coord) -> Result<bool> {
@@ -118,7 +72,7 @@ impl Snapshot {
         Ok(self.sync_mark(scope, at)?.is_some_and(|mark| mark != DELETED_HERE))
     }
 
-    fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
+    pub(crate) fn sync_mark(&self, scope: &Scope, at: Coord) -> Result<Option<SyncMark>> {
         let mark = self.tables.get(Table::Remote, &key::chunk(scope.number(), at), read_sync_mark);
         mark.map_err(|error| error.at_damage(scope.chunk_name(at)))
     }
@@ -267,25 +221,14 @@ impl Transaction<'_> {
     }
 }
 
-impl Store {
-    /// Evicts chunks that are in sync, farthest from `centre` first, until the scope's chunks take
-    /// about `keep_bytes` in the file or only dirty ones are left. Returns how many went.
-    ///
-    /// An eviction is no deletion: the feed does not show it, and it is never pushed. The cell is
-    /// [unknown](crate::Cell::Unknown) until it is filled again.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let (camera, keep_bytes) = ([0, 4, 0], 500 << 20);
-    /// let evicted = store.evict(&world, camera, keep_bytes, &Job::new())?;
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `InvalidInput` for an instance. `Cancelled`, and those of [`write`](Self::write).
-    pub fn evict(&self, scope: &Scope, centre: Coord, keep_bytes: u64, job: &Job) -> Result<u64> {
+impl Core {
+    pub fn evict(
+        self: &Arc<Self>,
+        scope: &Scope,
+        centre: Coord,
+        keep_bytes: u64,
+        job: &Job,
+    ) -> Result<u64> {
         let snapshot = self.snapshot()?;
         if snapshot.reader(scope)?.template.is_some() {
             return Err(Error::invalid(format_args!(
@@ -312,9 +255,7 @@ impl Store {
         let mut evict = |doomed: &mut Vec<Coord>| {
             job.step("evicting", evicted, 0)?;
             evicted += self
-                .write_as(&Intent::imported(), |tx| {
-                    tx.evict_if_clean(scope, &std::mem::take(doomed))
-                })?
+                .write(&Intent::imported(), |tx| tx.evict_if_clean(scope, &std::mem::take(doomed)))?
                 .into_value();
             Ok::<_, Error>(evicted)
         };

@@ -2,12 +2,11 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use super::editor::Editor;
-use crate::channels::handle::{AnyChannel, Channel};
 use crate::error::{Error, Result};
 use crate::keys::Position;
 use crate::model::{Blob, Lod, Origin, Override};
 use crate::page::{PAGE_BYTES, Page, Sample, Samples};
-use crate::runtime::Scope;
+use crate::runtime::{AnyChannel, Channel, Scope};
 
 /// The parts of a chunk to replace, for [`update_chunk`](crate::Transaction::update_chunk). What it
 /// does not name stays as it is.

@@ -4,14 +4,13 @@ use std::fmt::Debug;
 
 use super::reads::{Shell, check_range};
 use crate::access::Snapshot;
-use crate::channels::handle::{AnyChannel, Channel};
 use crate::error::{Error, Result};
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
 use crate::keys::Coord;
 use crate::model::{Chunk, WireChunk};
 use crate::page::{Effort, Samples};
-use crate::runtime::Scope;
+use crate::runtime::{AnyChannel, Channel, Scope};
 
 /// Which parts of a chunk [`Snapshot::wire_bytes`] sends besides its types.
 #[derive(Clone, Debug, Default)]

@@ -50,8 +50,8 @@ impl Expect {
 
 impl Transaction<'_> {
     /// The chunk at a coordinate, with this transaction's writes.
-    pub fn chunk(&mut self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
-        self.grid(scope)?;
+    pub fn chunk(&self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {
+        self.peek_grid(scope)?;
         match self.drafts.get(&(scope.number(), at)) {
             Some(draft) if draft.parked.is_none() => Ok(draft.now.clone()),
             Some(_) => self.snapshot.reader(scope)?.load(at),
@@ -72,14 +72,14 @@ impl Transaction<'_> {
     /// })?;
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn voxel(&mut self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
+    pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
         let (at, position) = split_voxel(at)?;
         let chunk = self.chunk(scope, at)?;
         voxel_in(chunk.as_ref(), position, || self.is_generated(scope, chunk.as_ref()))
     }
 
     /// A chunk's state, with this transaction's writes.
-    pub fn chunk_state(&mut self, scope: &Scope, at: Coord) -> Result<Option<Arc<[u8]>>> {
+    pub fn chunk_state(&self, scope: &Scope, at: Coord) -> Result<Option<Arc<[u8]>>> {
         let chunk = self.chunk(scope, at)?.filter(|chunk| chunk.head().has_state());
         let state =
             chunk.map(|chunk| self.snapshot.state_at(chunk.head(), chunk.0.home)).transpose();
@@ -88,7 +88,7 @@ impl Transaction<'_> {
 
     /// As [`Snapshot::lods`](crate::Snapshot::lods), with this transaction's writes.
     pub fn lods(
-        &mut self,
+        &self,
         scope: &Scope,
         at: Coord,
         levels: impl RangeBounds<u32>,
@@ -137,7 +137,27 @@ impl Transaction<'_> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn put_page(&mut self, scope: &Scope, at: Coord, page: impl Into<Page>) -> Result<()> {
-        self.update_chunk(scope, at, ChunkUpdate::new().page(page))
+        let page = page.into();
+        self.attempt(|tx| {
+            tx.writable(scope)?;
+            let index = tx.draft(scope, at)?;
+            // A game's own save of a chunk that has its terrain, which needs nothing of the old page.
+            let is_plain = |old: &&Chunk| {
+                tx.intent.origin != Origin::Generated
+                    && old.is_whole()
+                    && old.0.home.grid == scope.number()
+            };
+            let Some(old) = tx.drafts[index].now.as_ref().filter(is_plain) else {
+                return tx.update_chunk(scope, at, ChunkUpdate::new().page(page));
+            };
+            tx.drafts[index].now = Some(old.0.without_page().into());
+            tx.edit_draft(index, scope, at, Noted, |editor| {
+                editor.replaced_voxels(false);
+                editor.clear_overrides();
+                editor.replace_page(Some(page));
+                Ok(())
+            })
+        })
     }
 
     /// Replaces the parts of a chunk that `update` names.

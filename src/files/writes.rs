@@ -16,7 +16,6 @@ use crate::model::{
     Blob, Digest, FileId, FileRow, Intent, LUANTI_SETTINGS, Loose, secrets_to_add, setting_of_file,
 };
 use crate::runtime::{Core, Scope};
-use crate::store::Store;
 
 /// What one commit takes of a file.
 const STEP_BYTES: usize = 8 * BLOCK_BYTES;
@@ -33,23 +32,23 @@ pub(crate) struct StagedFile {
 }
 
 impl StagedFile {
-    pub fn new(store: &Store) -> Result<Self> {
+    pub fn begin(core: &Arc<Core>) -> Result<Self> {
         let mut id = FileId::default();
         getrandom::fill(&mut id).map_err(std::io::Error::other)?;
-        store.core.staged_files.lock().insert(id);
+        core.staged_files.lock().insert(id);
         let (hasher, unstored) = Default::default();
-        Ok(Self { core: store.core.clone(), id, hasher, unstored, stored_blocks: 0 })
+        Ok(Self { core: core.clone(), id, hasher, unstored, stored_blocks: 0 })
     }
 
     /// Takes in all of `source`.
-    pub fn read(store: &Store, mut source: impl Read, job: &Job) -> Result<Self> {
-        let (mut file, mut block) = (Self::new(store)?, Vec::new());
+    pub fn read(mut self, mut source: impl Read, job: &Job) -> Result<Self> {
+        let mut block = Vec::new();
         while source.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? > 0 {
-            job.step("storing a file", file.hasher.count(), 0)?;
-            file.append(&block)?;
+            job.step("storing a file", self.hasher.count(), 0)?;
+            self.append(&block)?;
             block.clear();
         }
-        Ok(file)
+        Ok(self)
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
@@ -97,7 +96,7 @@ impl StagedFile {
     fn store(&mut self, bytes: usize) -> Result<()> {
         let blocks = self.unstored[..bytes].chunks(BLOCK_BYTES);
         let count = blocks.len() as u32;
-        self.core.transact(&Intent::imported(), true, |tx| {
+        self.core.write(&Intent::imported(), |tx| {
             tx.set_flag(Flag::Files)?;
             tx.put(Table::Files, loose_key(self.id), |out| write_loose(out, &Loose::Unowned));
             for (index, block) in (self.stored_blocks..).zip(blocks) {

@@ -94,6 +94,14 @@ impl Writer {
         }
     }
 
+    /// The bytes that `write` adds, in place of all earlier ones.
+    #[inline]
+    pub fn only(&mut self, write: impl FnOnce(&mut Self)) -> &[u8] {
+        self.0.clear();
+        write(self);
+        &self.0
+    }
+
     pub fn finish(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.0)
     }

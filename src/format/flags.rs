@@ -1,53 +1,14 @@
 //! The format version and the feature flags, which keep old code away from new data.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 
+use super::flag::FlagGuards;
 use super::{Reader, Table, Writer};
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::Flag;
 
 const VERSION: u32 = 1;
-
-macro_rules! flags {
-    ($($flag:ident $name:literal guards $guards:ident;)*) => {
-        /// The store's own flags.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Flag {
-            $($flag,)*
-        }
-
-        impl Flag {
-            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$flag),*];
-
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$flag => $name,)*
-                }
-            }
-
-            pub const fn guards(self) -> FlagGuards {
-                match self {
-                    $(Self::$flag => FlagGuards::$guards,)*
-                }
-            }
-        }
-    };
-}
-
-flags! {
-    ElementIds "element-ids" guards Reading;
-    Instances  "instances"   guards Reading;
-    DensePages "dense-pages" guards Reading;
-    LongHistory "long-history" guards Writing;
-    WidePages  "wide-pages"  guards Reading;
-    Channels   "channels"    guards Reading;
-    BoxEdits   "box-edits"   guards Reading;
-    Pyramid    "pyramid"     guards Writing;
-    InlineParts "inline-parts" guards Reading;
-    RecordFences "record-fences" guards Reading;
-    Land       "land"        guards Reading;
-    Files      "files"       guards Reading;
-    Log        "log"         guards Reading;
-}
 
 fn is_ours(name: &str) -> bool {
     Flag::ALL.iter().any(|flag| flag.name() == name)
@@ -57,16 +18,6 @@ const HOST_PREFIX: &str = "host:";
 
 pub(crate) fn host_flag(name: &str) -> String {
     format!("{HOST_PREFIX}{name}")
-}
-
-/// What a program that does not know a flag must stay away from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FlagGuards {
-    /// It may not open the store at all.
-    Reading,
-    /// It may open the store read-only.
-    Writing,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

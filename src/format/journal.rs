@@ -44,6 +44,7 @@ impl CommitRows {
         {
             self.full_row_bytes += self.open.out.0.len();
             self.rows.push(std::mem::take(&mut self.open).finish());
+            self.open.out.0.reserve(ROW_TARGET_BYTES + ROW_TARGET_BYTES / 8);
         }
         self.open.push(entry);
         self.has_entries = true;
@@ -189,6 +190,14 @@ fn read_entry<'a>(row: &mut Reader<'a>, previous: &mut (u32, Coord)) -> Result<E
     })
 }
 
+pub(crate) fn by_actor(actor: u64, revision: u64) -> Key {
+    key::newest_first(&actor.to_be_bytes(), revision)
+}
+
+pub(crate) fn by_chunk(grid: u32, at: Coord, revision: u64) -> Key {
+    key::newest_first(&key::chunk(grid, at), revision)
+}
+
 /// The index rows that lead to one row of a commit. Their values are empty. A purged commit
 /// keeps them, so that a rollback can tell that it reaches into purged history.
 pub(crate) fn index_keys<'a>(
@@ -197,18 +206,15 @@ pub(crate) fn index_keys<'a>(
     header: &CommitHeader,
     entries: &'a [Entry<'a>],
 ) -> impl Iterator<Item = (Table, Key)> + use<'a> {
-    let by_actor = header
-        .actor
-        .filter(|_| row == 0)
-        .map(|actor| key::newest_first(&actor.to_be_bytes(), revision));
-    let by_chunk = entries.iter().filter_map(move |entry| match *entry {
+    let actor = header.actor.filter(|_| row == 0);
+    let actor = actor.map(|actor| (Table::JournalByActor, by_actor(actor, revision)));
+    let chunks = entries.iter().filter_map(move |entry| match *entry {
         Entry::Chunk { grid, at, derived: false, .. } => {
-            Some(key::newest_first(&key::chunk(grid, at), revision))
+            Some((Table::JournalByChunk, by_chunk(grid, at, revision)))
         }
         _ => None,
     });
-    let keys = (by_actor.map(|key| (Table::JournalByActor, key)).into_iter())
-        .chain(by_chunk.map(|key| (Table::JournalByChunk, key)));
+    let keys = actor.into_iter().chain(chunks);
     header.recorded.then_some(keys).into_iter().flatten()
 }
 
@@ -348,4 +354,9 @@ pub(crate) fn read_record_delta(values: &[u8]) -> Result<RecordDelta> {
         let before = row.when(before, Reader::bytes)?.map(Blob::from);
         Ok(RecordDelta { before, after_digest: row.when(after, Reader::array)? })
     })
+}
+
+/// What a row counts towards the journal's size: its bytes, its checksum and redb's two offsets.
+pub(crate) fn row_cost(key: &[u8], value: &[u8]) -> u64 {
+    (key.len() + value.len() + 12) as u64
 }

@@ -4,6 +4,7 @@
 mod bytes;
 pub(crate) mod chunk;
 pub(crate) mod file;
+mod flag;
 mod flags;
 pub(crate) mod grid;
 pub(crate) mod journal;
@@ -19,7 +20,8 @@ mod table;
 mod wire;
 
 pub(crate) use bytes::{Reader, Writer, malformed};
-pub use flags::FlagGuards;
-pub(crate) use flags::{Flag, FlagPolicy, Format, host_flag};
+pub(crate) use flag::Flag;
+pub use flag::FlagGuards;
+pub(crate) use flags::{FlagPolicy, Format, host_flag};
 pub(crate) use key::{Key, Span};
 pub(crate) use table::{Role, Table};

@@ -1,9 +1,17 @@
 //! The rows of `records`.
 
+use std::fmt::Debug;
+
 use super::{Key, Reader, Table, Writer, key, malformed};
 use crate::error::Result;
+use crate::keys::SavedPlace;
 use crate::limits::MAX_RECORD_BYTES;
-use crate::model::{DeleteMarker, Element, ElementId, Fence, Place, Pose, Record, Spot, Storable};
+use crate::model::{
+    Blob, DeleteMarker, Element, ElementId, Fence, Place, Pose, Record, Spot, Storable,
+};
+
+/// Packing less than this saves few bytes, and costs an autosave a fifth of its time.
+const PACK_FROM_BYTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum RecordRow {
@@ -28,20 +36,35 @@ pub(crate) fn write_record(out: &mut Writer, storable: Storable<'_>, spot: Spot)
         .number(record.version)
         .signed(record.saved_at);
     out.when(fence, Writer::number);
-    write_spot(out, spot).text(&record.saved_by).blob(&content(storable));
+    write_spot(out, spot).text(&record.saved_by);
+    let start = out.0.len();
+    write_content(out, storable);
+    match out.0.len() - start {
+        length @ ..PACK_FROM_BYTES => {
+            // As a blob that is not packed, whose length comes first.
+            let length_bytes = out.count(length << 1).0.len() - start - length;
+            out.0[start..].rotate_right(length_bytes);
+        }
+        _ => {
+            let content = out.0.split_off(start);
+            out.blob(&content);
+        }
+    }
 }
 
 /// Covers all that an undo compares: not the epoch, version, time or writer.
 pub(crate) fn content_digest(storable: Storable<'_>) -> [u8; 16] {
     let mut digest = [0; 16];
-    blake3::Hasher::new().update(&content(storable)).finalize_xof().fill(&mut digest);
+    let mut content = Writer(Vec::with_capacity(PACK_FROM_BYTES + storable.record().state.len()));
+    write_content(&mut content, storable);
+    blake3::Hasher::new().update(&content.0).finalize_xof().fill(&mut digest);
     digest
 }
 
-fn content(storable: Storable<'_>) -> Vec<u8> {
+fn write_content(out: &mut Writer, storable: Storable<'_>) {
     let record = storable.record();
     let (place, pose) = (&record.place, &record.pose);
-    let mut out = Writer(Vec::with_capacity(192 + record.state.len()));
+
     out.flags([record.server_driven, record.owned]);
     out.text(&record.kind).signed(record.prefab_id).signed(record.scene_id).text(&record.name);
     out.text(&place.scope_key)
@@ -61,35 +84,114 @@ fn content(storable: Storable<'_>) -> Vec<u8> {
             out.when(element.name.as_deref(), Writer::text).bytes(&element.data);
         }
     }
-    out.finish()
 }
 
-pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
+/// What a live record's row has besides its content.
+struct Front<'a> {
+    epoch: u32,
+    version: u64,
+    saved_at: i64,
+    fence: Fence,
+    spot: Spot,
+    saved_by: &'a str,
+}
+
+/// What its content begins with.
+struct Identity<'a> {
+    server_driven: bool,
+    owned: bool,
+    kind: &'a str,
+    prefab_id: i64,
+    scene_id: i64,
+    name: &'a str,
+    place: SavedPlace<'a>,
+}
+
+/// Hands a live record's row to `take`, with the rest of its content.
+#[inline]
+fn read_start<T>(
+    row: &[u8],
+    take: impl FnOnce(Front<'_>, Identity<'_>, &mut Reader<'_>) -> Result<T>,
+) -> Result<Result<T, DeleteMarker>> {
     Reader::row(Table::Records, row, |row| {
         let [live, is_fenced] = row.flags()?;
         let (epoch, version, time) = (row.number()?, row.number()?, row.signed()?);
         if !live {
             let marker = DeleteMarker { epoch, version, deleted_at: time };
-            return (!is_fenced).then_some(RecordRow::Deleted(marker)).ok_or_else(malformed);
+            return (!is_fenced).then_some(Err(marker)).ok_or_else(malformed);
         }
         let fence = Fence(row.when(is_fenced, Reader::number)?.unwrap_or(0));
-        let (spot, saved_by) = (read_spot(row)?, row.string()?);
+        let front = Front {
+            epoch,
+            version,
+            saved_at: time,
+            fence,
+            spot: read_spot(row)?,
+            saved_by: row.text()?,
+        };
         // The limit leaves out the fixed fields and the short texts.
         let content = row.blob_up_to(MAX_RECORD_BYTES + (1 << 14))?;
         let content = &mut Reader(&content);
         let [server_driven, owned] = content.flags()?;
-        let record = Record {
-            key: key.into(),
-            kind: content.string()?,
+        let identity = Identity {
+            server_driven,
+            owned,
+            kind: content.text()?,
             prefab_id: content.signed()?,
             scene_id: content.signed()?,
-            name: content.string()?,
-            place: Place {
-                scope_key: content.string()?,
-                container_id: content.string()?,
-                part_id: content.string()?,
-                carrier_key: content.string()?,
+            name: content.text()?,
+            place: SavedPlace {
+                scope_key: content.text()?,
+                container_id: content.text()?,
+                part_id: content.text()?,
+                carrier_key: content.text()?,
             },
+        };
+        take(front, identity, content).map(Ok)
+    })
+}
+
+/// All that a write needs to know of the record that it replaces.
+pub(crate) struct Filed {
+    pub epoch: u32,
+    pub version: u64,
+    pub fence: Fence,
+    pub spot: Spot,
+    /// Its kind and its place, where they are not those of the record that is to replace it.
+    pub other_kind: Option<String>,
+    pub other_place: Option<Place>,
+    /// The whole row, if that was asked for.
+    pub row: Option<Blob>,
+}
+
+/// Much quicker than [`read_record`], since it allocates only for what differs from `new`.
+pub(crate) fn read_filed(
+    row: &[u8],
+    new: Option<&Record>,
+    keeps_row: bool,
+) -> Result<Result<Filed, DeleteMarker>> {
+    read_start(row, |Front { epoch, version, fence, spot, .. }, Identity { kind, place, .. }, _| {
+        Ok(Filed {
+            epoch,
+            version,
+            fence,
+            spot,
+            other_kind: new.filter(|new| new.kind != kind).map(|_| kind.into()),
+            other_place: new.is_none_or(|new| new.place.saved() != place).then(|| place.into()),
+            row: keeps_row.then(|| row.into()),
+        })
+    })
+}
+
+pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
+    let live = read_start(row, |front, identity, content| {
+        let record = Record {
+            key: key.into(),
+            kind: identity.kind.into(),
+            prefab_id: identity.prefab_id,
+            scene_id: identity.scene_id,
+            name: identity.name.into(),
+            place: identity.place.into(),
             pose: Pose {
                 position: content.floats()?,
                 rotation: content.floats()?,
@@ -97,17 +199,18 @@ pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
             },
             state: content.bytes()?.into(),
             lists: content.list(|content| Ok((content.string()?, content.list(read_element)?)))?,
-            saved_at: time,
-            epoch,
-            server_driven,
-            owned,
-            version,
-            saved_by,
-            fence,
+            saved_at: front.saved_at,
+            epoch: front.epoch,
+            server_driven: identity.server_driven,
+            owned: identity.owned,
+            version: front.version,
+            saved_by: front.saved_by.into(),
+            fence: front.fence,
         };
         record.storable()?;
-        content.is_empty().then(|| RecordRow::Live(record.into(), spot)).ok_or_else(malformed)
-    })
+        content.is_empty().then(|| RecordRow::Live(record.into(), front.spot)).ok_or_else(malformed)
+    })?;
+    Ok(live.unwrap_or_else(RecordRow::Deleted))
 }
 
 fn read_element(row: &mut Reader<'_>) -> Result<Element> {
@@ -136,11 +239,11 @@ pub(super) fn read_spot(row: &mut Reader<'_>) -> Result<Spot> {
 
 /// The index rows of a record. Their values are empty.
 pub(crate) fn index_keys(
-    record: &Record,
+    key: &str,
+    place: &Place,
     spot: Spot,
-) -> impl Iterator<Item = (Table, Key)> + use<> {
-    let by_holder =
-        record.place.holder().map(|holder| key::record_by_holder(holder, spot.scope, &record.key));
-    let by_place = (Table::RecordsByPlace, key::record_by_place(spot, &record.key));
-    [Some(by_place), by_holder.map(|key| (Table::RecordsByHolder, key))].into_iter().flatten()
+) -> impl Iterator<Item = (Table, Key)> + Clone + use<> {
+    let by_holder = place.holder().map(|holder| key::record_by_holder(holder, spot.scope, key));
+    let by_place = (Table::RecordsByPlace, key::record_by_place(spot, key));
+    [by_place].into_iter().chain(by_holder.map(|key| (Table::RecordsByHolder, key)))
 }

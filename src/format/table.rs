@@ -1,5 +1,7 @@
 //! The tables, each declared once with all that the jobs over every table need to know.
 
+use std::fmt::Debug;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Flag;
@@ -85,6 +87,12 @@ tables! {
 }
 
 impl Table {
+    /// Its bit in a set of tables.
+    #[inline]
+    pub const fn bit(self) -> u32 {
+        1 << self as u8
+    }
+
     /// The tables that a dropped grid is freed from, each with its turn, from the turn `first` on.
     pub fn swept_from(first: u8) -> impl Iterator<Item = (u8, Self)> {
         (first..=u8::MAX).map_while(|turn| {

@@ -15,7 +15,6 @@ use crate::keys::Coord;
 use crate::model::{Entry, ScopeEvent, Spot};
 use crate::runtime::{Core, Scope};
 use crate::storage::Step;
-use crate::store::Store;
 
 /// One thing that a commit wrote or deleted. Read the thing itself for its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -210,34 +209,15 @@ pub struct Subscription {
     cursor: Cursor,
 }
 
-impl Store {
-    /// Subscribes to the changes after a cursor, or with `None` to those from now on.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let mut feed = store.subscribe(None)?;
-    /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
-    /// for change in feed.next_changes(100, std::time::Duration::from_secs(1))? {
-    ///     println!("{:?}", change.subject);
-    /// }
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`Snapshot::changes`].
-    pub fn subscribe(&self, since: Option<&Cursor>) -> Result<Subscription> {
-        let snapshot = self.snapshot()?;
+impl Subscription {
+    pub(crate) fn new(snapshot: &Snapshot, since: Option<&Cursor>) -> Result<Self> {
         let cursor = since.map_or_else(
             || Ok(snapshot.feed_cursor()),
             |since| snapshot.changes(since).map(|feed| feed.cursor()),
         )?;
-        Ok(Subscription { core: self.core.clone(), cursor })
+        Ok(Self { core: snapshot.core.clone(), cursor })
     }
-}
 
-impl Subscription {
     /// The next changes, at most `limit` of them. It waits up to `timeout` for the first, and
     /// returns none if there is none by then.
     ///

@@ -7,11 +7,6 @@ use crate::format::{Key, Span, Table, key, meta};
 use crate::model::{CommitHeader, Entry, JournalState};
 use crate::storage::Step;
 
-/// What a row counts towards the journal's size: its bytes, its checksum and redb's two offsets.
-pub(crate) fn row_cost(key: &[u8], value: &[u8]) -> u64 {
-    (key.len() + value.len() + 12) as u64
-}
-
 pub(crate) struct JournalRow<'a> {
     pub revision: u64,
     pub number: u32,
@@ -58,6 +53,18 @@ impl Snapshot {
                 key,
                 bytes,
             })
+        })
+    }
+
+    /// Visits all rows from those of a revision on.
+    #[cfg(feature = "object-storage")]
+    pub(crate) fn read_journal_from(
+        &self,
+        revision: u64,
+        mut visit: impl FnMut(JournalRow<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.scan_journal(key::journal(revision, 0), u64::MAX, |row| {
+            visit(row).map(|()| Step::Next)
         })
     }
 

@@ -1,21 +1,20 @@
 //! Keeping the journal small: the settings of retention, and the purge that strips values.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use super::filter::HistoryFilter;
 use super::search::Search;
-use crate::access::{Snapshot, Transaction};
+use crate::access::transaction::STEP_ROWS;
+use crate::access::{Run, Snapshot, Transaction};
 use crate::error::{Error, Result};
 use crate::format::journal::RowWriter;
 use crate::format::{Table, key, meta};
 use crate::job::Job;
 use crate::limits::check_limit;
 use crate::model::{CommitHeader, Intent, Retention};
+use crate::runtime::Core;
 use crate::storage::Step;
-use crate::store::{Run, Store};
-
-/// One step of background work holds the write lock for about this many rows.
-pub(crate) const STEP_ROWS: usize = 1024;
 
 /// What a purge removed, or in a dry run would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,24 +104,8 @@ impl Transaction<'_> {
     }
 }
 
-impl Store {
-    /// Removes the recorded values of the commits that match by actor, cause and time, in small
-    /// steps. No voxel changes, and the change feed still names what those commits touched.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// store.write_as(&Intent::edit().cause("piston"), |tx| tx.set_voxel(&world, [0, 0, 0], 1))?;
-    /// let purged = store.purge(&HistoryFilter::new().cause("piston"), Run::Apply, &Job::new())?;
-    /// assert_eq!(purged.commits, 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `InvalidInput` if the filter names a place or types, since a commit is purged whole. `Cancelled`,
-    /// and those of [`write`](Self::write).
-    pub fn purge(&self, filter: &HistoryFilter, run: Run, job: &Job) -> Result<Purged> {
+impl Core {
+    pub fn purge(self: &Arc<Self>, filter: &HistoryFilter, run: Run, job: &Job) -> Result<Purged> {
         if filter.scope.is_some() || filter.types.is_some() {
             return Err(Error::invalid(
                 "history is purged by age, cause and actor, not by place or type",
@@ -142,7 +125,7 @@ impl Store {
             }
             let Some(oldest) = revisions.last() else { return Ok(total) };
             highest = oldest - 1;
-            let step = self.core.run(run, &Intent::imported(), |tx| tx.strip_values(&revisions))?;
+            let step = self.run(run, &Intent::imported(), |tx| tx.strip_values(&revisions))?;
             total =
                 Purged { commits: total.commits + step.commits, bytes: total.bytes + step.bytes };
         }

@@ -3,11 +3,11 @@
 //! Past the journal's size, commits that were only noted go first, so that autosaves cannot push
 //! out history. The journal's floor is then the feed's alone, and recorded commits live on below it.
 
-use super::journal::{JournalRow, row_cost};
-use super::retention::STEP_ROWS;
+use super::journal::JournalRow;
+use crate::access::transaction::STEP_ROWS;
 use crate::access::{Snapshot, Transaction};
 use crate::error::Result;
-use crate::format::journal::index_keys;
+use crate::format::journal::{index_keys, row_cost};
 use crate::format::{Flag, Span, Table, key, meta};
 use crate::model::Retention;
 use crate::storage::Step;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use super::refused_types::RefusedTypes;
-use crate::channels::handle::AnyChannel;
 use crate::error::Result;
+use crate::runtime::AnyChannel;
 use crate::{Scope, Snapshot};
 
 /// What an export to a game's own format wrote, and what it left out.

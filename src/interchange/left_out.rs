@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::replacing::Commits;
-use super::world_files::set;
+use super::replacing::{Commits, set_setting};
 use crate::error::{Error, Result};
 use crate::importing::Imported;
 use crate::model::census_setting;
@@ -131,7 +130,7 @@ pub(super) fn remember_unreadable<Details>(
     let what = format!("parts of {}", only_file.unwrap_or("the terrain"));
     lines.extend(shortened(report.unreadable.iter().map(describe), report.unreadable_count, &what));
     let text = lines.join("\n");
-    set(commits, scope, &name, Some(text.as_bytes()).filter(|text| !text.is_empty()))
+    set_setting(commits, scope, &name, Some(text.as_bytes()).filter(|text| !text.is_empty()))
 }
 
 /// Warnings for an export of the scope.

@@ -1,7 +1,10 @@
 //! What every import does about data that is there already: count it, and record it.
 
+use std::fmt::Debug;
+
 use crate::error::{Error, Result};
 use crate::importing::ImportOptions;
+use crate::runtime::Scope;
 use crate::{Intent, Run, Store, Transaction};
 
 /// What an import changed or deleted of the data that was there before it.
@@ -48,7 +51,7 @@ pub(super) struct Commits<'a> {
     /// Ascending.
     own_revisions: Vec<u64>,
     /// A revision at which the scope had no chunks, less the count of our commits until then.
-    #[cfg_attr(not(any(feature = "anvil", feature = "luanti")), allow(dead_code))]
+    #[cfg_attr(not(feature = "anvil"), allow(dead_code))]
     empty_at: Option<u64>,
     pub replaced: Replaced,
     /// Those of our commits that can be undone.
@@ -94,7 +97,7 @@ impl<'a> Commits<'a> {
         &self.own_revisions
     }
 
-    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    #[cfg(feature = "anvil")]
     pub fn note_if_empty(&mut self, scope: &crate::Scope) -> Result<()> {
         let snapshot = self.store.snapshot()?;
         let is_empty = snapshot.heads(scope, crate::Area::ALL).next().is_none();
@@ -103,7 +106,7 @@ impl<'a> Commits<'a> {
     }
 
     /// Where the scope was empty and nobody else has written, there is nothing to look for.
-    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    #[cfg(feature = "anvil")]
     pub fn has_only_our_chunks(&self, tx: &Transaction<'_>) -> bool {
         self.empty_at.is_some_and(|at| tx.revision() == at + self.own_revisions.len() as u64 + 1)
     }
@@ -124,7 +127,7 @@ impl<'a> Commits<'a> {
                 if must_record { Err(Error::aborted("it must be recorded")) } else { Ok(value) }
             };
             let outcome = match self.run {
-                Run::Dry => self.store.core.run(Run::Dry, intent, attempt).map(|done| (None, done)),
+                Run::Dry => self.store.rehearse(intent, attempt).map(|done| (None, done)),
                 Run::Apply => self.store.write_as(intent, attempt).map(|commit| {
                     (commit.changed().then(|| commit.revision()), commit.into_value())
                 }),
@@ -163,4 +166,19 @@ impl KeySet {
     pub fn contains(&self, key: &str) -> bool {
         self.0.contains(&xxhash_rust::xxh3::xxh3_128(key.as_bytes()))
     }
+}
+
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+/// Sets a setting, and counts it if that replaces another value.
+pub(super) fn set_setting(
+    commits: &mut Commits<'_>,
+    scope: &Scope,
+    name: &str,
+    value: Option<&[u8]>,
+) -> Result<()> {
+    commits.write(|_, tx, tally| {
+        let old = tx.snapshot().setting(scope, name)?;
+        tally.replaced.settings += u64::from(old.is_some() && old.as_deref() != value);
+        tx.set_setting(scope, name, value)
+    })
 }

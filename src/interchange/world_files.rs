@@ -10,7 +10,7 @@ use super::new_folder::NewFolder;
 use super::replacing::Commits;
 use super::world_folder::{FoundFiles, portable};
 use crate::error::{Error, Result};
-use crate::files::writes::{StagedFile, check_file_size};
+use crate::files::writes::check_file_size;
 use crate::files::{FileInfo, Files};
 use crate::importing::{Exported, Imported};
 use crate::limits::check_limit;
@@ -29,20 +29,6 @@ pub(super) fn settings_within(
 ) -> Result<Vec<(String, std::sync::Arc<[u8]>)>> {
     let all = snapshot.settings(scope)?.into_iter();
     Ok(all.filter_map(|(name, value)| Some((name.strip_prefix(prefix)?.into(), value))).collect())
-}
-
-/// Sets a setting, and counts it if that replaces another value.
-pub(super) fn set(
-    commits: &mut Commits<'_>,
-    scope: &Scope,
-    name: &str,
-    value: Option<&[u8]>,
-) -> Result<()> {
-    commits.write(|_, tx, tally| {
-        let old = tx.snapshot().setting(scope, name)?;
-        tally.replaced.settings += u64::from(old.is_some() && old.as_deref() != value);
-        tx.set_setting(scope, name, value)
-    })
 }
 
 /// Takes a world's files into a scope, in place of those of an earlier import.
@@ -141,7 +127,7 @@ impl Keeper<'_, '_> {
         replaces: bool,
         is_first_import: bool,
     ) -> Result<()> {
-        let read = || StagedFile::read(self.commits.store, source, self.job);
+        let read = || self.commits.store.stage_file()?.read(source, self.job);
         let staged = match (self.commits.run, self.which) {
             (Run::Dry, _) => None,
             (Run::Apply, Files::WithPrivate) => Some(read()?.finish()?),

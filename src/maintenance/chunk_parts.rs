@@ -1,13 +1,12 @@
 //! A chunk's voxels and channels, as another scope is to have them.
 
 use crate::access::Transaction;
-use crate::channels::handle::AnyChannel;
 use crate::chunks::update::ChunkUpdate;
 use crate::error::Result;
 use crate::keys::Coord;
 use crate::model::{Chunk, Override};
 use crate::page::{Canvas, position_of};
-use crate::runtime::Scope;
+use crate::runtime::{AnyChannel, Scope};
 
 /// What a copy makes of the voxels of a page that are not written.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::VoxelCopy;
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
+use crate::boxes::Painted;
 use crate::boxes::writes::Leave;
 use crate::channels::field::Sealed;
-use crate::channels::handle::AnyChannel;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Coord, VoxelBox, join_voxel};
 use crate::model::{Brush, Cell, Chunk, Voxel};
 use crate::page::{PAGE_BYTES, Sample, Window, Within, by_width};
-use crate::store::steps::Painted;
-use crate::store::{Run, Store};
+use crate::runtime::AnyChannel;
+use crate::store::Store;
 
 /// What a game says of a cell. The store's own [`Cell`] cannot tell, since it knows neither the
 /// game's generator nor that a column's sky has no chunks.

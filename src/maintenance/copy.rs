@@ -3,13 +3,13 @@
 use std::fmt::Debug;
 
 use super::transfer::{Shift, Transfer, Transferred, refuse_misfit};
-use crate::access::Snapshot;
+use crate::access::{Run, Snapshot};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord};
 use crate::model::{Intent, Place, Record};
 use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// What a copy does with the records in the box, and with their cargo.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,13 +1,12 @@
 //! Giving a scope the files of another.
 
 use super::Transferred;
-use crate::access::Snapshot;
+use crate::access::{Run, Snapshot};
 use crate::error::Result;
-use crate::files::writes::StagedFile;
 use crate::job::Job;
 use crate::model::{FileInfo, Files, Intent};
 use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// Gives a scope the [files](Snapshot::files) that the scope of that key has in `source`, in one commit.
 /// The target's own private files stay, unless others come to take their place. A store that takes
@@ -52,7 +51,7 @@ pub fn copy_files(
         target.narrow_to(source.access());
     }
     let stage = |file: &FileInfo| {
-        StagedFile::read(target, luggage.open(file)?, job)?.finish_for(scope.key(), &file.name)
+        target.stage_file()?.read(luggage.open(file)?, job)?.finish_for(scope.key(), &file.name)
     };
     let staged = changes.written.iter().map(stage).collect::<Result<Vec<_>>>()?;
     let commit = target.write_as(intent, |tx| tx.change_files(scope, &changes, &staged))?;

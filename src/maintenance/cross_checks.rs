@@ -10,9 +10,9 @@ use crate::format::file::{BLOCK_BYTES, block_key, read_file_row};
 use crate::format::grid::{
     read_channel_info, read_directory, read_grid, read_identity, read_place, read_setting,
 };
+use crate::format::journal::{self, row_cost};
 use crate::format::record::{self, RecordRow, read_record};
-use crate::format::{Key, Reader, Span, Table, journal, key, meta, row};
-use crate::history::journal::row_cost;
+use crate::format::{Key, Reader, Span, Table, key, meta, row};
 use crate::keys::{Coord, RuntimeId};
 use crate::model::{Contents, FileRow, Grid, Home, PUBLIC_GRID, Part, channel_numbers};
 use crate::page::Samples;
@@ -132,14 +132,16 @@ impl<'a> CrossChecks<'a> {
             Table::Records => {
                 if let RecordRow::Live(record, spot) = read_record(row::record_key(key)?, value)? {
                     self.found.entry(number).or_default().records += 1;
-                    require_rows(tables, record::index_keys(&record, spot))?;
+                    require_rows(tables, record::index_keys(&record.key, &record.place, spot))?;
                 }
             }
             Table::RecordsByPlace | Table::RecordsByHolder => {
                 let is_implied =
                     match self.snapshot.record_row(key::parse_record_index(table, key)?)? {
-                        Some(RecordRow::Live(record, spot)) => record::index_keys(&record, spot)
-                            .any(|index| index == (table, key.into())),
+                        Some(RecordRow::Live(record, spot)) => {
+                            record::index_keys(&record.key, &record.place, spot)
+                                .any(|index| index == (table, key.into()))
+                        }
                         _ => false,
                     };
                 expect(is_implied, "it lists a record that is not there")?;

@@ -22,11 +22,12 @@ mod target;
 pub(crate) mod transfer;
 pub(crate) mod type_map;
 mod verify;
+mod voxel_copy;
 
 pub use backup::{Copied, Packing, backup, compact, restore};
 pub use copy::{CopyPlan, CopyRecords, copy};
 pub use copy_files::copy_files;
-pub use copy_voxels::{VoxelCopy, copy_voxels};
+pub use copy_voxels::copy_voxels;
 pub use damage::Damage;
 pub use diff::{Difference, diff};
 pub use prune::{PrunePlan, Pruned, prune};
@@ -37,6 +38,7 @@ pub use transfer::Transferred;
 #[cfg(any(feature = "anvil", feature = "json", feature = "luanti", feature = "vox"))]
 pub(crate) use type_map::TypeAssigner;
 pub use verify::{Verified, verify, verify_file};
+pub use voxel_copy::VoxelCopy;
 #[cfg(feature = "object-storage")]
 pub(crate) use {
     target::Target,

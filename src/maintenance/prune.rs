@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use foldhash::HashMap;
 
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
@@ -12,7 +12,7 @@ use crate::limits::check_limit;
 use crate::model::{Head, Intent, Origin};
 use crate::records::writes::Cargo;
 use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// Chunks are judged a block of 8³ at a time, which lie together in storage order.
 const BLOCK_BITS: u32 = 3;

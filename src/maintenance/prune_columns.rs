@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ROWS_PER_STEP;
 use super::prune::{PrunePlan, Pruned, delete_chunk};
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::keys::{Area, Coord};
 use crate::limits::check_limit;
 use crate::model::Head;
 use crate::records::writes::Cargo;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// Columns are judged a tile of 16 × 16 at a time.
 const TILE_BITS: u32 = 4;

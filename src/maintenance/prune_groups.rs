@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ROWS_PER_STEP;
 use super::prune::{Columns, PrunePlan, Pruned, count_cut};
 use super::prune_columns::{Members, Verdict, admit, delete, judge};
-use crate::access::Snapshot;
+use crate::access::{Run, Snapshot};
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::{Area, Coord, distance};
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// As [`prune_columns`](super::prune_columns()), for the boxes that `group_of` divides the scope into.
 /// `may_go` is asked about each column of a group, and `gone` is told of each.

@@ -2,13 +2,13 @@
 
 use super::copy_files;
 use super::transfer::{Shift, Transfer, Transferred, Truth, with_cargo};
-use crate::access::{Listing, Snapshot};
+use crate::access::{Listing, Run, Snapshot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::Area;
 use crate::model::{Files, Intent, Record};
 use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// Puts a box of a scope back as a backup has it, or with no box the whole scope with its hosted
 /// grids, its settings and the [files that define it](crate::files::FileInfo::defines_world). Its private

@@ -1,9 +1,9 @@
 //! Where a transfer writes.
 
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
 use crate::error::Result;
 use crate::model::Intent;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 pub(crate) enum Target<'a, 't> {
     /// Each step is a transaction of its own, so that the game's get through.

@@ -7,7 +7,7 @@ use super::chunk_parts::{Unwritten, copy_channels, mapped_voxels};
 use super::diff::is_same_chunk;
 use super::target::Target;
 use super::type_map::{TypeAssigner, TypeMap};
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
 use crate::chunks::remote::SyncState;
 use crate::error::{Error, Result};
 use crate::format::Flag;
@@ -16,7 +16,7 @@ use crate::keys::{Area, Coord};
 use crate::model::{Chunk, Intent, Layout, Lod, Place, Record, Shape};
 use crate::page::PAGE_BYTES;
 use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::store::Store;
 
 /// One transaction takes this many chunks or records, or fewer if they are large.
 const STEP_ITEMS: usize = 256;

@@ -1,4 +1,4 @@
-use std::fmt;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::overrides::Overrides;
@@ -167,6 +167,19 @@ impl ChunkData {
             self.overridden.as_ref().filter(|masks| masks[index / 16] >> (index % 16) & 1 == 1)?;
         }
         self.overrides.get(position)
+    }
+
+    /// A clone would count one more holder of the page, which is likely not in the processor's cache.
+    #[inline]
+    pub fn without_page(&self) -> Self {
+        let Self { overrides, overridden, channels, .. } = self;
+        Self {
+            page: None,
+            overrides: overrides.clone(),
+            overridden: overridden.clone(),
+            channels: channels.clone(),
+            ..*self
+        }
     }
 
     /// The order of an override that is written now.

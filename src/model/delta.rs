@@ -1,33 +1,12 @@
 //! What one commit did to one chunk, by value.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 
-use super::{Blob, ChannelPatch, ChunkData, Lod, Selection, Values, Voxel, patch};
+use super::voxel::Resolved;
+use super::{Blob, ChannelPatch, ChunkData, Lod, Selection, Values, patch};
 use crate::keys::Position;
 use crate::page::{Canvas, PAGE_BYTES, Page, index_of, position_of};
-
-/// A voxel's value, and whether an override gave it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Resolved {
-    pub voxel: Voxel,
-    pub author: Option<u64>,
-    pub in_page: bool,
-}
-
-impl Resolved {
-    pub fn of_page(kind: u16) -> Self {
-        Self { voxel: kind.into(), author: None, in_page: true }
-    }
-
-    pub fn of_override(voxel: Voxel, author: Option<u64>) -> Self {
-        Self { voxel, author, in_page: false }
-    }
-
-    /// Compares type and state alone, so that folding makes no difference.
-    pub fn same_value(a: &Option<Self>, b: &Option<Self>) -> bool {
-        a.as_ref().map(|a| &a.voxel) == b.as_ref().map(|b| &b.voxel)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct VoxelEdit {

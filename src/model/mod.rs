@@ -33,7 +33,7 @@ pub(crate) use channel::channel_numbers;
 pub use channel::{ChannelInfo, ChannelKind};
 pub use chunk::Chunk;
 pub(crate) use chunk::{ChunkData, Home};
-pub(crate) use delta::{ChunkDelta, PageWrite, Resolved, VoxelEdit};
+pub(crate) use delta::{ChunkDelta, PageWrite, VoxelEdit};
 pub use element::{Element, ElementId, ElementList};
 pub(crate) use file::{
     Digest, FileId, FileRow, LUANTI_SETTINGS, Loose, public_luanti_settings, secrets_to_add,
@@ -53,13 +53,14 @@ pub use lod::Lod;
 pub(crate) use patch::ChannelPatch;
 pub(crate) use place::Holder;
 pub use place::Place;
-pub(crate) use record::{DeleteMarker, Fence, Storable};
+pub(crate) use record::{DeleteMarker, Fence, Storable, record_name};
 pub use record::{Pose, Record};
 pub use record_diff::RecordDifference;
 pub(crate) use selection::Selection;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) use shelf::census_setting;
 pub(crate) use shelf::{Shelf, early_censuses, file_of_setting, setting_of_file};
+pub(crate) use voxel::Resolved;
 pub use voxel::{Override, Voxel};
 pub use wire::WireChunk;
 

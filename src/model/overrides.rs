@@ -8,6 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Override;
+use crate::error::Result;
 use crate::keys::Position;
 
 /// A run takes entries out of order until it has so many.
@@ -71,7 +72,11 @@ impl Overrides {
             let room = run.capacity();
             match find(run, slot) {
                 Ok(index) => run[index].1 = value,
-                Err(index) if run.len() - index < OPEN_ENTRIES => run.insert(index, (slot, value)),
+                Err(index) if run.len() - index < OPEN_ENTRIES => {
+                    // A second edit seldom comes alone.
+                    run.reserve(if room == 1 { OPEN_ENTRIES / 2 - 1 } else { 1 });
+                    run.insert(index, (slot, value));
+                }
                 Err(_) => return self.begin_run((slot, value)),
             }
             self.capacity += run.capacity() - room;

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
 use super::element::legacy_id;
 use super::{Element, ElementId, ElementList, Place};
@@ -214,4 +215,8 @@ impl Record {
         }
         check_limit!(MAX_RECORD_BYTES, "the record", bytes)
     }
+}
+
+pub(crate) fn record_name(key: &str) -> impl std::fmt::Display {
+    std::fmt::from_fn(move |f| write!(f, "record {key:?}"))
 }

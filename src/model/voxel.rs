@@ -1,3 +1,6 @@
+use std::fmt::Debug;
+use std::hash::Hash;
+
 use super::Blob;
 use crate::error::Result;
 use crate::limits::check_limit;
@@ -64,5 +67,28 @@ impl Override {
     /// An override with no author and no time, for [`ChunkUpdate`](crate::ChunkUpdate).
     pub fn new(voxel: impl Into<Voxel>) -> Self {
         Self { voxel: voxel.into(), author: None, written_at: None, order: 0 }
+    }
+}
+
+/// A voxel's value, and whether an override gave it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Resolved {
+    pub voxel: Voxel,
+    pub author: Option<u64>,
+    pub in_page: bool,
+}
+
+impl Resolved {
+    pub fn of_page(kind: u16) -> Self {
+        Self { voxel: kind.into(), author: None, in_page: true }
+    }
+
+    pub fn of_override(voxel: Voxel, author: Option<u64>) -> Self {
+        Self { voxel, author, in_page: false }
+    }
+
+    /// Compares type and state alone, so that folding makes no difference.
+    pub fn same_value(a: &Option<Self>, b: &Option<Self>) -> bool {
+        a.as_ref().map(|a| &a.voxel) == b.as_ref().map(|b| &b.voxel)
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::kernels::Kernels;
-use super::{Effort, PAGE_BYTES, Voxels, codec, smooth};
+use super::sample::{Sample, join_planes, plane};
+use super::{Effort, PAGE_BYTES, codec, smooth};
 use crate::error::Result;
 
 const UNIFORM: u8 = 0;
@@ -12,56 +13,6 @@ const SMOOTH: u8 = 2;
 
 /// The smooth codec spends a sixteenth of this on widths alone, and seldom wins below it.
 const TRY_SMOOTH_FROM_BYTES: usize = PAGE_BYTES / 8;
-
-/// What a [channel](crate::Channel) holds for each voxel: `u8`, `u16` or `u32`.
-pub trait Sample: sealed::Bits {}
-
-pub(super) mod sealed {
-    pub trait Bits: bytemuck::Pod + Ord + Into<u32> + std::fmt::Debug + Send + Sync {
-        /// The low bits.
-        fn cut(value: u32) -> Self;
-        fn plus(self, other: Self) -> Self;
-        fn minus(self, other: Self) -> Self;
-        /// Takes small numbers of either sign to small numbers.
-        fn zigzag(self) -> Self;
-        fn unzigzag(self) -> Self;
-    }
-}
-
-macro_rules! samples {
-    ($($sample:ty),*) => {$(
-        impl Sample for $sample {}
-
-        impl sealed::Bits for $sample {
-            #[inline(always)]
-            fn cut(value: u32) -> Self {
-                value as Self
-            }
-
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
-            }
-
-            #[inline(always)]
-            fn zigzag(self) -> Self {
-                self << 1 ^ (self.cast_signed() >> (Self::BITS - 1)).cast_unsigned()
-            }
-
-            #[inline(always)]
-            fn unzigzag(self) -> Self {
-                self >> 1 ^ (self & 1).wrapping_neg()
-            }
-        }
-    )*};
-}
-
-samples!(u8, u16, u32);
 
 /// Evaluates an expression with a name for the [`Sample`] type of this many bytes.
 macro_rules! by_width {
@@ -216,34 +167,6 @@ impl std::fmt::Debug for Samples {
     }
 }
 
-/// One byte of each value, the lowest being 0.
-pub(super) fn plane<T: Sample>(values: &[T; PAGE_BYTES], byte: usize) -> Voxels {
-    let mut plane = [0; PAGE_BYTES];
-    for (out, &value) in plane.iter_mut().zip(values) {
-        *out = (value.into() >> (8 * byte)) as u8;
-    }
-    plane
-}
-
-/// Fills zeroed values from their byte planes, lowest first.
-#[inline(always)]
-pub(super) fn join_planes<T: Sample>(
-    values: &mut [T; PAGE_BYTES],
-    mut next_plane: impl FnMut(&mut Voxels) -> Option<()>,
-) -> Option<()> {
-    if let Ok(bytes) = <&mut Voxels>::try_from(bytemuck::cast_slice_mut(values)) {
-        return next_plane(bytes);
-    }
-    let mut plane = [0; PAGE_BYTES];
-    for byte in 0..size_of::<T>() {
-        next_plane(&mut plane)?;
-        for (value, &part) in values.iter_mut().zip(&plane) {
-            *value = value.plus(T::cut(u32::from(part) << (8 * byte)));
-        }
-    }
-    Some(())
-}
-
 fn decode_planes<T: Sample>(mut body: &[u8], values: &mut [T; PAGE_BYTES]) -> Option<()> {
     join_planes(values, |plane| {
         let encoded;
@@ -304,7 +227,7 @@ mod tests {
         let mut encoded = vec![0x12, 1, 1, 2];
         encoded.extend([0; 127]);
         encoded.extend([1, 0, 0, 0]);
-        let expected: Voxels = std::array::from_fn(|index| u8::from(index % 16 == 0));
+        let expected: [u8; PAGE_BYTES] = std::array::from_fn(|index| u8::from(index % 16 == 0));
         assert_eq!(Samples::decode(&encoded).unwrap(), Samples::new(&expected));
     }
 }

@@ -3,7 +3,7 @@
 
 use super::kernels::{Kernels, Planes};
 use super::row_delta::{ROWS, Row};
-use super::samples::{join_planes, plane};
+use super::sample::{join_planes, plane};
 use super::{PAGE_BYTES, Sample, Voxels};
 
 /// How often the differences along y are taken. Twice suits a finely sampled curve, and once a

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::type_page::Decoded;
 use super::wide::Wide;
-use super::{Decoded, PAGE_BYTES, Page, Samples, Types, codec};
+use super::{PAGE_BYTES, Page, Samples, Types, codec};
 use crate::error::Result;
 
 /// A value has one slot, which the first to come keeps. Few values ever fill whole chunks.

@@ -8,62 +8,52 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::access::Snapshot;
+use crate::access::transaction::STEP_ROWS;
+use crate::commit::changes::Changes;
 use crate::error::{Error, Result};
 use crate::format::pyramid::{self, Plan, Stage, read_mark};
 use crate::format::{Flag, Key, Span, Table, key};
-use crate::history::retention::STEP_ROWS;
 use crate::job::Job;
 use crate::keys::{Area, Coord, morton};
 use crate::limits::check_limit;
 use crate::model::{Chunk, Intent};
 use crate::page::{PAGE_BYTES, Page, WideVoxels, halve_into, seen_from_above};
-use crate::runtime::janitor::Janitor;
+use crate::runtime::core::Listener;
+use crate::runtime::options::Rule;
+use crate::runtime::rounds::Rounds;
 use crate::runtime::{Core, Scope};
 use crate::storage::{Mode, Step};
-use crate::store::Store;
 
 /// Lets edits gather, since each round writes a page at every level.
 const REST: Duration = Duration::from_millis(250);
 const STEP_MARKS: usize = 512;
 const STEP_CHUNKS: usize = 4096;
 
-pub(crate) type Rule = Arc<dyn Fn([u16; 8]) -> u16 + Send + Sync>;
-
-#[derive(Default)]
 pub(crate) struct Pyramids {
+    core: Arc<Core>,
     /// The grids that may have work.
     due: Mutex<BTreeSet<u32>>,
     /// Held through a step, so that no other changes the pages that it has read.
     turn: Mutex<()>,
-    pub keeper: Janitor,
+    pub keeper: Rounds,
 }
 
-impl Store {
-    /// Gives a scope a pyramid: coarser copies of its types, for drawing distant terrain. From then on
-    /// the store keeps it up in the background. With 0 `levels` it removes the pyramid.
-    ///
-    /// By default a cell is 0 only if all eight beneath it are, and else has the type that is seen
-    /// from above. `rule` is the tag of [one of your own](crate::Options::pyramid_rule).
-    ///
-    /// Commits go on meanwhile. If it is broken off, the store finishes it in the background. Asking
-    /// for the pyramid that the scope has already only brings that up to date.
-    ///
-    /// ```
-    /// # let store = chunkvault::Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// store.write(|tx| tx.set_voxel(&world, [40, 3, 0], 700))?;
-    /// store.build_pyramid(&world, 4, None, &chunkvault::Job::new())?;
-    /// let distant = store.snapshot()?.pyramid_page(&world, 2, [0, 0, 0])?;
-    /// assert_eq!(distant.page.map(|page| page.types().get(40 / 4)), Some(700));
-    /// # Ok::<(), chunkvault::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `OverLimit` past [`MAX_PYRAMID_LEVELS`](crate::limits::MAX_PYRAMID_LEVELS). `NotFound` for a rule
-    /// that was not supplied. `Conflict` for a change to the pyramid of a template with instances.
-    /// `FlagNotAllowed` for the flag `pyramid`. `Cancelled`, and those of [`write`](Self::write).
+impl Listener for Pyramids {
+    fn committed(self: Arc<Self>, changes: &Changes) {
+        if !changes.pyramids.is_empty() {
+            self.note_due(changes.pyramids.iter().copied());
+        }
+    }
+}
+
+impl Pyramids {
+    pub fn new(core: &Arc<Core>) -> Arc<Self> {
+        let (due, turn, keeper) = Default::default();
+        core.listen(Self { core: core.clone(), due, turn, keeper })
+    }
+
     pub fn build_pyramid(
-        &self,
+        self: &Arc<Self>,
         scope: &Scope,
         levels: u8,
         rule: Option<&str>,
@@ -76,10 +66,10 @@ impl Store {
             )));
         }
         self.core.refuse_inside_transaction()?;
-        let turn = self.core.pyramids.turn.lock();
+        let turn = self.turn.lock();
         let wanted =
             Plan { levels, rule: rule.map(String::from), inherits: false, stage: Stage::Clearing };
-        let chunks = self.write_as(&Intent::imported(), |tx| {
+        let chunks = self.core.write(&Intent::imported(), |tx| {
             let (chunks, instances) = (tx.grid(scope)?.chunks, tx.grid(scope.root())?.instances);
             match tx.snapshot.pyramid_plan(scope.number())? {
                 None if levels == 0 => {}
@@ -96,39 +86,38 @@ impl Store {
             Ok(chunks)
         })?;
         drop(turn);
-        let outcome = self.core.keep_up(scope.number(), job, chunks.into_value());
+        let outcome = self.keep_up(scope.number(), job, chunks.into_value());
         if outcome.is_err() {
-            self.core.note_pyramids_due([scope.number()]);
+            self.note_due([scope.number()]);
         }
         outcome
     }
-}
 
-impl Core {
-    pub(crate) fn note_pyramids_due(self: &Arc<Self>, grids: impl IntoIterator<Item = u32>) {
-        let mut due = self.pyramids.due.lock();
+    pub(crate) fn note_due(self: &Arc<Self>, grids: impl IntoIterator<Item = u32>) {
+        let mut due = self.due.lock();
         let was_idle = due.is_empty();
         due.extend(grids);
-        if was_idle && !due.is_empty() && self.engine.mode() == Mode::Write {
-            let (core, incidents) = (self.clone(), self.engine.incidents());
+        if was_idle && !due.is_empty() && self.core.engine.mode() == Mode::Write {
+            let (own, incidents) = (self.clone(), self.core.engine.incidents());
             let round = move || {
-                if core.engine.status().failure.is_none() {
-                    let due = core.pyramids.due.lock().clone();
-                    core.engine
+                if own.core.engine.status().failure.is_none() {
+                    let due = own.due.lock().clone();
+                    own.core
+                        .engine
                         .incidents()
-                        .watch("keeping up a pyramid", || core.keep_pyramids_up(due, &Job::new()));
+                        .watch("keeping up a pyramid", || own.keep_all_up(due, &Job::new()));
                 }
             };
             incidents.watch("keeping up a pyramid", || {
-                self.pyramids.keeper.start_or_nudge("chunkvault-pyramid", REST, round)
+                self.keeper.start_or_nudge("chunkvault-pyramid", REST, round)
             });
         }
     }
 
     /// After a crash or a close, any pyramid may have work left.
-    pub(crate) fn find_pyramids(self: &Arc<Self>) -> Result<Vec<u32>> {
+    pub(crate) fn find(&self) -> Result<Vec<u32>> {
         let mut grids = Vec::new();
-        self.engine.tables()?.scan(Table::Pyramid, &Span::all(), |key, _| {
+        self.core.engine.tables()?.scan(Table::Pyramid, &Span::all(), |key, _| {
             let grid = pyramid::parse_key(key)?.0;
             grids.push(grid);
             Ok(key::past(&key::grid(grid)).map_or(Step::Stop, Step::SkipTo))
@@ -137,21 +126,21 @@ impl Core {
     }
 
     /// One that fails fails it, but only after the others are done.
-    pub(crate) fn keep_pyramids_up(
+    pub(crate) fn keep_all_up(
         self: &Arc<Self>,
         grids: impl IntoIterator<Item = u32>,
         job: &Job,
     ) -> Result<()> {
         let mut outcome = Ok(());
         for grid in grids {
-            self.pyramids.due.lock().remove(&grid);
+            self.due.lock().remove(&grid);
             if let Err(error) = self.keep_up(grid, job, 0) {
-                self.pyramids.due.lock().insert(grid);
+                self.due.lock().insert(grid);
                 outcome = outcome.and(Err(error));
             }
         }
-        if outcome.is_ok() && !self.pyramids.due.lock().is_empty() {
-            self.pyramids.keeper.nudge();
+        if outcome.is_ok() && !self.due.lock().is_empty() {
+            self.keeper.nudge();
         }
         outcome
     }
@@ -161,15 +150,15 @@ impl Core {
         let (mut done, mut marks_from) = (0, Some(Key::new()));
         loop {
             job.step("building the pyramid", done.min(total), total)?;
-            self.engine.refuse_if_closing()?;
-            let turn = self.pyramids.turn.lock();
-            let snapshot = self.snapshot()?;
+            self.core.engine.refuse_if_closing()?;
+            let turn = self.turn.lock();
+            let snapshot = self.core.snapshot()?;
             let Some((scope, plan)) =
                 snapshot.scope_by_number(grid)?.zip(snapshot.pyramid_plan(grid)?)
             else {
                 return Ok(());
             };
-            let rule = plan.rule.as_ref().map(|tag| self.options.pyramid_rules.get(tag));
+            let rule = plan.rule.as_ref().map(|tag| self.core.options.pyramid_rules.get(tag));
             let template = scope.identity().template.filter(|_| plan.inherits);
             let mut round = Round {
                 snapshot: &snapshot,
@@ -194,7 +183,7 @@ impl Core {
                     {
                         drop(turn);
                         self.keep_up(template, job, 0)?;
-                        if !self.snapshot()?.is_current(template)? {
+                        if !self.core.snapshot()?.is_current(template)? {
                             return Ok(());
                         }
                         marks_from = Some(from);
@@ -347,7 +336,7 @@ impl Round<'_> {
         let Self { snapshot, scope, plan, rows, marks, .. } = self;
         let grid = scope.number();
         let has_new_plan = snapshot.pyramid_plan(grid)?.as_ref() != Some(&plan);
-        let stored = snapshot.core.transact(&Intent::edit().recorded(false), true, |tx| {
+        let stored = snapshot.core.write(&Intent::edit().recorded(false), |tx| {
             if tx.grid_by_number(grid)?.is_none() {
                 return Ok(());
             }

@@ -1,26 +1,39 @@
 //! Working out which chunk a record is in, and keeping its rows in step.
 
+use smallvec::SmallVec;
+
 use crate::access::Transaction;
+use crate::commit::changes::{Address, News};
 use crate::error::{Error, Result};
 use crate::format::journal::write_record_delta;
-use crate::format::record::{RecordRow, content_digest, index_keys, write_marker, write_record};
-use crate::format::{Span, Table, Writer, key};
+use crate::format::record::{
+    Filed, RecordRow, content_digest, index_keys, read_filed, write_marker, write_record,
+};
+use crate::format::{Span, Table, key};
 use crate::keys::{Area, Coord, RuntimeId, find_near, parse_hosted_part_id, parse_part_id};
 use crate::limits::{MAX_CARRIER_DEPTH, check_limit};
 use crate::model::{
     DeleteMarker, Entry, Holder, Layout, PUBLIC_GRID, Part, Place, Record, RecordDelta, Spot,
-    Storable,
+    Storable, record_name,
 };
 use crate::runtime::Scope;
 use crate::scopes::Location;
 use crate::storage::Step;
-use crate::views::registry::News;
 
 /// What is to take the place of a record's row.
 #[derive(Clone, Copy)]
 pub(crate) enum NewRow<'a> {
     Live(Storable<'a>, Spot),
     Deleted(DeleteMarker),
+}
+
+impl<'a> NewRow<'a> {
+    fn live(self) -> Option<(Storable<'a>, Spot)> {
+        match self {
+            Self::Live(storable, spot) => Some((storable, spot)),
+            Self::Deleted(_) => None,
+        }
+    }
 }
 
 impl Transaction<'_> {
@@ -137,11 +150,8 @@ impl Transaction<'_> {
             {
                 let to = Spot { chunk: Some((grid.number(), at)), ..from };
                 self.register_place(grid, part, id)?;
-                self.replace_rows(
-                    &key,
-                    Some((&record, from)),
-                    NewRow::Live(record.storable()?, to),
-                );
+                self.put_record(&key, NewRow::Live(record.storable()?, to));
+                self.refile(&key, Some((&record.place, from)), Some((&record.place, to)));
                 self.journal.push(&Entry::Record {
                     key: &key,
                     from: Some(from),
@@ -163,100 +173,115 @@ impl Transaction<'_> {
         Ok(keys)
     }
 
+    /// The row under a key, as a write of `new` needs it. It may be that of a scope which was dropped.
+    pub(super) fn filed(
+        &self,
+        key: &str,
+        new: Option<&Record>,
+    ) -> Result<Option<Result<Filed, DeleteMarker>>> {
+        let read = |row: &[u8]| read_filed(row, new, self.intent.recorded);
+        let row = self.snapshot.tables.get(Table::Records, key.as_bytes(), read);
+        row.map_err(|error| error.at_damage(record_name(key)))
+    }
+
     /// Replaces a record's row, and with it the index rows, the counts and the journal's note.
-    /// `old` is the row that the caller has read, if it has one.
-    pub(crate) fn replace_record(
+    pub(crate) fn replace_record(&mut self, key: &str, new: NewRow<'_>) -> Result<()> {
+        let old = self.filed(key, new.live().map(|(storable, _)| storable.record()))?;
+        self.replace_filed(key, old.and_then(Result::ok), new)
+    }
+
+    pub(super) fn replace_filed(
         &mut self,
         key: &str,
-        old: Option<RecordRow>,
+        old: Option<Filed>,
         new: NewRow<'_>,
     ) -> Result<()> {
+        self.put_record(key, new);
+        let new = new.live();
+        let new_place = new.map(|(storable, spot)| (&storable.record().place, spot));
+        let old_place = old.as_ref().and_then(|old| {
+            let place = old.other_place.as_ref().or(new_place.map(|(same, _)| same))?;
+            Some((place, old.spot))
+        });
+        let is_moved = old.as_ref().is_none_or(|old| {
+            old.other_place.is_some() || new_place.is_none_or(|(_, spot)| spot != old.spot)
+        });
+        if is_moved {
+            self.refile(key, old_place, new_place);
+        }
+        // One that went with its scope counts nowhere any more.
         let old = match old {
-            // Finding the new row's spot may have refiled an old one whose chunk was not known.
-            Some(RecordRow::Live(_, Spot { chunk: Some(_), .. })) => old,
-            _ => self.snapshot.record_row(key)?,
-        };
-        let mut old = match old {
-            Some(RecordRow::Live(record, spot)) => Some((record, spot)),
-            _ => None,
-        };
-        self.replace_rows(key, old.as_ref().map(|(record, spot)| (&**record, *spot)), new);
-        if let Some((_, spot)) = old {
-            match self.grid_by_number(spot.scope)?.map(|grid| grid.sealed) {
-                None => old = None,
-                Some(true) => return Err(Error::read_only("it is in a sealed scope")),
-                Some(false) => {}
-            }
-        }
-        let new = match new {
-            NewRow::Live(record, spot) => Some((record, spot)),
-            NewRow::Deleted(_) => None,
-        };
-        let (from, to) = (old.as_ref().map(|(_, spot)| *spot), new.map(|(_, spot)| spot));
-        if from.map(|spot| spot.scope) != to.map(|spot| spot.scope) {
-            for (spot, change) in [(from, -1), (to, 1)] {
-                if let Some(spot) = spot {
-                    let grid = self.grid_mut_by_number(spot.scope)?;
-                    grid.records = grid.records.saturating_add_signed(change);
+            Some(old) => match self.grid_by_number(old.spot.scope)? {
+                Some(grid) if grid.sealed => {
+                    return Err(Error::read_only("it is in a sealed scope"));
                 }
-            }
-        }
-        let mut values = Writer::default();
-        if self.intent.recorded {
-            let mut before = Writer::default();
-            old.iter().try_for_each(|(record, spot)| {
-                record.storable().map(|r| write_record(&mut before, r, *spot))
-            })?;
+                grid => grid.map(|_| old),
+            },
+            None => None,
+        };
+        let (from, to) = (old.as_ref().map(|old| old.spot), new.map(|(_, spot)| spot));
+        self.count_records(from, to)?;
+        let values = self.values(|out| {
             let after_digest = new.map(|(record, _)| content_digest(record));
             write_record_delta(
-                &mut values,
-                &RecordDelta { before: from.map(|_| before.0.into()), after_digest },
+                out,
+                &RecordDelta { before: old.and_then(|old| old.row), after_digest },
             );
-        }
-        self.journal.push(&Entry::Record { key, from, to, values: &values.0 });
+        });
+        self.journal.push(&Entry::Record { key, from, to, values: &values });
         Ok(())
     }
 
-    /// Views hold the records of their chunks, and what those carry.
-    fn tell_views_of<'r>(&mut self, moved: impl Iterator<Item = (&'r Record, Spot)>) {
-        for (record, spot) in moved {
-            let (mut chunk, mut carrier) = (spot.chunk, record.place.carrier_key.clone());
-            for _ in 0..MAX_CARRIER_DEPTH {
-                // A carrier that cannot be read is for its own readers to report.
-                let row = (!carrier.is_empty()).then(|| self.snapshot.record_row(&carrier));
-                let Some(Ok(Some(RecordRow::Live(above, spot)))) = row else { break };
-                (chunk, carrier) = (spot.chunk, above.place.carrier_key);
+    fn count_records(&mut self, from: Option<Spot>, to: Option<Spot>) -> Result<()> {
+        if from.map(|spot| spot.scope) == to.map(|spot| spot.scope) {
+            return Ok(());
+        }
+        for (spot, change) in [(from, -1), (to, 1)] {
+            if let Some(spot) = spot {
+                let grid = self.grid_mut_by_number(spot.scope)?;
+                grid.records = grid.records.saturating_add_signed(change);
             }
-            self.news.extend(chunk.map(|address| (address, News::Records)));
+        }
+        Ok(())
+    }
+
+    fn put_record(&mut self, key: &str, new: NewRow<'_>) {
+        let row = self.row.only(|out| match new {
+            NewRow::Live(storable, spot) => write_record(out, storable, spot),
+            NewRow::Deleted(marker) => write_marker(out, marker),
+        });
+        self.snapshot.tables.staged().put(Table::Records, key.as_bytes(), row);
+        self.written_bytes += new.live().map_or(0, |(storable, _)| storable.record().bulk_bytes());
+    }
+
+    /// Moves a record in the indexes.
+    fn refile(&mut self, key: &str, old: Option<(&Place, Spot)>, new: Option<(&Place, Spot)>) {
+        let [old_keys, new_keys] = [old, new].map(|filed| {
+            let keys = filed.into_iter().flat_map(|(place, spot)| index_keys(key, place, spot));
+            SmallVec::<[_; 2]>::from_iter(keys)
+        });
+        let rows = self.snapshot.tables.staged();
+        for (table, key) in old_keys.iter().filter(|old| !new_keys.contains(old)) {
+            rows.delete(*table, key);
+        }
+        for (table, key) in new_keys.iter().filter(|new| !old_keys.contains(new)) {
+            rows.put(*table, key, &[]);
+        }
+        for (place, spot) in old.into_iter().chain(new) {
+            self.news
+                .extend(self.chunk_beneath(place, spot).map(|address| (address, News::Records)));
         }
     }
 
-    fn replace_rows(&mut self, key: &str, old: Option<(&Record, Spot)>, new: NewRow<'_>) {
-        let new = match new {
-            NewRow::Live(storable, spot) => {
-                self.written_bytes += storable.record().bulk_bytes();
-                self.put(Table::Records, key.as_bytes().into(), |out| {
-                    write_record(out, storable, spot)
-                });
-                Some((storable.record(), spot))
-            }
-            NewRow::Deleted(marker) => {
-                self.put(Table::Records, key.as_bytes().into(), |out| write_marker(out, marker));
-                None
-            }
-        };
-        if old.map(|(old, spot)| (&old.place, spot)) == new.map(|(new, spot)| (&new.place, spot)) {
-            return;
+    /// The chunk that a record is in, or its outermost carrier.
+    fn chunk_beneath(&self, place: &Place, spot: Spot) -> Option<Address> {
+        let (mut chunk, mut carrier) = (spot.chunk, place.carrier_key.clone());
+        for _ in 0..MAX_CARRIER_DEPTH {
+            // A carrier that cannot be read is for its own readers to report.
+            let row = (!carrier.is_empty()).then(|| self.snapshot.record_row(&carrier));
+            let Some(Ok(Some(RecordRow::Live(above, spot)))) = row else { break };
+            (chunk, carrier) = (spot.chunk, above.place.carrier_key);
         }
-        self.tell_views_of(old.into_iter().chain(new));
-        let [old_keys, new_keys] = [old, new].map(|row| {
-            row.into_iter().flat_map(|(record, spot)| index_keys(record, spot)).collect::<Vec<_>>()
-        });
-        for (table, key) in old_keys.iter().filter(|old| !new_keys.contains(old)) {
-            self.delete(*table, key.clone());
-        }
-        for (table, key) in new_keys.into_iter().filter(|new| !old_keys.contains(new)) {
-            self.put(table, key, |_| {});
-        }
+        chunk
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use crate::access::Transaction;
+use crate::access::{Run, Transaction};
 use crate::error::Result;
 use crate::format::record::{RecordRow, is_marker, read_record};
 use crate::format::{Key, Span, Table, key, meta};
@@ -11,7 +11,6 @@ use crate::job::Job;
 use crate::model::Intent;
 use crate::runtime::Core;
 use crate::storage::Step;
-use crate::store::{Run, Store};
 
 const STEP_ROWS: usize = 2048;
 const HOUR_MS: i64 = 3_600_000;
@@ -33,7 +32,7 @@ impl Default for MarkerPass {
 impl MarkerPass {
     const UNPLANNED: i64 = i64::MAX;
 
-    fn is_due(&self, now: i64) -> bool {
+    pub fn is_due(&self, now: i64) -> bool {
         let planned = self.0.load(Ordering::Relaxed);
         // The bound also takes care of a clock that was set back.
         let next = match planned {
@@ -46,27 +45,12 @@ impl MarkerPass {
     }
 }
 
-impl Store {
-    /// Removes the markers of the records and scopes that were deleted before a time, in UTC
-    /// milliseconds, and counts those of records. The store does that by itself after a week.
-    ///
-    /// # Errors
-    /// `Cancelled`, and those of [`write`](Self::write).
-    pub fn purge_delete_markers(&self, before: i64, run: Run, job: &Job) -> Result<u64> {
-        self.core.purge_markers(before, run, job)
-    }
-}
-
 impl Core {
-    pub(crate) fn age_markers_if_due(self: &Arc<Self>, job: &Job) -> Result<()> {
-        if self.marker_pass.is_due(self.now()) { self.age_markers(job) } else { Ok(()) }
-    }
-
     pub(crate) fn age_markers(self: &Arc<Self>, job: &Job) -> Result<()> {
         self.purge_markers(self.now().saturating_sub(MARKER_AGE_MS), Run::Apply, job).map(drop)
     }
 
-    fn purge_markers(self: &Arc<Self>, before: i64, run: Run, job: &Job) -> Result<u64> {
+    pub fn purge_markers(self: &Arc<Self>, before: i64, run: Run, job: &Job) -> Result<u64> {
         let is_old_drop = |row: &[u8]| Ok(meta::read_time(row)? < before);
         self.purge_rows(Table::Meta, Span::prefix(meta::GONE), run, job, is_old_drop)?;
         let is_old_marker = |row: &[u8]| {

@@ -1,10 +1,9 @@
 //! Records by their position in the world, and copies of them for an instance.
 
-use super::reads::record_name;
 use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, Result};
 use crate::keys::Coord;
-use crate::model::{Holder, Layout, Place, Record, Shape};
+use crate::model::{Holder, Layout, Place, Record, Shape, record_name};
 use crate::runtime::Scope;
 
 /// Where in a cell its poses are measured from, as a share of its size.

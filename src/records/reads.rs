@@ -6,17 +6,13 @@ use crate::error::{Error, Result};
 use crate::format::record::{RecordRow, read_record};
 use crate::format::{Key, Span, Table, key};
 use crate::keys::Area;
-use crate::model::{Holder, PUBLIC_GRID, Part, Place, Record, Spot};
+use crate::model::{Holder, PUBLIC_GRID, Part, Place, Record, Spot, record_name};
 use crate::runtime::Scope;
 use crate::scopes::Location;
 use crate::storage::Step;
 
 /// A batch ends early once its records' state and lists come to this.
 const BATCH_BYTES: usize = 2 << 20;
-
-pub(crate) fn record_name(key: &str) -> impl std::fmt::Display {
-    std::fmt::from_fn(move |f| write!(f, "record {key:?}"))
-}
 
 impl Snapshot {
     /// The record with this key.

@@ -3,14 +3,13 @@
 use std::fmt::Debug;
 
 use super::filing::NewRow;
-use super::reads::record_name;
 use crate::access::Transaction;
 use crate::chunks::writes::Expect;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::record::RecordRow;
+use crate::format::record::{Filed, RecordRow};
 use crate::format::{Flag, key};
 use crate::limits::check_limit;
-use crate::model::{DeleteMarker, Fence, Holder, Record};
+use crate::model::{DeleteMarker, Fence, Holder, Record, Spot, record_name};
 
 /// What deleting a record does to the records that it carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +44,7 @@ impl Transaction<'_> {
     /// })?;
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn record(&mut self, key: &str) -> Result<Option<Record>> {
+    pub fn record(&self, key: &str) -> Result<Option<Record>> {
         Ok(match self.live_row(key)? {
             Some(RecordRow::Live(record, _)) => Some(*record),
             _ => None,
@@ -133,28 +132,39 @@ impl Transaction<'_> {
     }
 
     fn save_checked(&mut self, mut record: Record, how: Save) -> Result<Record> {
-        let old = self.live_row(&record.key)?;
+        let filed = self.filed(&record.key, Some(&record))?;
+        let old = match &filed {
+            // One that went with its scope is a marker, also before it is swept.
+            Some(Ok(old)) if self.grid_by_number(old.spot.scope)?.is_none() => {
+                Some(Err(DeleteMarker {
+                    epoch: old.epoch,
+                    version: old.version,
+                    deleted_at: self.header.time,
+                }))
+            }
+            Some(Ok(old)) => Some(Ok(old)),
+            Some(Err(marker)) => Some(Err(*marker)),
+            None => None,
+        };
         let stored_version = match &old {
             None => 0,
             // Where epochs are in use they alone tell a new record from a late one.
-            Some(RecordRow::Deleted(marker))
+            Some(Err(marker))
                 if how == Save::Update && marker.epoch > 0 && record.epoch <= marker.epoch =>
             {
                 return Err(fenced(record.epoch, "it was deleted in", marker.epoch));
             }
-            Some(RecordRow::Deleted(_))
-                if how == Save::Update && record.epoch == 0 && record.version > 0 =>
-            {
+            Some(Err(_)) if how == Save::Update && record.epoch == 0 && record.version > 0 => {
                 return Err(late("this copy is from before it was deleted"));
             }
-            Some(RecordRow::Deleted(marker)) => marker.version,
-            Some(RecordRow::Live(old, _)) if how == Save::Create => {
+            Some(Err(marker)) => marker.version,
+            Some(Ok(old)) if how == Save::Create => {
                 return Err(Error::conflict("it exists already").with_current(Some(old.version)));
             }
-            Some(RecordRow::Live(old, _)) if record.epoch < old.epoch => {
+            Some(Ok(old)) if record.epoch < old.epoch => {
                 return Err(fenced(record.epoch, "it is now in", old.epoch));
             }
-            Some(RecordRow::Live(old, _))
+            Some(Ok(old))
                 if how == Save::Update
                     && record.epoch == old.epoch
                     && (1..=old.fence.0).contains(&record.version) =>
@@ -163,28 +173,29 @@ impl Transaction<'_> {
                     "this copy is from before it was deleted or rolled back; read it again",
                 ));
             }
-            Some(RecordRow::Live(old, _)) if record.kind != old.kind => {
+            Some(Ok(Filed { other_kind: Some(kind), .. })) => {
                 let message = format_args!(
                     "it is a {:?} and cannot become a {:?}; delete it and create it again",
-                    old.kind, record.kind
+                    kind, record.kind
                 );
                 return Err(Error::invalid(message));
             }
-            Some(RecordRow::Live(old, _)) => old.version,
+            Some(Ok(old)) => old.version,
         };
         if how == Save::Update && self.was_dropped(&record.place.scope_key)? {
             return Err(late(format_args!("its scope {:?} was dropped", record.place.scope_key)));
         }
         // A higher epoch keeps the old copies out by itself.
         let fence = match &old {
-            Some(RecordRow::Live(old, _)) if record.epoch == old.epoch => old.fence.0,
-            Some(RecordRow::Deleted(marker))
+            Some(Ok(old)) if record.epoch == old.epoch => old.fence.0,
+            Some(Err(marker))
                 if how != Save::Import && record.version == 0 && record.epoch <= marker.epoch =>
             {
                 marker.version
             }
             _ => 0,
         };
+        let is_live = matches!(old, Some(Ok(_)));
         if how == Save::Import {
             Record::mint_legacy_ids([&mut record]);
         }
@@ -203,18 +214,37 @@ impl Transaction<'_> {
         if record.has_elements() {
             self.set_flag(Flag::ElementIds)?;
         }
-        let spot = match &old {
+        let new_row = |spot| NewRow::Live(storable, spot);
+        match filed.and_then(Result::ok) {
             // A chunk that is known stays known.
-            Some(RecordRow::Live(old, spot))
-                if old.place == record.place
-                    && spot.chunk.is_some_and(|(grid, _)| grid == spot.scope) =>
+            Some(old)
+                if is_live
+                    && old.other_place.is_none()
+                    && old.spot.chunk.is_some_and(|(grid, _)| grid == old.spot.scope) =>
             {
-                self.scope(&record.place.scope_key)
-                    .and_then(|scope| self.writable(&scope).map(|_| *spot))?
+                let spot = old.spot;
+                self.refuse_sealed(spot.scope, &record.place.scope_key)?;
+                self.replace_filed(&record.key, Some(old), new_row(spot))?;
             }
-            _ => self.spot_for(&record.place)?,
-        };
-        self.replace_record(&record.key, old, NewRow::Live(storable, spot)).map(|()| record)
+            // Finding the new spot may refile an old row whose chunk was not known.
+            Some(Filed { spot: Spot { chunk: None, .. }, .. }) => {
+                let spot = self.spot_for(&record.place)?;
+                self.replace_record(&record.key, new_row(spot))?;
+            }
+            old => {
+                let spot = self.spot_for(&record.place)?;
+                self.replace_filed(&record.key, old, new_row(spot))?;
+            }
+        }
+        Ok(record)
+    }
+
+    fn refuse_sealed(&mut self, number: u32, key: &str) -> Result<()> {
+        if self.grid_by_number(number)?.is_some_and(|grid| grid.sealed) {
+            let scope = self.scope(key)?;
+            self.writable(&scope)?;
+        }
+        Ok(())
     }
 
     /// Deletes a record, and leaves a marker that keeps late saves out for a week. Returns whether there
@@ -314,7 +344,7 @@ impl Transaction<'_> {
 
     pub(crate) fn leave_marker(&mut self, key: &str, epoch: u32, version: u64) -> Result<()> {
         let marker = DeleteMarker { epoch, version, deleted_at: self.header.time };
-        self.replace_record(key, None, NewRow::Deleted(marker))
+        self.replace_record(key, NewRow::Deleted(marker))
     }
 
     pub(crate) fn marker_for(&self, record: &Record) -> DeleteMarker {
@@ -327,9 +357,9 @@ impl Transaction<'_> {
     }
 
     /// A record's row. One that went with its scope is a marker, also before it is swept.
-    pub(crate) fn live_row(&mut self, key: &str) -> Result<Option<RecordRow>> {
+    pub(crate) fn live_row(&self, key: &str) -> Result<Option<RecordRow>> {
         match self.snapshot.record_row(key)? {
-            Some(RecordRow::Live(old, spot)) if self.grid_by_number(spot.scope)?.is_none() => {
+            Some(RecordRow::Live(old, spot)) if self.peek_grid_by_number(spot.scope)?.is_none() => {
                 Ok(Some(RecordRow::Deleted(self.marker_for(&old))))
             }
             row => Ok(row),

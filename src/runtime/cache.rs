@@ -15,12 +15,11 @@ use foldhash::{HashMap, HashSet};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry as Slot;
 
-use crate::keys::Coord;
+use crate::commit::changes::Address;
 use crate::model::Chunk;
 
-/// A grid's number and a coordinate.
-pub(crate) type Address = (u32, Coord);
-
+/// Later than any real revision: what the cache holds is always right for it.
+pub(crate) const LATEST: u64 = u64::MAX - 1;
 const CHANGE_STRIPES: usize = 1 << 12;
 /// Odd, so that the hand meets every bucket.
 const HAND_STRIDE: usize = 10_007;
@@ -157,11 +156,11 @@ impl Cache {
     /// Returns the chunks that left the cache, for the caller to free when it holds no lock.
     pub fn commit(
         &self,
-        updates: Vec<Update>,
+        updates: impl Iterator<Item = Update>,
         revision: u64,
         publish: impl FnOnce(),
     ) -> Vec<Chunk> {
-        let mut evicted = Vec::with_capacity(updates.len());
+        let mut evicted = Vec::with_capacity(updates.size_hint().1.unwrap_or(0));
         let mut state = self.write();
         for Update { address, chunk, keep } in updates {
             let stripe = state.stripe(address);
@@ -231,6 +230,10 @@ impl Cache {
         }
         (state.bytes, state.pinned_bytes) =
             (state.bytes - PIN_BYTES, state.pinned_bytes - PIN_BYTES);
+    }
+
+    pub fn has_pins(&self) -> bool {
+        !self.read().pins.is_empty()
     }
 
     pub fn room_for_pins(&self) -> usize {

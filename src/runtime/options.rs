@@ -7,12 +7,14 @@ use crate::error::Error;
 use crate::format::{Flag, FlagPolicy, host_flag};
 use crate::job::Job;
 use crate::keys::Geometry;
-use crate::pyramid::upkeep::Rule;
 use crate::storage::{Mode, Settings, StatusObserver};
 
 const DEFAULT_MEMORY_BYTES: usize = 256 << 20;
 const MIN_MEMORY_BYTES: usize = 64 << 10;
 const MAX_DEFAULT_WORKERS: usize = 4;
+
+/// Makes one type of eight, for a pyramid.
+pub(crate) type Rule = Arc<dyn Fn([u16; 8]) -> u16 + Send + Sync>;
 
 /// How to open a store. [`Store::open`](crate::Store::open) uses the defaults.
 ///
@@ -271,12 +273,6 @@ impl Options {
         self
     }
 
-    /// For a new store that passes data on to this one: the same flags and geometries, and nothing else.
-    #[cfg(feature = "object-storage")]
-    pub(crate) fn for_staging(self) -> Self {
-        Self { flags: self.flags, geometries: self.geometries, ..Self::new() }
-    }
-
     pub(crate) fn worker_count(&self) -> usize {
         let spare = || std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
         self.workers.unwrap_or_else(|| spare().min(MAX_DEFAULT_WORKERS))
@@ -289,6 +285,11 @@ impl Options {
     /// What a transaction's chunks may grow by before it lets go of those that it can read again.
     pub(crate) fn draft_bytes(&self) -> usize {
         self.memory_bytes.min(DEFAULT_MEMORY_BYTES) / 2
+    }
+
+    /// What a long job may hold before it knows that it will be one transaction.
+    pub(crate) fn job_bytes(&self) -> usize {
+        self.memory_bytes / 16
     }
 
     pub(crate) fn storage_settings(&self) -> Settings {
@@ -305,7 +306,7 @@ impl Options {
             pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },
             read_cache_bytes: eighth,
             write_cache_bytes: eighth,
-            has_imported: Arc::default(),
+
             on_status: self.on_status.clone(),
         }
     }

@@ -2,13 +2,11 @@
 
 use std::fmt::{self, Debug};
 
-use crate::access::listing::{BATCH_ITEMS, Kind};
-use crate::access::{Listing, Snapshot, Transaction};
-use crate::areas::reads::InOrder;
+use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::grid::{read_directory, read_place, write_directory, write_place};
-use crate::format::{Reader, Span, Table, key};
-use crate::keys::{Area, Coord, RuntimeId};
+use crate::format::grid::{read_directory, write_directory, write_place};
+use crate::format::{Table, key};
+use crate::keys::{Coord, RuntimeId};
 use crate::model::{PUBLIC_GRID, Part};
 use crate::runtime::Scope;
 
@@ -79,43 +77,6 @@ impl Snapshot {
             }
         };
         find().map_err(|error: Error| error.at_damage(id.container_id()))
-    }
-
-    /// Every part of a scope or hosted grid: its chunks in storage order, then the places that are
-    /// registered and hold no chunk, then its named parts.
-    pub fn parts(&self, scope: &Scope) -> Listing<Location> {
-        let (scope, mut chunks) = (scope.clone(), InOrder::new(Area::ALL));
-        self.listing(Kind::Parts, move |snapshot, batch| {
-            let (reader, from) = (snapshot.reader(&scope)?, batch.from().clone());
-            let (&phase, from) = from.split_first().unwrap_or((&0, &[]));
-            if phase == 0 {
-                let Some(rows) = chunks.next(&reader, from)? else {
-                    batch.resume(key::join(&[&[1]]));
-                    return Ok(());
-                };
-                for found in &rows.found {
-                    let head = reader
-                        .head_of(&rows.bytes, found)
-                        .map(|head| reader.own_head(found.at, head, found.grid));
-                    let location = head
-                        .map(|head| Location::new(scope.clone(), Part::Chunk(found.at), head.id));
-                    batch.push_row(&key::join(&[&[0], &key::cell(found.at)]), location);
-                }
-                batch.resume_after_items();
-                return Ok(());
-            }
-            let span = Span::prefix(&key::grid(scope.number())).from(from);
-            snapshot.tables.scan(Table::Places, &span, |key, row| {
-                match Reader::row(Table::Places, key, Reader::place)?.1 {
-                    Part::Chunk(at) if reader.head(at)?.is_some() => {}
-                    part => batch.push(
-                        key::join(&[&[1], key]),
-                        Ok(Location::new(scope.clone(), part, read_place(row)?)),
-                    ),
-                }
-                Ok(batch.step(BATCH_ITEMS))
-            })
-        })
     }
 
     /// It may be that of a grid which was dropped and is not swept yet.
@@ -209,7 +170,7 @@ impl Transaction<'_> {
 
     fn has_public_chunk(&mut self, at: Coord) -> Result<bool> {
         if let Some(draft) = self.drafts.get(&(PUBLIC_GRID, at)) {
-            return Ok(draft.presence()[1]);
+            return Ok(draft.exists());
         }
         let has_any = self.grid_by_number(PUBLIC_GRID)?.is_some_and(|public| public.chunks > 0);
         Ok(has_any && self.snapshot.tables.contains(Table::Parts, &key::chunk(PUBLIC_GRID, at))?)

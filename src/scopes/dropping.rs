@@ -6,8 +6,7 @@ use crate::access::Transaction;
 use crate::error::{Error, Result};
 use crate::format::{Flag, Span, Table, key, meta};
 use crate::limits::MAX_CARRIER_DEPTH;
-use crate::model::{Entry, Holder, PUBLIC_GRID, Place, Record, ScopeEvent};
-use crate::records::reads::record_name;
+use crate::model::{Entry, Holder, PUBLIC_GRID, Place, Record, ScopeEvent, record_name};
 use crate::runtime::Scope;
 use crate::storage::Step;
 

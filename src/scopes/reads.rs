@@ -3,14 +3,13 @@
 use std::fmt::Debug;
 
 use crate::access::listing::{BATCH_ITEMS, Kind};
-use crate::access::{Commit, Listing, Snapshot};
-use crate::error::{Error, Result};
+use crate::access::{Listing, Snapshot};
+use crate::error::Result;
 use crate::format::grid::{read_grid, read_identity};
 use crate::format::{Reader, Span, Table, key};
 use crate::model::{Grid, Identity, Layout};
 use crate::runtime::Scope;
-use crate::storage::{Mode, Step};
-use crate::store::Store;
+use crate::storage::Step;
 
 /// What there is to know about a scope or hosted grid.
 #[derive(Clone, Debug)]
@@ -35,31 +34,6 @@ pub struct ScopeInfo {
     pub chunks: u64,
     /// The records of a scope, those in its hosted grids included. 0 for a hosted grid.
     pub records: u64,
-}
-
-impl Store {
-    /// The scope or hosted grid with this key. If there is none, a scope is made, which takes a
-    /// commit. `""` is the public scope, which always exists.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// let nether = store.scope("nether")?;
-    /// assert_eq!(store.scope("nether")?, nether);
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `NotFound` if it is missing from a read-only store; else those of [`write`](Self::write).
-    pub fn scope(&self, key: &str) -> Result<Scope> {
-        match self.snapshot()?.find_scope(key)? {
-            Some(scope) => Ok(scope),
-            None if self.core.engine.mode() == Mode::Follow => {
-                Err(Error::not_found(format_args!("there is no scope {key:?}")))
-            }
-            None => self.write(|tx| tx.scope(key)).map(Commit::into_value),
-        }
-    }
 }
 
 impl Snapshot {

@@ -91,8 +91,8 @@ impl Snapshot {
 
 impl Transaction<'_> {
     /// One of the app's settings for a scope, with this transaction's writes.
-    pub fn setting(&mut self, scope: &Scope, name: &str) -> Result<Option<Arc<[u8]>>> {
-        self.grid(scope)?;
+    pub fn setting(&self, scope: &Scope, name: &str) -> Result<Option<Arc<[u8]>>> {
+        self.peek_grid(scope)?;
         self.snapshot.setting(scope, name)
     }
 

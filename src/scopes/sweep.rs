@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::access::transaction::STEP_ROWS;
 use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::chunk::read_part;
 use crate::format::grid::read_place;
 use crate::format::record::{RecordRow, index_keys, write_marker};
 use crate::format::{Span, Table, key, meta};
-use crate::history::retention::STEP_ROWS;
 use crate::keys::RuntimeId;
 use crate::storage::Step;
 
@@ -76,7 +76,8 @@ impl Transaction<'_> {
                 if let Some(RecordRow::Live(record, spot)) = self.snapshot.record_row(record_key)?
                     && spot.scope == grid
                 {
-                    index_keys(&record, spot).for_each(|(table, key)| self.delete(table, key));
+                    index_keys(&record.key, &record.place, spot)
+                        .for_each(|(table, key)| self.delete(table, key));
                     let marker = self.marker_for(&record);
                     self.put(Table::Records, record_key.as_bytes().into(), |out| {
                         write_marker(out, marker)

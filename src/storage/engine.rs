@@ -1,7 +1,6 @@
 //! Commits into the pending layer, and waits for them to be saved.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -9,7 +8,6 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::file::medium::{Medium, Source};
 use super::follower::{Followed, Follower, RefreshHook};
-use super::pending::layer::Layer;
 use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::saving::thread::{SharedWriter, WriterThread, lend_a_hand};
@@ -24,8 +22,19 @@ use crate::process::Process;
 const QUICKLY_CHECKED_BYTES: u64 = 8 << 20;
 /// What a commit may be made to copy for a merge.
 const COMMIT_MERGE_BYTES: usize = 512 << 10;
-/// An import's rows are seldom looked up before they are saved, so this many runs stay unmerged.
-const UNMERGED_IMPORT_RUNS: usize = 48;
+/// A load's rows are seldom looked up before they are saved, so this many runs stay unmerged.
+const UNMERGED_LOAD_RUNS: usize = 48;
+
+/// What is to be expected of a commit's rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Traffic {
+    /// They may well be written again soon.
+    Live,
+    /// They are not likely to be.
+    Bulk,
+    /// Besides, they are new, and many more are to follow.
+    Load,
+}
 
 pub(crate) struct Engine {
     shared: Arc<Shared>,
@@ -142,23 +151,6 @@ impl Engine {
         &self.shared.incidents
     }
 
-    /// Has the next save to the file join its writes.
-    #[cfg(any(feature = "anvil", feature = "luanti"))]
-    pub fn note_import(&self) {
-        self.shared.settings.has_imported.store(true, Ordering::Relaxed);
-    }
-
-    /// Has a bulk load's rows saved now, if they are worth a save of their own.
-    #[cfg(feature = "luanti")]
-    pub fn hasten_bulk_save(&self) {
-        const WORTH_A_SAVE_BYTES: usize = 512 << 10;
-        let Ok(mut queue) = self.queue() else { return };
-        if queue.bulk_bytes >= WORTH_A_SAVE_BYTES {
-            queue.is_bulk_due = true;
-            self.shared.work.notify_all();
-        }
-    }
-
     pub fn held_bytes(&self) -> usize {
         self.shared.held.bytes()
     }
@@ -213,29 +205,30 @@ impl Engine {
     }
 
     /// Makes a transaction's rows the next revision. `around` is given the step that makes them
-    /// visible, and must take it. `is_bulk` marks rows that are not likely to be written again soon.
+    /// visible, and must take it.
     pub fn commit(
         &self,
-        rows: Layer,
-        is_bulk: bool,
+        rows: &Stack,
+        traffic: Traffic,
         around: impl FnOnce(&mut dyn FnMut()),
     ) -> Result<()> {
-        let (shared, rows) = (&*self.shared, rows.into_stack());
+        let shared = &*self.shared;
         let mut queue = self.queue()?;
         let current = shared.current()?;
         if queue.closing {
             return Err(Error::closed());
         }
         let mut active = current.active.clone();
-        active.append(&rows);
-        let is_import = shared.settings.has_imported.load(Ordering::Relaxed);
+        // The new rows stay out of the merge, since their run may not be made yet.
         active.tidy(match self.mode() {
-            Mode::Write if is_import && active.newest_first().count() <= UNMERGED_IMPORT_RUNS => 0,
+            Mode::Write if traffic == Traffic::Load && active.height() < UNMERGED_LOAD_RUNS => 0,
             Mode::Write => COMMIT_MERGE_BYTES,
             // A scratch store keeps its changes for good, so it must let go of all that are written again.
             _ => usize::MAX,
         });
-        queue.bulk_bytes += if is_bulk { rows.bytes() } else { 0 };
+        active.append(rows);
+        queue.bulk_bytes += if traffic == Traffic::Live { 0 } else { rows.bytes() };
+        queue.has_load |= traffic == Traffic::Load;
         let is_large = shared.settings.pace().is_worth_saving(active.bytes(), queue.bulk_bytes);
         let (taken, base) = (current.taken.clone(), current.base.clone());
         let mut next =

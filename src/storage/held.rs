@@ -11,8 +11,6 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use parking_lot::RwLock;
 
 use super::pending::stack::Stack;
-use super::tables::{Step, Tables};
-use crate::error::Result;
 use crate::format::{Key, Span, Table};
 use crate::process::Process;
 
@@ -94,6 +92,52 @@ impl Held {
             .then(|| stretch.rows.clone())
     }
 
+    /// Adds a holder to the stretch that begins at a key. Returns whether there is one.
+    pub(super) fn join(&self, table: Table, start: &[u8]) -> bool {
+        let mut state = self.state.write();
+        state.stretches[table as usize].get_mut(start).map(|found| found.holders += 1).is_some()
+    }
+
+    /// Returns false if the file is no longer at the revision that the rows are from.
+    pub(super) fn insert(
+        &self,
+        table: Table,
+        span: &Span,
+        rows: Vec<(Key, Box<[u8]>)>,
+        revision: u64,
+    ) -> bool {
+        let mut state = self.state.write();
+        if state.revision != revision {
+            return false;
+        }
+        let stretch =
+            state.stretches[table as usize].entry(span.start.clone()).or_insert_with(|| {
+                let rows = (!rows.is_empty()).then(|| rows.into());
+                let stretch = Stretch { end: span.end.clone(), rows, holders: 0 };
+                self.bytes.fetch_add(stretch.bytes(), Ordering::Relaxed);
+                self.tables.fetch_or(1 << table as u8, Ordering::Relaxed);
+                stretch
+            });
+        stretch.holders += 1;
+        true
+    }
+
+    pub(super) fn release(&self, starts: &[(Table, Key)]) {
+        if self.process.is_inherited() {
+            return;
+        }
+        let mut state = self.state.write();
+        for (table, start) in starts {
+            let stretches = &mut state.stretches[*table as usize];
+            let Some(stretch) = stretches.get_mut(start) else { continue };
+            stretch.holders -= 1;
+            if stretch.holders == 0 {
+                self.bytes.fetch_sub(stretch.bytes(), Ordering::Relaxed);
+                stretches.remove(start);
+            }
+        }
+    }
+
     /// Takes in the rows that have brought the file to `revision`.
     pub(super) fn advance(&self, saved: &Stack, revision: u64) {
         // From here on no stretch of the older state is added, and no reader sees a row too new for it.
@@ -119,70 +163,6 @@ impl Held {
         if let Some(value) = value {
             rows.insert(place.unwrap_or_else(|place| place), (key.into(), value.into()));
             self.bytes.fetch_add(ROW_BYTES + value.len(), Ordering::Relaxed);
-        }
-    }
-}
-
-/// Keeps some stretches held until it is dropped.
-#[derive(Default)]
-pub(crate) struct Holding {
-    held: Option<Arc<Held>>,
-    starts: Vec<(Table, Key)>,
-}
-
-impl Holding {
-    /// Returns false if the file has changed since `tables` were taken: try again with new ones. A
-    /// store that follows another process holds nothing.
-    pub fn add(&mut self, tables: &Tables, table: Table, span: Span) -> Result<bool> {
-        let base = &tables.published.base;
-        let Some((held, revision)) = base.held.get() else { return Ok(true) };
-        let is_held = |state: &mut State| {
-            state.stretches[table as usize]
-                .get_mut(&*span.start)
-                .map(|found| found.holders += 1)
-                .is_some()
-        };
-        if !is_held(&mut held.state.write()) {
-            let mut rows = Vec::new();
-            Tables::of(base.clone(), *revision).scan(table, &span, |key, row| {
-                rows.push((key.into(), row.into()));
-                Ok(Step::Next)
-            })?;
-            let mut state = held.state.write();
-            if state.revision != *revision {
-                return Ok(false);
-            }
-            if !is_held(&mut state) {
-                let stretch = Stretch {
-                    end: span.end.clone(),
-                    rows: (!rows.is_empty()).then(|| rows.into()),
-                    holders: 1,
-                };
-                held.bytes.fetch_add(stretch.bytes(), Ordering::Relaxed);
-                held.tables.fetch_or(1 << table as u8, Ordering::Relaxed);
-                state.stretches[table as usize].insert(span.start.clone(), stretch);
-            }
-        }
-        self.held.get_or_insert_with(|| held.clone());
-        self.starts.push((table, span.start));
-        Ok(true)
-    }
-}
-
-impl Drop for Holding {
-    fn drop(&mut self) {
-        let Some(held) = self.held.as_ref().filter(|held| !held.process.is_inherited()) else {
-            return;
-        };
-        let mut state = held.state.write();
-        for (table, start) in &self.starts {
-            let stretches = &mut state.stretches[*table as usize];
-            let Some(stretch) = stretches.get_mut(start) else { continue };
-            stretch.holders -= 1;
-            if stretch.holders == 0 {
-                held.bytes.fetch_sub(stretch.bytes(), Ordering::Relaxed);
-                stretches.remove(start);
-            }
         }
     }
 }

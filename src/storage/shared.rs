@@ -1,5 +1,6 @@
 //! What commits and waiters share with the thread that saves or follows.
 
+use std::fmt::Debug;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -52,8 +53,6 @@ pub(crate) struct Settings {
     pub pending_bytes: usize,
     pub read_cache_bytes: usize,
     pub write_cache_bytes: usize,
-    /// Whether a world's import has made chunks since the file was last written to.
-    pub has_imported: Arc<std::sync::atomic::AtomicBool>,
     pub on_status: Option<StatusObserver>,
 }
 
@@ -111,8 +110,8 @@ pub(super) struct Queue {
     pub wakes_at: Option<Instant>,
     /// What bulk loads have added to the commits that the writer has not taken.
     pub bulk_bytes: usize,
-    /// Whether those are to be saved although they do not fill a step.
-    pub is_bulk_due: bool,
+    /// Whether a [load](super::Traffic::Load) is among those.
+    pub has_load: bool,
     pub active_since: Option<Instant>,
     pub saving_since: Option<Instant>,
     pub failure: Option<Error>,

@@ -42,11 +42,9 @@ impl Published {
     }
 
     #[inline]
-    fn newest_first(&self) -> impl Iterator<Item = &Run> {
-        self.active
-            .newest_first()
-            .chain(self.taken.newest_first())
-            .chain(self.base.mask.newest_first())
+    fn runs(&self, table: Table) -> impl Iterator<Item = &Run> {
+        let stacks = [&self.active, &self.taken, &self.base.mask];
+        stacks.into_iter().flat_map(move |stack| stack.runs(table))
     }
 }
 
@@ -115,7 +113,7 @@ impl Tables {
     #[inline]
     pub(super) fn pending(&self, table: Table, from: &[u8]) -> Merge<'_> {
         let staged = self.staged.iter().flat_map(|staged| staged.runs(table));
-        Merge::new(staged.chain(self.published.newest_first()), table, from)
+        Merge::new(staged.chain(self.published.runs(table)), table, from)
     }
 
     #[inline]

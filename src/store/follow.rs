@@ -5,63 +5,61 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::access::Snapshot;
+use crate::commit::changes::{Address, News};
 use crate::error::Result;
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
 use crate::model::{ChangedParts, Chunk, Entry};
 use crate::page::Samples;
 use crate::runtime::Core;
-use crate::runtime::cache::{Address, Update};
+use crate::runtime::cache::Update;
 use crate::storage::{Step, Tables};
-use crate::views::registry::News;
+use crate::views::shared::Views;
 
 /// Past this many changes it is quicker to look at each resident chunk.
 const MAX_LISTED_CHANGES: usize = 1 << 16;
 
-impl Core {
-    /// Takes out of the cache what changed after the revision `from`, in one step with `publish`.
-    pub fn catch_up(
-        self: &Arc<Self>,
-        tables: &Tables,
-        from: u64,
-        publish: &mut dyn FnMut(),
-    ) -> Result<()> {
-        let seen = self.scopes.note_drops(tables, &HashSet::default())?;
-        let mut publish = || self.scopes.note_drops(tables, &seen).map(|_| publish());
-        let latest = Snapshot { core: self.clone(), tables: tables.clone(), cached: false };
-        // Damage in the journal is for its readers to report. It must not stop all other reads.
-        let named = latest.chunks_named_after(from).ok().flatten();
-        if let Some(Named { chunks, is_whole: true }) = &named {
-            let changes = Vec::from_iter(chunks.iter().map(|&address| Update {
-                address,
-                chunk: None,
-                keep: false,
-            }));
-            let mut outcome = Ok(());
-            let news = Vec::from_iter(
-                changes.iter().map(|change| (change.address, News::Chunk(ChangedParts::ANY))),
-            );
-            self.cache.commit(changes, tables.revision(), || outcome = publish());
-            self.views.tell(self, &news);
-            return outcome;
-        }
-        let mut sound = HashSet::default();
-        for (address, chunk) in self.cache.entries() {
-            let has_same_channels = || match (&named, &chunk) {
-                (Some(named), _) => !named.chunks.contains(&address),
-                (None, Some(chunk)) => latest.has_channels_of(chunk),
-                (None, None) => true,
-            };
-            if has_same_head(tables, address, chunk.as_ref()).unwrap_or(false)
-                && has_same_channels()
-            {
-                sound.insert(address);
-            }
-        }
-        let outcome = self.cache.reset(tables.revision(), &sound, publish);
-        self.views.tell_all_but(self, |address| sound.contains(address));
-        outcome
+/// Takes out of the cache what changed after the revision `from`, in one step with `publish`.
+pub(super) fn catch_up(
+    core: &Arc<Core>,
+    views: &Views,
+    tables: &Tables,
+    from: u64,
+    publish: &mut dyn FnMut(),
+) -> Result<()> {
+    let seen = core.scopes.note_drops(tables, &HashSet::default())?;
+    let mut publish = || core.scopes.note_drops(tables, &seen).map(|_| publish());
+    let latest = Snapshot { core: core.clone(), tables: tables.clone(), cached: false };
+    // Damage in the journal is for its readers to report. It must not stop all other reads.
+    let named = latest.chunks_named_after(from).ok().flatten();
+    if let Some(Named { chunks, is_whole: true }) = &named {
+        let changes = Vec::from_iter(chunks.iter().map(|&address| Update {
+            address,
+            chunk: None,
+            keep: false,
+        }));
+        let mut outcome = Ok(());
+        let news = Vec::from_iter(
+            changes.iter().map(|change| (change.address, News::Chunk(ChangedParts::ANY))),
+        );
+        core.cache.commit(changes.into_iter(), tables.revision(), || outcome = publish());
+        views.tell(&news);
+        return outcome;
     }
+    let mut sound = HashSet::default();
+    for (address, chunk) in core.cache.entries() {
+        let has_same_channels = || match (&named, &chunk) {
+            (Some(named), _) => !named.chunks.contains(&address),
+            (None, Some(chunk)) => latest.has_channels_of(chunk),
+            (None, None) => true,
+        };
+        if has_same_head(tables, address, chunk.as_ref()).unwrap_or(false) && has_same_channels() {
+            sound.insert(address);
+        }
+    }
+    let outcome = core.cache.reset(tables.revision(), &sound, publish);
+    views.tell_all_but(|address| sound.contains(address));
+    outcome
 }
 
 /// The chunks that the journal names. Every write of a channel is among them.

@@ -1,21 +1,15 @@
 use std::borrow::Cow;
-use std::fmt::{self, Debug};
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::access::transaction::Ledger;
+use super::parts::Parts;
 use crate::access::{Commit, Snapshot, Transaction};
-use crate::error::{Error, ErrorKind, Result};
-use crate::format::meta;
+use crate::error::{Error, Result};
 use crate::model::Intent;
-use crate::runtime::turns::Turn;
-use crate::runtime::{Core, Options};
+use crate::runtime::{Core, Options, Scope};
 use crate::storage::Mode;
-
-/// Lets work gather, and keeps a journal that a pin holds over its bound from keeping the janitor busy.
-const JANITORS_REST: Duration = Duration::from_millis(5);
 
 /// An open world. Clones are handles to the same store, and any thread may use one.
 ///
@@ -26,29 +20,7 @@ const JANITORS_REST: Duration = Duration::from_millis(5);
 #[derive(Clone)]
 pub struct Store {
     pub(crate) core: Arc<Core>,
-    _closer: Arc<Closer>,
-}
-
-struct Closer(Arc<Core>);
-
-impl Drop for Closer {
-    fn drop(&mut self) {
-        if self.0.engine.process().is_inherited() {
-            // Its files, locks and threads are the parent's, so it must never be taken apart.
-            return std::mem::forget(self.0.clone());
-        }
-        let _ = self.0.close();
-    }
-}
-
-/// Whether a call that destroys something does so, or only reports what it would do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Run {
-    /// Change nothing. This works on a read-only store too.
-    Dry,
-    /// Make the change.
-    Apply,
+    pub(super) parts: Arc<Parts>,
 }
 
 impl Store {
@@ -85,18 +57,13 @@ impl Store {
         Options::new().open_in_memory()
     }
 
-    pub(crate) fn start(core: Arc<Core>) -> Result<Self> {
-        let store = Self { _closer: Closer(core.clone()).into(), core };
-        if store.core.engine.mode() == Mode::Write {
-            let core = store.core.clone();
-            store.core.janitor.start_or_nudge("chunkvault-janitor", JANITORS_REST, move || {
-                core.tidy_in_background()
-            })?;
-            store.core.engine.incidents().watch("finding the pyramids", || {
-                store.core.find_pyramids().map(|grids| store.core.note_pyramids_due(grids))
-            });
-        }
-        Ok(store)
+    /// For a new store that passes data on to this one: the same flags and geometries, and nothing else.
+    #[cfg(feature = "object-storage")]
+    pub(crate) fn options_for_staging(&self) -> Options {
+        let mut options = Options::new();
+        options.flags = self.core.options.flags.clone();
+        options.geometries = self.core.options.geometries.clone();
+        options
     }
 
     /// The store as it is now, for reads that must agree with one another.
@@ -115,6 +82,29 @@ impl Store {
     /// `Closed`.
     pub fn snapshot(&self) -> Result<Snapshot> {
         self.core.snapshot()
+    }
+
+    /// The scope or hosted grid with this key. If there is none, a scope is made, which takes a
+    /// commit. `""` is the public scope, which always exists.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// let nether = store.scope("nether")?;
+    /// assert_eq!(store.scope("nether")?, nether);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `NotFound` if it is missing from a read-only store; else those of [`write`](Self::write).
+    pub fn scope(&self, key: &str) -> Result<Scope> {
+        match self.snapshot()?.find_scope(key)? {
+            Some(scope) => Ok(scope),
+            None if self.core.engine.mode() == Mode::Follow => {
+                Err(Error::not_found(format_args!("there is no scope {key:?}")))
+            }
+            None => self.write(|tx| tx.scope(key)).map(Commit::into_value),
+        }
     }
 
     /// Runs a transaction as an [edit](Intent::edit) by nobody in particular.
@@ -140,7 +130,7 @@ impl Store {
         &self,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
-        self.core.transact(&Intent::edit(), true, work)
+        self.core.write(&Intent::edit(), work)
     }
 
     /// As [`write`](Self::write), with an actor, a cause or an origin.
@@ -158,7 +148,7 @@ impl Store {
         intent: &Intent,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
-        self.core.transact(intent, true, work)
+        self.core.write(intent, work)
     }
 
     /// As [`write_as`](Self::write_as), where `work` can fail with an error type of your own.
@@ -194,7 +184,7 @@ impl Store {
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T, E>,
     ) -> Result<Commit<T>, E> {
         let mut own_error = None;
-        let outcome = self.core.transact(intent, true, |tx| {
+        let outcome = self.core.write(intent, |tx| {
             work(tx).map_err(|error| {
                 own_error = Some(error);
                 Error::aborted("the host gave up")
@@ -221,7 +211,9 @@ impl Store {
         intent: &Intent,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<Commit<T>> {
-        self.core.transact(intent, false, work)
+        let mut tx = self.core.begin(Cow::Borrowed(intent), Duration::ZERO)?;
+        let value = work(&mut tx)?;
+        tx.commit_with(value)
     }
 
     /// Starts a transaction that lasts until it is [committed](Transaction::commit), for code that
@@ -246,6 +238,19 @@ impl Store {
     /// As [`begin`](Self::begin), but fails with `Busy` once it has waited that long.
     pub fn try_begin(&self, intent: &Intent, patience: Duration) -> Result<Transaction<'static>> {
         self.core.begin(Cow::Owned(intent.clone()), patience)
+    }
+
+    /// A dry run: runs a transaction on the store as it is now, and throws its changes away. It waits
+    /// for no other transaction and holds up none, and works on a read-only store too.
+    ///
+    /// # Errors
+    /// That of `work`; `Closed`.
+    pub fn rehearse<T>(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.core.rehearse(intent, work)
     }
 
     /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is
@@ -309,82 +314,7 @@ impl Store {
     /// or overwritten while it was open.
     pub fn close(self) -> Result<()> {
         self.core.refuse_inside_transaction()?;
-        self.core.close()
-    }
-}
-
-impl Core {
-    pub fn transact<T>(
-        self: &Arc<Self>,
-        intent: &Intent,
-        wait: bool,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
-    ) -> Result<Commit<T>> {
-        let patience = if wait { Duration::MAX } else { Duration::ZERO };
-        let mut tx = self.begin(Cow::Borrowed(intent), patience)?;
-        let value = work(&mut tx)?;
-        tx.commit_with(value)
-    }
-
-    fn begin<'a>(
-        self: &Arc<Self>,
-        intent: Cow<'a, Intent>,
-        patience: Duration,
-    ) -> Result<Transaction<'a>> {
-        self.refuse_inside_transaction()?;
-        if self.engine.mode() == Mode::Follow {
-            return Err(Error::read_only("the store was opened read-only"));
-        }
-        let deadline = Instant::now().checked_add(patience);
-        loop {
-            let turn = self.turns.take(deadline)?;
-            match self.engine.make_room(Some(Instant::now())) {
-                Ok(()) => return Transaction::begin(self.snapshot()?, turn, intent),
-                // So that those who may not wait hear why, the wait for the disk is outside the turn.
-                Err(error) if error.kind() == ErrorKind::Busy => drop(turn),
-                Err(error) => return Err(error),
-            }
-            self.engine.make_room(deadline)?;
-        }
-    }
-
-    /// Runs a transaction beside the real ones, and throws it away.
-    pub fn rehearse<T>(
-        self: &Arc<Self>,
-        intent: &Intent,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let snapshot = self.snapshot()?;
-        // Another process may have used grid numbers since this one opened the store.
-        self.next_grid.fetch_max(
-            snapshot.tables.required(meta::NEXT_GRID, meta::read_number)?,
-            Ordering::Relaxed,
-        );
-        let ledger = Turn::beside_the_line(Ledger::read(&snapshot.tables)?);
-        work(&mut Transaction::begin(snapshot, ledger, Cow::Borrowed(intent))?)
-    }
-
-    /// A transaction or its rehearsal.
-    pub fn run<T>(
-        self: &Arc<Self>,
-        run: Run,
-        intent: &Intent,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
-    ) -> Result<T> {
-        match run {
-            Run::Dry => self.rehearse(intent, work),
-            Run::Apply => self.transact(intent, true, work).map(Commit::into_value),
-        }
-    }
-
-    pub fn refuse_inside_transaction(&self) -> Result<()> {
-        self.engine.process().refuse_child()?;
-        match self.turns.is_held_here() {
-            true => {
-                Err(Error::invalid("this cannot be done inside a transaction; use the transaction"))
-            }
-            false => Ok(()),
-        }
+        self.parts.close()
     }
 }
 

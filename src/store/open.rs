@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Store;
+use super::parts::Parts;
 use crate::error::{ErrorKind, Result};
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::{self, Format, Table, Writer, key};
@@ -67,7 +68,8 @@ impl Options {
     }
 
     pub(crate) fn open_source(&self, source: &Source) -> Result<Store> {
-        Store::start(Core::open(source, self)?)
+        let core = Core::open(source, self)?;
+        Ok(Store { parts: Parts::start(&core)?.into(), core })
     }
 }
 

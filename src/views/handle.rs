@@ -3,14 +3,14 @@ use std::sync::Arc;
 
 use super::holding::hold_scope;
 use super::plan::ViewPlan;
-use super::state::{Shared, State, Told};
+use super::shared::{Shared, Views};
+use super::state::{State, Told};
 use crate::chunks::cells::has_content;
-use crate::chunks::reads::LATEST;
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Area, Coord, PACKABLE};
 use crate::model::{ChangedParts, Chunk, PUBLIC_GRID};
+use crate::runtime::cache::LATEST;
 use crate::storage::Holding;
-use crate::store::Store;
 
 /// The least that a cell takes: that of an absent chunk.
 const CELL_BYTES: u128 = 512;
@@ -74,23 +74,9 @@ pub enum ViewEvent {
     Unlimited,
 }
 
-impl Store {
-    /// Opens a [`View`]. This reads a few rows of its scope, and starts the loading.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let view = store.view(ViewPlan::new(&world, [0, 4, 0], 8).vertical(4))?;
-    /// println!("{} chunks are still to be loaded", view.pending());
-    /// # Ok::<(), Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `OverLimit` if it could not fit the memory budget even if it were empty. `InvalidInput` for a
-    /// channel of another scope. `NotFound` if the scope or a channel is not committed, or was dropped.
-    pub fn view(&self, plan: ViewPlan) -> Result<View> {
-        let (snapshot, scope) = (self.snapshot()?, &plan.scope);
+impl Views {
+    pub fn view(self: &Arc<Self>, plan: ViewPlan) -> Result<View> {
+        let (snapshot, scope) = (self.core.snapshot()?, &plan.scope);
         snapshot.reader(scope)?;
         let grid = snapshot.grid(scope.number())?.ok_or_else(|| scope.dropped())?;
         for channel in &plan.channels {
@@ -116,12 +102,13 @@ impl Store {
         let (backlog, settled) = Default::default();
         let shared = Arc::new(Shared {
             core: self.core.clone(),
+            views: self.clone(),
             plan,
             state: state.into(),
             settled,
             backlog,
         });
-        self.core.views.open.write().push(shared.clone());
+        self.open.write().push(shared.clone());
         let has_generator = shared.plan.scope.has_generator();
         let mut view = View { shared, range, has_generator, _rows: rows };
         view.move_to(centre);
@@ -196,7 +183,7 @@ impl View {
             state.told_limit = state.limit;
             return Ok(Some(state.limit.map_or(ViewEvent::Unlimited, ViewEvent::Limited)));
         }
-        if state.limit.is_some() && !state.is_loading && core.views_have_room_again() {
+        if state.limit.is_some() && !state.is_loading && self.shared.views.have_room_again() {
             self.shared.start_loading(&mut state);
         }
         state.faults.pop_front().map_or(Ok(None), Err)
@@ -261,7 +248,7 @@ impl Drop for View {
             return;
         }
         let shared = &self.shared;
-        shared.core.views.open.write().retain(|other| !Arc::ptr_eq(other, shared));
+        shared.views.open.write().retain(|other| !Arc::ptr_eq(other, shared));
         // The loader lets go of the cells, so that the tick need not.
         let mut state = shared.state.lock();
         let centre = state.centre;

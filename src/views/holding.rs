@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::plan::ViewPlan;
 use crate::access::Snapshot;
 use crate::chunks::cells::has_content;
-use crate::chunks::reads::LATEST;
+use crate::commit::changes::Address;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Span, Table, key, pyramid};
 use crate::keys::{Coord, RuntimeId};
 use crate::model::{Holder, Home, PUBLIC_GRID, Part};
 use crate::runtime::Core;
-use crate::runtime::cache::Address;
+use crate::runtime::cache::LATEST;
 use crate::storage::{Holding, Step};
 
 /// How often a chunk is read again because commits keep touching its stripe of the cache.

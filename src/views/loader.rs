@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::holding::hold_cell;
-use super::reach::UNLIMITED;
-use super::state::{Backlog, Shared, State, squared_distance};
+use super::shared::Shared;
+use super::state::{Backlog, State, UNLIMITED, squared_distance};
 use crate::background::contain;
 use crate::error::ErrorKind;
 use crate::keys::Coord;
@@ -50,18 +50,18 @@ impl Shared {
         let (centre, area) = backlog.sorted_for;
         for _ in 0..BATCH_CELLS {
             let next = backlog.cells.last().map(|&at| squared_distance(centre, at));
-            let within_reach = next.filter(|&next| next <= self.core.reach());
-            match (self.core.pinned(), within_reach) {
+            let within_reach = next.filter(|&next| next <= self.views.reach());
+            match (self.views.pinned(), within_reach) {
                 // A view has its centre whatever that takes.
                 (_, Some(0)) | (Pinned::Less, Some(_)) => {
                     backlog.cells.pop().into_iter().for_each(|at| self.load(at))
                 }
-                (_, Some(wanted)) => self.core.shrink_views(wanted),
+                (_, Some(wanted)) => self.views.shrink(wanted),
                 // Writes have made the chunks of the views outgrow their share.
-                (Pinned::TooMuch, None) if self.core.reach() > 0 => self.core.shrink_views(0),
+                (Pinned::TooMuch, None) if self.views.reach() > 0 => self.views.shrink(0),
                 (_, None) => {
                     self.settle(next, backlog.cells.len());
-                    return self.core.grow_views(area.is_none()) && area.is_some();
+                    return self.views.grow(area.is_none()) && area.is_some();
                 }
             }
         }
@@ -71,7 +71,7 @@ impl Shared {
     /// Takes in what the view has come to want, and lets go of what it no longer does.
     fn update(&self, backlog: &mut Backlog) {
         let mut state = self.state.lock();
-        let (place @ (centre, area), reach) = ((state.centre, state.area), self.core.reach());
+        let (place @ (centre, area), reach) = ((state.centre, state.area), self.views.reach());
         let has_moved = std::mem::replace(&mut backlog.sorted_for, place) != place;
         if has_moved && reach != UNLIMITED {
             state.unload_beyond(reach);
@@ -113,7 +113,7 @@ impl Shared {
         let mut state = self.state.lock();
         state.waiting -= 1;
         let has_room = state.faults.len() < MAX_WAITING_FAULTS;
-        let is_out_of_reach = squared_distance(state.centre, at) > self.core.reach();
+        let is_out_of_reach = squared_distance(state.centre, at) > self.views.reach();
         match (outcome, state.cells.get_mut(&at)) {
             (Ok(hold), Some(_)) if is_out_of_reach => {
                 state.want(at);

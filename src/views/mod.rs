@@ -6,4 +6,5 @@ pub(crate) mod loader;
 pub(crate) mod plan;
 pub(crate) mod reach;
 pub(crate) mod registry;
+pub(crate) mod shared;
 pub(crate) mod state;

@@ -1,8 +1,7 @@
 use std::fmt::Debug;
 
-use crate::channels::handle::{AnyChannel, Channel};
 use crate::keys::{Area, Coord};
-use crate::runtime::Scope;
+use crate::runtime::{AnyChannel, Channel, Scope};
 
 /// What a [`View`](crate::View) is to keep ready: the chunks around a point with their pages and
 /// overrides, and whatever else is named here.

@@ -4,40 +4,32 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::reach::Reach;
-use super::state::Shared;
+use super::shared::{Reach, Views};
+use crate::commit::changes::{Address, Changes, News};
 use crate::model::ChangedParts;
 use crate::runtime::Core;
-use crate::runtime::cache::{Address, Pinned};
+use crate::runtime::cache::Pinned;
+use crate::runtime::core::Listener;
 
-#[derive(Default)]
-pub(crate) struct Views {
-    pub(super) open: RwLock<Vec<Arc<Shared>>>,
-    pub(super) reach: Reach,
-}
-
-/// What a commit did in one cell.
-#[derive(Clone, Copy)]
-pub(crate) enum News {
-    Chunk(ChangedParts),
-    /// A record came or went.
-    Records,
-    /// It was marked as in sync with a remote.
-    Remote,
+impl Listener for Views {
+    fn committed(self: Arc<Self>, changes: &Changes) {
+        if !self.open.read().is_empty() {
+            self.tell(&Vec::from_iter(changes.news()));
+        }
+    }
 }
 
 impl Views {
-    #[cfg(any(feature = "anvil", feature = "luanti"))]
-    pub fn is_empty(&self) -> bool {
-        self.open.read().is_empty()
+    pub fn new(core: &Arc<Core>) -> Arc<Self> {
+        core.listen(Self { core: core.clone(), open: RwLock::default(), reach: Reach::default() })
     }
 
-    pub fn tell(&self, core: &Core, news: &[(Address, News)]) {
+    pub fn tell(&self, news: &[(Address, News)]) {
         let views = self.open.read();
         if views.is_empty() || news.is_empty() {
             return;
         }
-        let must_shed = core.pinned() == Pinned::TooMuch;
+        let must_shed = self.pinned() == Pinned::TooMuch;
         for view in views.iter() {
             let mut state = view.state.lock();
             let (grid, Some(area)) = (view.plan.scope.number(), state.area) else { continue };
@@ -60,7 +52,7 @@ impl Views {
     }
 
     /// For changes that no journal names: any cell that is not `sound` may have changed.
-    pub fn tell_all_but(&self, core: &Core, is_sound: impl Fn(&Address) -> bool) {
+    pub fn tell_all_but(&self, is_sound: impl Fn(&Address) -> bool) {
         let mut news = Vec::new();
         for view in self.open.read().iter() {
             let addresses = Vec::from_iter(
@@ -73,13 +65,6 @@ impl Views {
                     .map(|address| (address, News::Chunk(ChangedParts::ANY))),
             );
         }
-        self.tell(core, &news);
-    }
-}
-
-impl Core {
-    /// How the chunks and rows that views hold stand to their share of the budget.
-    pub(crate) fn pinned(&self) -> Pinned {
-        self.cache.pinned(self.engine.held_bytes())
+        self.tell(&news);
     }
 }

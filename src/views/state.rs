@@ -1,28 +1,15 @@
-//! What a view's poll, its loader and the commits share.
+//! One view's cells, and what the host has heard of them.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
 
 use super::holding::CellHold;
-use super::plan::ViewPlan;
-use super::reach::UNLIMITED;
-use crate::condvar::Condvar;
 use crate::error::Error;
 use crate::keys::{Area, Coord};
 use crate::model::ChangedParts;
-use crate::runtime::Core;
 
-pub(super) struct Shared {
-    pub core: Arc<Core>,
-    pub plan: ViewPlan,
-    pub state: Mutex<State>,
-    /// Wakes those who wait for the loader to stop.
-    pub settled: Condvar,
-    pub backlog: Mutex<Backlog>,
-}
+pub(super) const UNLIMITED: u64 = u64::MAX;
 
 /// The cells that the loader is still to take, the nearest last.
 #[derive(Default)]

@@ -8,6 +8,7 @@ mod backups;
 mod begin;
 mod box_commands;
 mod boxes;
+mod bulk_load;
 mod cells;
 mod channels;
 mod chunks;
@@ -54,6 +55,7 @@ mod records;
 mod remote_cache;
 mod restore_undo;
 mod resumed_reverts;
+mod rollback_beside_a_game;
 #[cfg(feature = "object-storage")]
 mod s3_faults;
 mod stalled_output;

@@ -130,13 +130,12 @@ impl World {
         &bytemuck::cast_slice(&self.pages)[*number as usize * length..][..length]
     }
 
-    /// The page as chunkvault takes it. With `encode`, a page of bytes is encoded at once.
-    pub fn vault_page(&self, at: Coord, encode: bool) -> Page {
-        let page = match self.is_wide {
+    /// The page as chunkvault takes it.
+    pub fn vault_page(&self, at: Coord) -> Page {
+        match self.is_wide {
             true => Page::from_types(bytemuck::from_bytes(self.page(at))),
             false => Page::from(bytemuck::from_bytes::<[u8; 4096]>(self.page(at))),
-        };
-        if encode { page.packed() } else { page }
+        }
     }
 
     /// Gives each of the chunks another page.

@@ -1,12 +1,14 @@
 //! Closes the stores that a program leaves open. Python frees nothing that a daemon thread can reach.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{ThreadId, current};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-use crate::failure::Outcome;
+use crate::failure::{Outcome, invalid};
 
 /// It is locked only with the GIL, so no fork and no end of a thread leaves it locked.
 static OPEN: Mutex<Vec<Arc<Opened>>> = Mutex::new(Vec::new());
@@ -16,13 +18,21 @@ pub struct Opened {
     pub store: chunkvault::Store,
     process: u32,
     is_closing: AtomicBool,
+    /// The threads that are within a transaction's block. The library cannot tell for long
+    /// work, which runs on another.
+    pub in_transaction: Mutex<HashSet<ThreadId>>,
 }
 
 impl Opened {
     pub fn new(py: Python<'_>, store: chunkvault::Store) -> Outcome<Arc<Self>> {
         py.import("chunkvault._exit")?
             .call_method1("watch_worker", (wrap_pyfunction!(close_all, py)?,))?;
-        let own = Arc::new(Self { store, process: std::process::id(), is_closing: false.into() });
+        let own = Arc::new(Self {
+            store,
+            process: std::process::id(),
+            is_closing: false.into(),
+            in_transaction: Mutex::default(),
+        });
         OPEN.lock().push(own.clone());
         Ok(own)
     }
@@ -38,6 +48,16 @@ impl Opened {
             self.store.snapshot()?;
         }
         Ok(())
+    }
+
+    /// For a call that takes its turn among the transactions.
+    pub fn writer(&self) -> Outcome<&chunkvault::Store> {
+        self.refuse_child()?;
+        let is_inside = self.in_transaction.lock().contains(&current().id());
+        match is_inside {
+            true => Err(invalid("this cannot be done inside a transaction; use the transaction")),
+            false => Ok(&self.store),
+        }
     }
 
     /// Tells a transaction that is still open to give up.

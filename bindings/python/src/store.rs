@@ -1,12 +1,9 @@
 //! Opening and closing.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::{ThreadId, current};
 
 use chunkvault::Options;
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::closing::Opened;
@@ -21,26 +18,17 @@ use crate::values::{Intent, Value, intent_of};
 #[pyclass(frozen, extends = Reader, module = "chunkvault")]
 pub struct Store {
     pub opened: Arc<Opened>,
-    /// The threads that are within a transaction's block. The library cannot tell for long
-    /// work, which runs on another.
-    pub in_transaction: Mutex<HashSet<ThreadId>>,
 }
 
 impl Store {
-    fn new(py: Python<'_>, store: chunkvault::Store) -> Outcome<Py<Self>> {
-        let reader = PyClassInitializer::from(Reader(Source::Latest(store.clone())));
-        let own = Self { opened: Opened::new(py, store)?, in_transaction: Mutex::default() };
-        Ok(Py::new(py, reader.add_subclass(own))?)
+    pub fn writer(&self) -> Outcome<&chunkvault::Store> {
+        self.opened.writer()
     }
 
-    /// For a call that takes its turn among the transactions.
-    pub fn writer(&self) -> Outcome<&chunkvault::Store> {
-        self.opened.refuse_child()?;
-        let is_inside = self.in_transaction.lock().contains(&current().id());
-        match is_inside {
-            true => Err(invalid("this cannot be done inside a transaction; use the transaction")),
-            false => Ok(&self.opened.store),
-        }
+    fn new(py: Python<'_>, store: chunkvault::Store) -> Outcome<Py<Self>> {
+        let reader = PyClassInitializer::from(Reader(Source::Latest(store.clone())));
+        let own = Self { opened: Opened::new(py, store)? };
+        Ok(Py::new(py, reader.add_subclass(own))?)
     }
 }
 
@@ -121,6 +109,7 @@ impl Store {
     /// A transaction, for a `with` block. It commits at the block's end, and an exception undoes it.
     #[pyo3(signature = (intent = None))]
     fn write(own: Py<Self>, intent: Option<Intent>) -> Outcome<Transaction> {
-        Ok(Transaction::new(own, intent_of(intent)?))
+        let opened = own.get().opened.clone();
+        Ok(Transaction::new(own.into_any(), opened, intent_of(intent)?))
     }
 }

@@ -1,14 +1,15 @@
 //! A transaction as a `with` block.
 
+use std::sync::Arc;
 use std::thread::{ThreadId, current};
 
 use chunkvault::{ErrorKind, Intent};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
+use crate::closing::Opened;
 use crate::failure::{Outcome, closed, invalid};
 use crate::jobs::PATIENCE;
-use crate::store::Store;
 use crate::values::{Value, tuple};
 
 enum Stage {
@@ -33,7 +34,9 @@ struct Receipt {
 /// go on; after any other error of the store's it cannot commit.
 #[pyclass(frozen, module = "chunkvault")]
 pub struct Transaction {
-    store: Py<Store>,
+    /// The store closes when its last reference goes.
+    _store: Py<PyAny>,
+    opened: Arc<Opened>,
     stage: Mutex<Stage>,
 }
 
@@ -42,8 +45,8 @@ fn not_open() -> crate::failure::Failure {
 }
 
 impl Transaction {
-    pub fn new(store: Py<Store>, intent: Intent) -> Self {
-        Self { store, stage: Stage::New(intent).into() }
+    pub fn new(store: Py<PyAny>, opened: Arc<Opened>, intent: Intent) -> Self {
+        Self { _store: store, opened, stage: Stage::New(intent).into() }
     }
 
     /// Other threads run meanwhile.
@@ -52,7 +55,7 @@ impl Transaction {
         py: Python<'_>,
         work: impl FnOnce(&mut chunkvault::Transaction<'_>) -> chunkvault::Result<T> + Send,
     ) -> Outcome<T> {
-        let opened = &self.store.get().opened;
+        let opened = &self.opened;
         opened.refuse_child()?;
         let answer = py.detach(|| match &mut *self.stage.lock() {
             Stage::Open { tx, .. } if !opened.is_closing() => Some(work(tx)),
@@ -67,7 +70,7 @@ impl Transaction {
 impl Transaction {
     fn __enter__<'py>(own: Bound<'py, Self>) -> Outcome<Bound<'py, Self>> {
         let (this, py) = (own.get(), own.py());
-        let store = this.store.get().writer()?.clone();
+        let store = this.opened.writer()?.clone();
         let intent = match &*this.stage.lock() {
             Stage::New(intent) => Some(intent.clone()),
             _ => None,
@@ -79,7 +82,7 @@ impl Transaction {
                 begun => break begun?.into(),
             }
         };
-        this.store.get().in_transaction.lock().insert(current().id());
+        this.opened.in_transaction.lock().insert(current().id());
         *this.stage.lock() = Stage::Open { tx, owner: current().id() };
         Ok(own)
     }
@@ -93,14 +96,14 @@ impl Transaction {
         _traceback: Value,
     ) -> Outcome {
         let stage = std::mem::replace(&mut *self.stage.lock(), Stage::Ended(None));
-        let opened = &self.store.get().opened;
+        let opened = &self.opened;
         if opened.is_inherited() {
             // What it holds is the parent's.
             std::mem::forget(stage);
             return if kind.is_none() { opened.refuse_child() } else { Ok(()) };
         }
         let Stage::Open { tx, owner } = stage else { return Err(not_open()) };
-        self.store.get().in_transaction.lock().remove(&owner);
+        self.opened.in_transaction.lock().remove(&owner);
         if kind.is_none() {
             let commit = py.detach(move || tx.commit())?;
             let revision = commit.changed().then(|| commit.revision());
@@ -138,10 +141,10 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         let stage = std::mem::replace(self.stage.get_mut(), Stage::Ended(None));
-        if self.store.get().opened.is_inherited() {
+        if self.opened.is_inherited() {
             std::mem::forget(stage);
         } else if let Stage::Open { owner, .. } = stage {
-            self.store.get().in_transaction.lock().remove(&owner);
+            self.opened.in_transaction.lock().remove(&owner);
         }
     }
 }

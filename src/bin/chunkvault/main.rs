@@ -1,8 +1,5 @@
 //! The `chunkvault` command.
 
-#[allow(dead_code, reason = "the library uses the rest")]
-#[path = "../../modes.rs"]
-mod access;
 mod actors;
 mod arguments;
 mod census;
@@ -10,12 +7,16 @@ mod cli;
 mod commands;
 mod console;
 mod formats;
+#[allow(dead_code, reason = "the library uses the rest")]
+#[path = "../../modes.rs"]
+mod modes;
 mod open;
 mod param2;
 mod spool;
 #[path = "../../sync.rs"]
 mod sync;
 mod terrain;
+mod text;
 mod type_names;
 mod values;
 mod verbose;

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use chunkvault::{ErrorKind, Options, Run, Scope, Snapshot, Store};
 
-use crate::access::Access;
 use crate::console::{Console, Failure, Outcome, fail};
+use crate::modes::Access;
 use crate::sync::{sync_file, sync_name};
 
 /// A tool's work is one pass, which a large cache would not speed up.

@@ -78,7 +78,7 @@ impl Write for Spool {
             state.await_answer(Duration::ZERO)?;
             match state.put_aside(bytes) {
                 Ok(written) => return Ok(written),
-                Err(error) => crate::console::warn(format_args!(
+                Err(error) => crate::text::warn(format_args!(
                     "warning: the output is not being read, and a temporary file cannot take it ({error}); a server's file grows while this waits"
                 )),
             }

@@ -9,8 +9,9 @@ use foldhash::{HashMap, HashSet};
 use super::report::Reversal;
 use super::{OnConflict, Revert};
 use crate::access::Snapshot;
+use crate::commit::changes::Address;
 use crate::error::{Error, Result};
-use crate::format::key;
+use crate::format::{Table, key};
 use crate::history::actors::is_actors_name;
 use crate::history::filter::HistoryFilter;
 use crate::history::search::Search;
@@ -37,6 +38,10 @@ impl Thing {
 
     pub fn is_chunk(self) -> bool {
         self.0[0] == 1
+    }
+
+    pub fn address(self) -> Option<Address> {
+        key::parse_chunk(Table::Parts, &self.0[1..]).ok().filter(|_| self.is_chunk())
     }
 
     pub fn is_record(self) -> bool {

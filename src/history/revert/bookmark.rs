@@ -2,7 +2,8 @@
 //! no content, so the journal does not hear of it.
 
 use super::agenda::{Agenda, Item, Thing};
-use super::{OnConflict, Revert, What};
+use super::request::What;
+use super::{OnConflict, Revert};
 use crate::access::Transaction;
 use crate::error::Result;
 use crate::format::grid::{read_setting, write_setting};

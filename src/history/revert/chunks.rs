@@ -2,28 +2,17 @@
 
 use super::patches::unpatch;
 use super::report::{Conflict, Reversal};
-use super::types::{TypePlan, Unwritten};
+use super::types::{Target, TypePlan, Unwritten};
 use crate::access::Transaction;
 use crate::channels::field::Sealed;
-use crate::channels::handle::AnyChannel;
 use crate::chunks::cells::has_content;
 use crate::chunks::drafting::Visibility::Noted;
 use crate::error::Result;
 use crate::format::{Flag, Table};
-use crate::keys::{Coord, join_voxel};
+use crate::keys::join_voxel;
 use crate::model::{ChannelPatch, ChunkDelta, Selection, Values};
 use crate::page::{PAGE_BYTES, Samples, Window, by_width, position_of};
-use crate::runtime::Scope;
-
-/// The chunk that a journal entry is about, and the part of it that is wanted, if not all is.
-pub(super) struct Target<'a> {
-    pub revision: u64,
-    pub scope: &'a Scope,
-    pub at: Coord,
-    pub only: Option<&'a Selection>,
-    /// Whether what has changed since is put back too.
-    pub force: bool,
-}
+use crate::runtime::AnyChannel;
 
 impl Transaction<'_> {
     pub(super) fn revert_chunk(

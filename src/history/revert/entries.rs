@@ -3,38 +3,19 @@
 use foldhash::HashMap;
 
 use super::OnConflict;
-use super::agenda::{Agenda, Item, Thing};
-use super::chunks::Target;
+use super::agenda::{Agenda, Item};
+use super::forcing::Forcing;
 use super::later::{LaterEdits, written};
-use super::records::{Reach, RecordPlan};
+use super::plan::RecordPlan;
+use super::records::Reach;
 use super::report::{Conflict, Reversal};
+use super::types::Target;
 use crate::access::Transaction;
 use crate::error::Result;
 use crate::format::journal::{read_chunk_delta, read_setting_delta};
 use crate::format::key::TYPE_TAG;
 use crate::model::{ChunkDelta, Entry, Selection, Values};
 use crate::runtime::Scope;
-
-/// Says which records and settings are put back although they have changed since.
-pub(super) struct Forcing<'a> {
-    agenda: &'a Agenda,
-    /// Goes on from [`Agenda::recorded_later`].
-    recorded_lately: HashMap<Thing, u64>,
-}
-
-impl Forcing<'_> {
-    pub fn applies(&self, thing: Thing, revision: u64) -> bool {
-        match self.agenda.on_conflict {
-            OnConflict::Refuse | OnConflict::Skip => false,
-            OnConflict::Force => true,
-            OnConflict::ForceUnrecorded => {
-                let latest =
-                    self.recorded_lately.get(&thing).or(self.agenda.recorded_later.get(&thing));
-                latest.is_none_or(|&latest| latest < revision)
-            }
-        }
-    }
-}
 
 struct Reverter<'a> {
     agenda: &'a Agenda,
@@ -49,13 +30,13 @@ struct Reverter<'a> {
 }
 
 impl Transaction<'_> {
-    /// Reverts some of an agenda's items in their order. `go_on` is told how many are done.
+    /// Reverts some of an agenda's items in their order. `is_whole` if they have all of its records.
     pub(super) fn revert_items(
         &mut self,
         agenda: &Agenda,
         items: &[Item],
         report: &mut Reversal,
-        mut go_on: impl FnMut(usize) -> Result<()>,
+        is_whole: bool,
     ) -> Result<()> {
         let mut forcing = Forcing { agenda, recorded_lately: HashMap::default() };
         if agenda.on_conflict == OnConflict::ForceUnrecorded
@@ -68,16 +49,9 @@ impl Transaction<'_> {
         let records = RecordPlan::new(agenda, &forcing);
         let mut reverter =
             Reverter { agenda, report, forcing: &forcing, records, later, painted, scopes };
-        let (mut done, mut row) = (0, None);
-        agenda.read(items, |item, entry| {
-            if row.replace((item.revision, item.row)) != row {
-                go_on(done)?;
-            }
-            done += 1;
-            reverter.revert(self, item, entry)
-        })?;
+        agenda.read(items, |item, entry| reverter.revert(self, item, entry))?;
         let Reverter { records, report, .. } = reverter;
-        self.attempt(|tx| records.write(tx, report, items.len() == agenda.items.len()))
+        self.attempt(|tx| records.write(tx, report, is_whole))
     }
 }
 

@@ -4,44 +4,14 @@
 //! only a digest of what it became. So a move shows in that one record lacks an item that it had, and
 //! another has it that lacked it.
 
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashSet};
 
 use super::agenda::Thing;
-use super::records::{RecordPlan, item_ids};
+use super::plan::{RecordPlan, Slot, item_ids};
 use super::report::Reversal;
 use crate::access::Transaction;
 use crate::error::Result;
-use crate::model::{Element, Entry, Record};
-
-/// An item, and where it was when a commit changed that record.
-#[derive(Clone)]
-struct Slot {
-    id: u64,
-    record: usize,
-    list: String,
-    index: usize,
-    element: Element,
-    revision: u64,
-}
-
-/// What taking back the entries has done to items, or has failed to do.
-#[derive(Default)]
-pub(super) struct Moves {
-    revision: u64,
-    /// Of the commit at hand, the records that were left, each with the items that it had.
-    left: Vec<(usize, HashSet<u64>)>,
-    /// What records that were left had, and lack now. Those of the commit at hand begin at `first_new`.
-    claims: Vec<Slot>,
-    first_new: usize,
-    /// Each item that was taken out of a record, in that order.
-    taken: BTreeMap<u64, Vec<Slot>>,
-    /// Those that a commit cannot be shown to have made.
-    must_turn_up: HashSet<u64>,
-    /// For each item, the records that got it back, with the revision of that.
-    given: BTreeMap<u64, BTreeMap<usize, u64>>,
-}
+use crate::model::{Entry, Record};
 
 /// The items of one state of a record that another state lacks.
 fn surplus(of: Option<&Record>, shared: &HashSet<u64>, record: usize, revision: u64) -> Vec<Slot> {

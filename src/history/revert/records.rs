@@ -2,12 +2,11 @@
 //! [their items](super::items) can be settled among them first.
 
 use foldhash::HashSet;
-use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::agenda::{Agenda, Thing};
-use super::entries::Forcing;
-use super::items::Moves;
+use super::forcing::Forcing;
+use super::plan::{Moves, Planned, RecordPlan, item_ids};
 use super::report::{Conflict, Reversal};
 use crate::access::Transaction;
 use crate::error::Result;
@@ -24,35 +23,6 @@ pub(super) enum Reach {
     Whole,
     /// Only the items that passed between it and other records.
     Items,
-}
-
-/// One record, as it is stored and as it is to be.
-#[derive(Default)]
-pub(super) struct Planned {
-    pub now: Option<Record>,
-    pub stored_items: HashSet<u64>,
-    pub is_changed: bool,
-    pub is_sealed: bool,
-    /// Set if an entry was not put back: the items that the record had before every such one.
-    pub had_all_along: Option<HashSet<u64>>,
-    is_reported: bool,
-    /// The commit whose creation of it was taken back.
-    created_by: Option<u64>,
-    epoch: u32,
-    version: u64,
-    fence: u64,
-}
-
-pub(super) struct RecordPlan<'a> {
-    pub agenda: &'a Agenda,
-    pub forcing: &'a Forcing<'a>,
-    pub records: IndexMap<String, Planned, RandomState>,
-    pub moves: Moves,
-    bytes: usize,
-}
-
-pub(super) fn item_ids(record: Option<&Record>) -> HashSet<u64> {
-    record.into_iter().flat_map(Record::items).map(|(id, ..)| id).collect()
 }
 
 impl<'a> RecordPlan<'a> {
@@ -263,6 +233,6 @@ impl Planned {
         record.epoch = record.epoch.max(self.epoch);
         (record.version, record.saved_at) = (version.saturating_add(1), tx.header.time);
         let spot = tx.spot_for(&record.place)?;
-        tx.replace_record(&record.key, None, NewRow::Live(record.storable()?, spot))
+        tx.replace_record(&record.key, NewRow::Live(record.storable()?, spot))
     }
 }

@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::keys::Coord;
 use crate::runtime::Scope;
 
-const MAX_LISTED_CONFLICTS: usize = 10_000;
+pub(super) const MAX_LISTED_CONFLICTS: usize = 10_000;
 
 /// What a rollback or an undo did, or in a dry run would do.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +58,18 @@ pub enum Conflict {
     Channel { revision: u64, scope: Scope, channel: String, at: [i64; 3] },
 }
 
+impl Conflict {
+    pub(super) fn revision(&self) -> u64 {
+        let (Self::Voxel { revision, .. }
+        | Self::ChunkState { revision, .. }
+        | Self::Record { revision, .. }
+        | Self::Setting { revision, .. }
+        | Self::Scope { revision, .. }
+        | Self::Channel { revision, .. }) = self;
+        *revision
+    }
+}
+
 /// Names the thing, for people.
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -103,6 +115,15 @@ impl Reversal {
             "nothing was put back, because {first} has changed since ({count} in all)"
         ))
         .with_report(self)
+    }
+
+    /// Adds what was done to some of the things.
+    pub(super) fn add(&mut self, part: &Self) {
+        self.reverted += part.reverted;
+        self.forced += part.forced;
+        self.conflict_count += part.conflict_count;
+        let room = MAX_LISTED_CONFLICTS.saturating_sub(self.conflicts.len());
+        self.conflicts.extend(part.conflicts.iter().take(room).cloned());
     }
 
     pub(super) fn leave_record(&mut self, key: &str) {

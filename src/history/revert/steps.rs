@@ -4,22 +4,24 @@
 //! cancelled job left off.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Revert;
 use super::agenda::{Agenda, Item};
 use super::bookmark::Bookmarks;
 use super::report::Reversal;
 use super::survey::Holders;
+use crate::access::Run;
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::Intent;
-use crate::store::{Run, Store};
+use crate::runtime::Core;
 
 const STEP_ITEMS: usize = 256;
 const STEP_BYTES: usize = 1 << 20;
 
 pub(super) struct Steps<'a> {
-    store: &'a Store,
+    core: &'a Arc<Core>,
     agenda: &'a Agenda,
     intent: &'a Intent,
     job: &'a Job,
@@ -33,7 +35,7 @@ fn by_thing(items: &[Item]) -> impl Iterator<Item = &[Item]> {
 
 impl<'a> Steps<'a> {
     pub fn new(
-        store: &'a Store,
+        core: &'a Arc<Core>,
         agenda: &'a mut Agenda,
         holders: Holders,
         request: &'a Revert,
@@ -71,7 +73,7 @@ impl<'a> Steps<'a> {
             }
             start = end;
         }
-        Self { store, agenda, intent: &request.intent, job, batches, bookmarks }
+        Self { core, agenda, intent: &request.intent, job, batches, bookmarks }
     }
 
     pub fn take(&mut self, run: Run) -> Result<Reversal> {
@@ -80,15 +82,16 @@ impl<'a> Steps<'a> {
         for (number, range) in self.batches.iter().enumerate() {
             self.job.step(stage, range.start as u64, agenda.items.len() as u64)?;
             let items = &agenda.items[range.clone()];
+            let is_whole = items.len() == agenda.items.len();
             if run == Run::Dry {
-                self.store.core.rehearse(self.intent, |tx| {
-                    tx.revert_items(agenda, items, &mut report, |_| Ok(()))
+                self.core.rehearse(self.intent, |tx| {
+                    tx.revert_items(agenda, items, &mut report, is_whole)
                 })?;
                 continue;
             }
-            let commit = self.store.write_as(self.intent, |tx| {
+            let commit = self.core.write(self.intent, |tx| {
                 let (bookmark, reverted) = (&mut self.bookmarks.own, report.reverted);
-                tx.revert_items(agenda, items, &mut report, |_| Ok(()))?;
+                tx.revert_items(agenda, items, &mut report, is_whole)?;
                 bookmark.last_done = bookmark.last_done.max(items[items.len() - 1].thing);
                 if report.reverted > reverted {
                     bookmark.last_step = tx.revision();
@@ -104,7 +107,7 @@ impl<'a> Steps<'a> {
             report.commit = Some(commit);
         }
         if run == Run::Apply && self.batches.is_empty() && self.bookmarks.is_resumed {
-            self.store.write_as(self.intent, |tx| {
+            self.core.write(self.intent, |tx| {
                 self.bookmarks.finish(tx);
                 Ok(())
             })?;

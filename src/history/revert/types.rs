@@ -1,13 +1,15 @@
 //! Putting back the types of one chunk, in its page and in its overrides.
 
-use super::chunks::Target;
 use super::patches::UnpatchedPage;
 use super::report::{Conflict, Reversal};
 use crate::chunks::editor::Editor;
 use crate::error::Result;
-use crate::keys::join_voxel;
-use crate::model::{Chunk, ChunkData, ChunkDelta, Origin, Override, Resolved, Values, VoxelEdit};
+use crate::keys::{Coord, join_voxel};
+use crate::model::{
+    Chunk, ChunkData, ChunkDelta, Origin, Override, Resolved, Selection, Values, VoxelEdit,
+};
 use crate::page::{Canvas, PAGE_BYTES, Page, index_of, position_of};
+use crate::runtime::Scope;
 
 /// The types that are to be put back.
 pub(super) struct TypePlan {
@@ -196,4 +198,14 @@ fn unfold_kept_overrides(
         }
     }
     Ok(())
+}
+
+/// The chunk that a journal entry is about, and the part of it that is wanted, if not all is.
+pub(super) struct Target<'a> {
+    pub revision: u64,
+    pub scope: &'a Scope,
+    pub at: Coord,
+    pub only: Option<&'a Selection>,
+    /// Whether what has changed since is put back too.
+    pub force: bool,
 }

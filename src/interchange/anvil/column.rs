@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::blocks::{Blocks, holds_blocks};
-use super::region::Slot;
 use super::remarks::Remarks;
 use super::versions::STATUS_FROM;
 use crate::error::{Error, Result};
@@ -174,3 +173,6 @@ fn read_sections(tags: &ChunkTags<'_>, remarks: &mut Remarks) -> Result<BTreeMap
     }
     Ok(sections)
 }
+
+/// A chunk's x and z within its region.
+pub(super) type Slot = [i32; 2];

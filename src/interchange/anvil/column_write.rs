@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::prepared::Prepared;
 use crate::chunks::Origin;
 use crate::error::Result;
-use crate::interchange::incoming::write_record;
+use crate::interchange::incoming::{write_chunk, write_record};
 use crate::interchange::replacing::Tally;
 use crate::{Area, Scope, Transaction};
 
@@ -31,7 +31,9 @@ pub(super) fn write_column(
     let ([x, z], mut left) = (column.position, 0);
     if land == Land::Empty {
         for (&y, section) in &column.sections {
-            section.iter().try_for_each(|section| section.create(tx, scope, [x, y, z], tally))?;
+            section
+                .iter()
+                .try_for_each(|section| write_chunk(tx, scope, [x, y, z], section, tally))?;
         }
     } else {
         left = replace_sections(tx, scope, column, tally)?;
@@ -73,7 +75,7 @@ fn replace_sections(
             || section.page.is_some()
             || old.as_ref().is_none_or(|old| old.types().is_none())
         {
-            section.write(tx, scope, [x, *y, z], old.as_ref(), tally)?;
+            write_chunk(tx, scope, [x, *y, z], section, tally)?;
         }
     }
     if let Some(light) = column.light {

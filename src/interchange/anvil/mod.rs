@@ -19,6 +19,8 @@ mod oversized;
 mod own_palette;
 mod packing;
 mod prepared;
+#[cfg(feature = "internals")]
+pub(crate) mod probes;
 mod region;
 mod remarks;
 mod states;
@@ -50,30 +52,4 @@ pub(super) use {
 /// ```
 pub fn state_as_text(state: &[u8]) -> Option<String> {
     super::nbt::as_text(state)
-}
-
-/// Reads every chunk of a region file's bytes, and counts those that are sound.
-#[cfg(feature = "internals")]
-pub(crate) fn read_region_bytes(bytes: &[u8]) -> crate::Result<usize> {
-    let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
-    let mut sound = 0;
-    for slot in region.slots() {
-        let column = region.payload(slot).and_then(|payload| {
-            column::Column::read(&column::ChunkTags::read(&payload.inflate()?)?, slot, None)
-        });
-        sound += usize::from(column.is_ok());
-    }
-    Ok(sound)
-}
-
-/// The NBT of each chunk of a region file that inflates.
-#[cfg(feature = "internals")]
-pub(crate) fn inflate_region_bytes(bytes: &[u8]) -> crate::Result<Vec<Vec<u8>>> {
-    let mut region = region::Region::read(std::io::Cursor::new(bytes), None)?;
-    Ok(region.slots().into_iter().flat_map(|slot| region.payload(slot)?.inflate()).collect())
-}
-
-#[cfg(feature = "internals")]
-pub(crate) fn read_column(nbt: &[u8]) -> crate::Result<()> {
-    column::Column::read(&column::ChunkTags::read(nbt)?, [0; 2], Some([0; 2])).map(drop)
 }

@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::column::{BLOCK_ENTITIES, ChunkTags, ENTITIES, is_one_of};
-use super::region::Slot;
+use super::column::{BLOCK_ENTITIES, ChunkTags, ENTITIES, Slot, is_one_of};
 use crate::error::Result;
 use crate::interchange::nbt::{self, Compound, Out, Tag};
 

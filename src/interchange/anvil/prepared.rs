@@ -7,12 +7,12 @@ use super::column::Column;
 use super::entities;
 use super::packing::transposed;
 use super::remarks::Remarks;
-use crate::channels::handle::AnyChannel;
+use crate::chunks::packed::PackedChunk;
 use crate::error::Error;
-use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::Palette;
 use crate::limits::check_limit;
 use crate::page::index_of;
+use crate::runtime::AnyChannel;
 use crate::{Override, Page, Position, Record, Scope, Voxel};
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub(super) struct Prepared<'a> {
     pub is_terrain: bool,
     pub is_finished: bool,
     /// `None` for a section of air alone.
-    pub sections: BTreeMap<i32, Option<Incoming<'a>>>,
+    pub sections: BTreeMap<i32, Option<PackedChunk<'a>>>,
     /// A channel to clear in the column's other chunks.
     pub light: Option<&'a AnyChannel>,
     pub blocks: u64,
@@ -115,10 +115,10 @@ impl<'a> Prepared<'a> {
     }
 }
 
-fn section<'a>(blocks: Blocks, types: &[u16], states: States) -> Incoming<'a> {
+fn section<'a>(blocks: Blocks, types: &[u16], states: States) -> PackedChunk<'a> {
     let indices = transposed(blocks.indices);
     if states.is_empty() {
-        return Incoming { page: Some(indices.into_page(types)), ..Incoming::default() };
+        return PackedChunk { page: Some(indices.into_page(types)), ..PackedChunk::default() };
     }
     let page = indices.looked_up(types);
     let with_state = |(position, nbt): (Position, Vec<u8>)| {
@@ -126,5 +126,9 @@ fn section<'a>(blocks: Blocks, types: &[u16], states: States) -> Incoming<'a> {
         (position, Override::new(Voxel::with_state(kind, nbt)))
     };
     let overrides = states.into_iter().map(with_state).collect();
-    Incoming { page: Some(Page::from_types(&page).packed()), overrides, ..Incoming::default() }
+    PackedChunk {
+        page: Some(Page::from_types(&page).packed()),
+        overrides,
+        ..PackedChunk::default()
+    }
 }

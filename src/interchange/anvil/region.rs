@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use flate2::Decompress;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 
+use super::column::Slot;
 use super::inflate::{inflate_lz4_blocks, inflate_with};
 use super::oversized;
 use crate::error::{Error, Result};
@@ -18,9 +19,6 @@ pub(super) const SECTOR_BYTES: u64 = 4096;
 pub(super) const HEADER_SECTORS: u64 = 2;
 /// Added to the compression's number when the chunk is in a file of its own.
 pub(super) const EXTERNAL: u8 = 128;
-
-/// A chunk's x and z within its region.
-pub(super) type Slot = [i32; 2];
 
 pub(super) struct Region<R> {
     input: R,

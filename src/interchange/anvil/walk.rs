@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::column::Slot;
 use super::layout::region_position;
 use super::oversized::Oversized;
-use super::region::{Payload, Region, Slot};
+use super::region::{Payload, Region};
 use crate::Job;
 use crate::error::{Error, Result};
 use crate::interchange::pipeline::in_order;

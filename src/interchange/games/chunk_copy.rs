@@ -5,12 +5,11 @@ use std::fmt::Debug;
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::copy::Trip;
 use super::game::{Carried, ChannelRule, Land, Traveller};
 use super::motion::Motion;
+use super::trip::Trip;
 use super::{Allow, entities, overwritten, whole_columns};
 use crate::channels::field::Sealed;
-use crate::channels::handle::AnyChannel;
 use crate::error::{Error, Result};
 use crate::keys::Orientation;
 use crate::maintenance::copier::voxels_with_state;
@@ -18,6 +17,7 @@ use crate::maintenance::copy::{admit, copy_records};
 use crate::maintenance::transfer::{Shift, Transfer};
 use crate::maintenance::{self, CopyPlan, CopyRecords, Transferred, VoxelCopy};
 use crate::page::{Sample, by_width};
+use crate::runtime::AnyChannel;
 use crate::{
     Area, Coord, Job, Leave, PAGE_BYTES, Record, Run, Snapshot, Store, Transaction, Voxel, VoxelBox,
 };

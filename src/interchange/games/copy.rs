@@ -7,6 +7,8 @@ use foldhash::{HashMap, HashSet};
 use super::game::{self, Carried, ChannelRule, Game, Journey, Land, Passage, refusal_at};
 use super::height::{Height, check_height};
 use super::motion::Motion;
+use super::titles;
+use super::trip::Trip;
 use super::{Allow, Edited, entities, overwritten};
 use crate::error::{ErrorKind, Result};
 use crate::keys::join_voxel;
@@ -60,14 +62,6 @@ pub fn copy_voxels(
     Ok(done)
 }
 
-/// The two ends of a copy.
-pub(super) struct Trip<'a> {
-    pub journey: Journey<'a>,
-    pub origin: Box<dyn Game>,
-    pub game: Box<dyn Game>,
-    pub allow: Allow,
-}
-
 impl<'a> Trip<'a> {
     pub fn new(
         source: &'a Snapshot,
@@ -77,10 +71,10 @@ impl<'a> Trip<'a> {
         motion: Motion,
         allow: Allow,
     ) -> Result<Self> {
-        let origin = game::of(source, from)?;
+        let origin = titles::of(source, from)?;
         let version = game::newest_in(&*origin, source, from, motion.original.chunks()?)?;
         let journey = Journey { source, from, motion, version };
-        let mut game = game::of_target(source, from, target, into)?;
+        let mut game = titles::of_target(source, from, target, into)?;
         game.begin_copy(&journey)?;
         Ok(Self { journey, origin, game, allow })
     }

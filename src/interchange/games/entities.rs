@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::copy::Trip;
 use super::game::{Passage, Traveller, refusal_at};
+use super::trip::Trip;
 use crate::error::Result;
 use crate::maintenance::transfer::Transfer;
 use crate::{Area, Coord, Intent, Job, Record, Run, Scope, Snapshot, Store, VoxelBox, split_voxel};

@@ -1,10 +1,12 @@
 //! Filling and replacing.
 
+use std::fmt::Debug;
+
 use foldhash::HashMap;
 
 use super::game::{self, Game, Land, Passage, Version, refusal_at};
 use super::height::check_height;
-use super::{Allow, Edited};
+use super::{Allow, Edited, titles};
 use crate::error::Result;
 use crate::keys::join_voxel;
 use crate::maintenance::TypeAssigner;
@@ -93,7 +95,7 @@ impl Fill {
 /// [unknown](crate::Cell::Unknown) cell, before anything is written. Else as [`Store::write_in_steps`].
 pub fn fill(store: &Store, plan: &Fill, allow: Allow, run: Run, job: &Job) -> Result<Edited> {
     let snapshot = store.snapshot()?;
-    let game = game::of(&snapshot, &plan.scope)?;
+    let game = titles::of(&snapshot, &plan.scope)?;
     let mut names = TypeAssigner::new(&snapshot, &plan.scope)?;
     names.are_imports_named = game.names_its_imports();
     let mut filler = Filler { plan, allow, game, names, types: HashMap::default(), states_lost: 0 };

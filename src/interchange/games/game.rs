@@ -1,12 +1,15 @@
 //! What a game knows of its blocks and its land. Each game has one module that implements this, and
 //! the defaults are those of a scope that belongs to none.
 
+use std::hash::Hash;
+
 use super::height::Height;
 use super::motion::Motion;
 use crate::error::{Error, Result};
 use crate::keys::Orientation;
-pub(crate) use crate::maintenance::copier::{Carried, ChannelRule, Land};
 use crate::{Area, Brush, Chunk, Coord, Record, Scope, Snapshot, Transaction, Voxel, VoxelBox};
+
+pub(crate) use crate::maintenance::copier::{Carried, ChannelRule, Land};
 
 /// The version of the game that some land is written in. `None` if it has none, or does not say.
 pub(crate) type Version = Option<i32>;
@@ -216,75 +219,6 @@ pub(crate) trait Game {
     fn carry_entities(&self, _travellers: &mut [Traveller], _motion: &Motion) -> Result<()> {
         Ok(())
     }
-}
-
-struct NoGame;
-
-impl Game for NoGame {
-    fn can_refuse(&self) -> bool {
-        false
-    }
-}
-
-/// One of the games, before it has read a scope.
-#[derive(Clone, Copy)]
-struct Title {
-    name: &'static str,
-    open: fn(&Snapshot, &Scope) -> Result<Box<dyn Game>>,
-}
-
-#[cfg(feature = "luanti")]
-const LUANTI: Title = Title { name: "Luanti", open: crate::luanti::game::open };
-#[cfg(feature = "anvil")]
-const MINECRAFT: Title = Title { name: "Minecraft", open: crate::anvil::game::open };
-
-fn recognise(snapshot: &Snapshot, scope: &Scope) -> Result<Option<Title>> {
-    #[cfg(feature = "luanti")]
-    if crate::luanti::game::is_luanti(snapshot, scope)? {
-        return Ok(Some(LUANTI));
-    }
-    #[cfg(feature = "anvil")]
-    if crate::anvil::game::is_minecraft(snapshot, scope)? {
-        return Ok(Some(MINECRAFT));
-    }
-    Ok(None)
-}
-
-fn open(game: Option<Title>, snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
-    game.map_or(Ok(Box::new(NoGame)), |game| (game.open)(snapshot, scope))
-}
-
-pub(crate) fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
-    open(recognise(snapshot, scope)?, snapshot, scope)
-}
-
-/// The game of a scope that gets another's blocks. One that has none, such as a new scope, takes theirs.
-fn receiving(theirs: Option<Title>, target: &Snapshot, into: &Scope) -> Result<Box<dyn Game>> {
-    let own = recognise(target, into)?;
-    if let Some((theirs, own)) = theirs.zip(own).filter(|(theirs, own)| theirs.name != own.name) {
-        let (theirs, own) = (theirs.name, own.name);
-        return Err(Error::invalid(format_args!(
-            "the blocks are {theirs}'s, and the target, {into}, is {own}'s, which has other names; \
-             put them into a world of {theirs}'s or into a new scope"
-        )));
-    }
-    open(own.or(theirs), target, into)
-}
-
-/// The game of a copy's target.
-pub(super) fn of_target(
-    source: &Snapshot,
-    from: &Scope,
-    target: &Snapshot,
-    into: &Scope,
-) -> Result<Box<dyn Game>> {
-    receiving(recognise(source, from)?, target, into)
-}
-
-/// The game of a scope that Minecraft's blocks are pasted into.
-#[cfg(feature = "schematic")]
-pub(crate) fn or_minecraft(snapshot: &Snapshot, scope: &Scope) -> Result<Box<dyn Game>> {
-    receiving(Some(MINECRAFT), snapshot, scope)
 }
 
 /// Refuses a type without a name where no export could write it. Type 0 is air.

@@ -1,7 +1,7 @@
 //! Counts the target's states that a copy destroys, such as chests with their contents.
 
-use super::copy::Trip;
 use super::game::Journey;
+use super::trip::Trip;
 use crate::error::Result;
 use crate::maintenance::copier::voxels_with_state;
 use crate::{Cell, Coord, Job, Scope, Snapshot, Voxel, VoxelBox, split_voxel};

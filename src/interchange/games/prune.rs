@@ -1,6 +1,6 @@
 //! Pruning only what the game can generate again without harm to the rest.
 
-use super::game;
+use super::titles;
 use crate::chunks::Origin;
 use crate::error::Result;
 use crate::maintenance::prune_groups::prune_groups;
@@ -28,7 +28,7 @@ use crate::{Area, Job, Run, Snapshot, Store};
 /// # Errors
 /// As [`maintenance::prune_columns`].
 pub fn prune(store: &Store, plan: &PrunePlan, run: Run, job: &Job) -> Result<Pruned> {
-    let game = game::of(&store.snapshot()?, &plan.scope)?;
+    let game = titles::of(&store.snapshot()?, &plan.scope)?;
     if game.has_columns() && plan.origins.contains(&Origin::Imported) {
         return maintenance::prune_columns(store, plan, |_, _| Ok(true), |_| {}, run, job);
     }
@@ -52,7 +52,7 @@ pub fn prune_columns(
     run: Run,
     job: &Job,
 ) -> Result<Pruned> {
-    let game = game::of(&store.snapshot()?, &plan.scope)?;
+    let game = titles::of(&store.snapshot()?, &plan.scope)?;
     if game.generated_with([0; 3]).is_none() {
         return maintenance::prune_columns(store, plan, may_go, gone, run, job);
     }

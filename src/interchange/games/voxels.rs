@@ -3,6 +3,7 @@
 use super::Allow;
 use super::game::{self, Land};
 use super::height::check_height;
+use super::titles;
 use crate::error::{Error, Result};
 use crate::{Scope, Snapshot, Voxel, split_voxel};
 
@@ -17,7 +18,7 @@ pub fn check_voxels(
     voxels: &[([i64; 3], Voxel)],
     allow: Allow,
 ) -> Result<bool> {
-    let game = game::of(snapshot, scope)?;
+    let game = titles::of(snapshot, scope)?;
     if !game.can_refuse() {
         return Ok(false);
     }

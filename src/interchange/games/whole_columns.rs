@@ -1,9 +1,9 @@
 //! The refusals of a copy whose chunks go as they are. Nothing is converted there, so nothing may
 //! come to lie under a version that it was not written in.
 
-use super::copy::Trip;
 use super::game::{self, Journey, Passage, refusal_at};
 use super::height::check_height;
+use super::trip::Trip;
 use crate::error::{Error, Result};
 use crate::keys::join_voxel;
 use crate::maintenance::CopyPlan;

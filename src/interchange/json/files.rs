@@ -141,7 +141,7 @@ impl Assembler {
             scope_key: scope_key.clone(),
             file: file.clone(),
             read: blake3::Hasher::new(),
-            staged: is_written.then(|| StagedFile::new(commits.store)).transpose()?,
+            staged: is_written.then(|| commits.store.stage_file()).transpose()?,
             replaces: is_new && stored.is_some(),
         })
     }

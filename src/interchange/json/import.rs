@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 use std::io::Read;
 
 use super::apply::{Applied, Applier, Written};
 use super::files::Assembler;
 use super::items::{Found, read_items};
-use super::names::Matcher;
+use super::matcher::Matcher;
 use super::node::{MAX_UNKNOWN_FIELDS, note_unknown};
 use super::parse::{self, Action};
 use crate::error::{Error, ErrorKind, Result};

@@ -9,6 +9,7 @@ mod full;
 mod import;
 mod items;
 mod land;
+mod matcher;
 mod names;
 mod node;
 mod parse;

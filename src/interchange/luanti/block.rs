@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::bytes::{Input, write_count};
 use super::inflater::Inflater;
-use super::node_state::{Metadata, NodeState};
+use super::node_state::{Metadata, NodeState, state_as_text};
 use super::objects::Object;
-use super::own_files::Clock;
+use super::stored_files::Clock;
 use crate::PAGE_BYTES;
 use crate::error::{Error, Result};
 use crate::limits::check_limit;
@@ -270,6 +270,19 @@ impl Block {
         timers.for_each(|(index, timer)| out.extend(index.to_be_bytes().into_iter().chain(timer)));
         Ok([&[NEWEST], &compressor.compress(&out)?[..]].concat())
     }
+}
+
+/// Decodes a map block. If it is sound, returns it as an export would write it.
+#[cfg(feature = "internals")]
+pub(crate) fn rewrite_block(bytes: &[u8]) -> Result<Vec<u8>> {
+    let block = Block::decode(bytes)?;
+    block.states.values().for_each(|state| _ = state_as_text(&state.encode()));
+    block.encode(&mut zstd::bulk::Compressor::new(0)?)
+}
+
+#[cfg(feature = "internals")]
+pub(crate) fn read_block(bytes: &[u8]) -> Result<()> {
+    Block::decode(bytes).map(drop)
 }
 
 #[cfg(test)]

@@ -7,12 +7,12 @@ use super::batches::Rows;
 use super::block::Block;
 use super::is_solid;
 use super::objects::Object;
-use crate::channels::handle::AnyChannel;
+use crate::chunks::packed::PackedChunk;
 use crate::error::{Error, Result};
-use crate::interchange::incoming::Incoming;
 use crate::interchange::palettes::{Indices, Palette, count_of};
 use crate::limits::check_limit;
 use crate::page::{PackedSamples, Samples, narrow, position_of};
+use crate::runtime::AnyChannel;
 use crate::{Coord, Override, PAGE_BYTES, Page, Record, Scope, Voxel};
 
 /// A few bytes of a block can inflate to megabytes.
@@ -41,7 +41,7 @@ pub(super) enum Decoded<'a> {
 }
 
 pub(super) struct Prepared<'a> {
-    pub chunk: Incoming<'a>,
+    pub chunk: PackedChunk<'a>,
     pub records: Vec<Record>,
     pub solid: u64,
     pub faults: Vec<Error>,
@@ -125,7 +125,7 @@ impl Converter<'_> {
         let channels = channels
             .filter_map(|(channel, page)| Some((channel.as_ref()?, Some(pack(page)))))
             .collect();
-        let chunk = Incoming {
+        let chunk = PackedChunk {
             page: Some(page),
             overrides,
             state: Some(block.header.to_state()),

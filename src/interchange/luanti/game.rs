@@ -8,7 +8,8 @@ use super::land::{MapChunks, beyond_the_edge, is_within_reach};
 use super::node_state::NodeState;
 use super::nodes::{NODES, Nodes};
 use super::objects::Object;
-use super::param2::{self, Table};
+use super::param2::Table;
+use super::turning;
 use super::{AIR, CHANNELS};
 use crate::error::{Error, Result};
 use crate::interchange::LUANTI_SCHEMA;
@@ -115,7 +116,7 @@ impl Game for Luanti {
                  `chunkvault nodes --help` tells how to have the server list its nodes",
             ));
         };
-        param2::turned(node, turn)?;
+        turning::turned(node, turn)?;
         Ok(node.twin.as_deref().filter(|_| turn.is_mirrored()).unwrap_or(name).into())
     }
 
@@ -177,7 +178,7 @@ impl Game for Luanti {
         for (kind, info) in source.palette(from)? {
             let Some(node) = self.nodes.get(&info.name) else { continue };
             // One that cannot be turned is refused if the box has it.
-            let table = param2::turned(node, motion.turn).ok().flatten();
+            let table = turning::turned(node, motion.turn).ok().flatten();
             self.copy.tables.resize(usize::from(kind), None);
             self.copy.tables.push(table.map(Box::new));
             self.copy.doors.extend((node.is_door && motion.turn.is_mirrored()).then_some(kind));

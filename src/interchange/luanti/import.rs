@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use parking_lot::RwLock;
 
 use super::batches::{Rows, Sorter};
 use super::convert::Converter;
 use super::database::{MAP_FILE, MapReader};
+use super::details::ImportDetails;
 use super::nodes::{NODES, NODES_FILE, Nodes};
 use super::writer::Writer;
 use super::{CHANNELS, GAME, is_solid};
@@ -17,8 +19,8 @@ use crate::interchange::LUANTI_SCHEMA;
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::left_out::remember_unreadable;
 use crate::interchange::pipeline::in_order;
-use crate::interchange::replacing::{Commits, stand_in};
-use crate::interchange::world_files::{self, Keeper};
+use crate::interchange::replacing::{Commits, set_setting, stand_in};
+use crate::interchange::world_files::Keeper;
 use crate::interchange::world_folder::{WorldFolder, guard_store};
 use crate::limits::check_limit;
 use crate::{ChannelKind, Job, Run, Scope, Store};
@@ -43,24 +45,10 @@ fn take_nodes(
         Nodes::default().add(&list).map(|_| list)
     };
     match read() {
-        Ok(list) => world_files::set(commits, scope, NODES, Some(&list))?,
+        Ok(list) => set_setting(commits, scope, NODES, Some(&list))?,
         Err(error) => warnings.push(format!("{} is not used: {error}.", file.display())),
     }
     Ok(())
-}
-
-/// What an [`import`] found in a Luanti world.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct ImportDetails {
-    /// Nodes other than `air` and `ignore`.
-    pub nodes: u64,
-    /// Their distinct names.
-    pub names: u64,
-    /// Nodes with metadata or a timer, which are now their voxel's state.
-    pub nodes_with_state: u64,
-    /// The files that were kept as they are, such as `world.mt`.
-    pub files: u64,
 }
 
 /// Imports a world's folder or its `map.sqlite`, so that [`export`](super::export()) can give it back.
@@ -99,7 +87,7 @@ pub fn import(
     let empty = stand_in(store, scope_key, run)?;
     let store = empty.as_ref().unwrap_or(store);
     let (scope, mut commits) = (&store.scope(scope_key)?, Commits::of_chunks(store, options, run));
-    world_files::set(&mut commits, scope, LUANTI_SCHEMA, Some(map.schema.columns().as_bytes()))?;
+    set_setting(&mut commits, scope, LUANTI_SCHEMA, Some(map.schema.columns().as_bytes()))?;
     commits.write(|_, tx, _| tx.note_generator(scope))?;
     let mut declare =
         |name| declare_channel(&mut commits, scope, name, ChannelKind::Authored, 0_u8);
@@ -123,8 +111,9 @@ pub fn import(
     let write = |batch| {
         let spent = writer.write(batch)?;
         let left = total.saturating_sub(writer.report.chunks);
-        if (FEWEST_BLOCKS_BESIDE_A_SAVE..=save_with_left).contains(&left) {
-            store.core.engine.hasten_bulk_save();
+        if run == Run::Apply && (FEWEST_BLOCKS_BESIDE_A_SAVE..=save_with_left).contains(&left) {
+            // A wait starts the save, although it gives up at once.
+            let _ = store.write(|_| Ok(()))?.wait_durable_for(Duration::ZERO);
             save_with_left = left / 2;
         }
         Ok(spent)

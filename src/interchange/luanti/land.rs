@@ -4,7 +4,7 @@ use std::array;
 use std::ops::RangeInclusive;
 
 use super::block::Header;
-use super::own_files::{GENERATOR_FILE, value_in};
+use super::stored_files::{GENERATOR_FILE, value_in};
 use crate::error::{Error, Result};
 use crate::{Area, Chunk, Coord, Scope, Snapshot};
 

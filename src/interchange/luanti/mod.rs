@@ -5,6 +5,7 @@ mod block;
 mod bytes;
 mod convert;
 mod database;
+mod details;
 mod early_edits;
 mod export;
 pub(super) mod game;
@@ -17,14 +18,17 @@ mod nodes;
 mod objects;
 mod own_files;
 mod param2;
+mod stored_files;
+mod turning;
 mod writer;
 
 use std::path::Path;
 
 use crate::error::Result;
 
+pub use details::ImportDetails;
 pub use export::export;
-pub use import::{ImportDetails, import};
+pub use import::import;
 pub use node_state::state_as_text;
 pub use nodes::{add_nodes_mod, set_nodes};
 
@@ -46,15 +50,5 @@ fn write_mod(name: &str, code: &str, write: impl Fn(&Path, &str) -> Result<()>) 
     write(&folder.join("init.lua"), code)
 }
 
-/// Decodes a map block. If it is sound, returns it as an export would write it.
 #[cfg(feature = "internals")]
-pub(crate) fn rewrite_block(bytes: &[u8]) -> Result<Vec<u8>> {
-    let block = block::Block::decode(bytes)?;
-    block.states.values().for_each(|state| _ = state_as_text(&state.encode()));
-    block.encode(&mut zstd::bulk::Compressor::new(0)?)
-}
-
-#[cfg(feature = "internals")]
-pub(crate) fn read_block(bytes: &[u8]) -> Result<()> {
-    block::Block::decode(bytes).map(drop)
-}
+pub(crate) use block::{read_block, rewrite_block};

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use foldhash::HashMap;
-
 use super::ImportDetails;
 use super::convert::{Batch, Converter, Decoded, Prepared};
 use super::objects::SAVED_BY;
 use crate::error::{Error, Result};
 use crate::importing::Imported;
-use crate::interchange::incoming::write_record;
+use crate::interchange::incoming::{write_chunk, write_record};
 use crate::interchange::naming::Naming;
 use crate::interchange::replacing::{Commits, Tally};
 use crate::{Area, Coord, Scope, Transaction};
@@ -21,17 +19,12 @@ pub(super) struct Writer<'a> {
     file: &'a Path,
     naming: Naming,
     had_records: bool,
-    written: BlockSet,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(
-        mut commits: Commits<'a>,
-        converter: &'a Converter<'a>,
-        file: &'a Path,
-    ) -> Result<Self> {
+    pub fn new(commits: Commits<'a>, converter: &'a Converter<'a>, file: &'a Path) -> Result<Self> {
         let scope = converter.scope;
-        commits.note_if_empty(scope)?;
+
         Ok(Self {
             naming: Naming::new(&commits, scope, super::AIR)?,
             had_records: commits.store.snapshot()?.scope_info(scope.root())?.records > 0,
@@ -39,7 +32,6 @@ impl<'a> Writer<'a> {
             report: Imported::default(),
             converter,
             file,
-            written: BlockSet::default(),
         })
     }
 
@@ -91,19 +83,12 @@ impl<'a> Writer<'a> {
             self.report.details.nodes += block.solid;
             self.report.details.nodes_with_state += block.chunk.overrides.len() as u64;
             self.report.records += block.records.len() as u64;
-            sound.push((at, block, self.written.insert(at)));
+            sound.push((at, block));
         }
         let (scope, had_records) = (self.converter.scope, self.had_records);
-        self.commits.write(|commits, tx, tally| {
-            let was_empty = commits.has_only_our_chunks(tx);
-            tx.reserve_chunks(sound.len());
-            for &(at, block, is_first) in &sound {
-                if was_empty && is_first {
-                    block.chunk.create(tx, scope, at, tally)?;
-                } else {
-                    let old = tx.chunk(scope, at)?;
-                    block.chunk.write(tx, scope, at, old.as_ref(), tally)?;
-                }
+        self.commits.write(|_, tx, tally| {
+            for &(at, block) in &sound {
+                write_chunk(tx, scope, at, &block.chunk, tally)?;
                 if had_records {
                     discard_objects_that_are_gone(tx, scope, at, block, tally)?;
                 }
@@ -135,17 +120,4 @@ fn discard_objects_that_are_gone(
         }
     }
     Ok(())
-}
-
-/// A bit for each block, in cubes of 8³. A table without its primary key can have a block twice.
-#[derive(Default)]
-struct BlockSet(HashMap<Coord, [u64; 8]>);
-
-impl BlockSet {
-    /// Returns whether it is new.
-    fn insert(&mut self, at @ [x, y, z]: Coord) -> bool {
-        let word = &mut self.0.entry(at.map(|axis| axis >> 3)).or_default()[(z & 7) as usize];
-        let bit = 1 << ((x & 7) + 8 * (y & 7));
-        std::mem::replace(word, *word | bit) & bit == 0
-    }
 }

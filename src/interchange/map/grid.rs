@@ -1,7 +1,7 @@
 //! Lines at round coordinates, with their numbers.
 
-use super::blend;
 use super::frame::Frame;
+use super::style::blend;
 
 /// Room for a label of six digits and a sign.
 const LEAST_PIXELS_APART: u64 = 64;

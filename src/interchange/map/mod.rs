@@ -2,96 +2,21 @@
 
 mod frame;
 mod grid;
+mod style;
 mod surface;
 
-use std::collections::HashSet;
+pub use style::{Drawn, Style};
+
 use std::io::Write;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
 use crate::{Job, Scope, Snapshot, VoxelBox};
 use frame::Frame;
+use style::blend;
 use surface::Surface;
 
 const MARK: [u8; 3] = [255, 24, 24];
-
-/// What a picture shows. North is up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Drawn {
-    /// In pixels.
-    pub width: u32,
-    /// In pixels.
-    pub height: u32,
-    /// How many voxels a pixel's side stands for: a power of two.
-    pub voxels_per_pixel: u64,
-    /// The world x and z of the top left corner.
-    pub corner: [i64; 2],
-    /// Whether north is +z, as in a world from Luanti. Otherwise it is -z.
-    pub is_z_up: bool,
-    /// The chunks that [`Style::without_outliers`] left out.
-    pub chunks_left_out: u64,
-}
-
-/// How [`draw`] draws.
-///
-/// ```
-/// let nether = chunkvault::map::Style::new().ceiling(100).grid();
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Style {
-    max_side: u32,
-    ceiling: Option<i64>,
-    has_grid: bool,
-    drops_outliers: bool,
-    marked: HashSet<[i32; 2]>,
-}
-
-impl Default for Style {
-    fn default() -> Self {
-        Self {
-            max_side: 2048,
-            ceiling: None,
-            has_grid: false,
-            drops_outliers: false,
-            marked: HashSet::new(),
-        }
-    }
-}
-
-impl Style {
-    /// The view from the sky, at 2,048 pixels on a side at most.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// A world that is larger than this many pixels is scaled down.
-    pub fn max_side(self, max_side: u32) -> Self {
-        Self { max_side, ..self }
-    }
-
-    /// Looks down from this y through any rock, to the first floor that has room above it. This is
-    /// for caves and for the Nether. Where there is no such floor the picture is dark.
-    pub fn ceiling(self, y: i64) -> Self {
-        Self { ceiling: Some(y), ..self }
-    }
-
-    /// Draws lines at round coordinates, with their x along the top and their z along the left.
-    pub fn grid(self) -> Self {
-        Self { has_grid: true, ..self }
-    }
-
-    /// Leaves out chunks that lie far from the rest, if they would make the picture coarser.
-    pub fn without_outliers(self) -> Self {
-        Self { drops_outliers: true, ..self }
-    }
-
-    /// Tints red the columns of chunks at these x and z.
-    pub fn marked(self, columns: impl IntoIterator<Item = [i32; 2]>) -> Self {
-        Self { marked: columns.into_iter().collect(), ..self }
-    }
-}
 
 /// Writes a PNG of the chunks in a box, given in chunks or in voxels. Each pixel has the
 /// colour of the highest voxel under it that is not type 0, and is clear if there is none. Invisible
@@ -159,17 +84,6 @@ fn marked_pixels(frame: &Frame, style: &Style) -> Vec<bool> {
         }
     }
     marks
-}
-
-/// Lays a colour over a pixel, which may be clear.
-fn blend(under: [u8; 4], over: [u8; 3], share: f32) -> [u8; 4] {
-    let (mut pixel, through) = (under, f32::from(under[3]) / 255.0 * (1.0 - share));
-    for (channel, over) in pixel.iter_mut().zip(over) {
-        *channel = ((f32::from(*channel) * through + f32::from(over) * share) / (through + share))
-            .round() as u8;
-    }
-    pixel[3] = ((through + share) * 255.0).round() as u8;
-    pixel
 }
 
 fn png_error(error: png::EncodingError) -> Error {

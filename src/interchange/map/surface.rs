@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::blend;
 use super::frame::Frame;
+use super::style::blend;
 use crate::error::Result;
 use crate::interchange::colours::{colour_of, is_invisible, is_water};
 use crate::page::Within;

@@ -6,7 +6,7 @@ use super::Remote;
 use super::files::FileList;
 use super::local::Local;
 use super::manifest::{Manifest, Pack};
-use super::pull::PullOptions;
+use super::pull_options::PullOptions;
 use super::pushes::Pushes;
 use super::staging::{Staging, Wanted};
 use crate::error::{Error, Result};
@@ -217,7 +217,7 @@ impl Fetcher<'_> {
         let staged_names: BTreeSet<_> = luggage.files.iter().map(|file| &file.name).collect();
         for file in &arrival.files.written {
             let (staged, bytes) = match staged_names.contains(&file.name) {
-                true => (StagedFile::read(self.store, luggage.open(file)?, self.job)?, 0),
+                true => (self.store.stage_file()?.read(luggage.open(file)?, self.job)?, 0),
                 false => list.fetch(place, file, self.store, self.job)?,
             };
             arrival.staged_files.push(staged.finish_for(&latest.scope_key, &file.name)?);

@@ -8,7 +8,6 @@ use crate::format::journal::read_chunk_delta;
 use crate::format::{Flag, Key, key};
 use crate::keys::morton;
 use crate::model::{Entry, ScopeEvent, Shelf, Spot, setting_of_file};
-use crate::storage::Step;
 use crate::{Coord, Scope, Snapshot};
 
 /// What has become of a chunk or a record.
@@ -56,7 +55,7 @@ impl Changed {
         let has_channels = snapshot.has_flag(Flag::Channels)?;
         let is_ours = |grid: u32| numbers.binary_search(&grid).is_ok();
         let is_here = |spot: Option<Spot>| spot.is_some_and(|spot| spot.scope == scope.number());
-        snapshot.scan_journal(key::journal(first, 0), u64::MAX, |row| {
+        snapshot.read_journal_from(first, |row| {
             let was_pulled = base.was_pulled(row.revision, row.header.cause.as_deref());
             for entry in &row.entries {
                 match *entry {
@@ -100,7 +99,7 @@ impl Changed {
                     _ => {}
                 }
             }
-            Ok(Step::Next)
+            Ok(())
         })?;
         Ok(changed)
     }

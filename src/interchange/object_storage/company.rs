@@ -2,15 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Remote;
 use super::agreement::Agreement;
-use super::manifest;
 use super::pushes::Pushes;
+use super::{Remote, manifest};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::key;
 use crate::interchange::dimensions;
 use crate::model::Entry;
-use crate::storage::Step;
 use crate::{Scope, Snapshot, Store};
 
 pub(super) struct Company {
@@ -129,7 +126,7 @@ fn pushed_scopes(snapshot: &Snapshot, remote: &Remote) -> Result<Vec<Scope>> {
 
 fn exchanges_since(snapshot: &Snapshot, scope: &Scope, first: u64) -> Result<BTreeSet<u32>> {
     let mut others = BTreeSet::new();
-    snapshot.scan_journal(key::journal(first, 0), u64::MAX, |row| {
+    snapshot.read_journal_from(first, |row| {
         for entry in &row.entries {
             if let Entry::Record { from: Some(from), to: Some(to), .. } = entry
                 && [from.scope, to.scope].contains(&scope.number())
@@ -139,7 +136,7 @@ fn exchanges_since(snapshot: &Snapshot, scope: &Scope, first: u64) -> Result<BTr
                 );
             }
         }
-        Ok(Step::Next)
+        Ok(())
     })?;
     Ok(others)
 }

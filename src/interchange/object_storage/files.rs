@@ -158,7 +158,7 @@ impl FileList {
         store: &Store,
         job: &Job,
     ) -> Result<(StagedFile, u64)> {
-        let (mut staged, mut fetched) = (StagedFile::new(store)?, 0);
+        let (mut staged, mut fetched) = (store.stage_file()?, 0);
         for Piece { object, .. } in self.0.get(&file.name).into_iter().flat_map(|file| &file.pieces)
         {
             job.step("fetching a file", fetched, 0)?;

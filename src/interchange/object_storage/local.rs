@@ -4,7 +4,7 @@ use super::Remote;
 use super::agreement::Agreement;
 use super::changed::Changed;
 use super::manifest::Manifest;
-use super::pull::PullOptions;
+use super::pull_options::PullOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::key;
 use crate::history::Subject;

@@ -5,15 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
-use super::pushes::Pushes;
 use super::remote::Listed;
+use crate::Coord;
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Coord, Snapshot};
-
 use crate::modes::Access;
 
 /// Version 2 adds pushes of several scopes, and takes the files out of the settings.
-const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 2;
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -78,26 +76,6 @@ fn name(scope_key: &str, generation: u64) -> String {
 }
 
 impl Manifest {
-    pub fn new(pushes: &Pushes, is_whole: bool, snapshot: &Snapshot) -> Self {
-        let parent = pushes.chain.last().filter(|_| !is_whole);
-        Self {
-            version: VERSION,
-            scope_key: pushes.scope_key.clone(),
-            generation: pushes.highest.saturating_add(1),
-            parent: parent.map(|parent| parent.digest.clone()),
-            parent_generation: parent.map(|parent| parent.generation),
-            cursor: snapshot.feed_cursor().to_string(),
-            revision: snapshot.revision(),
-            packs: Vec::new(),
-            definitions: None,
-            files: None,
-            group: None,
-            dimensions: Vec::new(),
-            partners: pushes.chain.last().map(|latest| latest.partners.clone()).unwrap_or_default(),
-            digest: String::new(),
-        }
-    }
-
     /// Whether its scope's settings may hold the world's files, the private ones too.
     pub fn has_files_in_settings(&self) -> bool {
         self.version == 1

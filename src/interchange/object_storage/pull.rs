@@ -1,33 +1,19 @@
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::fmt::Debug;
 
 use super::Remote;
 use super::agreement::PULL_CAUSE;
 use super::arrival::{Arrival, Fetcher};
 use super::local::Local;
+use super::pull_options::PullOptions;
 use super::pushes::Pushes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::Subject;
 use crate::maintenance::{Target, Transferred};
-use crate::{Area, Intent, Job, Run, Scope, Snapshot, Store};
+use crate::{Intent, Job, Run, Scope, Snapshot, Store};
 
 /// More chunks than this would not fit a transaction, so one is not tried.
 const MAX_CHUNKS_AT_ONCE: u64 = 400_000;
-
-/// How to pull.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct PullOptions {
-    /// Only this box of the scope's own grid, with the records in it. The scope is then partial.
-    pub area: Option<Area>,
-    /// Only the scope that is named, and not those that were pushed with it.
-    pub alone: bool,
-    /// Overwrites local changes that were never pushed, instead of refusing.
-    pub overwrite: bool,
-    /// Where the fetched scope is put together before it enters the store. By default, in the
-    /// system's folder for temporary files.
-    pub staging_folder: Option<PathBuf>,
-}
 
 /// What a pull brought.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,3 +1,5 @@
+use std::fmt::Debug;
+
 use super::Remote;
 use super::agreement::Agreement;
 use super::changed::{Changed, Fate};
@@ -6,6 +8,7 @@ use super::files::{FileList, FileSender};
 use super::manifest::{Manifest, Pack};
 use super::outdated::Outdated;
 use super::packs::PackWriter;
+use super::pushed::Pushed;
 use super::pushes::{Pushes, publish};
 use super::sending::{Sender, opening_lines};
 use super::staging::Staging;
@@ -34,33 +37,6 @@ pub struct PushOptions {
     pub whole: bool,
     /// Afterwards sets the upload time of each chunk that was sent, which writes to the store.
     pub mark_uploaded: bool,
-}
-
-/// What a push sent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Pushed {
-    /// The number of the first scope's latest push: this one, unless there was nothing to send.
-    pub generation: u64,
-    /// Whether that stands alone, rather than adding to the pushes before it.
-    pub whole: bool,
-    /// The keys of all the scopes that went.
-    pub scopes: Vec<String>,
-    /// Scopes that records have moved to or from, and that did not go, because their latest push at
-    /// this remote is not this store's, or they have none.
-    pub partners_left: Vec<String>,
-    /// Chunks that were sent.
-    pub chunks: u64,
-    /// Records that were sent.
-    pub records: u64,
-    /// Deletions of either that were sent.
-    pub deletions: u64,
-    /// The world's files that were sent.
-    pub files: u64,
-    /// Its private ones that stayed behind.
-    pub private_files_left: u64,
-    /// The size of the objects that were written.
-    pub bytes: u64,
 }
 
 /// Sends one revision of a scope, with its hosted grids, its records and its dimensions: only what has

@@ -5,7 +5,8 @@
 //! exactly one can take effect.
 
 use super::Remote;
-use super::manifest::{Group, Manifest};
+use super::manifest::{Group, Manifest, VERSION};
+use crate::access::Snapshot;
 use crate::error::{Error, ErrorKind, Result};
 use crate::modes::Access;
 
@@ -204,4 +205,26 @@ pub(super) fn publish(
         .map_err(unsure)?
         .then_some(bytes)
         .ok_or_else(Manifest::lost_race)
+}
+
+impl Manifest {
+    pub fn new(pushes: &Pushes, is_whole: bool, snapshot: &Snapshot) -> Self {
+        let parent = pushes.chain.last().filter(|_| !is_whole);
+        Self {
+            version: VERSION,
+            scope_key: pushes.scope_key.clone(),
+            generation: pushes.highest.saturating_add(1),
+            parent: parent.map(|parent| parent.digest.clone()),
+            parent_generation: parent.map(|parent| parent.generation),
+            cursor: snapshot.feed_cursor().to_string(),
+            revision: snapshot.revision(),
+            packs: Vec::new(),
+            definitions: None,
+            files: None,
+            group: None,
+            dimensions: Vec::new(),
+            partners: pushes.chain.last().map(|latest| latest.partners.clone()).unwrap_or_default(),
+            digest: String::new(),
+        }
+    }
 }

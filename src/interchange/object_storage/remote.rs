@@ -1,11 +1,19 @@
+use std::collections::HashSet;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use tokio::runtime::Runtime;
+use url::Url;
 
-use crate::error::{Error, Result};
+use super::folder::write_object;
+use super::s3_settings::S3Settings;
+use crate::error::{Error, ErrorKind, Result};
+use crate::modes::Access;
 
 /// An empty object that a server must refuse to create again.
 const PROBE: &str = "conditional-writes";

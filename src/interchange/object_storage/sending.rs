@@ -3,7 +3,7 @@
 use super::changed::{Changed, Fate};
 use super::outdated::Outdated;
 use super::packs::PackWriter;
-use super::push::Pushed;
+use super::pushed::Pushed;
 use crate::error::Result;
 use crate::interchange::json::{Detail, EntryWriter};
 use crate::{Area, Coord, Job, Scope, Snapshot};

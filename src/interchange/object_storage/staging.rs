@@ -78,7 +78,7 @@ impl Staging {
     }
 
     fn new(like: &Store, within: Option<&Path>, bytes: u64) -> Result<Self> {
-        let options = like.core.options.clone().for_staging().memory_budget(MEMORY_BYTES);
+        let options = like.options_for_staging().memory_budget(MEMORY_BYTES);
         let touched = Touched::default();
         if bytes <= MAX_BYTES_IN_MEMORY {
             return Ok(Self { store: options.open_in_memory()?, bytes: 0, touched, _folder: None });

@@ -14,6 +14,7 @@ use crate::interchange::block_names::{AIR, BlockTypes};
 use crate::interchange::cells;
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::games::game::{self, Game, Passage, refusal_at};
+use crate::interchange::games::titles;
 use crate::interchange::nbt::Compound;
 use crate::interchange::palettes::index_in_first_order;
 use crate::keys::join_voxel;
@@ -65,7 +66,7 @@ pub fn export(
     check_limit!(MAX_NBT_BYTES, "the box's volume", voxels.volume())?;
     let (area, mut tally) = (voxels.chunks()?, Tally::default());
     cells::refuse_unknown(snapshot, scope, area)?;
-    let game = game::of(snapshot, scope)?;
+    let game = titles::of(snapshot, scope)?;
     let own_version = game::newest_in(&*game, snapshot, scope, area)?;
     let data_version = data_version.or(own_version).or(game.version(area.min())?);
     let mut schematic = Schematic {

@@ -1,6 +1,7 @@
 //! Pastes a schematic into a scope.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Debug;
 use std::io::Read;
 
 use super::VOID;
@@ -10,12 +11,12 @@ use crate::anvil::{DATA_VERSION, NEWEST_KNOWN, newest_version};
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::block_names::{AIR, is_air};
-use crate::interchange::games::game::{self, Version};
+use crate::interchange::games::game::Version;
+use crate::interchange::games::titles;
 use crate::interchange::naming::Naming;
 use crate::interchange::nbt::{Compound, Out};
 use crate::interchange::paste;
-use crate::interchange::replacing::{Commits, Tally, stand_in};
-use crate::interchange::world_files;
+use crate::interchange::replacing::{Commits, Tally, set_setting, stand_in};
 use crate::keys::join_voxel;
 use crate::limits::MAX_NBT_BYTES;
 use crate::page::{index_of, position_of};
@@ -86,12 +87,12 @@ pub fn import(
         (store.scope(scope_key)?, Commits::of_paste(store, options, run, "schematic"));
     scope.runtime_id(area.min()).and(scope.runtime_id(area.max()))?;
     paste::admit(&store.snapshot()?, &scope, area.cells_by_row())?;
-    let game = game::or_minecraft(&store.snapshot()?, &scope)?;
+    let game = titles::or_minecraft(&store.snapshot()?, &scope)?;
     let landing = Landing::survey(&mut schematic, voxels, &*game, options.allow, job)?;
     if let (None, Some(own)) = (newest_version(&store.snapshot()?, &scope)?, schematic.data_version)
     {
         let text = own.min(NEWEST_KNOWN).to_string();
-        world_files::set(&mut commits, &scope, DATA_VERSION, Some(text.as_bytes()))?;
+        set_setting(&mut commits, &scope, DATA_VERSION, Some(text.as_bytes()))?;
     }
     let names = landing.names.values().flatten().flatten().map(String::as_str);
     let types = Naming::new(&commits, &scope, AIR)?.assign(&mut commits, names)?;

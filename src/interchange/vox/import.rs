@@ -1,6 +1,7 @@
 //! Pastes a scene into a scope.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Debug;
 use std::io::Read;
 
 use super::file::VoxFile;
@@ -98,7 +99,9 @@ pub fn import(
         (store.scope(scope_key)?, Commits::of_paste(store, options, run, "vox"));
     paste::admit(&store.snapshot()?, &scope, chunks.keys().copied())?;
     let (types, mut assigner) = assign_types(&store.snapshot()?, &scope, &file, &used)?;
-    store.core.run(commits.run, &Intent::imported(), |tx| assigner.save(tx))?;
+    if commits.run == Run::Apply {
+        store.write_as(&Intent::imported(), |tx| assigner.save(tx))?;
+    }
     let is_special = |colour: &u32| {
         let kind = file.materials.get(&(colour + 1)).and_then(|material| material.get("_type"));
         used[*colour as usize] && kind.is_some_and(|kind| kind != "_diffuse")

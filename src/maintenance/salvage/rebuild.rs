@@ -12,10 +12,10 @@ use crate::format::grid::{
     read_directory, read_grid, read_identity, read_place, read_setting, write_directory,
     write_grid, write_identity,
 };
+use crate::format::journal::{self, row_cost};
 use crate::format::meta::{self, Ids, Revisions};
 use crate::format::record::{self, RecordRow, read_record};
-use crate::format::{Flag, Reader, Role, Span, Table, Writer, journal, key, pyramid, row};
-use crate::history::journal::row_cost;
+use crate::format::{Flag, Reader, Role, Span, Table, Writer, key, pyramid, row};
 use crate::keys::{Coord, RuntimeId};
 use crate::maintenance::cross_checks::{check_file, count_contents};
 use crate::maintenance::damage::Damage;
@@ -359,7 +359,8 @@ impl Rebuild<'_, '_> {
             return Ok(());
         };
         self.grids.entry(spot.scope).and_modify(|scope| scope.records += 1);
-        record::index_keys(&record, spot).try_for_each(|(table, key)| self.put(table, &key, |_| {}))
+        record::index_keys(&record.key, &record.place, spot)
+            .try_for_each(|(table, key)| self.put(table, &key, |_| {}))
     }
 
     /// Builds the journal's indexes.

@@ -1,7 +1,7 @@
 //! Joins redb's writes of neighbouring pages. It makes them one by one and in no order, which costs
 //! the system several times as much, both to take them and to sync them.
 //!
-//! It is only for imports. Linux caches what one write brings as one unit, and a later write of a
+//! It is only for bulk loads. Linux caches what one write brings as one unit, and a later write of a
 //! single page in it takes longer, and counts as all of it. A running game makes many of those.
 
 use std::collections::BTreeMap;

@@ -1,16 +1,20 @@
 //! The byte-range locks by which redb's handles agree.
 
+use std::fs::File;
 use std::io;
 use std::ops::Bound;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, Weak};
 
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
+use same_file::Handle;
 
 use super::disk::FileDisk;
 use super::whole_file_lock::WholeFileLock;
 use crate::condvar::Condvar;
+use crate::error::Result;
+use crate::process::Process;
 
 pub(super) type Range = (Bound<u64>, Bound<u64>);
 type Outcome<T> = Result<T, BackendError>;
@@ -29,7 +33,7 @@ pub(crate) struct LockTable {
     released: Condvar,
     holders: AtomicU64,
     /// Keeps other processes out for as long as any lock is held.
-    pub(super) whole_file: Option<WholeFileLock>,
+    whole_file: Option<WholeFileLock>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,8 +70,22 @@ impl Held {
 }
 
 impl LockTable {
-    pub(super) fn under(whole_file: WholeFileLock) -> Self {
-        Self { whole_file: Some(whole_file), ..Self::default() }
+    /// The one table that this process has for the file.
+    pub(super) fn of_whole_file(file: &File) -> io::Result<Arc<Self>> {
+        static TABLES: std::sync::Mutex<Vec<(Process, Weak<LockTable>)>> =
+            std::sync::Mutex::new(Vec::new());
+        let file = Handle::from_file(file.try_clone()?)?;
+        let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+        tables.retain(|(process, table)| !process.is_inherited() && table.strong_count() > 0);
+        let known = tables
+            .iter()
+            .filter_map(|(_, table)| table.upgrade())
+            .find(|table| table.whole_file.as_ref().is_some_and(|lock| lock.0 == file));
+        Ok(known.unwrap_or_else(|| {
+            let table = Arc::new(Self { whole_file: Some(WholeFileLock(file)), ..Self::default() });
+            tables.push((Process::default(), Arc::downgrade(&table)));
+            table
+        }))
     }
 
     fn acquire(&self, wanted: Held, wait: bool) -> io::Result<bool> {
@@ -151,3 +169,7 @@ impl Locks {
         }
     }
 }
+
+/// Held by a writer for as long as the store is open, also while redb's handle is closed after a
+/// failure. It lies past any data and below redb's own lock bytes.
+pub(super) const OWNER_BYTE: Range = (Bound::Included(1 << 61), Bound::Included(1 << 61));

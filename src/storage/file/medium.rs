@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::backend::Backend;
 use super::disk::{Disk, io_error};
-use super::locks::{LockTable, Locks};
+use super::locks::{LockTable, Locks, OWNER_BYTE};
 use super::log_file::LogPlace;
 use super::named::{Name, NamedFile};
-use super::ownership::{OWNER_BYTE, Ownership, WHOLE_FILE};
+use super::ownership::{Ownership, WHOLE_FILE};
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Clone)]

@@ -10,9 +10,7 @@ use redb::BackendError;
 use same_file::Handle;
 
 use super::disk::FileDisk;
-use super::locks::{LockTable, Locks};
-use super::ownership::OWNER_BYTE;
-use super::whole_file_lock::WholeFileLock;
+use super::locks::{LockTable, Locks, OWNER_BYTE};
 use crate::error::{Error, ErrorKind, Result};
 
 /// More than a writer, its reader and a check need at once.
@@ -45,7 +43,7 @@ impl NamedFile {
         let lacks_range_locks = cfg!(unix)
             && matches!(probe.held_elsewhere(OWNER_BYTE), Err(BackendError::Unsupported));
         let lock_table =
-            lacks_range_locks.then(|| WholeFileLock::table_of(identity.as_file())).transpose()?;
+            lacks_range_locks.then(|| LockTable::of_whole_file(identity.as_file())).transpose()?;
         Ok(Self { path: fs::canonicalize(path)?, identity, handles: Mutex::default(), lock_table })
     }
 

@@ -6,15 +6,12 @@ use std::sync::Arc;
 use super::backend::Backend;
 use super::disk::{FileDisk, io_error};
 use super::handover::Handover;
-use super::locks::{Locks, Range};
+use super::locks::{Locks, OWNER_BYTE, Range};
 use super::named::{Name, NamedFile};
 use super::witness::Witness;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::failure::in_use;
 
-/// Held by a writer for as long as the store is open, also while redb's handle is closed after a
-/// failure. It lies past any data and below redb's own lock bytes.
-pub(super) const OWNER_BYTE: Range = (Bound::Included(1 << 61), Bound::Included(1 << 61));
 pub(super) const WHOLE_FILE: Range = (Bound::Unbounded, Bound::Unbounded);
 /// On Windows redb waits for a byte past this range whenever it finds a lock taken, so a lock on the
 /// whole file would make the next open hang.

@@ -3,34 +3,14 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use same_file::Handle;
 
-use super::locks::LockTable;
 use crate::error::{Error, ErrorKind};
-use crate::process::Process;
 
-pub(super) struct WholeFileLock(Handle);
+pub(super) struct WholeFileLock(pub Handle);
 
 impl WholeFileLock {
-    /// The one table that this process has for the file.
-    pub fn table_of(file: &File) -> io::Result<Arc<LockTable>> {
-        static TABLES: Mutex<Vec<(Process, Weak<LockTable>)>> = Mutex::new(Vec::new());
-        let file = Handle::from_file(file.try_clone()?)?;
-        let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
-        tables.retain(|(process, table)| !process.is_inherited() && table.strong_count() > 0);
-        let known = tables
-            .iter()
-            .filter_map(|(_, table)| table.upgrade())
-            .find(|table| table.whole_file.as_ref().is_some_and(|lock| lock.0 == file));
-        Ok(known.unwrap_or_else(|| {
-            let table = Arc::new(LockTable::under(Self(file)));
-            tables.push((Process::default(), Arc::downgrade(&table)));
-            table
-        }))
-    }
-
     /// Fails at once if another process has it, which may keep it for good.
     pub fn acquire(&self) -> io::Result<()> {
         set_lock(self.0.as_file(), true).map_err(|error| match error.kind() {

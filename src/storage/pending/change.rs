@@ -1,22 +1,14 @@
 //! What is to happen to one row, and how rows are laid out in memory: as in a frame of the log.
 
-use std::sync::{Arc, LazyLock};
-
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::format::log::{ROW_HEAD_BYTES, RowHead};
 
-/// What the allocator and the reference count add to a value.
-const ALLOCATION_BYTES: usize = 96;
-/// In place of a value's length: four bytes follow, which index the values that are held apart.
-const HELD: u32 = u32::MAX;
-
 #[derive(Clone, Copy)]
 pub(crate) enum Change<'a> {
     Delete,
     Put(&'a [u8]),
-    Deferred(&'a Deferred),
 }
 
 impl<'a> Change<'a> {
@@ -26,39 +18,11 @@ impl<'a> Change<'a> {
         match self {
             Self::Delete => None,
             Self::Put(value) => Some(value),
-            Self::Deferred(deferred) => Some(deferred.value()),
         }
     }
 
-    /// The same, with its value made.
-    #[inline]
-    pub(super) fn made(self) -> Self {
-        self.value().map_or(Self::Delete, Self::Put)
-    }
-
-    /// The value's length, as far as it is known without making it.
-    pub(super) fn known_length(self) -> usize {
+    pub(super) fn length(self) -> usize {
         if let Self::Put(value) = self { value.len() } else { 0 }
-    }
-}
-
-type Make = Box<dyn FnOnce() -> Vec<u8> + Send>;
-
-/// A value that takes time to make. The first thread that needs it makes it.
-#[derive(Clone)]
-pub(crate) struct Deferred {
-    value: Arc<LazyLock<Vec<u8>, Make>>,
-    held_bytes: usize,
-}
-
-impl Deferred {
-    /// `held_bytes` is the memory that `make` holds, and that the value will.
-    pub fn new(held_bytes: usize, make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
-        Self { value: Arc::new(LazyLock::new(Box::new(make))), held_bytes }
-    }
-
-    pub fn value(&self) -> &[u8] {
-        &self.value
     }
 }
 
@@ -67,6 +31,14 @@ pub(super) struct Row<'a> {
     pub table: u8,
     pub key: &'a [u8],
     pub change: Change<'a>,
+}
+
+impl<'a> Row<'a> {
+    /// What rows are ordered by.
+    #[inline]
+    pub fn place(&self) -> (u8, &'a [u8]) {
+        (self.table, self.key)
+    }
 }
 
 #[inline]
@@ -78,26 +50,19 @@ pub(in crate::storage) fn hash_of(table: u8, key: &[u8]) -> u64 {
 #[derive(Default)]
 pub(super) struct Rows {
     pub bytes: Vec<u8>,
-    held: Vec<Deferred>,
-    held_bytes: usize,
 }
 
 impl Rows {
     pub fn with_capacity(bytes: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+        Self { bytes: Vec::with_capacity(bytes) }
     }
 
     #[inline]
     pub fn push(&mut self, Row { table, key, change }: Row<'_>) -> u32 {
-        let (start, index) = (self.bytes.len() as u32, (self.held.len() as u32).to_le_bytes());
+        let start = self.bytes.len() as u32;
         let (value_tag, value): (u32, &[u8]) = match change {
             Change::Delete => (0, &[]),
             Change::Put(value) => (value.len() as u32 + 1, value),
-            Change::Deferred(deferred) => {
-                self.held.push(deferred.clone());
-                self.held_bytes += ALLOCATION_BYTES + deferred.held_bytes;
-                (HELD, &index)
-            }
         };
         debug_assert!(key.len() <= usize::from(u16::MAX));
         let head =
@@ -127,21 +92,9 @@ impl Rows {
         let (head, key, rest) = self.split(start);
         let change = match head.value_tag.get() {
             0 => Change::Delete,
-            HELD => Change::Deferred(
-                &self.held[u32::from_le_bytes([rest[0], rest[1], rest[2], rest[3]]) as usize],
-            ),
             tag => Change::Put(&rest[..tag as usize - 1]),
         };
         Row { table: head.table, key, change }
-    }
-
-    pub fn has_deferred(&self) -> bool {
-        !self.held.is_empty()
-    }
-
-    #[inline]
-    pub fn memory_bytes(&self) -> usize {
-        self.bytes.capacity() + self.held_bytes
     }
 }
 
@@ -157,4 +110,29 @@ pub(super) fn split_row(body: &[u8]) -> Option<(Row<'_>, &[u8])> {
             .map(|(value, rest)| (Change::Put(value), rest))?,
     };
     Some((Row { table: head.table, key, change }, rest))
+}
+
+/// The rows that begin at `starts`, by table and key. Of two with one key, the later in the buffer stays.
+///
+/// Most keys differ within their first bytes, which compare quickly as numbers. And rows mostly come
+/// in the order of their keys, which a stable sort makes use of.
+pub(super) fn in_order(rows: &Rows, starts: &[u32]) -> Vec<u32> {
+    let with_prefix = |&start: &u32| {
+        let (table, key) = rows.key_at(start);
+        let mut prefix = [[0; 16]; 2];
+        let (bytes, length) = (prefix.as_flattened_mut(), key.len().min(27));
+        bytes[0] = table;
+        bytes[1..=length].copy_from_slice(&key[..length]);
+        (u128::from_be_bytes(prefix[0]), u128::from_be_bytes(prefix[1]) | u128::from(start))
+    };
+    let mut by_prefix: Vec<_> = starts.iter().map(with_prefix).collect();
+    by_prefix.sort_by(|a, b| if a.0 == b.0 { a.1.cmp(&b.1) } else { a.0.cmp(&b.0) });
+    let mut order = Vec::with_capacity(starts.len());
+    for tied in by_prefix.chunk_by_mut(|a, b| (a.0, a.1 >> 32) == (b.0, b.1 >> 32)) {
+        let key_of = |&(_, start): &(u128, u128)| rows.key_at(start as u32);
+        tied.sort_by_key(key_of);
+        let latest = tied.chunk_by(|a, b| key_of(a) == key_of(b)).filter_map(<[_]>::last);
+        order.extend(latest.map(|&(_, start)| start as u32));
+    }
+    order
 }

@@ -55,26 +55,12 @@ impl<'a> Merge<'a> {
     }
 }
 
-/// Whether a merged run has deferred values still, or makes them.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Values {
-    AsTheyAre,
-    Made,
-}
-
-pub(super) fn merged<'a>(
-    newest_first: impl Iterator<Item = &'a Run> + Clone,
-    values: Values,
-) -> Run {
+pub(super) fn merged<'a>(newest_first: impl Iterator<Item = &'a Run> + Clone) -> Run {
     let total = |size: fn(&Run) -> usize| newest_first.clone().map(size).sum::<usize>();
-    // A page shrinks to about an eighth when it is encoded.
-    let bytes = total(Run::row_bytes)
-        + if values == Values::Made { total(Run::memory_bytes) / 8 } else { 0 };
-    let mut run = RunBuilder::new(total(Run::row_count), bytes);
+    let mut run = RunBuilder::new(total(Run::row_count), total(Run::row_bytes));
     for table in Table::ALL {
         let mut changes = Merge::new(newest_first.clone(), table, &[]);
         while let Some((key, change)) = changes.next_if(|_| true) {
-            let change = if values == Values::Made { change.made() } else { change };
             run.push(Row { table: table as u8, key, change });
         }
     }

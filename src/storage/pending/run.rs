@@ -50,10 +50,16 @@ impl RunBuilder {
 }
 
 impl Run {
+    pub(super) fn copied(rows: &Rows, order: &[u32]) -> Self {
+        let mut run = RunBuilder::new(order.len(), rows.bytes.len());
+        order.iter().for_each(|&start| run.push(rows.at(start)));
+        run.finish()
+    }
+
     /// Takes the buffer over without copying it. `order` has the starts of the rows that count.
-    pub(super) fn around(rows: Rows, order: impl ExactSizeIterator<Item = u32>) -> Self {
+    pub(super) fn around(rows: Rows, order: &[u32]) -> Self {
         let mut run = Self { rows, is_scattered: true, ..RunBuilder::new(order.len(), 0).0 };
-        for start in order {
+        for &start in order {
             let (table, key) = run.rows.key_at(start);
             run.list(start, table, hash_of(table, key));
         }
@@ -76,9 +82,7 @@ impl Run {
         while !body.is_empty() {
             let row;
             (row, body) = split_row(body)?;
-            rows.last()
-                .is_none_or(|last| (last.table, last.key) < (row.table, row.key))
-                .then_some(())?;
+            rows.last().is_none_or(|last| last.place() < row.place()).then_some(())?;
             rows.push(row);
         }
         let mut run = RunBuilder::new(rows.len(), bytes);
@@ -88,9 +92,9 @@ impl Run {
         Some(run.finish())
     }
 
-    /// The body of a frame, if the rows lie in order and no value is deferred.
+    /// The body of a frame, if the rows lie in order.
     pub fn as_frame(&self) -> Option<&[u8]> {
-        (!self.is_scattered && !self.rows.has_deferred()).then_some(&self.rows.bytes)
+        (!self.is_scattered).then_some(&self.rows.bytes)
     }
 
     #[inline]
@@ -115,7 +119,7 @@ impl Run {
         key: &[u8],
         hash: u64,
     ) -> Option<Change<'_>> {
-        if self.tables >> table as u8 & 1 == 0 {
+        if self.tables & table.bit() == 0 {
             return None;
         }
         let (word, bits) = self.filter_bits(hash);
@@ -147,7 +151,7 @@ impl Run {
 
     pub fn memory_bytes(&self) -> usize {
         size_of::<Self>()
-            + self.rows.memory_bytes()
+            + self.rows.bytes.capacity()
             + 4 * self.starts.capacity()
             + size_of_val(&*self.filter)
     }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::change::Change;
-use super::merge::{Merge, Values, merged};
+use super::late::Late;
+use super::merge::{Merge, merged};
 use super::run::Run;
 use crate::format::Table;
 
@@ -12,27 +13,78 @@ const RUNS_A_MERGE: usize = 4;
 /// Keeps a run's offsets within 32 bits.
 const MAX_MERGE_BYTES: usize = 1 << 30;
 
+#[derive(Clone)]
+enum Storey {
+    Run(Arc<Run>),
+    Late(Arc<Late>),
+}
+
+impl Storey {
+    #[inline]
+    fn run(&self) -> &Run {
+        match self {
+            Self::Run(run) => run,
+            Self::Late(late) => late.run(),
+        }
+    }
+
+    #[inline]
+    fn tables(&self) -> u32 {
+        match self {
+            Self::Run(run) => run.tables(),
+            Self::Late(late) => late.tables(),
+        }
+    }
+
+    fn row_bytes(&self) -> usize {
+        match self {
+            Self::Run(run) => run.row_bytes(),
+            Self::Late(late) => late.row_bytes(),
+        }
+    }
+
+    fn memory_bytes(&self) -> usize {
+        match self {
+            Self::Run(run) => run.memory_bytes(),
+            Self::Late(late) => late.memory_bytes(),
+        }
+    }
+}
+
 /// Cheap to clone: the runs are shared.
 #[derive(Clone, Default)]
 pub(crate) struct Stack {
     /// Oldest first.
-    runs: Vec<Arc<Run>>,
+    storeys: Vec<Storey>,
     bytes: usize,
-    /// A bit for each table that has rows.
+    /// A bit for each table that may have rows.
     tables: u32,
 }
 
 impl Stack {
     pub fn push(&mut self, run: Arc<Run>) {
-        self.bytes += run.memory_bytes();
-        self.tables |= run.tables();
-        self.runs.push(run);
+        self.add(Storey::Run(run));
+    }
+
+    pub(super) fn push_late(&mut self, late: Late) {
+        self.add(Storey::Late(late.into()));
+    }
+
+    fn add(&mut self, storey: Storey) {
+        self.bytes += storey.memory_bytes();
+        self.tables |= storey.tables();
+        self.storeys.push(storey);
     }
 
     pub fn append(&mut self, newer: &Self) {
-        self.runs.extend_from_slice(&newer.runs);
+        self.storeys.extend_from_slice(&newer.storeys);
         self.bytes += newer.bytes;
         self.tables |= newer.tables;
+    }
+
+    /// Makes the runs that were put off.
+    pub fn make_runs(&self) {
+        self.storeys.iter().for_each(|storey| _ = storey.run());
     }
 
     /// Merges the newest runs if that is due, and copies at most `most_bytes` for it. A run joins
@@ -40,35 +92,38 @@ impl Stack {
     pub fn tidy(&mut self, most_bytes: usize) {
         let count = self.due_for_merging(most_bytes);
         if count > 0 {
-            let newest = self.runs.split_off(self.runs.len() - count);
-            self.bytes -= newest.iter().map(|run| run.memory_bytes()).sum::<usize>();
-            self.push(merged(newest.iter().rev().map(|run| &**run), Values::AsTheyAre).into());
+            let newest = self.storeys.split_off(self.storeys.len() - count);
+            self.bytes -= newest.iter().map(Storey::memory_bytes).sum::<usize>();
+            self.push(merged(newest.iter().rev().map(Storey::run)).into());
         }
     }
 
     pub fn due_for_merging(&self, most_bytes: usize) -> usize {
         let (mut count, mut total) = (0, 0);
-        for run in self.runs.iter().rev() {
-            let has_caught_up = count == 0 || run.row_bytes() <= total + total / 2;
-            if !has_caught_up || total + run.row_bytes() > most_bytes.min(MAX_MERGE_BYTES) {
+        for bytes in self.storeys.iter().rev().map(Storey::row_bytes) {
+            let has_caught_up = count == 0 || bytes <= total + total / 2;
+            if !has_caught_up || total + bytes > most_bytes.min(MAX_MERGE_BYTES) {
                 break;
             }
-            (count, total) = (count + 1, total + run.row_bytes());
+            (count, total) = (count + 1, total + bytes);
         }
         if count < RUNS_A_MERGE { 0 } else { count }
     }
 
-    /// All of it as one run without deferred values, which can be the body of a frame.
+    /// All of it as one run that can be the body of a frame.
     pub fn flattened(&self) -> Arc<Run> {
-        match &self.runs[..] {
-            [only] if only.as_frame().is_some() => only.clone(),
-            _ => merged(self.newest_first(), Values::Made).into(),
+        match &self.storeys[..] {
+            [Storey::Run(only)] if only.as_frame().is_some() => only.clone(),
+            [Storey::Late(only)] => only.run().clone(),
+            storeys => merged(storeys.iter().rev().map(Storey::run)).into(),
         }
     }
 
+    /// Those that may have rows of a table, newest first.
     #[inline]
-    pub fn newest_first(&self) -> impl Iterator<Item = &Run> + Clone {
-        self.runs.iter().rev().map(|run| &**run)
+    pub fn runs(&self, table: Table) -> impl Iterator<Item = &Run> {
+        let storeys = self.storeys.iter().rev();
+        storeys.filter(move |storey| storey.tables() & table.bit() != 0).map(Storey::run)
     }
 
     /// The newest change to a row.
@@ -79,18 +134,25 @@ impl Stack {
         key: &[u8],
         hash: u64,
     ) -> Option<Change<'_>> {
-        if self.tables >> table as u8 & 1 == 0 {
+        if self.tables & table.bit() == 0 {
             return None;
         }
-        self.newest_first().find_map(|run| run.get(table, key, hash))
+        self.storeys.iter().rev().find_map(|storey| match storey {
+            Storey::Run(run) => run.get(table, key, hash),
+            Storey::Late(late) => late.get(table, key, hash),
+        })
     }
 
     pub fn changes(&self, table: Table, from: &[u8]) -> Merge<'_> {
-        Merge::new(self.newest_first(), table, from)
+        Merge::new(self.runs(table), table, from)
+    }
+
+    pub fn height(&self) -> usize {
+        self.storeys.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.storeys.is_empty()
     }
 
     /// The memory that it holds.

@@ -56,6 +56,8 @@ pub(super) struct Checkpoints {
     pub reached: Goal,
     /// Whether a commit that reported an error may have landed all the same.
     is_in_doubt: bool,
+    /// Whether the next save has a load's rows, for which it joins its writes.
+    pub has_load: bool,
     pub count: u64,
     /// It is dropped last.
     pub ownership: Ownership,
@@ -82,6 +84,7 @@ impl Checkpoints {
             background: None,
             reached,
             is_in_doubt: false,
+            has_load: false,
             count: 0,
             ownership,
         })
@@ -90,8 +93,8 @@ impl Checkpoints {
     fn take_saver(&mut self, settings: &Settings) -> Result<Saver> {
         let open = || open_saver(settings, &self.medium, &mut self.ownership);
         let saver = self.saver.take().map_or_else(open, Ok)?;
-        let is_import = settings.has_imported.swap(false, Ordering::Relaxed);
-        saver.disk.set_room(if is_import { settings.write_cache_bytes / 4 } else { 0 });
+        let has_load = std::mem::take(&mut self.has_load);
+        saver.disk.set_room(if has_load { settings.write_cache_bytes / 4 } else { 0 });
         Ok(saver)
     }
 

@@ -1,5 +1,6 @@
 //! When to take which step of saving. Pure.
 
+use std::fmt::Debug;
 use std::time::Duration;
 
 /// A store that has had nothing to save for this long goes back to being one file.
@@ -40,8 +41,8 @@ pub(super) struct Situation {
     /// The size of those commits, and how much of it bulk loads have added.
     pub waiting_bytes: usize,
     pub bulk_bytes: usize,
-    /// Whether a bulk load's rows are to be saved although they do not fill a step.
-    pub is_bulk_due: bool,
+    /// Whether they bring new land, of which more is to come.
+    pub has_load: bool,
     pub is_awaited: bool,
     /// Whether the writer has taken commits that are not durable.
     pub has_taken_commits: bool,
@@ -111,7 +112,9 @@ impl Situation {
     }
 
     fn is_large(&self, pace: Pace) -> bool {
-        self.is_bulk_due || pace.is_worth_saving(self.waiting_bytes, self.bulk_bytes)
+        let is_load_wanted =
+            self.has_load && self.is_awaited && self.bulk_bytes >= pace.pending_bytes / 64;
+        is_load_wanted || pace.is_worth_saving(self.waiting_bytes, self.bulk_bytes)
     }
 
     fn is_save_due(&self, pace: Pace) -> bool {
@@ -174,7 +177,7 @@ mod tests {
             ("the same beside a log", bulk(400, logging), TO_FILE_THEN_LOG),
             (
                 "a bulk load nears its end",
-                Situation { is_bulk_due: true, ..bulk(50, fresh) },
+                Situation { has_load: true, is_awaited: true, ..bulk(50, fresh) },
                 TO_FILE,
             ),
             ("a slow bulk load", bulk(100, due), TO_FILE),

@@ -38,7 +38,7 @@ impl Writer {
             waiting_for: queue.active_since.map(|since| since.elapsed()),
             waiting_bytes: self.shared.current()?.active.bytes(),
             bulk_bytes: queue.bulk_bytes,
-            is_bulk_due: queue.is_bulk_due,
+            has_load: queue.has_load,
             is_awaited: queue.awaited > self.durable,
             has_taken_commits: self.has_unsaved(),
             since_last_save: self.saved_at.map_or(Duration::MAX, |at| at.elapsed()),

@@ -108,7 +108,9 @@ impl Writer {
         self.has_taken_all = queue.closing;
         if current.revision > self.taken {
             self.unsaved.append(&current.active);
-            (self.taken, queue.bulk_bytes, queue.is_bulk_due) = (current.revision, 0, false);
+            self.taken = current.revision;
+            queue.bulk_bytes = 0;
+            self.file.has_load |= std::mem::take(&mut queue.has_load);
             queue.saving_since = queue.saving_since.or(queue.active_since.take());
             self.shared.publish(self.taken, Stack::default(), self.rows(), current.base.clone());
         }

@@ -207,13 +207,16 @@ pub fn import(tx: &mut Transaction<'_>, scope: &Scope, plain: &mut PlainScope) -
         let state = rng
             .choice([None, None, Some(&b""[..]), Some(b"swamp"), Some(b"deep lukewarm ocean")])
             .unwrap();
-        chunkvault::internals::create_chunk(
-            tx,
-            at,
-            (types.as_ref().map(Page::from_types).as_ref(), state),
-            (&light, &lit.map(|value| value as u8)),
-            (&distance, &far),
-        )?;
+        let mut packed = chunkvault::chunks::PackedChunk::new()
+            .channel(&light, &lit.map(|value| value as u8))
+            .channel(&distance, &far);
+        if let Some(types) = &types {
+            packed = packed.page(Page::from_types(types));
+        }
+        if let Some(state) = state {
+            packed = packed.state(state);
+        }
+        tx.load_chunk(scope, at, &packed)?;
         let plain_page = |values: [u16; 4096]| PlainPage(values.into());
         let chunk = PlainChunk {
             page: types.map(plain_page),

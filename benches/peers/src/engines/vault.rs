@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use chunkvault::chunks::PackedChunk;
 use chunkvault::maintenance::{self, Packing};
-use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Page, Scope, Store, Types};
+use chunkvault::{Area, Chunk, Coord, Intent, Job, Options, Scope, Store, Types};
 
 use super::{Engine, MEMORY_BYTES, RADIUS, Visit};
 use crate::Outcome;
@@ -63,23 +64,19 @@ impl Vault {
 impl Engine for Vault {
     fn load(&self, world: &World) -> Outcome {
         // As for the peers, pages are encoded ahead, on another thread.
-        let (sender, steps) = std::sync::mpsc::sync_channel::<Vec<(Coord, Page)>>(2);
+        let (sender, steps) = std::sync::mpsc::sync_channel::<Vec<(Coord, PackedChunk<'_>)>>(2);
         std::thread::scope(|threads| {
             threads.spawn(move || {
                 world.in_order().chunks(LOAD_STEP_COLUMNS).try_for_each(|columns| {
                     let chunks = columns.iter().flat_map(|&column| world.chunks_of(column));
-                    sender.send(chunks.map(|at| (at, world.vault_page(at, true))).collect())
+                    sender.send(
+                        chunks
+                            .map(|at| (at, PackedChunk::new().page(world.vault_page(at))))
+                            .collect(),
+                    )
                 })
             });
-            steps.into_iter().try_for_each(|pages| {
-                self.store
-                    .write_as(&Intent::imported(), |tx| {
-                        pages
-                            .into_iter()
-                            .try_for_each(|(at, page)| tx.put_page(&self.scope, at, page))
-                    })
-                    .map(drop)
-            })
+            self.store.bulk_load(&self.scope, steps.into_iter().flatten(), &Job::new())
         })?;
         Ok(self.store.flush()?)
     }
@@ -108,9 +105,7 @@ impl Engine for Vault {
     fn save(&self, world: &World, chunks: &[Coord]) -> Outcome<Duration> {
         let started = Instant::now();
         let commit = self.store.write_as(&Intent::edit().recorded(false), |tx| {
-            chunks
-                .iter()
-                .try_for_each(|&at| tx.put_page(&self.scope, at, world.vault_page(at, false)))
+            chunks.iter().try_for_each(|&at| tx.put_page(&self.scope, at, world.vault_page(at)))
         })?;
         let on_the_caller = started.elapsed();
         Ok(commit.wait_durable().map(|()| on_the_caller)?)

@@ -39,7 +39,7 @@ fn slowest_tick(script: &Script<'_>, folder: &Path, stall: bool) -> Outcome<f64>
     let store = internals::open_disk(&vault::options(), disk.clone())?;
     let (scope, mut times) = (store.scope(script.scope)?, Vec::new());
     store.write_as(&Intent::generated(), |tx| {
-        let put = |at| tx.put_page(&scope, at, script.world.vault_page(at, false));
+        let put = |at| tx.put_page(&scope, at, script.world.vault_page(at));
         script.edited_chunks().into_iter().try_for_each(put)
     })?;
     store.flush()?;

@@ -3,9 +3,10 @@
 use super::entities::{self, Item};
 use super::region_file::deflate;
 use super::sections::Style;
+use super::source::Source;
 use super::stored::StoredColumn;
 use super::terrain::{Terrain, entity_chunk, has_its_light};
-use super::{Source, Tally, blank};
+use super::{Tally, blank};
 use crate::anvil::column::{ChunkTags, ENTITIES};
 use crate::anvil::game::check_state;
 use crate::anvil::kept::{ANCHOR_Y, Part};

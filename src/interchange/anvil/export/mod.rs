@@ -7,22 +7,23 @@ mod heightmap;
 mod region_file;
 mod regions;
 mod sections;
+mod source;
 mod stored;
 mod terrain;
 mod types;
 
+pub(crate) use source::newest_version;
+pub(super) use source::own_version;
+
 use std::io::Write;
-use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::import::biome_names;
 use super::kept::{self, PART_FOLDERS};
-use super::versions::{MINECRAFT_1_12_2, MINECRAFT_1_18_2, NEWEST_KNOWN};
-use crate::channels::handle::AnyChannel;
+use super::versions::NEWEST_KNOWN;
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
@@ -31,80 +32,13 @@ use crate::interchange::{dimensions, left_out, world_files};
 use crate::{Area, Job, Scope, Snapshot};
 use column::Task;
 use region_file::RegionFile;
-use types::Types;
+use source::{Source, WANTED_NAMES};
 
 pub(super) use entities::entity_as_it_stands;
 pub(super) use types::index_types;
 
 /// A thread is handed columns until they have this many chunks, each column counting for two more.
 const BATCH_CHUNKS: usize = 128;
-const WANTED_NAMES: &str = "Minecraft needs names such as minecraft:stone or \
-    minecraft:oak_log[axis=y], and in columns from before 1.13 numbers such as 17:4";
-
-/// One dimension's scope, with all that its columns share.
-struct Source<'a> {
-    snapshot: &'a Snapshot,
-    scope: &'a Scope,
-    folder: PathBuf,
-    types: Types,
-    light: Option<AnyChannel>,
-    biome: Option<AnyChannel>,
-    biome_names: foldhash::HashMap<u16, String>,
-    /// For the columns that have none of their own.
-    data_version: i32,
-    /// The version that those were edited in, if the scope has one.
-    built_in: Option<i32>,
-    has_generator: bool,
-}
-
-fn version_setting(snapshot: &Snapshot, scope: &Scope, name: &str) -> Result<Option<i32>> {
-    let text = snapshot.setting(scope, name)?.unwrap_or_default();
-    Ok(str::from_utf8(&text).ok().and_then(|text| text.parse().ok()))
-}
-
-/// The highest DataVersion that was imported into the scope.
-pub(crate) fn newest_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
-    version_setting(snapshot, scope, kept::DATA_VERSION)
-}
-
-/// The DataVersion that edits go by in the columns that no import brought.
-pub(super) fn own_version(snapshot: &Snapshot, scope: &Scope) -> Result<Option<i32>> {
-    let own =
-        version_setting(snapshot, scope, kept::OWN_VERSION)?.or(newest_version(snapshot, scope)?);
-    Ok(own.map(|version| version.min(NEWEST_KNOWN)))
-}
-
-impl<'a> Source<'a> {
-    fn new(snapshot: &'a Snapshot, scope: &'a Scope, data_version: Option<i32>) -> Result<Self> {
-        let (types, newest) = (Types::of(snapshot, scope)?, newest_version(snapshot, scope)?);
-        let built_in = own_version(snapshot, scope)?;
-        let usual = if types.are_numbered() { MINECRAFT_1_12_2 } else { MINECRAFT_1_18_2 };
-        let (biome_names, channels) =
-            (biome_names(snapshot, scope)?, snapshot.any_channels(scope)?);
-        let channel = |name: &str, bits: u8, is_ours: bool| {
-            let is_it = |one: &&AnyChannel| one.info().name == name && one.info().bits == bits;
-            channels.iter().find(is_it).filter(|_| is_ours).cloned()
-        };
-        let folder = snapshot.setting(scope, kept::FOLDER)?.unwrap_or_default();
-        Ok(Self {
-            snapshot,
-            scope,
-            folder: String::from_utf8_lossy(&folder).into_owned().into(),
-            light: channel(kept::LIGHT, 8, newest.is_some()),
-            biome: channel(kept::BIOME, 16, newest.is_some() || !biome_names.is_empty()),
-            data_version: data_version.or(built_in).unwrap_or(usual),
-            built_in,
-            has_generator: snapshot.has_generator(scope)?,
-            types,
-            biome_names,
-        })
-    }
-
-    fn height(&self, data_version: i32) -> RangeInclusive<i32> {
-        super::height::usual(data_version, &self.folder)
-    }
-}
-
 /// Writes a scope as a Minecraft Java world, into a folder that is new or empty. The folder gets its
 /// name only when it is whole.
 ///

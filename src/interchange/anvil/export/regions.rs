@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Source;
 use super::column::Task;
+use super::source::Source;
 use super::stored::StoredColumn;
 use crate::anvil::column::ChunkTags;
 use crate::chunks::Origin;

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::Source;
+use super::source::Source;
 use super::types::Section;
 use crate::anvil::column::ChunkTags;
 use crate::anvil::kept::{ANCHOR_Y, Kept, blocks_digest};
 use crate::areas::unread::Unread;
 use crate::channels::Sample;
-use crate::channels::handle::AnyChannel;
 use crate::error::Result;
 use crate::interchange::refused_types::RefusedTypes;
+use crate::runtime::AnyChannel;
 use crate::{Chunk, PAGE_BYTES};
 
 pub(super) struct StoredColumn<'a> {

@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::entities::{Item, write_list};
 use super::sections::Style;
+use super::source::Source;
 use super::stored::StoredColumn;
 use super::types::Section;
-use super::{Source, Tally, heightmap};
+use super::{Tally, heightmap};
 use crate::PAGE_BYTES;
 use crate::anvil::biomes::{BiomeArray, Cells};
 use crate::anvil::blocks::holds_blocks;

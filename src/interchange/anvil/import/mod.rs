@@ -15,16 +15,16 @@ use super::kept::{self, ANCHOR_Y};
 use super::prepared::Prepared;
 use super::walk::{Stored, Visit, Walk};
 use super::writer::Writer;
-use crate::channels::handle::AnyChannel;
 use crate::chunks::Origin;
 use crate::error::{Error, Result};
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::dimensions::{PREFIX as DIMENSIONS, key as dimension_key};
 use crate::interchange::incoming::declare_channel;
 use crate::interchange::left_out::remember_unreadable;
-use crate::interchange::replacing::{Commits, stand_in};
-use crate::interchange::world_files::{self, Keeper};
+use crate::interchange::replacing::{Commits, set_setting, stand_in};
+use crate::interchange::world_files::Keeper;
 use crate::interchange::world_folder::guard_store;
+use crate::runtime::AnyChannel;
 use crate::{Area, ChannelKind, Job, Run, Scope, Store};
 use dimensions::{Dimension, World};
 use live::Watch;
@@ -108,7 +108,7 @@ pub fn import(
     let store = empty.as_ref().unwrap_or(store);
     let (mut commits, scope) = (Commits::of_chunks(store, options, run), store.scope(scope_key)?);
     for name in world.dimensions.iter().filter_map(|dimension| dimension.name.as_ref()) {
-        world_files::set(&mut commits, &scope, &format!("{DIMENSIONS}{name}"), Some(&[]))?;
+        set_setting(&mut commits, &scope, &format!("{DIMENSIONS}{name}"), Some(&[]))?;
     }
     if let Some(files) = files {
         let keeper = Keeper {
@@ -149,7 +149,7 @@ fn import_dimension(
         biome: declare_channel(&mut commits, scope, kept::BIOME, ChannelKind::Authored, 0_u16)?,
     };
     if let Some(folder) = &dimension.folder {
-        world_files::set(&mut commits, scope, kept::FOLDER, Some(folder.as_bytes()))?;
+        set_setting(&mut commits, scope, kept::FOLDER, Some(folder.as_bytes()))?;
     }
     let numbers = RwLock::<Numbers>::default();
     let mut numbering = Numbering::new(&mut commits, scope, &numbers)?;
@@ -198,7 +198,7 @@ fn import_dimension(
     if let Some(newest) = Some(newest.into_inner()).filter(|&newest| newest > known.unwrap_or(-1)) {
         keep_own_version(&mut writer.commits, scope)?;
         let text = newest.to_string();
-        world_files::set(&mut writer.commits, scope, kept::DATA_VERSION, Some(text.as_bytes()))?;
+        set_setting(&mut writer.commits, scope, kept::DATA_VERSION, Some(text.as_bytes()))?;
     }
     let mut report = writer.finish(walk.job)?;
     report.details.states = numbers.read().count_states();
@@ -215,7 +215,7 @@ fn keep_own_version(commits: &mut Commits<'_>, scope: &Scope) -> Result<()> {
         if is_built
             && !snapshot.head(scope, [x, ANCHOR_Y, z])?.is_some_and(|anchor| anchor.has_state())
         {
-            return world_files::set(
+            return set_setting(
                 commits,
                 scope,
                 kept::OWN_VERSION,

@@ -9,8 +9,8 @@ use crate::anvil::kept::BIOME_NAMES;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interchange::block_names::{AIR, is_air};
 use crate::interchange::naming::Naming;
-use crate::interchange::replacing::Commits;
-use crate::interchange::world_files::{self, settings_within};
+use crate::interchange::replacing::{Commits, set_setting};
+use crate::interchange::world_files::settings_within;
 use crate::{Scope, Snapshot};
 
 /// What the converting threads look up. Only the writing thread adds to it, in the order of the
@@ -106,6 +106,6 @@ impl<'a> Numbering<'a> {
             return Err(Error::new(ErrorKind::OverLimit, message));
         };
         let setting = format!("{BIOME_NAMES}{number}");
-        world_files::set(commits, self.scope, &setting, Some(name.as_bytes())).map(|()| number)
+        set_setting(commits, self.scope, &setting, Some(name.as_bytes())).map(|()| number)
     }
 }

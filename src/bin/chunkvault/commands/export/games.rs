@@ -6,20 +6,10 @@ use chunkvault::importing::Exported;
 use chunkvault::{Scope, Snapshot, VoxelBox, anvil, luanti, schematic};
 use serde_json::json;
 
-use super::Export;
+use super::request::{Export, Game};
 use crate::commands::converting_threads;
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{open, values};
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Game {
-    /// Minecraft Java Edition
-    #[value(alias = "minecraft")]
-    Anvil,
-    /// Luanti, formerly Minetest
-    #[value(alias = "minetest")]
-    Luanti,
-}
 
 impl Export {
     pub(super) fn write_world(

@@ -1,60 +1,19 @@
 //! The `export` command.
 
 mod games;
+mod request;
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use chunkvault::json::{self as chunk_json, Detail};
 use chunkvault::{Area, Job, Scope, Snapshot, VoxelBox, vox};
-use clap::Args;
 use serde_json::json;
 
 use super::{stayed_behind, warn_of_empty_box};
+pub use request::Export;
+
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{formats, open, values};
-
-#[derive(Args)]
-pub struct Export {
-    /// The store's file
-    store: PathBuf,
-    /// The key of a scope or of a hosted grid [default: the public scope; with --full, all]
-    #[arg(long, value_name = "KEY")]
-    scope: Option<String>,
-    /// Only this box of chunks
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = values::area, allow_hyphen_values = true)]
-    area: Option<Area>,
-    /// For a .vox or .schem file: this box of world voxels
-    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = values::voxel_box, allow_hyphen_values = true, conflicts_with_all = ["area", "records", "full"])]
-    voxels: Option<VoxelBox>,
-    /// Records instead of chunks
-    #[arg(long)]
-    records: bool,
-    /// With --records: those of every scope, ordered by key
-    #[arg(long, requires = "records", conflicts_with_all = ["scope", "area"])]
-    all_scopes: bool,
-    /// All that the store holds but its history, for `import` to read back
-    #[arg(long, conflicts_with_all = ["records", "area"])]
-    full: bool,
-    /// Leave out times and versions, for version control
-    #[arg(long)]
-    canonical: bool,
-    /// With --full: also a world's private files, such as players' data and passwords
-    #[arg(long, requires = "full", conflicts_with = "canonical")]
-    private_files: bool,
-    /// A world for this game, in the new folder that --output names
-    #[arg(long, value_enum, ignore_case = true, requires = "output", conflicts_with_all = ["area", "voxels", "records", "full", "canonical"])]
-    format: Option<games::Game>,
-    /// Minecraft's DataVersion for what has none of its own, such as 3955 for 1.21.1 [default: the scope's newest, or 2975]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
-    data_version: Option<i32>,
-    /// For a .schem file: the format's version
-    #[arg(long, value_name = "2|3", default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..=3))]
-    schem_version: u8,
-    /// Write to this file; one that ends in .vox gets the box for MagicaVoxel, and .schem for WorldEdit [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
 
 impl Export {
     pub fn run(self, console: &Console) -> Outcome {

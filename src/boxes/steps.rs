@@ -1,16 +1,16 @@
 //! A write by brush that is too large for one transaction.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
-use crate::access::{Snapshot, Transaction};
+use crate::access::{Run, Snapshot, Transaction};
 use crate::boxes::paint::refuse_off_the_plane;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::keys::{Area, Coord, VoxelBox};
 use crate::limits::check_limit;
 use crate::model::{Brush, Intent, Shape};
-use crate::runtime::Scope;
-use crate::store::{Run, Store};
+use crate::runtime::{Core, Scope};
 
 /// A step takes a cube of this many chunks each way, which holds the write lock for milliseconds.
 const STEP_SIDE: u32 = 8;
@@ -27,31 +27,31 @@ pub struct Painted {
     pub skipped: Vec<Coord>,
 }
 
-impl Store {
-    /// Does a job of any size, a part of the brush at a time. Each part is a transaction of its own,
-    /// so the game's commits get through between them. A brush of at most 8 × 8 × 8 chunks is one.
-    ///
-    /// ```
-    /// use chunkvault::{Intent, Job, Run, Store, VoxelBox};
-    ///
-    /// let store = Store::in_memory()?;
-    /// let world = store.scope("")?;
-    /// let sea = VoxelBox::new([0, 0, 0], [255, 9, 255]);
-    /// let (intent, job) = (Intent::edit(), Job::new());
-    /// let flood = store.write_in_steps(&world, sea, &intent, Run::Apply, &job, |tx, part| {
-    ///     tx.replace(&world, part, &[0], 9)
-    /// })?;
-    /// assert_eq!((flood.changed, flood.revisions.len()), (256 * 10 * 256, 4));
-    /// # Ok::<(), chunkvault::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// `InvalidInput` if the brush reaches past the scope's range, or `OverLimit` past
-    /// [`MAX_STEPPED_BOX_CHUNKS`](crate::limits::MAX_STEPPED_BOX_CHUNKS), before any step. `Cancelled`,
-    /// and those of `step` and of [`write`](Self::write): the steps before stay, and the message names
-    /// their revisions.
+impl Snapshot {
+    /// The chunks of a box, if a job in steps can write them all.
+    pub(crate) fn admit_stepped(&self, scope: &Scope, voxels: VoxelBox) -> Result<Area> {
+        let area = scope.chunks_of(voxels)?;
+        check_limit!(MAX_STEPPED_BOX_CHUNKS, "the number of chunks in the box", area.cell_count())?;
+        let planar = self.scope_info(scope)?.layout.shape == Shape::Planar;
+        refuse_off_the_plane(scope, planar, area).map(|()| area)
+    }
+}
+
+impl Painted {
+    fn broken_off(&self, error: Error) -> Error {
+        match (self.revisions.first(), self.revisions.last()) {
+            (Some(first), Some(last)) => error.within(format_args!(
+                "stopped after changing {} values in revisions {first} to {last}",
+                self.changed
+            )),
+            _ => error,
+        }
+    }
+}
+
+impl Core {
     pub fn write_in_steps(
-        &self,
+        self: &Arc<Self>,
         scope: &Scope,
         brush: impl Into<Brush>,
         intent: &Intent,
@@ -76,36 +76,14 @@ impl Store {
                     Ok(changed)
                 };
                 if run == Run::Dry {
-                    return self.core.rehearse(intent, work);
+                    return self.rehearse(intent, work);
                 }
-                let commit = self.write_as(intent, work)?;
+                let commit = self.write(intent, work)?;
                 painted.revisions.extend(commit.changed().then(|| commit.revision()));
                 Ok(commit.into_value())
             });
             painted.changed += outcome.map_err(|error| painted.broken_off(error))?;
         }
         Ok(painted)
-    }
-}
-
-impl Snapshot {
-    /// The chunks of a box, if a job in steps can write them all.
-    pub(crate) fn admit_stepped(&self, scope: &Scope, voxels: VoxelBox) -> Result<Area> {
-        let area = scope.chunks_of(voxels)?;
-        check_limit!(MAX_STEPPED_BOX_CHUNKS, "the number of chunks in the box", area.cell_count())?;
-        let planar = self.scope_info(scope)?.layout.shape == Shape::Planar;
-        refuse_off_the_plane(scope, planar, area).map(|()| area)
-    }
-}
-
-impl Painted {
-    fn broken_off(&self, error: Error) -> Error {
-        match (self.revisions.first(), self.revisions.last()) {
-            (Some(first), Some(last)) => error.within(format_args!(
-                "stopped after changing {} values in revisions {first} to {last}",
-                self.changed
-            )),
-            _ => error,
-        }
     }
 }

@@ -12,7 +12,7 @@ use crate::error::Result;
 const ROUND: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(crate) struct Janitor(Mutex<State>);
+pub(crate) struct Rounds(Mutex<State>);
 
 #[derive(Default)]
 enum State {
@@ -22,7 +22,7 @@ enum State {
     Stopped,
 }
 
-impl Janitor {
+impl Rounds {
     /// `rest` passes before each round, so that work can gather.
     pub fn start_or_nudge(
         &self,

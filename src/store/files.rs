@@ -1,12 +1,18 @@
-//! Keeps a store from being open to more users than what it takes in.
+//! Taking in a world's files, without opening the store to more users than they were open to.
 
 use std::path::PathBuf;
 
+use crate::error::Result;
+use crate::files::writes::StagedFile;
 use crate::modes::Access;
 use crate::storage::Source;
 use crate::store::Store;
 
 impl Store {
+    pub(crate) fn stage_file(&self) -> Result<StagedFile> {
+        StagedFile::begin(&self.core)
+    }
+
     /// The store's file and its log, whether or not there is one now.
     pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
         let Source::Path(path) = self.core.engine.source() else { return Vec::new() };
