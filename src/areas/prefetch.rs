@@ -13,7 +13,6 @@ use crate::job::Job;
 use crate::keys::{Area, Coord, PACKABLE};
 use crate::limits::MAX_WAITING_PREFETCHES;
 use crate::model::PUBLIC_GRID;
-use crate::page::Sample;
 use crate::process::Process;
 use crate::runtime::{Core, Scope};
 

@@ -43,7 +43,7 @@ pub(crate) fn write_record(out: &mut Writer, storable: Storable<'_>, spot: Spot)
         length @ ..PACK_FROM_BYTES => {
             // As a blob that is not packed, whose length comes first.
             let length_bytes = out.count(length << 1).0.len() - start - length;
-            out.0[start..].rotate_right(length_bytes);
+            out.0.split_at_mut(start).1.rotate_right(length_bytes);
         }
         _ => {
             let content = out.0.split_off(start);

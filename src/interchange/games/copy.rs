@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::game::{self, Carried, ChannelRule, Game, Journey, Land, Passage, refusal_at};
+use super::game::{self, Carried, ChannelRule, Journey, Land, Passage, refusal_at};
 use super::height::{Height, check_height};
 use super::motion::Motion;
 use super::titles;

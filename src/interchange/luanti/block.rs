@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::bytes::{Input, write_count};
 use super::inflater::Inflater;
-use super::node_state::{Metadata, NodeState, state_as_text};
+#[cfg(feature = "internals")]
+use super::node_state::state_as_text;
+use super::node_state::{Metadata, NodeState};
 use super::objects::Object;
 use super::stored_files::Clock;
 use crate::PAGE_BYTES;

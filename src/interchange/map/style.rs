@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::fmt::Debug;
-use std::io::Write;
 
 /// What a picture shows. North is up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
