@@ -30,7 +30,7 @@ impl Gaps {
         &self.absent
     }
 
-    /// The chunks that only the disk knows. Only [`try_read_box`](Store::try_read_box) leaves any.
+    /// The chunks that only the disk knows. Only [`try_read_box`](crate::Store::try_read_box) leaves any.
     pub fn not_loaded(&self) -> &[Coord] {
         &self.not_loaded
     }
@@ -82,7 +82,7 @@ fn read_each<T: Sample>(
 }
 
 impl Snapshot {
-    /// As [`Store::read_box`].
+    /// As [`Store::read_box`](crate::Store::read_box).
     pub fn read_box<F: Field>(
         &self,
         field: &F,
@@ -107,7 +107,7 @@ impl Snapshot {
 }
 
 impl Transaction<'_> {
-    /// As [`Store::read_box`], with this transaction's writes.
+    /// As [`Store::read_box`](crate::Store::read_box), with this transaction's writes.
     pub fn read_box<F: Field>(
         &self,
         field: &F,

@@ -15,13 +15,13 @@ use crate::runtime::{Core, Scope};
 /// A step takes a cube of this many chunks each way, which holds the write lock for milliseconds.
 const STEP_SIDE: u32 = 8;
 
-/// What a write [in steps](Store::write_in_steps) did, or in a dry run would do.
+/// What a write [in steps](crate::Store::write_in_steps) did, or in a dry run would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Painted {
     /// The values that changed.
     pub changed: u64,
-    /// The commits that it made. [Undo](Store::undo) them together.
+    /// The commits that it made. [Undo](crate::Store::undo) them together.
     pub revisions: Vec<u64>,
     /// The cells that it [left out](Transaction::skipped), wholly or in part.
     pub skipped: Vec<Coord>,

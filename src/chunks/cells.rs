@@ -11,7 +11,7 @@ use crate::runtime::Scope;
 const MAX_KNOWN_AREAS: usize = 256;
 
 impl Snapshot {
-    /// As [`Store::cell`].
+    /// As [`Store::cell`](crate::Store::cell).
     pub fn cell(&self, scope: &Scope, at: Coord) -> Result<Cell> {
         let chunk = self.chunk(scope, at)?;
         if self.is_generated(scope, chunk.as_ref())? {
@@ -76,7 +76,7 @@ impl Snapshot {
 }
 
 impl Transaction<'_> {
-    /// As [`Store::cell`], with this transaction's writes.
+    /// As [`Store::cell`](crate::Store::cell), with this transaction's writes.
     pub fn cell(&self, scope: &Scope, at: Coord) -> Result<Cell> {
         let chunk = self.chunk(scope, at)?;
         self.cell_of(scope, at, chunk.as_ref())

@@ -23,7 +23,7 @@ pub enum Residence {
     Resident(Chunk),
     /// There is no such chunk.
     Absent,
-    /// Only the disk knows. [Prefetch](Store::prefetch) it, and ask again.
+    /// Only the disk knows. [Prefetch](crate::Store::prefetch) it, and ask again.
     NotLoaded,
 }
 
@@ -62,7 +62,7 @@ impl Snapshot {
         Ok(self.chunk(&scope, at)?.map(|chunk| (scope, chunk)))
     }
 
-    /// As [`Store::voxel`].
+    /// As [`Store::voxel`](crate::Store::voxel).
     pub fn voxel(&self, scope: &Scope, at: [i64; 3]) -> Result<Option<Voxel>> {
         let (at, position) = split_voxel(at)?;
         let chunk = self.chunk(scope, at)?;

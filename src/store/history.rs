@@ -97,7 +97,7 @@ impl Store {
     /// ```
     ///
     /// # Errors
-    /// As [`Snapshot::changes`].
+    /// As [`Snapshot::changes`](crate::Snapshot::changes).
     pub fn subscribe(&self, since: Option<&Cursor>) -> Result<Subscription> {
         Subscription::new(&self.snapshot()?, since)
     }

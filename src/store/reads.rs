@@ -29,7 +29,7 @@ impl Store {
     /// ```
     ///
     /// # Errors
-    /// Those of a [`Snapshot`]'s reads, and `InvalidInput` outside the public scope's range. Damage
+    /// Those of a [`Snapshot`](crate::Snapshot)'s reads, and `InvalidInput` outside the public scope's range. Damage
     /// is an error, never `None`.
     #[inline]
     pub fn chunk(&self, scope: &Scope, at: Coord) -> Result<Option<Chunk>> {

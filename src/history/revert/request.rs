@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::history::filter::HistoryFilter;
 use crate::model::Intent;
 
-/// A rollback or an undo, for [`Store::revert`].
+/// A rollback or an undo, for [`Store::revert`](crate::Store::revert).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Revert {
@@ -46,7 +46,7 @@ pub(super) enum What {
 }
 
 impl Revert {
-    /// As [`Store::rollback`].
+    /// As [`Store::rollback`](crate::Store::rollback).
     pub fn rollback(filter: &HistoryFilter, intent: &Intent) -> Self {
         Self {
             what: What::Rollback(filter.clone().into()),
@@ -57,7 +57,7 @@ impl Revert {
         }
     }
 
-    /// As [`Store::undo`].
+    /// As [`Store::undo`](crate::Store::undo).
     pub fn undo(revisions: &[u64], intent: &Intent) -> Self {
         Self {
             what: What::Undo(revisions.iter().copied().collect()),

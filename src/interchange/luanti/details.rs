@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-/// What an [`import`] found in a Luanti world.
+/// What an [`import`](super::import()) found in a Luanti world.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct ImportDetails {

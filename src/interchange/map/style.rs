@@ -21,7 +21,7 @@ pub struct Drawn {
     pub chunks_left_out: u64,
 }
 
-/// How [`draw`] draws.
+/// How [`draw`](super::draw) draws.
 ///
 /// ```
 /// let nether = chunkvault::map::Style::new().ceiling(100).grid();
