@@ -57,6 +57,8 @@ pub enum ErrorKind {
     Aborted,
     /// Code panicked on one of the store's own threads, such as the host's clock or geometry.
     Panicked,
+    /// The store is of another [version of the game](crate::Options::game_version). See [`Error::current`].
+    WrongVersion,
 }
 
 /// A failure, with a [kind](Error::kind) for programs and a message for people.
@@ -107,7 +109,8 @@ impl Error {
     }
 
     /// For a [`Conflict`](ErrorKind::Conflict) over a chunk's revision or a record's version, the one
-    /// that the store holds. `None` if the chunk or record is absent, and for any other failure.
+    /// that the store holds, or `None` if the chunk or record is absent. For
+    /// [`WrongVersion`](ErrorKind::WrongVersion), the store's version. `None` for any other failure.
     pub fn current(&self) -> Option<u64> {
         self.0.current
     }

@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Clone, Default)]
 pub struct Job {
     cancelled: Arc<AtomicBool>,
-    observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    observer: Option<Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>>,
 }
 
 /// How far a [`Job`] has come.
@@ -48,7 +48,17 @@ impl Job {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn with_progress(observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { cancelled: Arc::default(), observer: Some(Arc::new(observer)) }
+        Self::with_check(move |progress| {
+            observer(progress);
+            Ok(())
+        })
+    }
+
+    /// One that ends at the first step at which `check` fails.
+    pub(crate) fn with_check(
+        check: impl Fn(Progress) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { cancelled: Arc::default(), observer: Some(Arc::new(check)) }
     }
 
     /// Makes the call end with [`ErrorKind::Cancelled`] at its next step.
@@ -76,7 +86,7 @@ impl Job {
     /// `Cancelled` once the job is.
     pub fn step(&self, stage: &'static str, done: u64, total: u64) -> Result<()> {
         if let Some(observer) = &self.observer {
-            observer(Progress { stage, done, total });
+            observer(Progress { stage, done, total })?;
         }
         match self.is_cancelled() {
             true => Err(Error::new(ErrorKind::Cancelled, format_args!("cancelled while {stage}"))),

@@ -7,6 +7,7 @@ pub mod boxes;
 pub mod channels;
 pub mod chunks;
 mod commit;
+mod compaction;
 mod condvar;
 mod error;
 pub mod files;
@@ -27,6 +28,7 @@ mod process;
 mod pyramid;
 pub mod records;
 mod runtime;
+pub mod save_points;
 pub mod scopes;
 mod storage;
 mod store;
@@ -123,5 +125,6 @@ include!(concat!(env!("OUT_DIR"), "/manual.rs"));
     include_str!("../docs/records.md"),
     include_str!("../docs/history.md"),
     include_str!("../docs/scopes.md"),
+    include_str!("../docs/save-points.md"),
 )]
 struct Manual;

@@ -28,6 +28,8 @@ pub const MAX_TRANSACTION_BYTES: usize = 256 << 20;
 /// The memory that one transaction holds, as the store reckons it. It is enough for about four
 /// million voxels, or for one voxel in each of half a million chunks.
 pub const MAX_TRANSACTION_MEMORY_BYTES: usize = 768 << 20;
+/// Save points in one store.
+pub const MAX_SAVE_POINTS: usize = 1 << 10;
 /// Levels of a pyramid. A page of the highest covers 65,536 voxels each way.
 pub const MAX_PYRAMID_LEVELS: usize = 12;
 /// A chunk on the wire: room for the largest chunk and all its channels.

@@ -3,6 +3,7 @@
 mod boxes;
 mod channels;
 mod codec;
+mod game;
 mod growth;
 mod history;
 mod holds;
@@ -15,6 +16,7 @@ mod streaming;
 mod terrain;
 mod wide;
 mod worlds;
+mod years;
 
 use std::time::Instant;
 
@@ -39,6 +41,9 @@ const PARTS: &[(&str, Part)] = &[
     ("pushes", pushes::run),
     ("holds", holds::run),
     ("refusals", holds::refusals),
+    ("save-points", years::save_points),
+    ("renumbering", years::renumbering),
+    ("compaction", years::compaction),
     ("growth", growth::run),
 ];
 
@@ -57,6 +62,11 @@ fn main() -> Result<()> {
         && flag == holds::CHILD_FLAG
     {
         return holds::child(path, &Vec::from_iter(revisions.iter().flat_map(|text| text.parse())));
+    }
+    if let [_, flag, path] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == years::CHILD_FLAG
+    {
+        return years::child(path);
     }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

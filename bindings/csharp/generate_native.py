@@ -43,6 +43,7 @@ OVERLOADS = {
     "cv_commit_wait_durable": ("commit", "IntPtr"),
     "cv_chunk_keep": ("chunk", "IntPtr"),
     "cv_record_copy": ("record", "IntPtr"),
+    "cv_record_assign": ("record", "IntPtr"),
     # A ref cannot be null.
     "cv_tx_set_override": ("voxel", "IntPtr"),
     # Only a span gives the first byte of wider values, and some frameworks have no spans.

@@ -5,6 +5,10 @@ use crate::error::Result;
 use crate::format::{Flag, FlagGuards, Table, host_flag, meta};
 use crate::limits::check_limit;
 
+use crate::error::{Error, ErrorKind};
+use crate::format::Span;
+use crate::storage::Step;
+
 impl Transaction<'_> {
     /// Sets a format flag of the host's own, to keep the host's older builds away from blobs that
     /// they would misread. Set it in the commit that first writes such a blob. It is never cleared.
@@ -39,9 +43,41 @@ impl Transaction<'_> {
         self.snapshot.core.options.flags.allow_setting(flag)?;
         let format = self.format.get_or_insert_with(|| self.ledger.format.clone());
         format.flags_mut(guards).insert(flag.into());
-        for key in [meta::FORMAT, meta::FORMAT_COPY] {
-            self.snapshot.tables.staged().put(Table::Meta, key, &format.to_row());
-        }
+        self.write_format();
         Ok(())
+    }
+
+    /// Refuses chunks and records from another version of the game, whose numbers mean other types. A
+    /// tool's store that has neither yet takes that version on.
+    pub(crate) fn admit_types_of(&mut self, game_version: u32) -> Result<()> {
+        let format = self.format.as_ref().unwrap_or(&self.ledger.format).clone();
+        let own = format.game_version();
+        if own == game_version {
+            return Ok(());
+        }
+        let mut is_free = own == 0 && self.snapshot.core.options.flags.game_version().is_none();
+        let rows = self.with_own_writes().tables;
+        for table in [Table::Parts, Table::Records] {
+            rows.scan(table, &Span::all(), |_, _| {
+                is_free = false;
+                Ok(Step::Stop)
+            })?;
+        }
+        if !is_free {
+            let message = format_args!(
+                "the source is of version {game_version} of the game, and this store of {own}; renumber the older one"
+            );
+            return Err(Error::new(ErrorKind::WrongVersion, message).with_current(Some(own.into())));
+        }
+        self.format = Some(format.with_game_version(game_version));
+        self.write_format();
+        Ok(())
+    }
+
+    fn write_format(&mut self) {
+        let row = self.format.as_ref().unwrap_or(&self.ledger.format).to_row();
+        for key in [meta::FORMAT, meta::FORMAT_COPY] {
+            self.snapshot.tables.staged().put(Table::Meta, key, &row);
+        }
     }
 }

@@ -45,7 +45,9 @@ impl Snapshot {
     }
 
     pub(crate) fn reader<'a>(&'a self, scope: &'a Scope) -> Result<GridReader<'a>> {
-        scope.admit(&self.core.scopes, self.revision())?;
+        // A handle knows only roughly when its scope was dropped, so there the rows alone decide.
+        let is_past = self.tables.is_save_point();
+        scope.admit(&self.core.scopes, if is_past { 0 } else { self.revision() })?;
         let template = scope.identity().template;
         if self.cached && scope.known_from() <= self.revision() {
             return Ok(GridReader { snapshot: self, scope, template, cached: true });

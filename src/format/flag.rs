@@ -41,6 +41,7 @@ flags! {
     RecordFences "record-fences" guards Reading;
     Land       "land"        guards Reading;
     Files      "files"       guards Reading;
+    SavePoints "save-points" guards Writing;
     Log        "log"         guards Reading;
 }
 

@@ -15,9 +15,15 @@ fn is_ours(name: &str) -> bool {
 }
 
 const HOST_PREFIX: &str = "host:";
+/// Followed by the number, unless that is 0.
+const GAME_VERSION_PREFIX: &str = "game-version:";
 
 pub(crate) fn host_flag(name: &str) -> String {
     format!("{HOST_PREFIX}{name}")
+}
+
+fn game_version_in(flag: &str) -> Option<u32> {
+    flag.strip_prefix(GAME_VERSION_PREFIX)?.parse().ok()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +93,29 @@ impl Format {
         self
     }
 
+    pub fn game_version(&self) -> u32 {
+        self.to_read.iter().find_map(|flag| game_version_in(flag)).unwrap_or(0)
+    }
+
+    pub fn with_game_version(mut self, version: u32) -> Self {
+        self.to_read.retain(|flag| game_version_in(flag).is_none());
+        self.to_read.extend((version > 0).then(|| format!("{GAME_VERSION_PREFIX}{version}")));
+        self
+    }
+
+    pub fn expect_game_version(&self, expected: u32) -> Result<()> {
+        let found = self.game_version();
+        if found == expected {
+            return Ok(());
+        }
+        let advice =
+            if found < expected { "renumber it first" } else { "use a newer build of the game" };
+        let message = format_args!(
+            "the store is of version {found} of the game, not of {expected}; {advice}"
+        );
+        Err(Error::new(ErrorKind::WrongVersion, message).with_current(Some(found.into())))
+    }
+
     /// Whether a file of this format has the table.
     pub fn has_table(&self, table: Table) -> bool {
         table.flag().is_none_or(|flag| self.has(flag))
@@ -105,6 +134,7 @@ impl Format {
 pub(crate) struct FlagPolicy {
     pub host_flags: BTreeSet<String>,
     pub pass_host_flags: bool,
+    pub stated_game_version: Option<u32>,
     /// `None` allows all.
     pub allowed: Option<BTreeSet<String>>,
 }
@@ -114,12 +144,18 @@ impl FlagPolicy {
         if let Some(flag) = format.to_read.iter().find(|flag| !self.knows(flag)) {
             return Err(too_new(format_args!("reading it needs the format flag {flag:?}")));
         }
+        self.game_version().map_or(Ok(()), |version| format.expect_game_version(version))?;
         match format.to_write.iter().find(|flag| writing && !self.knows(flag)) {
             Some(flag) => Err(too_new(format_args!(
                 "it can be read, but writing it needs the format flag {flag:?}"
             ))),
             None => Ok(()),
         }
+    }
+
+    /// `None` admits any.
+    pub fn game_version(&self) -> Option<u32> {
+        self.stated_game_version.or((!self.pass_host_flags).then_some(0))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -152,6 +188,7 @@ impl FlagPolicy {
 
     fn knows(&self, flag: &str) -> bool {
         is_ours(flag)
+            || game_version_in(flag).is_some()
             || self.host_flags.contains(flag)
             || self.pass_host_flags && flag.starts_with(HOST_PREFIX)
     }

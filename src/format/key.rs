@@ -264,6 +264,19 @@ pub(crate) fn parse_chunk(table: Table, key: &[u8]) -> Result<(u32, Coord)> {
     Reader::row(table, key, |key| Ok((key.be_u32()?, key.cell()?)))
 }
 
+/// The grid and the type, if it is the key in `settings` of an entry of a palette.
+pub(crate) fn parse_type_setting(key: &[u8]) -> Option<(u32, u16)> {
+    let mut key = Reader(key);
+    let grid = key.be_u32().ok()?;
+    parse_type_name(key.rest()).map(|kind| (grid, kind))
+}
+
+/// The reverse of [`type_name`].
+pub(crate) fn parse_type_name(name: &[u8]) -> Option<u16> {
+    let [TYPE_TAG, high, low] = *name else { return None };
+    Some((i16::from_be_bytes([high, low]) ^ i16::MIN).cast_unsigned())
+}
+
 pub(crate) fn parse_channel_page(key: &[u8]) -> Result<(u32, u8, Coord)> {
     Reader::row(Table::Channels, key, |key| Ok((key.be_u32()?, key.channel_number()?, key.cell()?)))
 }

@@ -25,6 +25,10 @@ pub(crate) const PIN: &[u8] = b"pin/";
 /// Followed by the key of a scope that was dropped; holds the time of that.
 pub(crate) const GONE: &[u8] = b"gone/";
 
+/// Revisions are visible before they are durable, so the file reserves this many ahead, and an
+/// open after a crash skips them.
+pub(crate) const RESERVED_REVISIONS: u64 = 1 << 20;
+
 pub(crate) fn lost(last: u64) -> Key {
     key::join(&[LOST, &last.to_be_bytes()])
 }

@@ -16,6 +16,7 @@ pub(crate) mod record;
 #[cfg(feature = "internals")]
 pub(crate) mod round_trip;
 pub(crate) mod row;
+pub(crate) mod save_point;
 mod table;
 mod wire;
 

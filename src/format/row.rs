@@ -8,6 +8,7 @@ use super::journal::{
     read_chunk_delta, read_entries, read_header, read_record_delta, read_setting_delta,
 };
 use super::record::{RecordRow, read_record};
+use super::save_point::{Earlier, KeptKey, SWEEP, Sweep, read_point};
 use super::{Format, Reader, Table, chunk, file, key, malformed, meta, pyramid};
 use crate::error::Result;
 use crate::model::Entry;
@@ -77,6 +78,12 @@ pub(crate) fn check(table: Table, key: &[u8], row: &[u8]) -> Result<()> {
             Page::decode(row).map(drop).map_err(|error| table.damage(error))
         }
         Table::Pyramid => pyramid::check(key, row),
+        Table::SavePoints => read_point(key, row).map(drop),
+        Table::Kept if key == SWEEP => Sweep::read(row).map(drop),
+        Table::Kept => match (KeptKey::parse(key)?, Earlier::read(row)?) {
+            (kept, Earlier::Value(value)) => check(kept.table, &kept.key, value),
+            (_, Earlier::Absent | Earlier::Damaged) => Ok(()),
+        },
         Table::Remote => {
             key::parse_chunk(table, key).and_then(|_| chunk::read_sync_mark(row)).map(drop)
         }

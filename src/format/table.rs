@@ -17,6 +17,8 @@ pub(crate) enum Role {
     /// As `Content`, but a chunk's head counts them, and so gives a loss away.
     ChunkContent,
     Journal,
+    /// They make the save points, which are saved whole or not at all.
+    Past,
     /// They are built again from the other tables.
     Index,
 }
@@ -84,6 +86,8 @@ tables! {
     Pyramid         "pyramid",           Index,        swept: Some(8), flag: Some(Flag::Pyramid);
     Terrain         "terrain",           Content,      swept: Some(9), flag: Some(Flag::Land);
     Files           "files",             Content,      swept: None,    flag: Some(Flag::Files);
+    SavePoints      "save_points",       Past,         swept: None,    flag: Some(Flag::SavePoints);
+    Kept            "kept",              Past,         swept: None,    flag: Some(Flag::SavePoints);
 }
 
 impl Table {

@@ -69,7 +69,7 @@ impl Snapshot {
     }
 
     /// The first commit at or after a revision.
-    pub(super) fn commit_from(&self, revision: u64) -> Result<Option<(u64, CommitHeader)>> {
+    pub(crate) fn commit_from(&self, revision: u64) -> Result<Option<(u64, CommitHeader)>> {
         let mut found = None;
         self.tables.scan(
             Table::Journal,

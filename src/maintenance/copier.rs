@@ -119,6 +119,7 @@ impl<'a> Copier<'a> {
     ) -> Result<Painted> {
         let VoxelCopy { into, intent, .. } = self.plan;
         let prepare = |tx: &mut Transaction<'_>| {
+            tx.admit_types_of(self.source.game_version()?)?;
             tx.declare_all_like(into, &self.channels).and_then(|_| prepare(tx))
         };
         let mut revisions = Vec::new();

@@ -72,6 +72,7 @@ impl<'a> CrossChecks<'a> {
                 self.dropped.insert(meta::parse_dropped(key)?);
             }
             Table::Meta | Table::Remote | Table::Pyramid | Table::Terrain | Table::Files => {}
+            Table::SavePoints | Table::Kept => {}
             Table::Settings => {
                 if let [_, _, _, _, key::FILE_TAG, ..] = *key
                     && let Some(value) = read_setting(value)?

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::format::save_point::KeptKey;
 use crate::format::{Reader, Table, key};
 use crate::keys::Coord;
 use crate::model::{PUBLIC_GRID, Part};
@@ -77,7 +78,17 @@ impl Damage {
             Table::Journal => damage
                 .message
                 .extend(key.be_u64().map(|revision| format!(" (revision {revision})"))),
+            Table::Kept => {
+                if let Ok(kept) = KeptKey::parse(row_key) {
+                    let message = format_args!("{} (in a save point)", damage.message);
+                    return Self {
+                        table: damage.table,
+                        ..Self::of_row(tables, kept.table, &kept.key, message)
+                    };
+                }
+            }
             Table::Meta
+            | Table::SavePoints
             | Table::Files
             | Table::GridIndex
             | Table::Directory

@@ -1,4 +1,4 @@
-//! Looking after a store: verify, backup, restore, compact, salvage, prune, copy and diff.
+//! Looking after a store: verify, backup, restore, compact, renumber, salvage, prune, copy and diff.
 //!
 //! Each call streams, reports to a [`Job`](crate::Job) and can be cancelled through it. Those that
 //! take a path take [`Options`](crate::Options) for the format flags that the caller knows.
@@ -16,6 +16,8 @@ mod prune;
 mod prune_columns;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) mod prune_groups;
+mod renumber;
+mod restore_record;
 mod restore_scope;
 mod salvage;
 mod target;
@@ -24,7 +26,8 @@ pub(crate) mod type_map;
 mod verify;
 mod voxel_copy;
 
-pub use backup::{Copied, Packing, backup, compact, restore};
+pub use crate::compaction::{Copied, Packing};
+pub use backup::{backup, compact, restore};
 pub use copy::{CopyPlan, CopyRecords, copy};
 pub use copy_files::copy_files;
 pub use copy_voxels::copy_voxels;
@@ -32,6 +35,8 @@ pub use damage::Damage;
 pub use diff::{Difference, diff};
 pub use prune::{PrunePlan, Pruned, prune};
 pub use prune_columns::prune_columns;
+pub use renumber::{Renumbered, RenumberedType, Renumbering, renumber};
+pub use restore_record::restore_record;
 pub use restore_scope::restore_scope;
 pub use salvage::{Salvaged, salvage};
 pub use transfer::Transferred;

@@ -7,13 +7,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::keys::Area;
 use crate::model::{Files, Intent, Record};
+use crate::page::PAGE_BYTES;
 use crate::runtime::Scope;
 use crate::store::Store;
 
-/// Puts a box of a scope back as a backup has it, or with no box the whole scope with its hosted
+/// Puts a box of a scope back as a backup or a [save point](Snapshot::as_of) has it, or with no box the whole scope with its hosted
 /// grids, its settings and the [files that define it](crate::files::FileInfo::defines_world). Its private
 /// files are for [`copy_files`]. The scope is made if need be. Newer type names stay, and a newer hosted grid
-/// is dropped for good.
+/// is dropped for good. From a save point that grid is only emptied, chunks that are the same stay
+/// untouched, and the copies that the game holds of a record that comes back are `Fenced`.
 ///
 /// The backup's records there come back, wherever they have gone since. A record that is there now
 /// is deleted only if the backup does not have it at all.
@@ -70,7 +72,7 @@ impl Transfer<'_, '_> {
     ) -> Result<Transferred> {
         let backup = self.source;
         let from = backup.find_scope(scope_key)?.ok_or_else(|| {
-            Error::not_found(format_args!("the backup has no scope {scope_key:?}"))
+            Error::not_found(format_args!("{} has no scope {scope_key:?}", backup.name_as_source()))
         })?;
         let hosted = if area.is_none() { backup.hosted_grids(&from)? } else { Vec::new() };
         for grid in [&from].into_iter().chain(&hosted) {
@@ -101,8 +103,14 @@ impl Transfer<'_, '_> {
         self.records(records(backup, &from, area), Ok)?;
         if let Some(into) = into.filter(|_| area.is_none()) {
             for grid in now.hosted_grids(&into)? {
-                if !hosted.iter().any(|kept| kept.key() == grid.key()) {
-                    self.drop_newer_grid(&grid, now.scope_info(&grid)?.chunks, is_partial)?;
+                if hosted.iter().any(|kept| kept.key() == grid.key()) {
+                    continue;
+                }
+                match self.is_own_past()? && !is_partial {
+                    true => self.empty_newer_grid(&now, &grid)?,
+                    false => {
+                        self.drop_newer_grid(&grid, now.scope_info(&grid)?.chunks, is_partial)?
+                    }
                 }
             }
         }
@@ -128,12 +136,12 @@ impl Transfer<'_, '_> {
     }
 
     /// Deletes those of the target's records that the source does not have.
-    fn take_away_records(
+    pub(super) fn take_away_records(
         &mut self,
         found: impl Iterator<Item = Result<Record>>,
         truth: Truth,
     ) -> Result<()> {
-        let source = self.source;
+        let (source, is_own_past) = (self.source, self.is_own_past()?);
         let to_replace = |record: Record| {
             let (old, carrier) = (source.record(&record.key)?, &record.place.carrier_key);
             // What a newer record carries must not be left without a place.
@@ -148,9 +156,19 @@ impl Transfer<'_, '_> {
         self.in_steps(replaced, |tx, (key, old), report| {
             report.records_replaced += 1;
             match old {
+                Some(old) if is_own_past => tx.restore_record(&old),
                 Some(old) => tx.overwrite_record(&old),
                 None => tx.discard_record(&key),
             }
+        })
+    }
+
+    /// Unlike a drop, this can be undone.
+    fn empty_newer_grid(&mut self, now: &Snapshot, grid: &Scope) -> Result<()> {
+        let cells = now.heads(grid, Area::ALL).map(|found| found.map(|(at, _)| (at, PAGE_BYTES)));
+        self.in_steps(cells, |tx, at, report| {
+            report.chunks_replaced += 1;
+            tx.delete_chunk(grid, at).map(drop)
         })
     }
 
@@ -176,5 +194,11 @@ fn records(snapshot: &Snapshot, scope: &Scope, area: Option<Area>) -> Listing<Re
     match area {
         Some(area) => snapshot.records_in_area(scope, area),
         None => snapshot.records(scope),
+    }
+}
+
+impl Snapshot {
+    pub(super) fn name_as_source(&self) -> &'static str {
+        if self.tables.is_save_point() { "the save point" } else { "the backup" }
     }
 }

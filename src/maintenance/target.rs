@@ -9,7 +9,6 @@ pub(crate) enum Target<'a, 't> {
     /// Each step is a transaction of its own, so that the game's get through.
     Steps { store: &'a Store, intent: &'a Intent, run: Run },
     /// All steps take effect together.
-    #[cfg_attr(not(feature = "object-storage"), expect(dead_code))]
     Within(&'a mut Transaction<'t>),
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use super::chunk_parts::{Unwritten, copy_channels, mapped_voxels};
 use super::diff::is_same_chunk;
@@ -141,6 +142,17 @@ impl<'a, 't> Transfer<'a, 't> {
         Self { source, target, job, report: Transferred::default() }
     }
 
+    fn admit_source(&mut self) -> Result<()> {
+        let version = self.source.game_version()?;
+        self.target.unrecorded_step(|tx| tx.admit_types_of(version))
+    }
+
+    /// Whether the source is a save point of the target.
+    pub fn is_own_past(&mut self) -> Result<bool> {
+        let is_own = Arc::ptr_eq(&self.source.core, &self.target.snapshot()?.core);
+        Ok(is_own && self.source.tables.is_save_point())
+    }
+
     /// Writes items, each with its size, a few to a transaction.
     pub fn in_steps<T>(
         &mut self,
@@ -177,6 +189,7 @@ impl<'a, 't> Transfer<'a, 't> {
         with_settings: bool,
         is_part: bool,
     ) -> Result<Option<Scope>> {
+        self.admit_source()?;
         let existing = self.target.snapshot()?.find_scope(grid.key())?;
         let (layout, source) = (self.source.scope_info(grid)?.layout, self.source);
         if let Some(into) = &existing {
@@ -228,6 +241,7 @@ impl<'a, 't> Transfer<'a, 't> {
         shift: Shift,
         truth: Option<Truth>,
     ) -> Result<()> {
+        self.admit_source()?;
         let exact = truth.is_some();
         let (source, before) = (self.source, self.target.snapshot()?);
         let mut types = TypeMap::new(source.palette(from)?, TypeAssigner::new(&before, into)?);
@@ -299,10 +313,20 @@ impl<'a, 't> Transfer<'a, 't> {
         })?;
 
         // A pull leaves a chunk that it would not change, so that its revision stays too.
-        let may_be_same =
-            truth == Some(Truth::Remote) && is_identity && before.scope_info(into)?.chunks > 0;
+        let is_own_past = self.is_own_past()?;
+        let may_be_same = (truth == Some(Truth::Remote) || exact && is_own_past)
+            && is_identity
+            && before.scope_info(into)?.chunks > 0;
         let is_news = |chunk: Result<Chunk>| {
-            let is_same = |chunk: &Chunk| is_same_chunk((source, from, chunk), (&before, into));
+            let is_same = |chunk: &Chunk| match is_own_past && from == into {
+                // Every change but one to a derived channel shows in the head.
+                true if before.head(into, chunk.at())?.as_ref() == Some(chunk.head())
+                    && !has_channels =>
+                {
+                    Ok(true)
+                }
+                _ => is_same_chunk((source, from, chunk), (&before, into)),
+            };
             chunk
                 .and_then(|chunk| Ok((!(may_be_same && is_same(&chunk)?)).then_some(chunk)))
                 .transpose()
@@ -359,13 +383,22 @@ impl<'a, 't> Transfer<'a, 't> {
         found: impl Iterator<Item = Result<Record>>,
         relocate: impl Fn(Record) -> Result<Record>,
     ) -> Result<()> {
-        let records = with_cargo(self.source, found).map(|record| {
+        self.write_records(with_cargo(self.source, found), relocate)
+    }
+
+    pub(super) fn write_records(
+        &mut self,
+        records: impl Iterator<Item = Result<Record>>,
+        relocate: impl Fn(Record) -> Result<Record>,
+    ) -> Result<()> {
+        let records = records.map(|record| {
             let record = record?;
             let original = (record.key.clone(), record.place.clone());
             let record = relocate(record)?;
             let bytes = record.bulk_bytes();
             Ok(((record, original), bytes))
         });
+        let is_own_past = self.is_own_past()?;
         self.in_steps(records, |tx, (record, (key, place)), report| {
             report.records += 1;
             let is_only_moved =
@@ -374,7 +407,7 @@ impl<'a, 't> Transfer<'a, 't> {
                 tx.record(&record.key)?
                     .is_some_and(|old| !is_only_moved(&old) && !old.same_content(&record)),
             );
-            tx.overwrite_record(&record)
+            if is_own_past { tx.restore_record(&record) } else { tx.overwrite_record(&record) }
         })
     }
 }
@@ -383,19 +416,30 @@ impl<'a, 't> Transfer<'a, 't> {
 /// missing or in another scope.
 pub(crate) fn with_cargo<'a>(
     snapshot: &'a Snapshot,
+    found: impl Iterator<Item = Result<Record>> + 'a,
+) -> impl Iterator<Item = Result<Record>> + 'a {
+    let comes_with_carrier = |record: &Record| {
+        let carrier = Some(&record.place.carrier_key)
+            .filter(|key| !key.is_empty())
+            .map(|key| snapshot.record(key));
+        matches!(carrier, Some(Ok(Some(carrier))) if carrier.place.scope_key == record.place.scope_key)
+    };
+    with_all_cargo(
+        snapshot,
+        found.filter(move |record| !record.as_ref().is_ok_and(comes_with_carrier)),
+    )
+}
+
+/// Each record, followed by all that it carries.
+pub(super) fn with_all_cargo<'a>(
+    snapshot: &'a Snapshot,
     mut found: impl Iterator<Item = Result<Record>> + 'a,
 ) -> impl Iterator<Item = Result<Record>> + 'a {
     let (mut cargo, mut carried): (Vec<Result<Record>>, HashSet<String>) = Default::default();
     std::iter::from_fn(move || {
-        let comes_with_carrier = |record: &Record| {
-            let carrier = Some(&record.place.carrier_key)
-                .filter(|key| !key.is_empty())
-                .map(|key| snapshot.record(key));
-            matches!(carrier, Some(Ok(Some(carrier))) if carrier.place.scope_key == record.place.scope_key)
-        };
         let next = cargo.pop().or_else(|| {
             carried.clear();
-            found.find(|record| !record.as_ref().is_ok_and(comes_with_carrier))
+            found.next()
         })?;
         if let Ok(record) = &next
             && carried.insert(record.key.clone())

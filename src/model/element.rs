@@ -128,6 +128,11 @@ impl ElementList {
         Ok(self.0.remove(self.index_of(id)?))
     }
 
+    /// The data of each element, to change in place.
+    pub fn data_mut(&mut self) -> impl Iterator<Item = &mut Vec<u8>> {
+        self.0.iter_mut().map(|element| &mut element.data)
+    }
+
     /// Keeps the elements for which `keep` is true.
     pub fn retain(&mut self, keep: impl FnMut(&Element) -> bool) {
         self.0.retain(keep);

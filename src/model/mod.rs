@@ -20,6 +20,7 @@ mod patch;
 mod place;
 mod record;
 mod record_diff;
+mod save_point;
 mod selection;
 mod shelf;
 mod voxel;
@@ -66,3 +67,4 @@ pub use wire::WireChunk;
 
 /// Opaque bytes that are shared, not copied.
 pub(crate) type Blob = std::sync::Arc<[u8]>;
+pub use save_point::{SavePoint, Schedule};

@@ -175,6 +175,21 @@ impl Page {
         }
     }
 
+    /// With each type replaced by its entry in a table of all, unless that changes none. 0 must stay 0.
+    pub(crate) fn renumbered(&self, table: &[u16]) -> Option<Self> {
+        let table: &[u16; 1 << 16] = table.try_into().ok()?;
+        let old = self.types().to_array();
+        let mut new = old;
+        for row in new.as_chunks_mut::<16>().0 {
+            *row = match *row == [row[0]; 16] {
+                true => [table[usize::from(row[0])]; 16],
+                false => row.map(|kind| table[usize::from(kind)]),
+            };
+        }
+        let written = self.decoded().written.clone();
+        (new != old).then(|| Decoded { written, ..Decoded::from_types(&new) }.into())
+    }
+
     pub(crate) fn is_wide(&self) -> bool {
         match (self.if_decoded(), self.encoded.as_deref()) {
             (Some(decoded), _) => decoded.wide.is_some(),

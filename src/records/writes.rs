@@ -28,6 +28,14 @@ enum Save {
     Update,
     Create,
     Import,
+    /// An import that shuts out the copies of what it replaces.
+    Restore,
+}
+
+impl Save {
+    fn is_import(self) -> bool {
+        matches!(self, Self::Import | Self::Restore)
+    }
 }
 
 impl Transaction<'_> {
@@ -187,25 +195,26 @@ impl Transaction<'_> {
         }
         // A higher epoch keeps the old copies out by itself.
         let fence = match &old {
+            Some(_) if how == Save::Restore => stored_version,
             Some(Ok(old)) if record.epoch == old.epoch => old.fence.0,
             Some(Err(marker))
-                if how != Save::Import && record.version == 0 && record.epoch <= marker.epoch =>
+                if !how.is_import() && record.version == 0 && record.epoch <= marker.epoch =>
             {
                 marker.version
             }
             _ => 0,
         };
         let is_live = matches!(old, Some(Ok(_)));
-        if how == Save::Import {
+        if how.is_import() {
             Record::mint_legacy_ids([&mut record]);
         }
         for list in record.lists.values_mut() {
             list.mint(|_, _| self.random_bits())?;
         }
-        if how != Save::Import || record.version == 0 {
+        if !how.is_import() || record.version == 0 {
             record.version = stored_version.saturating_add(1);
         }
-        if how != Save::Import || record.saved_at == 0 {
+        if !how.is_import() || record.saved_at == 0 {
             record.saved_at = self.header.time;
         }
         record.fence = self.fence(fence.min(record.version - 1))?;
@@ -314,6 +323,15 @@ impl Transaction<'_> {
     /// Puts a record in place of whatever has its key, for a restore or a copy. Its epoch and its
     /// version never fall.
     pub(crate) fn overwrite_record(&mut self, record: &Record) -> Result<()> {
+        self.overwrite(record, Save::Import)
+    }
+
+    /// As [`overwrite_record`](Self::overwrite_record), where the game's next autosave must not undo it.
+    pub(crate) fn restore_record(&mut self, record: &Record) -> Result<()> {
+        self.overwrite(record, Save::Restore)
+    }
+
+    fn overwrite(&mut self, record: &Record, how: Save) -> Result<()> {
         let mut record = record.clone();
         let (epoch, version) = match self.live_row(&record.key)? {
             Some(RecordRow::Live(old, _))
@@ -332,7 +350,7 @@ impl Transaction<'_> {
         };
         (record.epoch, record.version) =
             (record.epoch.max(epoch), record.version.max(version.saturating_add(1)));
-        self.import_record(&record).map(drop)
+        self.save(&record, how).map(drop)
     }
 
     /// Deletes a record whatever its epoch, and leaves its cargo.

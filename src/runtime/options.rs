@@ -30,7 +30,7 @@ pub struct Options {
     pub(crate) mode: Mode,
     pub(crate) create: bool,
     pub(crate) flags: FlagPolicy,
-    exclusive: bool,
+    pub(crate) exclusive: bool,
     log: bool,
     pub(crate) abandons_log: bool,
     full_check: Option<bool>,
@@ -40,7 +40,7 @@ pub struct Options {
     on_status: Option<StatusObserver>,
     pub(crate) workers: Option<usize>,
     pub(crate) fold_above: Option<usize>,
-
+    pub(crate) compacts_itself: bool,
     pub(crate) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
     pub(crate) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(crate) pyramid_rules: BTreeMap<String, Rule>,
@@ -64,7 +64,7 @@ impl Options {
             on_status: None,
             workers: None,
             fold_above: None,
-
+            compacts_itself: true,
             clock: Arc::new(system_clock),
             random: None,
             pyramid_rules: BTreeMap::new(),
@@ -179,6 +179,13 @@ impl Options {
         self
     }
 
+    /// Whether the store [compacts](crate::Store::compact) itself in the background once most of its
+    /// file is waste. It does by default.
+    pub fn auto_compact(mut self, compacts: bool) -> Self {
+        self.compacts_itself = compacts;
+        self
+    }
+
     /// Is called with the error when saving starts to fail, and with `None` when it works again.
     /// It runs on the store's callback thread.
     ///
@@ -267,7 +274,25 @@ impl Options {
         self
     }
 
-    /// Accepts and keeps every host flag. For tools that never look inside the game's bytes.
+    /// The version of the game's numbering of types: 0 by default. A new store takes it, and one of another
+    /// version is refused with `WrongVersion`, until it has been [renumbered](crate::maintenance::renumber).
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("world.vault");
+    /// Options::new().game_version(2).open(&path)?.close()?;
+    /// let refusal = Options::new().game_version(3).open(&path).unwrap_err();
+    /// assert_eq!((refusal.kind(), refusal.current()), (ErrorKind::WrongVersion, Some(2)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn game_version(mut self, version: u32) -> Self {
+        self.flags.stated_game_version = Some(version);
+        self
+    }
+
+    /// Accepts and keeps every host flag, and any version of the game unless one is stated. For tools that
+    /// never look inside the game's bytes.
     pub fn pass_host_flags(mut self) -> Self {
         self.flags.pass_host_flags = true;
         self

@@ -37,7 +37,7 @@ pub(super) struct Base {
     /// A bit for each table that a read has found to be empty.
     pub found_empty: AtomicU32,
     /// Keeps the handle open. It is dropped after the tables.
-    handle: Arc<dyn Send + Sync>,
+    pub handle: Arc<dyn Send + Sync>,
     pub process: Process,
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::file::disk::MemoryDisk;
 use super::file::medium::{Medium, Source};
 use super::follower::{Followed, Follower, RefreshHook};
 use super::pending::stack::Stack;
@@ -37,12 +38,10 @@ pub(crate) enum Traffic {
 }
 
 pub(crate) struct Engine {
-    shared: Arc<Shared>,
-    writer: SharedWriter,
+    pub(super) shared: Arc<Shared>,
+    pub(super) writer: SharedWriter,
     follower: Option<Arc<Follower>>,
     thread: Mutex<Option<JoinHandle<Result<()>>>>,
-    /// `None` once closed, so that a receipt or a snapshot that lives on keeps no file open.
-    medium: Mutex<Option<Medium>>,
 }
 
 #[derive(Default)]
@@ -73,13 +72,18 @@ impl Engine {
         if settings.full_check.unwrap_or(is_quickly_checked) {
             medium.check_every_page(ownership.is_some(), &settings.job)?;
         }
-        let shared = Arc::new(Shared::new(source.clone(), settings, latest.revisions.saved));
+        let source = &match source {
+            // Keeping the disk would keep its memory after a compaction.
+            Source::Disk(_) if ownership.is_some() => Source::Disk(Arc::new(MemoryDisk::default())),
+            source => source.clone(),
+        };
+        let shared =
+            Arc::new(Shared::new(source.clone(), medium.clone(), settings, latest.revisions.saved));
         let mut engine = Self {
             shared: shared.clone(),
             writer: SharedWriter::default(),
             follower: None,
             thread: None.into(),
-            medium: Some(medium.clone()).into(),
         };
         if shared.settings.on_status.is_some() {
             shared.notifier.start()?;
@@ -161,7 +165,7 @@ impl Engine {
 
     pub fn medium(&self) -> Result<Medium> {
         self.process().refuse_child()?;
-        self.medium.lock().clone().ok_or_else(Error::closed)
+        self.shared.medium.lock().clone().ok_or_else(Error::closed)
     }
 
     pub fn tables(&self) -> Result<Tables> {
@@ -367,6 +371,16 @@ impl Engine {
         if self.queue()?.closing { Err(Error::closed()) } else { Ok(()) }
     }
 
+    pub fn refuse_unless_writing(&self) -> Result<()> {
+        self.refuse_if_closing()?;
+        match self.mode() {
+            Mode::Write => Ok(()),
+            Mode::Follow | Mode::Scratch => {
+                Err(Error::read_only("the store was not opened for writing"))
+            }
+        }
+    }
+
     /// Refuses further commits, and wakes those who wait for room.
     pub fn begin_closing(&self) {
         self.shared.queue.lock().closing = true;
@@ -383,7 +397,7 @@ impl Engine {
             thread.take().map(|thread| thread.join().unwrap_or_else(|_| Err(Error::closed())));
         self.follower.iter().for_each(|follower| follower.close());
         self.writer.lock().take();
-        self.medium.lock().take();
+        self.shared.medium.lock().take();
         let mut queue = self.shared.queue.lock();
         if !std::mem::replace(&mut queue.ended, true) {
             self.shared.published.store(None);

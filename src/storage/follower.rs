@@ -116,6 +116,7 @@ impl Follower {
         }
         file.latest = latest;
         if let Some(reopened) = reopened {
+            *self.shared.medium.lock() = Some(reopened.0.clone());
             (file.medium, file.reader) = reopened;
         }
         Ok(())

@@ -8,27 +8,34 @@ use tempfile::NamedTempFile;
 
 use super::file::disk::{Disk, FileDisk};
 use super::file::handover::Handover;
-use super::file::log_file::LogPlace;
+use super::file::log_file::{LogPlace, with_suffix};
 use super::file::medium::{Medium, Source};
 use super::file::ownership::Ownership;
 use super::log::replay::Replay;
 use super::pending::layer::Layer;
+use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::tables::Tables;
+use super::tap::Stretch;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::meta::Revisions;
+use crate::format::meta::{RESERVED_REVISIONS, Revisions};
 use crate::format::{FlagPolicy, Table};
 use crate::modes::Access;
 use crate::sync::{sync_file, sync_name};
 
 const STEP_BYTES: usize = 16 << 20;
 const CACHE_BYTES: usize = 16 << 20;
+const SUCCESSOR: &str = "compacting";
+const FILE_PAGE_BYTES: u64 = 4096;
 
 pub(crate) struct NewFile {
-    saver: Saver,
+    /// `None` while the file is closed.
+    saver: Option<Saver>,
     medium: Medium,
     rows: Layer,
+    /// That of the finished file.
+    revision: u64,
     access: Access,
     /// Removes the file if the work is broken off.
     file: Option<(NamedTempFile, PathBuf)>,
@@ -39,21 +46,42 @@ impl NewFile {
         let medium = Medium::private(disk);
         let mut saver = Saver::open(medium.backend(true)?, CACHE_BYTES)?;
         saver.is_for_new_file = true;
-        Ok(Self { saver, medium, rows: Layer::default(), access: Access::ANY, file: None })
+        Ok(Self {
+            saver: Some(saver),
+            medium,
+            rows: Layer::default(),
+            revision: 0,
+            access: Access::ANY,
+            file: None,
+        })
     }
 
     /// Starts `<path>.<random>.partial`, for so little that the one sync before it is named will do.
     pub fn beside(path: &Path) -> Result<Self> {
-        Self::start(path, Access::ANY, |disk| Arc::new(Unsynced(disk)))
+        Self::start(path, None, Access::ANY, |disk| Arc::new(Unsynced(disk)))
     }
 
     /// As [`beside`](Self::beside), for a file of any size that never allows more than `access`.
     pub fn copy_beside(path: &Path, access: Access) -> Result<Self> {
-        Self::start(path, access, |disk| disk)
+        Self::start(path, None, access, |disk| disk)
+    }
+
+    /// For the store's owner, to take the place of its file. It has one name only, so that the next
+    /// writer finds what a crash has left.
+    pub(super) fn successor_of(medium: &Medium) -> Result<Self> {
+        let Some(path) = medium.path() else { return Self::on(medium.disk()?.successor()?) };
+        Self::remove_successor_of(medium)?;
+        Self::start(path, Some(SUCCESSOR), Access::of(path), |disk| disk)
+    }
+
+    pub(super) fn remove_successor_of(medium: &Medium) -> Result<()> {
+        let left = medium.path().map(|path| with_suffix(path, &format!(".{SUCCESSOR}.partial")));
+        Ok(left.filter(|left| left.is_file()).map_or(Ok(()), fs::remove_file)?)
     }
 
     fn start(
         path: &Path,
+        own_name: Option<&str>,
         access: Access,
         wrap: fn(Arc<FileDisk>) -> Arc<dyn Disk>,
     ) -> Result<Self> {
@@ -66,9 +94,10 @@ impl NewFile {
         }
         let mut prefix = name.to_owned();
         prefix.push(".");
-        let create = |path: &Path| access.create_new(path);
-        let file =
-            tempfile::Builder::new().prefix(&prefix).suffix(".partial").make_in(folder, create)?;
+        prefix.push(own_name.unwrap_or_default());
+        let mut name = tempfile::Builder::new();
+        name.prefix(&prefix).suffix(".partial").rand_bytes(if own_name.is_some() { 0 } else { 6 });
+        let file = name.make_in(folder, |path| access.create_new(path))?;
         let mut new = Self::on(wrap(FileDisk::of(file.as_file().try_clone()?)?))?;
         (new.file, new.access) = (Some((file, path)), access);
         Ok(new)
@@ -89,7 +118,18 @@ impl NewFile {
     }
 
     fn save(&mut self, revisions: Revisions) -> Result<()> {
-        self.saver.save(&std::mem::take(&mut self.rows).into_stack(), revisions, None, 0..=0)
+        let rows = std::mem::take(&mut self.rows).into_stack();
+        self.saver()?.save(&rows, revisions, None, 0..=0)
+    }
+
+    fn saver(&mut self) -> Result<&mut Saver> {
+        let open = || Saver::open(self.medium.backend(true)?, CACHE_BYTES);
+        let saver = self.saver.take().map_or_else(open, Ok)?;
+        Ok(self.saver.insert(saver))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.saver.take().map_or(Ok(()), |mut saver| saver.close())
     }
 
     /// All that was put so far.
@@ -101,11 +141,84 @@ impl NewFile {
     /// Saves the last rows and closes the file, which is then ready to be read back and named.
     pub fn finish(&mut self, revisions: Revisions, shrink: bool) -> Result<&Medium> {
         self.save(revisions)?;
+        self.revision = revisions.saved;
         if shrink {
-            self.saver.shrink()?;
+            self.saver()?.shrink()?;
         }
-        self.saver.close()?;
-        Ok(&self.medium)
+        self.close().map(|()| &self.medium)
+    }
+
+    /// Adds a quarter to the finished file's length, since redb would double it for the first commit.
+    pub fn leave_room(&mut self) -> Result<()> {
+        let (disk, size) = (self.medium.disk()?, self.medium.size()?);
+        Ok(disk.resize(size + (size / 4).next_multiple_of(FILE_PAGE_BYTES))?)
+    }
+
+    /// Saves later commits into the finished file, as the store's own writer did into its.
+    pub fn catch_up(&mut self, commits: impl Iterator<Item = Result<Stretch>>) -> Result<()> {
+        let (mut rows, mut reached) = (Stack::default(), self.revision);
+        for stretch in commits {
+            let stretch = stretch?;
+            if stretch.after != reached {
+                return Err(Error::damaged(format_args!(
+                    "the commits after {reached} are missing"
+                )));
+            }
+            rows.append(&stretch.to_stack()?);
+            reached = stretch.through;
+            if rows.bytes() >= STEP_BYTES {
+                self.save_commits(&std::mem::take(&mut rows), reached)?;
+            }
+        }
+        self.save_commits(&rows, reached)
+    }
+
+    fn save_commits(&mut self, rows: &Stack, revision: u64) -> Result<()> {
+        let revisions = Revisions { saved: revision, reserved: revision + RESERVED_REVISIONS };
+        let before = self.revision;
+        self.saver()?.save(rows, revisions, None, before..=before)?;
+        self.revision = revision;
+        Ok(())
+    }
+
+    /// Readies it to take the place of the file at its path.
+    pub(super) fn seal(&mut self) -> Result<()> {
+        self.close()?;
+        let Some((file, path)) = &self.file else { return Ok(()) };
+        if let Ok(old) = fs::metadata(path) {
+            // A tool that runs as root must not take the world away from the server's user.
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+            }
+            file.as_file().set_permissions(self.access.limit(old.permissions()))?;
+            self.access.narrow(file.as_file());
+        }
+        Ok(sync_file(file.as_file())?)
+    }
+
+    /// Takes the place of an open store's file, which has no log. It is ours before it has the name.
+    pub(super) fn succeed(self, old: &Medium, exclusive: bool) -> Result<(Medium, Ownership)> {
+        let (mut medium, ownership) = match &self.file {
+            Some((file, path)) => {
+                let (medium, ownership) =
+                    Medium::for_writing(&Source::Path(file.path().into()), exclusive)?;
+                fs::rename(file.path(), path)?;
+                ownership.note_renamed(path);
+                (medium, ownership)
+            }
+            None => (self.medium.disk()?.take_name().map(|()| self.medium)?, Ownership::default()),
+        };
+        medium.log = old.log.clone();
+        Ok((medium, ownership))
+    }
+
+    /// As [`succeed`](Self::succeed), where the store's owner has had to let go of it.
+    pub(super) fn succeed_within(self, handover: &Handover) -> Result<()> {
+        let Some((file, path)) = self.file else { return Ok(()) };
+        drop(self.medium);
+        Ok(handover.replace_open_file(&file.into_temp_path(), &path)?)
     }
 
     /// Gives the finished file a name that no file has.
@@ -118,20 +231,15 @@ impl NewFile {
         self.take_name(Some(store))
     }
 
-    fn take_name(self, mut replaced: Option<Ownership>) -> Result<()> {
+    fn take_name(mut self, mut replaced: Option<Ownership>) -> Result<()> {
         let replace = replaced.is_some();
-        let Some((file, path)) = self.file else { return Ok(()) };
-        if replace && let Ok(old) = fs::metadata(&path) {
-            // A tool that runs as root must not take the world away from the server's user.
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-            }
-            file.as_file().set_permissions(self.access.limit(old.permissions()))?;
-            self.access.narrow(file.as_file());
+        if replace {
+            self.seal()?;
         }
-        sync_file(file.as_file())?;
+        let Some((file, path)) = self.file else { return Ok(()) };
+        if !replace {
+            sync_file(file.as_file())?;
+        }
         // The new file names no log, so the old one's can never be replayed into it.
         let old_log = if replace { LogPlace::Beside(path.clone()).open_if_a_log()? } else { None };
         let is_log_replaced = old_log.is_some() && has_whole_log(&path).unwrap_or(false);

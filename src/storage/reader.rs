@@ -1,7 +1,7 @@
 //! Handles that read a file and change no byte of it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use redb::{Builder, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase};
 
@@ -22,6 +22,8 @@ const ATTEMPTS: usize = 3;
 pub(crate) struct FileReader {
     handle: Arc<parking_lot::Mutex<Handle>>,
     failed: Arc<AtomicBool>,
+    /// Those of the files that this one has replaced, which snapshots may still read.
+    earlier: Vec<Weak<parking_lot::Mutex<Handle>>>,
 }
 
 enum Handle {
@@ -73,8 +75,20 @@ impl FileReader {
                     }
                     opened => Handle::Plain(opened.ours()?),
                 };
-            Ok(Self { handle: Arc::new(handle.into()), failed })
+            Ok(Self { handle: Arc::new(handle.into()), failed, earlier: Vec::new() })
         })
+    }
+
+    /// Takes a new handle. Snapshots keep the old one, unless that is spent.
+    pub(super) fn reopen(&mut self, medium: &Medium, cache_bytes: usize) -> Result<()> {
+        if self.is_spent() {
+            self.handle.lock().close();
+        }
+        let old = std::mem::replace(self, Self::open(medium, cache_bytes)?);
+        self.earlier = old.earlier;
+        self.earlier.retain(|handle| handle.strong_count() > 0);
+        self.earlier.push(Arc::downgrade(&old.handle));
+        Ok(())
     }
 
     /// The latest commit.
@@ -102,8 +116,14 @@ impl FileReader {
 
     /// Lets go of the file, although snapshots may live on. Their reads fail from now on.
     pub fn close(&self) {
-        if let Handle::Plain(database) = std::mem::replace(&mut *self.handle.lock(), Handle::Closed)
-        {
+        self.handle.lock().close();
+        self.earlier.iter().filter_map(Weak::upgrade).for_each(|handle| handle.lock().close());
+    }
+}
+
+impl Handle {
+    fn close(&mut self) {
+        if let Self::Plain(database) = std::mem::replace(self, Self::Closed) {
             let _ = guarded(|| database.close().ours());
         }
     }

@@ -9,12 +9,13 @@ use super::base::{Bytes, definition};
 use super::failure::{Ours, guarded};
 use super::file::backend::{Backend, builder};
 use super::file::gather::Gathering;
+use super::past::keeping::keep_earlier_rows;
 use super::pending::merge::Merge;
 use super::pending::stack::Stack;
 use crate::error::{Error, Result};
 use crate::format::log::Mark;
 use crate::format::meta::{self, Revisions};
-use crate::format::{Format, Table};
+use crate::format::{Flag, Format, Table};
 
 /// After this many new rows in a row, more are likely, and a cursor inserts them faster.
 const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
@@ -22,7 +23,7 @@ const FRESH_ROWS_BEFORE_CURSOR: usize = 2;
 pub(super) struct Saver {
     database: Option<Database>,
     pub disk: Arc<Gathering>,
-    /// Each save first makes the tables that every file has.
+    /// Each save first makes the tables that every file has, and keeps nothing for save points.
     pub is_for_new_file: bool,
 }
 
@@ -57,30 +58,26 @@ impl Saver {
                 // A format that is too new for us has no tables that we know of.
                 create_tables(transaction, &Format::read(row).unwrap_or_default())?;
             }
-            let mut stored = Vec::new();
-            for table in Table::ALL {
-                let changes = rows.changes(table, &[]);
-                if !changes.is_empty() {
-                    apply(
-                        table,
-                        &mut transaction.open_table(definition(table)).ours()?,
-                        changes,
-                        &mut stored,
-                    )?;
-                }
-            }
-            let mut meta = MetaRows(transaction.open_table(definition(Table::Meta)).ours()?);
-            if let Some(found) = meta
-                .get(meta::REVISIONS, Revisions::read)?
-                .filter(|found| !expected.contains(&found.saved))
-            {
-                let message = format_args!(
-                    "the file is at revision {}, not at {}",
-                    found.saved,
-                    expected.start()
-                );
+            let open_meta = || transaction.open_table(definition(Table::Meta)).ours().map(MetaRows);
+            let found = open_meta()?.get(meta::REVISIONS, Revisions::read)?;
+            let found = found.map_or(*expected.start(), |found| found.saved);
+            if !expected.contains(&found) {
+                let message =
+                    format_args!("the file is at revision {found}, not at {}", expected.start());
                 return Err(Error::damaged(message));
             }
+            if self.is_for_new_file {
+                apply_all(transaction, rows)?;
+            } else {
+                for (stretch, _) in rows.stretches() {
+                    let format = open_meta()?.get(meta::FORMAT, Format::read)?;
+                    if format.is_some_and(|format| format.has(Flag::SavePoints)) {
+                        keep_earlier_rows(transaction, &stretch, found > *expected.start())?;
+                    }
+                    apply_all(transaction, &stretch)?;
+                }
+            }
+            let mut meta = open_meta()?;
             meta.put(meta::REVISIONS, &revisions.to_row())?;
             meta.name_log(mark)
         })
@@ -146,12 +143,22 @@ fn create_tables(transaction: &WriteTransaction, format: &Format) -> Result<()> 
     tables.try_for_each(|table| transaction.open_table(definition(table)).ours().map(drop))
 }
 
+fn apply_all(transaction: &WriteTransaction, rows: &Stack) -> Result<()> {
+    for table in Table::ALL {
+        let changes = rows.changes(table, &[]);
+        if !changes.is_empty() {
+            apply(table, &mut transaction.open_table(definition(table)).ours()?, changes)?;
+        }
+    }
+    Ok(())
+}
+
 fn apply(
     table: Table,
     rows: &mut redb::Table<'_, Bytes, Bytes>,
     mut changes: Merge<'_>,
-    stored: &mut Vec<u8>,
 ) -> Result<()> {
+    let stored = &mut Vec::new();
     let (mut fresh, mut patience) = (0, FRESH_ROWS_BEFORE_CURSOR);
     while let Some((key, change)) = changes.next_if(|_| true) {
         let Some(value) = change.value() else {

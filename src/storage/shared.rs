@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::base::Base;
 use super::file::log_file::LogPlace;
-use super::file::medium::Source;
+use super::file::medium::{Medium, Source};
 use super::held::Held;
 use super::log::replay::{Latest, Replay};
 use super::notifier::Notifier;
@@ -81,6 +81,8 @@ pub(super) struct Shared {
     pub process: Process,
     pub source: Source,
     pub settings: Settings,
+    /// `None` once closed, so that a receipt or a snapshot that lives on keeps no file open.
+    pub medium: Mutex<Option<Medium>>,
     /// Replaced only under `queue`. `None` once closed.
     pub published: ArcSwapOption<Published>,
     pub queue: Mutex<Queue>,
@@ -126,12 +128,13 @@ pub(super) struct Queue {
 }
 
 impl Shared {
-    pub fn new(source: Source, settings: Settings, durable: u64) -> Self {
+    pub fn new(source: Source, medium: Medium, settings: Settings, durable: u64) -> Self {
         let incidents = Arc::new(Incidents::new(&source));
         Self {
             process: Process::default(),
             source,
             settings,
+            medium: Some(medium).into(),
             published: ArcSwapOption::empty(),
             queue: Queue { durable, flushed: durable, reserved: u64::MAX, ..Queue::default() }
                 .into(),

@@ -52,7 +52,18 @@ impl Published {
 #[derive(Clone)]
 pub(crate) struct Tables {
     pub(super) published: Arc<Published>,
-    staged: Option<Box<Layer>>,
+    pub(super) staged: Option<Box<Layer>>,
+    /// Set for a save point, whose reads all go there.
+    pub(super) past: Option<Arc<dyn PastRows>>,
+}
+
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&[u8], Result<&[u8]>) -> Result<Step>;
+
+/// The reads of [`Tables`], for a save point.
+pub(super) trait PastRows: Send + Sync {
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>>;
+    /// Without a span it visits all rows whatever `visit` answers, and checks their number.
+    fn scan(&self, table: Table, span: Option<&Span>, visit: Visit<'_>) -> Result<()>;
 }
 
 /// What a scan does after a row.
@@ -65,7 +76,7 @@ pub(crate) enum Step {
 
 impl Tables {
     pub(super) fn new(published: Arc<Published>) -> Self {
-        Self { published, staged: None }
+        Self { published, staged: None, past: None }
     }
 
     pub(super) fn of(base: Arc<Base>, revision: u64) -> Self {
@@ -92,6 +103,15 @@ impl Tables {
         Self::new(self.published.clone())
     }
 
+    pub fn is_save_point(&self) -> bool {
+        self.past.is_some()
+    }
+
+    /// Whether a table has changes that are not in the file.
+    pub fn has_pending(&self, table: Table) -> bool {
+        !self.pending(table, &[]).is_empty()
+    }
+
     pub fn has_staged(&self) -> bool {
         self.staged.as_ref().is_some_and(|layer| !layer.is_empty())
     }
@@ -99,6 +119,11 @@ impl Tables {
     /// Of the file alone, without what is pending.
     pub fn table_size(&self, table: Table) -> Result<TableSize> {
         self.published.base.size(table)
+    }
+
+    /// Of the file alone, as redb has noted it.
+    pub fn stored_rows_of(&self, table: Table) -> Result<u64> {
+        self.published.base.row_count(table)
     }
 
     /// About how many rows there are in all, for progress.
@@ -129,6 +154,9 @@ impl Tables {
         decode: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Option<T>> {
         self.published.base.process.refuse_child()?;
+        if let Some(past) = &self.past {
+            return past.get(table, key)?.map(|row| decode(&row)).transpose();
+        }
         let hash = hash_of(table as u8, key);
         let staged = self.staged.as_ref().and_then(|staged| staged.get(table, key, hash));
         if let Some(change) = staged.or_else(|| self.published.get(table, key, hash)) {
@@ -209,6 +237,9 @@ impl Tables {
         mut visit: impl FnMut(&[u8], Result<&[u8]>) -> Result<()>,
     ) -> Result<()> {
         let mut step = |key: &[u8], value: Result<&[u8]>| visit(key, value).map(|()| Step::Next);
+        if let Some(past) = &self.past {
+            return past.scan(table, None, &mut step);
+        }
         let mut seen = 0;
         self.run(table, &Span::all(), &[], &mut seen, &mut step)?;
         match self.published.base.row_count(table)? {
@@ -225,6 +256,9 @@ impl Tables {
         span: &Span,
         mut visit: impl FnMut(&[u8], Result<&[u8]>) -> Result<Step>,
     ) -> Result<()> {
+        if let Some(past) = &self.past {
+            return past.scan(table, Some(span), &mut visit);
+        }
         let mut from = self.run(table, span, &span.start, &mut 0, &mut visit)?;
         while let Some(start) = from.filter(|start| !span.ends_before(start)) {
             from = self.run(table, span, &start, &mut 0, &mut visit)?;

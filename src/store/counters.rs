@@ -108,6 +108,11 @@ impl Snapshot {
         Ok(self.tables.required(meta::FORMAT, Format::read)?.has(flag))
     }
 
+    /// The [version of the game](crate::Options::game_version) whose types it holds.
+    pub fn game_version(&self) -> Result<u32> {
+        Ok(self.tables.required(meta::FORMAT, Format::read)?.game_version())
+    }
+
     /// The format flags that are set. The host's own begin with `host:`.
     pub fn format_flags(&self) -> Result<Vec<(String, FlagGuards)>> {
         let Format { to_read, to_write, .. } = self.tables.required(meta::FORMAT, Format::read)?;

@@ -1,4 +1,4 @@
-//! The janitor's work: freeing dropped scopes, and applying retention.
+//! The janitor's work: freeing what was dropped, applying retention, and following the schedule of save points.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,12 +10,13 @@ use crate::commit::changes::Changes;
 use crate::error::Result;
 use crate::history::trim::Trimmer;
 use crate::job::Job;
-use crate::model::Intent;
+use crate::model::{Intent, Schedule};
 use crate::pyramid::upkeep::Pyramids;
 use crate::records::markers::MarkerPass;
 use crate::runtime::Core;
 use crate::runtime::core::Listener;
 use crate::runtime::rounds::Rounds;
+use crate::storage::Mode;
 
 const STAGE: &str = "freeing old rows";
 
@@ -27,6 +28,7 @@ pub(super) struct Janitor {
     pub rounds: Rounds,
     trimmer: Mutex<Trimmer>,
     marker_pass: MarkerPass,
+    schedule: Mutex<Schedule>,
 }
 
 impl Listener for Janitor {
@@ -42,7 +44,29 @@ impl Listener for Janitor {
 impl Janitor {
     pub fn new(core: &Arc<Core>) -> Arc<Self> {
         let (rounds, trimmer, marker_pass) = Default::default();
-        core.listen(Self { core: core.clone(), rounds, trimmer, marker_pass })
+        let schedule = Schedule::none().into();
+        core.listen(Self { core: core.clone(), rounds, trimmer, marker_pass, schedule })
+    }
+
+    pub fn set_schedule(&self, schedule: Schedule) {
+        *self.schedule.lock() = schedule;
+        self.rounds.nudge();
+    }
+
+    fn follow_schedule(&self) -> Result<()> {
+        let schedule = self.schedule.lock().clone();
+        self.core.follow_schedule(&schedule)
+    }
+
+    /// The background leaves that until the next checkpoint.
+    fn sweep_save_points_now(&self, job: &Job) -> Result<()> {
+        if self.core.engine.mode() != Mode::Write
+            || self.core.snapshot()?.save_point_sweep()?.is_none()
+        {
+            return Ok(());
+        }
+        self.core.engine.flush()?;
+        self.core.sweep_save_points(job)
     }
 
     pub fn start(self: &Arc<Self>) -> Result<()> {
@@ -58,15 +82,19 @@ impl Janitor {
             .and(self.apply_retention(job))
             .and(self.free_files(job))
             .and(self.core.age_markers(job))
+            .and(self.follow_schedule())
+            .and(self.sweep_save_points_now(job))
     }
 
     fn round(&self) {
         // While saving fails there may be no room for our commits, and that is reported already.
         if self.core.engine.status().failure.is_none() {
             let (incidents, job) = (self.core.engine.incidents(), Job::new());
+            incidents.watch("making a save point", || self.follow_schedule());
             incidents.watch("freeing dropped scopes", || self.free_dropped_scopes(&job));
             incidents.watch("retention", || self.apply_retention(&job));
             incidents.watch("freeing old files", || self.free_files(&job));
+            incidents.watch("freeing dropped save points", || self.core.sweep_save_points(&job));
             incidents.watch("removing old markers", || {
                 match self.marker_pass.is_due(self.core.now()) {
                     true => self.core.age_markers(&job),

@@ -5,6 +5,7 @@ use crate::access::Run;
 use crate::access::Transaction;
 use crate::boxes::Painted;
 use crate::chunks::{Loaded, PackedChunk};
+use crate::compaction::Packing;
 use crate::error::Result;
 use crate::job::Job;
 use crate::keys::Coord;
@@ -92,8 +93,9 @@ impl Store {
         self.core.purge_markers(before, run, job)
     }
 
-    /// Does now what the store otherwise does in the background: frees the rows of dropped scopes,
-    /// applies retention, removes old delete markers, and brings the pyramids up to date.
+    /// Does now what the store otherwise does in the background: frees the rows of dropped scopes and
+    /// save points, applies retention and the schedule of save points, removes old delete markers, brings
+    /// the pyramids up to date, and compacts a file that has become mostly waste.
     /// For a tool that is about to close the store.
     ///
     /// ```
@@ -109,6 +111,27 @@ impl Store {
     /// `Cancelled`, `Damaged` once all else is done, and those of [`write`](Self::write).
     pub fn tidy(&self, job: &Job) -> Result<()> {
         self.core.refuse_inside_transaction()?;
-        self.parts.janitor.tidy(&self.parts.pyramids, job)
+        self.parts.janitor.tidy(&self.parts.pyramids, job)?;
+        self.parts.compactor.tidy(job)
+    }
+
+    /// Gives the file's free space back while the game goes on: copies the store in key order, verifies
+    /// the copy, adds the commits that came meanwhile, and puts it in the file's place. Call it on a thread
+    /// that can wait. The store does this by itself once most of the file is waste.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// store.compact(maintenance::Packing::Dense, &Job::new())?;
+    /// println!("it takes {} bytes now", store.counters().file_bytes);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `DiskFull` without room for the copy, `Damaged`, `Cancelled`, `ReadOnly` or `Closed`. The store
+    /// goes on in the file that it had.
+    pub fn compact(&self, packing: Packing, job: &Job) -> Result<()> {
+        self.core.refuse_inside_transaction()?;
+        self.parts.compactor.compact(packing, job)
     }
 }

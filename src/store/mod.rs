@@ -11,6 +11,7 @@ pub(crate) mod open;
 pub(crate) mod parts;
 pub(crate) mod readable;
 pub(crate) mod reads;
+pub(crate) mod save_points;
 pub(crate) mod streaming;
 
 pub use handle::Store;

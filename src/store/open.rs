@@ -10,7 +10,7 @@ use crate::format::meta::{self, Ids, Revisions};
 use crate::format::{self, Format, Table, Writer, key};
 use crate::model::{Grid, JournalState, PUBLIC_GRID};
 use crate::runtime::{Core, Options};
-use crate::storage::{Disk, MemoryDisk, Mode, NewFile, Source};
+use crate::storage::{Disk, Handover, MemoryDisk, Mode, NewFile, Source};
 
 impl Options {
     /// Opens the store in this file.
@@ -26,7 +26,7 @@ impl Options {
     ///
     /// # Errors
     /// `NotFound`, `InUse` if another writer has it, `NotAStore` for an empty or foreign file,
-    /// `TooNew`, `Damaged`, or the disk's own. A refusal leaves the file as it was.
+    /// `TooNew`, `WrongVersion`, `Damaged`, or the disk's own. A refusal leaves the file as it was.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
         let path = path.as_ref();
         self.open_path(path).map_err(|error| error.within(path.display()))
@@ -34,8 +34,11 @@ impl Options {
 
     fn open_path(&self, path: &Path) -> Result<Store> {
         self.flags.check()?;
+        if self.mode == Mode::Write {
+            Handover::settle_after_crash(path)?;
+        }
         if self.mode == Mode::Write && self.create && !path.try_exists()? {
-            match initialize(NewFile::beside(path)?) {
+            match initialize(NewFile::beside(path)?, self) {
                 // Another process was first.
                 Err(error) if error.kind() == ErrorKind::Conflict => {}
                 Err(error) => return Err(error),
@@ -62,7 +65,7 @@ impl Options {
     pub(crate) fn open_disk(&self, disk: Arc<dyn Disk>) -> Result<Store> {
         self.flags.check()?;
         if disk.size()? == 0 {
-            initialize(NewFile::on(disk.clone())?)?;
+            initialize(NewFile::on(disk.clone())?, self)?;
         }
         self.open_source(&Source::Disk(disk))
     }
@@ -73,7 +76,8 @@ impl Options {
     }
 }
 
-fn initialize(mut file: NewFile) -> Result<()> {
+fn initialize(mut file: NewFile, options: &Options) -> Result<()> {
+    let format = Format::default().with_game_version(options.flags.game_version().unwrap_or(0));
     let (public, out) = (Grid::public(), &mut Writer::default());
     format::grid::write_grid(out, &public);
     file.put(Table::Grids, &key::grid(PUBLIC_GRID), &out.finish())?;
@@ -81,8 +85,8 @@ fn initialize(mut file: NewFile) -> Result<()> {
     file.put(Table::GridIndex, &key::grid_by_key(""), &out.finish())?;
     meta::write_journal_state(out, &JournalState::default());
     for (key, row) in [
-        (meta::FORMAT, Format::default().to_row()),
-        (meta::FORMAT_COPY, Format::default().to_row()),
+        (meta::FORMAT, format.to_row()),
+        (meta::FORMAT_COPY, format.to_row()),
         (meta::IDS, Ids::fresh()?.to_row()),
         (meta::NEXT_GRID, meta::number(PUBLIC_GRID + 1)),
         (meta::JOURNAL, out.finish()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::follow::catch_up;
 use super::janitor::Janitor;
 use crate::areas::prefetch::Prefetches;
+use crate::compaction::compactor::Compactor;
 use crate::error::Result;
 use crate::pyramid::upkeep::Pyramids;
 use crate::runtime::Core;
@@ -18,6 +19,7 @@ pub(super) struct Parts {
     pub prefetches: Arc<Prefetches>,
     pub pyramids: Arc<Pyramids>,
     pub janitor: Arc<Janitor>,
+    pub compactor: Arc<Compactor>,
 }
 
 impl Parts {
@@ -28,6 +30,7 @@ impl Parts {
             prefetches: Prefetches::new(core),
             pyramids: Pyramids::new(core),
             janitor: Janitor::new(core),
+            compactor: Compactor::new(core),
         };
         let (followed, views) = (Arc::downgrade(core), Arc::downgrade(&parts.views));
         core.engine.follow(Box::new(move |tables, from, publish| {
@@ -36,6 +39,7 @@ impl Parts {
         }))?;
         if core.engine.mode() == Mode::Write {
             parts.janitor.start()?;
+            parts.compactor.start()?;
             core.engine.incidents().watch("finding the pyramids", || {
                 parts.pyramids.find().map(|grids| parts.pyramids.note_due(grids))
             });
@@ -49,6 +53,7 @@ impl Parts {
         engine.begin_closing();
         turns.close();
         self.janitor.rounds.stop(engine.incidents());
+        self.compactor.rounds.stop(engine.incidents());
         self.pyramids.keeper.stop(engine.incidents());
         workers.stop();
         let outcome = engine.close();
@@ -60,12 +65,13 @@ impl Drop for Parts {
     fn drop(&mut self) {
         if self.core.engine.process().is_inherited() {
             // Its files, locks and threads are the parent's, so it must never be taken apart.
-            let Self { views, prefetches, pyramids, janitor, .. } = self;
+            let Self { views, prefetches, pyramids, janitor, compactor, .. } = self;
             return std::mem::forget((
                 views.clone(),
                 prefetches.clone(),
                 pyramids.clone(),
                 janitor.clone(),
+                compactor.clone(),
             ));
         }
         let _ = self.close();

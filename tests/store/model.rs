@@ -1,6 +1,6 @@
 //! Seeded random operations against a plain model.
 
-use chunkvault::maintenance::{Packing, backup};
+use chunkvault::maintenance::{Packing, Renumbering, backup, renumber};
 use chunkvault::{Area, Job, Options, Result, Store, ViewPlan, json};
 
 use crate::support::dice::Dice;
@@ -10,6 +10,7 @@ use crate::support::fleet::Fleet;
 use crate::support::land::Land;
 use crate::support::mirror::{Mirror, assert_pyramid, seen_from_above};
 use crate::support::model::Model;
+use crate::support::past::Past;
 use crate::support::world::World;
 use crate::support::*;
 
@@ -22,6 +23,7 @@ pub fn dice(seed: u64, length: usize) -> Dice {
 fn run(seed: u64) -> Result<()> {
     let (disk, mut model, mut dice) = (SimulatedDisk::new(), Model::new(), dice(seed, 1 << 14));
     (model.may_take_steps, model.writes_in_bulk) = (true, !seed.is_multiple_of(4));
+    let mut past = Past::default();
     for round in 0..4 {
         // The smallest budget keeps about eight chunks, and leaves no room to hold the writer up.
         let is_tiny = (seed + round).is_multiple_of(2);
@@ -50,13 +52,24 @@ fn run(seed: u64) -> Result<()> {
                     earlier.1.assert_in(&earlier.0)?;
                     earlier = (store.snapshot()?, model.world.clone());
                 }
+                4 | 5 if seed % 3 > 0 => {
+                    let name = dice.pick(&["one", "two", "three"]);
+                    match dice.below(6) {
+                        0 if held.is_none() => Past::tidy_or_compact(&store, &mut dice)?,
+                        1 => past.restore_and_undo(&store, &mut model, name)?,
+                        _ => _ = past.toggle(&store, &model, name)?,
+                    }
+                    past.assert_in(&store.snapshot()?)?;
+                }
                 _ => {}
             }
         }
+        assert_backups_hold(&store, &past)?;
         drop(held);
         assert_sound(&store);
         if round == 3 {
             assert_copies_hold(&store, &model.world)?;
+            go_on_renumbered(&store, &mut model, &mut past, &mut dice)?;
         }
         store.close()?;
     }
@@ -71,6 +84,48 @@ fn check_pyramids(store: &Store) -> Result<()> {
         assert_eq!(assert_pyramid(&store.snapshot()?, &scope, seen_from_above)?, 0);
     }
     Ok(())
+}
+
+/// A backup has the save points, and a backup of one of those is a sound store.
+fn assert_backups_hold(store: &Store, past: &Past) -> Result<()> {
+    let Some((name, world)) = past.0.first_key_value() else { return Ok(()) };
+    let (folder, snapshot, job) = (Folder::new(), store.snapshot()?, Job::new());
+    backup(&snapshot, folder.file("all"), Packing::Unchanged, &job)?;
+    past.assert_in(&Options::new().read_only().open(folder.file("all"))?.snapshot()?)?;
+    backup(&snapshot.as_of(name)?, folder.file("then"), Packing::Unchanged, &job)?;
+    let then = Store::open(folder.file("then"))?;
+    world.assert_in(&then.snapshot()?)?;
+    assert_sound(&then);
+    then.tidy(&job)?;
+    check_pyramids(&then)
+}
+
+/// In a copy of the store, with a swap, a merge, and a type that goes.
+fn go_on_renumbered(
+    store: &Store,
+    model: &mut Model,
+    past: &mut Past,
+    dice: &mut Dice,
+) -> Result<()> {
+    let (folder, job) = (Folder::new(), Job::new());
+    let table = [(1, 2), (2, 1), (3, dice.pick(&[4, 900])), (5, dice.pick(&[0, 5])), (300, 3)];
+    let new_number =
+        |kind| table.iter().find(|(from, _)| *from == kind).map_or(kind, |(_, to)| *to);
+    let request =
+        table.iter().fold(Renumbering::new(), |request, &(from, to)| request.number(from, to));
+    backup(&store.snapshot()?, folder.file("w"), Packing::Unchanged, &job)?;
+    renumber(folder.file("w"), &request, &Options::new(), chunkvault::Run::Apply, &job)?;
+    model.renumber(new_number);
+    past.0.values_mut().for_each(|world| world.renumber(new_number));
+    let store = model.options().open(folder.file("w"))?;
+    assert_sound(&store);
+    for _ in 0..12 {
+        model.world.assert_in(&store.snapshot()?)?;
+        model.step(&store, dice)?;
+    }
+    past.assert_in(&store.snapshot()?)?;
+    store.tidy(&job)?;
+    check_pyramids(&store)
 }
 
 fn assert_copies_hold(store: &Store, world: &World) -> Result<()> {

@@ -8,8 +8,11 @@ use chunkvault::{Area, Commit, ErrorKind, Options, Record, Result, Store};
 use crate::model::dice;
 use crate::support::disk::{Crash, Event, FILE, LOG, SimulatedDisk};
 use crate::support::model::Model;
+use crate::support::past::Past;
 use crate::support::world::World;
 use crate::support::*;
+
+type State = (World, Past);
 
 fn new_model() -> Model {
     let mut model = Model::new();
@@ -37,10 +40,10 @@ fn write_filler(store: &Store) -> Commit<()> {
 }
 
 /// The world that the crash left, if it is one of those that it may leave.
-fn recover(crash: &Crash, worlds: &[(u64, World)]) -> std::result::Result<World, String> {
+fn recover(crash: &Crash, worlds: &[(u64, State)]) -> std::result::Result<State, String> {
     let open = || {
         let store = open_disk(&Options::new().worker_threads(0), crash.disk.clone())?;
-        let world = World::read(&store.snapshot()?)?;
+        let world = (World::read(&store.snapshot()?)?, Past::read(&store.snapshot()?)?);
         let next = store.write(|tx| tx.pin_history("next", Some(1)))?.revision();
         Ok((world, next))
     };
@@ -68,6 +71,8 @@ struct Coverage {
     checkpointing: u64,
     writing_both_files: u64,
     reusing_log: u64,
+    with_save_points: u64,
+    compactions: usize,
 }
 
 impl Coverage {
@@ -89,14 +94,16 @@ fn cut_power(
     lies_about: Option<usize>,
 ) -> std::result::Result<Coverage, String> {
     let (mut disk, mut model, mut coverage) = (new_disk(), new_model(), Coverage::default());
+    let mut past = Past::default();
     for run in seed << 32.. {
         if run % 16 == 15 {
-            (disk, model) = (new_disk(), new_model());
+            (disk, model, past) = (new_disk(), new_model(), Past::default());
         }
         disk.state().lies_about = lies_about;
-        let (mut dice, mut worlds) = (dice(run, 1 << 12), vec![(0, model.world.clone())]);
-        let mut note = |store: &Store, revision, model: &Model| {
-            worlds.push((store.counters().revision, model.world.clone()));
+        let (mut dice, mut worlds) =
+            (dice(run, 1 << 12), vec![(0, (model.world.clone(), past.clone()))]);
+        let mut note = |store: &Store, revision, model: &Model, past: &Past| {
+            worlds.push((store.counters().revision, (model.world.clone(), past.clone())));
             disk.note(Event::Issued(revision));
         };
         // A small budget has a small log, which filler takes round its ring.
@@ -108,7 +115,15 @@ fn cut_power(
                 1 << 28
             }));
             for _ in 0..24 {
-                note(&store, model.step(&store, &mut dice).unwrap(), &model);
+                note(&store, model.step(&store, &mut dice).unwrap(), &model, &past);
+                match dice.below(12) {
+                    0 | 1 => {
+                        let name = dice.pick(&["one", "two"]);
+                        note(&store, past.toggle(&store, &model, name).unwrap(), &model, &past);
+                    }
+                    2 if run % 4 < 2 => Past::tidy_or_compact(&store, &mut dice).unwrap(),
+                    _ => {}
+                }
                 match dice.below(12) {
                     0 if !is_cramped => {
                         store.flush().unwrap();
@@ -119,21 +134,24 @@ fn cut_power(
                 }
                 if is_cramped {
                     let commit = write_filler(&store);
-                    note(&store, commit.revision(), &model);
+                    note(&store, commit.revision(), &model, &past);
                     await_and_note(&disk, &commit);
                 }
             }
         });
+        coverage.compactions += recording.replacements();
         let next_start = fastrand::Rng::with_seed(run).usize(..recording.len());
         for (index, crash) in recording.crashes(run, 1).enumerate() {
             coverage.count(&crash);
             let untouched = (index == next_start).then(|| crash.disk.copy());
             let world = recover(&crash, &worlds)
                 .map_err(|fault| format!("run {run}, event {index}: {fault}"))?;
+            coverage.with_save_points += u64::from(!world.1.0.is_empty());
             if let Some(untouched) = untouched {
                 assert_sound(&crash.disk.open(&Options::new()));
                 disk = untouched;
-                model.resume(world);
+                model.resume(world.0);
+                past = world.1;
             }
         }
         if coverage.points >= points {
@@ -152,6 +170,7 @@ fn no_crash_point_loses_or_tears_a_commit() {
         seen.with_log < seen.points
             && seen.appending.min(seen.checkpointing).min(seen.reusing_log) > 0
     );
+    assert!(seen.with_save_points > 0 && seen.compactions > 0);
 }
 
 #[test]

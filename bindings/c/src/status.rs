@@ -59,6 +59,8 @@ pub enum CvStatus {
     Panicked = 22,
     /// The write is to a cell that a partial scope does not know.
     NotPulled = 23,
+    /// The store is of another version of the game.
+    WrongVersion = 24,
 }
 
 #[derive(Clone, Debug)]
@@ -79,7 +81,7 @@ impl From<chunkvault::Error> for Failure {
         let status = same_names!(
             Damaged TooNew NotAStore NotFound InUse Conflict Fenced StartAgain FlagNotAllowed IdClash
             OverLimit InvalidInput Busy DiskFull Io ReadOnly Closed TimedOut Cancelled Aborted Panicked
-            NotPulled
+            NotPulled WrongVersion
         );
         Self(status, error.to_string())
     }

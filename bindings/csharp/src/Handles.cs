@@ -45,6 +45,9 @@ namespace ChunkVault
     internal sealed class ChannelPageHandle : NativeHandle { protected override void Free() => Native.cv_channel_page_free(handle); }
     internal sealed class ChunkUpdateHandle : NativeHandle { protected override void Free() => Native.cv_chunk_update_free(handle); }
     internal sealed class PaintedHandle : NativeHandle { protected override void Free() => Native.cv_painted_free(handle); }
+    internal sealed class RestoredHandle : NativeHandle { protected override void Free() => Native.cv_restored_free(handle); }
+    internal sealed class ScheduleHandle : NativeHandle { protected override void Free() => Native.cv_schedule_free(handle); }
+    internal sealed class RenumberingHandle : NativeHandle { protected override void Free() => Native.cv_renumbering_free(handle); }
     internal sealed class ReversalHandle : NativeHandle { protected override void Free() => Native.cv_reversal_free(handle); }
     internal sealed class OptionsHandle : NativeHandle { protected override void Free() => Native.cv_options_free(handle); }
     internal sealed class JobHandle : NativeHandle { protected override void Free() => Native.cv_job_free(handle); }

@@ -10,12 +10,12 @@ namespace ChunkVault
     {
         public ulong? MemoryBudget;
         public TimeSpan? SaveInterval;
-        public uint? WorkerThreads, FoldAbove;
-        public bool? Create, Exclusive, FullCheck, WriteAheadLog;
+        public uint? WorkerThreads, FoldAbove, GameVersion;
+        public bool? Create, Exclusive, FullCheck, WriteAheadLog, AutoCompact;
         public bool AbandonLog, PassHostFlags;
         public string[] AllowFlags, HostFlags;
 
-        enum Option : uint { MemoryBudget, SaveIntervalMs, WorkerThreads, Create, Exclusive, FullCheck, WriteAheadLog, FoldAbove, AbandonLog = 9, PassHostFlags }
+        enum Option : uint { MemoryBudget, SaveIntervalMs, WorkerThreads, Create, Exclusive, FullCheck, WriteAheadLog, FoldAbove, AbandonLog = 9, PassHostFlags, AutoCompact, GameVersion }
 
         internal void CopyTo(OptionsHandle options)
         {
@@ -25,6 +25,8 @@ namespace ChunkVault
             if (SaveInterval != null) set(Option.SaveIntervalMs, Milliseconds(SaveInterval.Value));
             set(Option.WorkerThreads, WorkerThreads);
             set(Option.FoldAbove, FoldAbove);
+            set(Option.GameVersion, GameVersion);
+            turn(Option.AutoCompact, AutoCompact);
             turn(Option.Create, Create);
             turn(Option.Exclusive, Exclusive);
             turn(Option.FullCheck, FullCheck);
@@ -71,6 +73,9 @@ namespace ChunkVault
 
         /// <summary>The latest failure of background work other than saving, or null.</summary>
         public ChunkVaultException BackgroundFailure => Failure(Native.cv_background_status(handle));
+
+        /// <summary>Gives the file's free space back while commits go on. Call it on a thread that can wait.</summary>
+        public void Compact(bool dense = false, Job job = null) => Check(Native.cv_compact(handle, Flag(dense), Job.HandleOf(job)));
 
         /// <summary>Makes a read-only store look for new commits now.</summary>
         public void Refresh() => Check(Native.cv_refresh(handle));

@@ -8,7 +8,7 @@ namespace ChunkVault
     {
         Ok, Damaged, TooNew, NotAStore, NotFound, InUse, Conflict, Fenced, StartAgain, FlagNotAllowed, IdClash,
         OverLimit, InvalidInput, Busy, DiskFull, Io, ReadOnly, Closed, TimedOut, Cancelled, Aborted, Internal, Panicked,
-        NotPulled,
+        NotPulled, WrongVersion,
     }
 
     /// <summary>Any call can throw this.</summary>

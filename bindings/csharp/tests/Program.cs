@@ -18,6 +18,7 @@ static class Program
         HostTests.StructsAreAsLargeAsInC(Path.Combine(arguments[0], "sizes.txt"));
         foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests), typeof(BeginTests) }) RunAll(subject);
         StreamingTests.AViewThatDoesNotFitIsLimited(Path.Combine(folder, "limited.vault"));
+        YearsTests.SavePointsAndAnUpdate(Path.Combine(folder, "years.vault"));
         HostTests.AskingHurriesNoSave(Path.Combine(folder, "asked.vault"));
         HostTests.DisposingTellsOfALoss(Path.Combine(folder, "lost.vault"));
         HostTests.OptionsAndTheLog(Path.Combine(folder, "options.vault"));

@@ -20,6 +20,10 @@ class TooNewError(Error):
     """The file needs a newer build, or has a flag of the game's that was not passed."""
 
 
+class WrongVersionError(Error):
+    """The store is of another version of the game."""
+
+
 class NotAStoreError(Error):
     """The file is empty or belongs to another program."""
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from types import GenericAlias
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, final, overload
@@ -23,7 +23,10 @@ from ._values import (
     Pruned,
     Record,
     RecordEdit,
+    RenumberedType,
+    Restored,
     Reversal,
+    SavePoint,
     ScopeInfo,
     TypeInfo,
     Types,
@@ -60,6 +63,9 @@ __all__ = [
     "import_vox",
     "prune",
     "read_nbt",
+    "renumber",
+    "restore_record",
+    "restore_scope",
     "set_luanti_nodes",
     "verify",
 ]
@@ -137,6 +143,10 @@ class Listing(Iterator[_T], Generic[_T]):
 class Reader:
     @property
     def revision(self) -> int: ...
+    @property
+    def game_version(self) -> int: ...
+    def save_points(self, *, with_bytes: bool = False) -> list[SavePoint]: ...
+    def as_of(self, name: str) -> Snapshot: ...
     def scopes(self) -> Listing[Scope]: ...
     def find_scope(self, key: str) -> Scope | None: ...
     def scope_info(self, scope: Scope) -> ScopeInfo: ...
@@ -183,6 +193,8 @@ class Store(Reader):
         memory_budget: int | None = None,
         exclusive: bool = False,
         pass_host_flags: bool = False,
+        game_version: int | None = None,
+        auto_compact: bool = True,
         progress: _Observer = None,
     ) -> Store: ...
     @staticmethod
@@ -191,6 +203,10 @@ class Store(Reader):
     def __enter__(self) -> Self: ...
     def __exit__(self, *_exception: object) -> None: ...
     def flush(self) -> None: ...
+    def compact(self, *, dense: bool = False, progress: _Observer = None) -> None: ...
+    def create_save_point(self, name: str) -> int: ...
+    def drop_save_point(self, name: str) -> None: ...
+    def schedule_save_points(self, keep: Sequence[tuple[int, float]] | None = None) -> None: ...
     def snapshot(self) -> Snapshot: ...
     def scope(self, key: str = "") -> Scope: ...
     def write(self, intent: Intent | None = None) -> Transaction: ...
@@ -283,6 +299,31 @@ class Transaction:
 def backup(source: Reader, to: _Path, *, dense: bool = False, progress: _Observer = None) -> Copied: ...
 def compact(path: _Path, *, dense: bool = False, progress: _Observer = None) -> Copied: ...
 def verify(store: Store, *, progress: _Observer = None) -> Verified: ...
+def restore_scope(
+    source: Reader,
+    store: Store,
+    scope_key: str = "",
+    *,
+    area: _Area | None = None,
+    intent: Intent | None = None,
+    dry_run: bool = False,
+    progress: _Observer = None,
+) -> Restored: ...
+def restore_record(
+    source: Reader, store: Store, key: str, *, intent: Intent | None = None, dry_run: bool = False
+) -> Restored: ...
+def renumber(
+    path: _Path,
+    table: Mapping[int, int] | Mapping[str, int] | Mapping[int | str, int],
+    *,
+    scope_key: str | None = None,
+    from_version: int | None = None,
+    to_version: int | None = None,
+    records: Callable[[Record], object] | None = None,
+    voxel_states: Callable[[int, bytes], bytes] | None = None,
+    dry_run: bool = False,
+    progress: _Observer = None,
+) -> list[RenumberedType]: ...
 def prune(
     store: Store,
     scope: Scope,
@@ -389,5 +430,6 @@ def draw_map(
     max_side: int = 2048,
     ceiling: int | None = None,
     grid: bool = False,
+    changed_since: Reader | None = None,
     progress: _Observer = None,
 ) -> Drawn: ...

@@ -293,3 +293,35 @@ class Pruned:
     kept_for_margin: int
     kept_for_records: int
     kept_for_map_chunk: int
+
+
+@dataclass(frozen=True)
+class SavePoint:
+    """A moment of the whole store that has a name. `bytes` is what it costs, if that was asked for."""
+
+    name: str
+    revision: int
+    time: int
+    is_scheduled: bool
+    bytes: int | None
+
+
+@dataclass(frozen=True)
+class Restored:
+    """What a restore wrote, and in place of what. Undo its `revisions` together."""
+
+    chunks: int
+    records: int
+    chunks_replaced: int
+    records_replaced: int
+    revisions: list[int]
+
+
+@dataclass(frozen=True)
+class RenumberedType:
+    """A type that gets a new number, with the voxels that have it."""
+
+    old: int
+    new: int
+    name: str | None
+    voxels: int

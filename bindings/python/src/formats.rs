@@ -130,9 +130,10 @@ pub fn export_json(
 }
 
 /// Draws a box, or the whole scope, from above into a new PNG file. With a `ceiling` it looks down
-/// from that height, through any rock, as for caves.
+/// from that height, through any rock, as for caves. `changed_since` tints what differs from a save point.
 #[pyfunction]
-#[pyo3(signature = (source, scope, to, voxels = None, *, max_side = 2048, ceiling = None, grid = false, progress = None))]
+#[pyo3(signature = (source, scope, to, voxels = None, *, max_side = 2048, ceiling = None, grid = false,
+    changed_since = None, progress = None))]
 pub fn draw_map(
     py: Python<'_>,
     source: &Reader,
@@ -142,11 +143,14 @@ pub fn draw_map(
     max_side: u32,
     ceiling: Option<i64>,
     grid: bool,
+    changed_since: Option<&Reader>,
     progress: Option<Value>,
 ) -> Outcome<Value> {
     let now = source.snapshot()?;
     let style = ceiling.into_iter().fold(map::Style::new().max_side(max_side), map::Style::ceiling);
     let style = if grid { style.grid() } else { style };
+    let earlier = changed_since.map(Reader::snapshot).transpose()?;
+    let style = earlier.into_iter().fold(style, map::Style::changed_since);
     let (voxels, style) = match voxels {
         Some(voxels) => (voxels.0, style),
         None => (Area::ALL.into(), style.without_outliers()),

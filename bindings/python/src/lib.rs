@@ -17,6 +17,8 @@ mod maintenance;
 mod nbt;
 mod reader;
 mod records;
+mod renumber;
+mod save_points;
 mod shapes;
 mod store;
 mod transaction;
@@ -39,6 +41,8 @@ mod _native {
         maintenance::{backup, compact, copy_voxels, prune, verify},
         nbt::read_nbt,
         reader::{Reader, Snapshot},
+        renumber::renumber,
+        save_points::{restore_record, restore_scope},
         shapes::{Brush, VoxelBox},
         store::Store,
         transaction::Transaction,

@@ -17,7 +17,7 @@ use crate::shapes::VoxelBox;
 use crate::store::Store;
 use crate::values::{Corners, Intent, Value, area_of, intent_of, origin_of, texts, value};
 
-fn packing(dense: bool) -> Packing {
+pub fn packing(dense: bool) -> Packing {
     if dense { Packing::Dense } else { Packing::Unchanged }
 }
 

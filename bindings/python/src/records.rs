@@ -24,7 +24,7 @@ struct Element {
 }
 
 #[derive(FromPyObject)]
-struct Record {
+pub struct Record {
     key: String,
     kind: String,
     scope_key: String,
@@ -62,7 +62,7 @@ impl Element {
 }
 
 impl Record {
-    fn get(self) -> Outcome<chunkvault::Record> {
+    pub fn get(self) -> Outcome<chunkvault::Record> {
         let mut record = chunkvault::Record::new(self.key, self.kind);
         let place = SavedPlace {
             scope_key: &self.scope_key,

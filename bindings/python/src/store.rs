@@ -43,7 +43,7 @@ impl Store {
     /// Opens a store. "read_only" follows a live writer, and "scratch" never saves its own commits.
     #[staticmethod]
     #[pyo3(signature = (path, mode = "write", *, create = true, memory_budget = None, exclusive = false,
-        pass_host_flags = false, progress = None))]
+        pass_host_flags = false, game_version = None, auto_compact = true, progress = None))]
     #[allow(clippy::too_many_arguments, reason = "they are keywords")]
     fn open(
         py: Python<'_>,
@@ -53,6 +53,8 @@ impl Store {
         memory_budget: Option<usize>,
         exclusive: bool,
         pass_host_flags: bool,
+        game_version: Option<u32>,
+        auto_compact: bool,
         progress: Option<Value>,
     ) -> Outcome<Py<Self>> {
         let new = Options::new;
@@ -60,6 +62,7 @@ impl Store {
             [("write", new()), ("read_only", new().read_only()), ("scratch", new().scratch())];
         let options = choose("mode", mode, &modes)?.create(create).exclusive(exclusive);
         let options = memory_budget.into_iter().fold(options, Options::memory_budget);
+        let options = game_version.into_iter().fold(options.auto_compact(auto_compact), Options::game_version);
         let options = if pass_host_flags { options.pass_host_flags() } else { options };
         Self::new(py, watch(py, progress, |job| options.job(job).open(path))?)
     }

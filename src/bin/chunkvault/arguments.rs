@@ -12,7 +12,8 @@ const PLACES: [(&str, usize); 7] = [
     ("--voxels", 6),
     ("--outside", 6),
 ];
-const TIMES: [&str; 5] = ["--from", "--to", "--since", "--older-than", "--saved-before"];
+const TIMES: [&str; 7] =
+    ["--as-of", "--changed-since", "--from", "--to", "--since", "--older-than", "--saved-before"];
 
 fn count_numbers(text: &str) -> Option<usize> {
     let numbers = text.split([',', ':', ' ']).filter(|number| !number.is_empty());

@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     actor, bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, nodes,
-    prune, remote, revert, scopes,
+    prune, remote, renumber, revert, save_points, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -28,6 +28,9 @@ pub struct Cli {
     /// Print the result as one JSON value
     #[arg(long, global = true)]
     pub json: bool,
+    /// Read a save point in place of the present: its name, or a time for the latest one up to then
+    #[arg(long, global = true, value_name = "NAME|TIME")]
+    pub as_of: Option<String>,
     /// Show what the store does in the background, on standard error; twice for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
@@ -95,6 +98,10 @@ commands! {
     Backup(maintain::Backup) "backup world.vault backup.vault",
     /// Bring back a whole store, a scope or a box from a backup
     Restore(copy::Restore) "restore backup.vault world.vault --box 0,0,0:3,7,3 --apply",
+    /// Name the present moment, list those that have names, or restore from one
+    Savepoint(save_points::SavePoints) "savepoint world.vault restore monday --box 0,0,0:3,7,3 --apply",
+    /// Give types new numbers, in history and save points too; a dry run without --apply
+    Renumber(renumber::Renumber) "renumber world.vault '{\"300\": 400, \"oldname\": 401}' --to-version 2 --apply",
     /// Give a store's free space back
     Compact(maintain::Compact) "compact world.vault --dense",
     /// List recorded edits, newest first
@@ -127,6 +134,21 @@ commands! {
     Trim(remote::Trim) "trim s3://worlds/eu --scope survival --keep 30 --apply",
     /// Print a script that completes these commands in a shell
     Completions(Completions) "completions bash > ~/.local/share/bash-completion/completions/chunkvault",
+}
+
+impl Command {
+    /// Any other would write, or show the present although `--as-of` was given.
+    pub fn can_read_the_past(&self) -> bool {
+        use Command::*;
+        let looks_up =
+            matches!(self, Get(_) | Near(_) | Voxel(_) | Overrides(_) | Record(_) | Locate(_));
+        let surveys = matches!(
+            self,
+            Find(_) | Count(_) | Palette(_) | Stats(_) | Map(_) | Diff(_) | Verify(_)
+        );
+        let lists = matches!(self, History(_) | Changes(_) | Actor(_) | Scope(_));
+        looks_up || surveys || lists || matches!(self, Export(_) | Backup(_) | Copy(_) | Restore(_))
+    }
 }
 
 #[derive(clap::Args)]

@@ -80,6 +80,8 @@ impl From<io::Error> for Failure {
 
 pub struct Console {
     pub json: bool,
+    /// What `--as-of` was given.
+    pub as_of: Option<String>,
     pub job: Job,
     bar: Arc<Mutex<Option<(&'static str, ProgressBar)>>>,
     stdout: Spool,
@@ -90,14 +92,22 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, as_of: Option<String>) -> Self {
         let bar = Arc::<Mutex<_>>::default();
         let shared = bar.clone();
         let job = Job::with_progress(move |progress| {
             show(&mut shared.lock().unwrap_or_else(PoisonError::into_inner), progress)
         });
         let stdout = Spool::new(|| Ok(Box::new(io::stdout())));
-        Self { json, job, bar, stdout, pipe: RefCell::default(), late_warnings: RefCell::default() }
+        Self {
+            json,
+            as_of,
+            job,
+            bar,
+            stdout,
+            pipe: RefCell::default(),
+            late_warnings: RefCell::default(),
+        }
     }
 
     pub fn end_progress(&self) {

@@ -35,7 +35,7 @@ const COULD_NOT: u8 = 2;
 
 fn main() -> ExitCode {
     let cli = Cli::parse_from(arguments::joined(std::env::args_os()));
-    let console = Console::new(cli.json);
+    let console = Console::new(cli.json, cli.as_of);
     verbose::show_log(cli.verbose);
     hide_caught_panics();
     let job = console.job.clone();
@@ -46,7 +46,10 @@ fn main() -> ExitCode {
         console::warn("error: interrupted; what was reported as saved is saved");
         std::process::exit(COULD_NOT.into());
     });
-    let outcome = cli.command.run(&console);
+    let outcome = match cli.command.can_read_the_past() {
+        true => cli.command.run(&console),
+        false => open::refuse_the_past(&console).and_then(|()| cli.command.run(&console)),
+    };
     // The command has closed its stores, so it costs them nothing to wait for a reader now.
     let outcome = match console.finish() {
         Ok(()) | Err(Failure::ClosedPipe) => outcome,

@@ -6,11 +6,13 @@ use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use chunkvault::save_points::SavePoint;
 use chunkvault::{ErrorKind, Options, Run, Scope, Snapshot, Store};
 
 use crate::console::{Console, Failure, Outcome, fail};
 use crate::modes::Access;
 use crate::sync::{sync_file, sync_name};
+use crate::values;
 
 /// A tool's work is one pass, which a large cache would not speed up.
 const MEMORY_BYTES: usize = 96 << 20;
@@ -66,6 +68,40 @@ pub fn advise(error: chunkvault::Error) -> Failure {
             Failure::Message(format!("{error}; check the order of the arguments with --help"))
         }
         _ => error.into(),
+    }
+}
+
+/// The present, or the save point that `--as-of` names.
+pub fn snapshot(console: &Console, store: &Store) -> Outcome<Snapshot> {
+    let present = store.snapshot()?;
+    match &console.as_of {
+        Some(moment) => Ok(present.as_of(&save_point(&present, moment)?.name)?),
+        None => Ok(present),
+    }
+}
+
+pub fn refuse_the_past(console: &Console) -> Outcome<()> {
+    match console.as_of {
+        Some(_) => fail(
+            "--as-of is only for reading a store; `backup --as-of` makes a store of a save point",
+        ),
+        None => Ok(()),
+    }
+}
+
+/// The one with that name, or else the latest up to that time.
+pub fn save_point(present: &Snapshot, moment: &str) -> Outcome<SavePoint> {
+    let (points, time) = (present.save_points()?, values::end_time(moment).ok());
+    let named = points.iter().find(|point| point.name == moment);
+    let earlier =
+        points.iter().filter(|point| Some(point.time) <= time).max_by_key(|point| point.time);
+    let advice = "`chunkvault savepoint STORE list` shows all";
+    match (named.or(earlier), time) {
+        (Some(point), _) => Ok(point.clone()),
+        (None, Some(time)) => {
+            fail(format_args!("there is no save point up to {}; {advice}", values::show_time(time)))
+        }
+        (None, None) => fail(format_args!("there is no save point {moment:?}; {advice}")),
     }
 }
 

@@ -13,6 +13,7 @@ mod matcher;
 mod names;
 mod node;
 mod parse;
+mod renumbering;
 mod shapes;
 mod stored;
 mod wide;
@@ -23,6 +24,7 @@ pub use export::{Detail, export_chunks, export_records, write_chunk, write_recor
 pub(crate) use full::EntryWriter;
 pub use full::export_store;
 pub use import::{ImportDetails, import};
+pub use renumbering::read_renumbering;
 
 /// The setting that keeps a scope's `appId`.
 const APP_ID: &str = "appId";

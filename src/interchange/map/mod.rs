@@ -1,5 +1,6 @@
 //! A shaded picture of a world from above. Needs the feature `map`.
 
+mod changes;
 mod frame;
 mod grid;
 mod style;
@@ -7,6 +8,7 @@ mod surface;
 
 pub use style::{Drawn, Style};
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -45,7 +47,16 @@ pub fn draw(
     job: &Job,
 ) -> Result<Drawn> {
     check_limit!(MAX_MAP_PIXELS, "the picture's side", style.max_side as usize)?;
-    let frame = Frame::around(snapshot, scope, voxels.into(), style)?;
+    let (voxels, mut marked) = (voxels.into(), style.marked.clone());
+    let frame = Frame::around(snapshot, scope, voxels, style)?;
+    if let Some(earlier) = &style.earlier {
+        marked.extend(changes::changed_columns(
+            [earlier, snapshot],
+            scope,
+            frame.shown.chunks()?,
+            job,
+        )?);
+    }
     let surface = Surface::of(snapshot, scope, &frame, style.ceiling, job)?;
     let drawn = frame.drawn;
     let mut encoder = png::Encoder::new(out, drawn.width, drawn.height);
@@ -53,7 +64,7 @@ pub fn draw(
     let mut png = encoder.write_header().map_err(png_error)?;
     let mut pixels = png.stream_writer().map_err(png_error)?;
     let (marks, grid) =
-        (marked_pixels(&frame, style), style.has_grid.then(|| grid::Grid::over(&frame)));
+        (marked_pixels(&frame, &marked), style.has_grid.then(|| grid::Grid::over(&frame)));
     for down in 0..drawn.height {
         let mut row = surface.row(down);
         for (pixel, &is_marked) in
@@ -70,11 +81,10 @@ pub fn draw(
     png.finish().map(|()| drawn).map_err(png_error)
 }
 
-fn marked_pixels(frame: &Frame, style: &Style) -> Vec<bool> {
+fn marked_pixels(frame: &Frame, columns: &HashSet<[i32; 2]>) -> Vec<bool> {
     let Drawn { width, height, .. } = frame.drawn;
-    let mut marks =
-        vec![false; if style.marked.is_empty() { 0 } else { (width * height) as usize }];
-    for &[x, z] in &style.marked {
+    let mut marks = vec![false; if columns.is_empty() { 0 } else { (width * height) as usize }];
+    for &[x, z] in columns {
         for step in 0..256 {
             let [x, z] =
                 [(x, step % 16), (z, step / 16)].map(|(chunk, step)| i64::from(chunk) * 16 + step);

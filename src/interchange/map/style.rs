@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::Debug;
 
+use crate::Snapshot;
+
 /// What a picture shows. North is up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,6 +36,7 @@ pub struct Style {
     pub(super) has_grid: bool,
     pub(super) drops_outliers: bool,
     pub(super) marked: HashSet<[i32; 2]>,
+    pub(super) earlier: Option<Snapshot>,
 }
 
 impl Default for Style {
@@ -44,6 +47,7 @@ impl Default for Style {
             has_grid: false,
             drops_outliers: false,
             marked: HashSet::new(),
+            earlier: None,
         }
     }
 }
@@ -63,6 +67,12 @@ impl Style {
     /// for caves and for the Nether. Where there is no such floor the picture is dark.
     pub fn ceiling(self, y: i64) -> Self {
         Self { ceiling: Some(y), ..self }
+    }
+
+    /// Tints in red the columns with a chunk that has been written or deleted since an earlier state of the
+    /// same store, such as a [save point](Snapshot::as_of).
+    pub fn changed_since(self, earlier: Snapshot) -> Self {
+        Self { earlier: Some(earlier), ..self }
     }
 
     /// Draws lines at round coordinates, with their x along the top and their z along the left.

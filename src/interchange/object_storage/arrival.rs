@@ -121,6 +121,7 @@ impl Fetcher<'_> {
                     .as_ref()
                     .filter(|_| extent == Extent::Changes)
                     .map(|scope| (self.ours, scope)),
+                game_version: pushes.latest()?.game_version,
                 packs: earlier.filter(is_wanted).collect(),
                 news: news.iter().flat_map(|manifest| &manifest.packs).collect(),
             };

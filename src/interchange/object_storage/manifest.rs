@@ -43,6 +43,8 @@ pub(super) struct Manifest {
     /// The keys of all the scopes that have ever been in one push with this one.
     #[serde(default)]
     pub partners: BTreeSet<String>,
+    #[serde(default)]
+    pub game_version: u32,
     #[serde(skip)]
     pub digest: String,
 }

@@ -178,7 +178,15 @@ impl Context<'_> {
             changed.keep_only_deletions();
         }
         let mut manifest =
-            Manifest::new(pushes, sends_all && (!is_partial || chain.is_empty()), snapshot);
+            Manifest::new(pushes, sends_all && (!is_partial || chain.is_empty()), snapshot)?;
+        let parent = chain.last().filter(|_| manifest.parent.is_some());
+        if let Some(parent) = parent.filter(|parent| parent.game_version != manifest.game_version) {
+            let (theirs, own) = (parent.game_version, manifest.game_version);
+            let message = format_args!(
+                "the pushes of {scope} are of version {theirs} of the game, and this store of {own}"
+            );
+            return Err(Error::new(ErrorKind::WrongVersion, message));
+        }
         manifest.dimensions = dimensions::keys(snapshot, scope)?;
         Ok(Plan {
             pushes,

@@ -208,9 +208,10 @@ pub(super) fn publish(
 }
 
 impl Manifest {
-    pub fn new(pushes: &Pushes, is_whole: bool, snapshot: &Snapshot) -> Self {
+    pub fn new(pushes: &Pushes, is_whole: bool, snapshot: &Snapshot) -> Result<Self> {
         let parent = pushes.chain.last().filter(|_| !is_whole);
-        Self {
+        Ok(Self {
+            game_version: snapshot.game_version()?,
             version: VERSION,
             scope_key: pushes.scope_key.clone(),
             generation: pushes.highest.saturating_add(1),
@@ -225,6 +226,6 @@ impl Manifest {
             dimensions: Vec::new(),
             partners: pushes.chain.last().map(|latest| latest.partners.clone()).unwrap_or_default(),
             digest: String::new(),
-        }
+        })
     }
 }

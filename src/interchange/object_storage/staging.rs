@@ -27,6 +27,7 @@ pub(super) struct Staging {
 /// The packs to fetch, in their order.
 #[derive(Default)]
 pub(super) struct Wanted<'a> {
+    pub game_version: u32,
     /// A scope whose palette, settings and channels the packs build on.
     pub base: Option<(&'a Snapshot, &'a Scope)>,
     pub packs: Vec<&'a Pack>,
@@ -45,7 +46,7 @@ impl Staging {
     ) -> Result<Self> {
         let all = wanted.packs.iter().chain(&wanted.news);
         let total = all.clone().map(|pack| pack.bytes).fold(0, u64::saturating_add);
-        let mut staging = Self::new(like, within, total)?;
+        let mut staging = Self::new(like, within, total, wanted.game_version)?;
         if let Some((snapshot, scope)) = wanted.base {
             let grids = snapshot.with_hosted_grids(scope)?;
             packs::replay(&*sending::opening_lines(snapshot, &grids, true)?, &staging.store)?;
@@ -77,8 +78,9 @@ impl Staging {
         Self::fetch(like, None, (remote, scope_key), &wanted, job)
     }
 
-    fn new(like: &Store, within: Option<&Path>, bytes: u64) -> Result<Self> {
-        let options = like.options_for_staging().memory_budget(MEMORY_BYTES);
+    fn new(like: &Store, within: Option<&Path>, bytes: u64, game_version: u32) -> Result<Self> {
+        let options = like.options_for_staging().game_version(game_version).auto_compact(false);
+        let options = options.memory_budget(MEMORY_BYTES);
         let touched = Touched::default();
         if bytes <= MAX_BYTES_IN_MEMORY {
             return Ok(Self { store: options.open_in_memory()?, bytes: 0, touched, _folder: None });

@@ -4,6 +4,7 @@ mod channels;
 mod missing;
 mod rebuild;
 mod rows;
+mod save_points;
 mod state;
 
 use std::path::Path;
@@ -67,18 +68,26 @@ pub fn salvage(
     if let Some(backup) = fill_from {
         backup.tables.admitted_format(&options.flags, true)?;
         check_kinship(&tables, backup)?;
+        if let Some(Some(format)) =
+            unless_damaged(tables.get(Table::Meta, meta::FORMAT, Format::read))?
+        {
+            format.expect_game_version(backup.game_version()?)?;
+        }
     }
     let access = Access::of(path).and(fill_from.map_or(Access::ANY, Snapshot::access));
     let mut salvage = Salvage::new(&tables, NewFile::copy_beside(to, access)?, job);
     salvage.lacks_commits = !log_losses.is_empty();
     log_losses.into_iter().for_each(|loss| salvage.lose(Damage::general(None, loss)));
-    for table in Table::ALL.into_iter().filter(|table| table.role() != Role::Index) {
+    for table in
+        Table::ALL.into_iter().filter(|table| ![Role::Index, Role::Past].contains(&table.role()))
+    {
         salvage.rescue(table)?;
     }
     if let Some(backup) = fill_from {
         salvage.fill(&backup.tables)?;
     }
     let revisions = rebuild::rebuild(&mut salvage)?;
+    salvage.rescue_save_points()?;
     if salvage.holes.is_empty() && salvage.report.lost.is_empty() && !tables_pass(&medium, job)? {
         let doubt = "no row is missing, but a page fails its checksum: a row may be an older state of itself";
         salvage.lose(Damage::general(None, doubt));

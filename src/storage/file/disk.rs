@@ -33,6 +33,16 @@ pub trait Disk: Send + Sync {
     fn log(&self) -> Option<Arc<dyn Disk>> {
         None
     }
+
+    /// An empty disk to which a store that is on this one can be compacted.
+    fn successor(&self) -> io::Result<Arc<dyn Disk>> {
+        Ok(Arc::new(MemoryDisk::default()))
+    }
+
+    /// Makes a [successor](Self::successor) the store's disk, at once and durably.
+    fn take_name(&self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// One of redb's own backends, which know each platform's positioned reads and locks.

@@ -17,12 +17,48 @@ fn marker_of(store: &Path) -> PathBuf {
     with_suffix(store, "-replacing")
 }
 
+fn successor_of(store: &Path) -> PathBuf {
+    with_suffix(store, "-successor")
+}
+
 impl Handover {
-    /// Only the store's owner may begin one.
+    /// It waits for one that is under way.
     pub fn begin(store: &Path) -> io::Result<Self> {
         let path = marker_of(store);
         let file = File::options().write(true).create(true).truncate(false).open(&path)?;
         file.lock().map(|()| Self { path, _locked: file })
+    }
+
+    /// Puts a file in place of a store that readers have open. Not every file system lets that be
+    /// replaced, but all let it be moved away.
+    pub fn replace_open_file(&self, new: &Path, store: &Path) -> io::Result<()> {
+        match fs::rename(new, store) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            renamed => return renamed,
+        }
+        let successor = successor_of(store);
+        let outdated =
+            with_suffix(store, &format!(".{:x}.outdated", getrandom::u32().unwrap_or(0)));
+        fs::rename(new, &successor)?;
+        fs::rename(store, &outdated).inspect_err(|_| _ = fs::remove_file(&successor))?;
+        fs::rename(&successor, store)?;
+        fs::remove_file(outdated)
+    }
+
+    /// Finishes what [`replace_open_file`](Self::replace_open_file) left half done, or clears it away.
+    /// A store is missing only while its successor is whole.
+    pub fn settle(&self, store: &Path) -> io::Result<()> {
+        match (successor_of(store).try_exists()?, store.try_exists()?) {
+            (false, _) => Ok(()),
+            (true, false) => fs::rename(successor_of(store), store),
+            (true, true) => fs::remove_file(successor_of(store)),
+        }
+    }
+
+    /// Before a writer opens or makes a store: a crash may have come during a handover.
+    pub fn settle_after_crash(store: &Path) -> io::Result<()> {
+        let may_be_needed = cfg!(windows) && successor_of(store).try_exists()?;
+        if may_be_needed { Self::begin(store)?.settle(store) } else { Ok(()) }
     }
 
     pub fn is_under_way(store: &Path) -> bool {

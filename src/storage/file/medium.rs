@@ -1,10 +1,11 @@
 //! What a store is kept on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::backend::Backend;
 use super::disk::{Disk, io_error};
+use super::handover::Handover;
 use super::locks::{LockTable, Locks, OWNER_BYTE};
 use super::log_file::LogPlace;
 use super::named::{Name, NamedFile};
@@ -53,7 +54,7 @@ impl Medium {
             },
             Source::Path(path) => {
                 let file = NamedFile::open(path)?;
-                Self { log: LogPlace::Beside(file.path().into()), kind: Kind::Shared(file.into()) }
+                Self { log: LogPlace::Beside(file.path()), kind: Kind::Shared(file.into()) }
             }
         };
         match medium.size()? {
@@ -67,9 +68,18 @@ impl Medium {
 
     /// With `exclusive`, other processes cannot read either.
     pub fn for_writing(source: &Source, exclusive: bool) -> Result<(Self, Ownership)> {
+        Self::for_writing_within(source, exclusive, None)
+    }
+
+    /// For the one who may have begun a handover.
+    pub(in crate::storage) fn for_writing_within(
+        source: &Source,
+        exclusive: bool,
+        handover: Option<&Handover>,
+    ) -> Result<(Self, Ownership)> {
         let medium = Self::for_reading(source)?;
         let Kind::Shared(file) = &medium.kind else { return Ok((medium, Ownership(None))) };
-        let (ownership, locked) = Ownership::take(file, exclusive)?;
+        let (ownership, locked) = Ownership::take(file, exclusive, handover)?;
         Ok((
             if exclusive { Self { log: medium.log, ..Self::private(locked) } } else { medium },
             ownership,
@@ -94,6 +104,29 @@ impl Medium {
         match &self.kind {
             Kind::Private { disk, .. } => Ok(disk.size()?),
             Kind::Shared(file) => Ok(file.size()?),
+        }
+    }
+
+    /// What it takes of the disk.
+    pub fn allocated_size(&self) -> Result<u64> {
+        match &self.kind {
+            Kind::Private { .. } => self.size(),
+            Kind::Shared(file) => Ok(file.allocated_size()?),
+        }
+    }
+
+    /// The file's real path, unless it is on a disk of the caller's.
+    pub fn path(&self) -> Option<&Path> {
+        if let LogPlace::Beside(path) = &self.log { Some(path) } else { None }
+    }
+
+    pub(in crate::storage) fn disk(&self) -> Result<Arc<dyn Disk>> {
+        Ok(self.backend(false)?.disk.clone())
+    }
+
+    pub(in crate::storage) fn forget_writing_handles(&self) {
+        if let Kind::Shared(file) = &self.kind {
+            file.forget_writing_handles();
         }
     }
 

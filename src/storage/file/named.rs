@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 const KEPT_HANDLES: usize = 8;
 
 pub(super) struct NamedFile {
-    path: PathBuf,
+    path: Mutex<PathBuf>,
     identity: Handle,
     /// Each with whether it can write. They are kept for use again, since a file that has been
     /// moved or deleted cannot be opened anew.
@@ -44,7 +44,12 @@ impl NamedFile {
             && matches!(probe.held_elsewhere(OWNER_BYTE), Err(BackendError::Unsupported));
         let lock_table =
             lacks_range_locks.then(|| LockTable::of_whole_file(identity.as_file())).transpose()?;
-        Ok(Self { path: fs::canonicalize(path)?, identity, handles: Mutex::default(), lock_table })
+        Ok(Self {
+            path: fs::canonicalize(path)?.into(),
+            identity,
+            handles: Mutex::default(),
+            lock_table,
+        })
     }
 
     pub fn locks_of(&self, handle: &Arc<FileDisk>) -> Locks {
@@ -60,7 +65,7 @@ impl NamedFile {
         if let Some((disk, _)) = handles.iter().find(is_idle) {
             return Ok(disk.clone());
         }
-        let file = open_file(&self.path, writable)?;
+        let file = open_file(&self.path(), writable)?;
         if Handle::from_file(file.try_clone()?)? != self.identity {
             return Err(Error::new(ErrorKind::InUse, "another file has taken the store's name"));
         }
@@ -71,16 +76,30 @@ impl NamedFile {
         Ok(disk)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn path(&self) -> PathBuf {
+        self.path.lock().clone()
+    }
+
+    /// We have given it this name ourselves.
+    pub fn note_renamed(&self, path: &Path) {
+        *self.path.lock() = path.into();
+    }
+
+    pub fn forget_writing_handles(&self) {
+        self.handles.lock().retain(|(_, writes)| !writes);
     }
 
     pub fn size(&self) -> io::Result<u64> {
         Ok(self.identity.as_file().metadata()?.len())
     }
 
+    /// Without the holes that growing has left in it.
+    pub fn allocated_size(&self) -> io::Result<u64> {
+        Ok(fs4::FileExt::allocated_size(self.identity.as_file())?.min(self.size()?))
+    }
+
     pub fn name(&self) -> Name {
-        match Handle::from_path(&self.path) {
+        match Handle::from_path(self.path()) {
             Ok(now) if now == self.identity => Name::Kept,
             Ok(_) => Name::Taken,
             Err(_) if self.has_no_name() => Name::Deleted,
@@ -99,7 +118,7 @@ impl NamedFile {
     /// The standard library cannot count a file's names here, so a move counts as a deletion.
     #[cfg(not(unix))]
     fn has_no_name(&self) -> bool {
-        self.path.try_exists().is_ok_and(|exists| !exists)
+        self.path().try_exists().is_ok_and(|exists| !exists)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The right to write a file, and the watch that its holder keeps over it.
 
 use std::ops::Bound;
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::backend::Backend;
 use super::disk::{FileDisk, io_error};
@@ -11,6 +13,7 @@ use super::named::{Name, NamedFile};
 use super::witness::Witness;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::failure::in_use;
+use crate::sync::sync_name;
 
 pub(super) const WHOLE_FILE: Range = (Bound::Unbounded, Bound::Unbounded);
 /// On Windows redb waits for a byte past this range whenever it finds a lock taken, so a lock on the
@@ -22,6 +25,7 @@ const FIRST_READER_BYTE: u64 = (1 << 62) + 1024;
 const LAST_LOCKABLE_BYTE: u64 = i64::MAX as u64;
 
 /// It ends on drop, and with the process. Empty for a disk that no other program can reach.
+#[derive(Default)]
 pub(crate) struct Ownership(pub(super) Option<Owned>);
 
 pub(super) struct Owned {
@@ -29,6 +33,8 @@ pub(super) struct Owned {
     disk: Arc<FileDisk>,
     locks: Locks,
     witness: Option<Witness>,
+    /// Whether it has a new name, which a power cut could still take from it.
+    has_unsynced_name: AtomicBool,
 }
 
 impl Drop for Owned {
@@ -40,18 +46,37 @@ impl Drop for Owned {
 
 impl Ownership {
     /// Also returns the handle that holds the lock.
-    pub(super) fn take(file: &Arc<NamedFile>, exclusive: bool) -> Result<(Self, Arc<FileDisk>)> {
+    pub(super) fn take(
+        file: &Arc<NamedFile>,
+        exclusive: bool,
+        own_handover: Option<&Handover>,
+    ) -> Result<(Self, Arc<FileDisk>)> {
         let disk = file.handle(true)?;
         let locks = file.locks_of(&disk);
         let range = if exclusive { EXCLUSIVE } else { OWNER_BYTE };
         let acquired = locks.acquire(range, false, false).map_err(io_error)?;
-        let owned = Owned { file: file.clone(), disk: disk.clone(), locks, witness: None };
-        let is_handed_over = cfg!(windows) && Handover::is_under_way(file.path());
+        let owned = Owned {
+            file: file.clone(),
+            disk: disk.clone(),
+            locks,
+            witness: None,
+            has_unsynced_name: false.into(),
+        };
+        let is_handed_over =
+            cfg!(windows) && own_handover.is_none() && Handover::is_under_way(&file.path());
         // A compaction may have put another file under the name while we held the old one.
         if !acquired || is_handed_over || file.name() == Name::Taken {
             return Err(in_use());
         }
         Ok((Self(Some(owned)), disk))
+    }
+
+    /// We have given the file this name ourselves. The next [`check`](Self::check) makes that durable.
+    pub fn note_renamed(&self, path: &Path) {
+        if let Some(owned) = &self.0 {
+            owned.file.note_renamed(path);
+            owned.has_unsynced_name.store(true, Ordering::Relaxed);
+        }
     }
 
     /// From the first call on, the file may change only through the backends given here.
@@ -69,6 +94,10 @@ impl Ownership {
     /// Returns whether the file has been moved, which loses nothing.
     pub fn check(&self) -> Result<bool> {
         let Some(owned) = &self.0 else { return Ok(false) };
+        if owned.has_unsynced_name.load(Ordering::Relaxed) {
+            sync_name(&owned.file.path())?;
+            owned.has_unsynced_name.store(false, Ordering::Relaxed);
+        }
         let name = owned.file.name();
         let fault = match name {
             Name::Taken => "another file has taken the store's name",

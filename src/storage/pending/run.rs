@@ -2,6 +2,7 @@
 
 use super::change::{Change, Row, Rows, hash_of, split_row};
 use crate::format::Table;
+use crate::format::save_point::parse_point_key;
 
 const KEYS_A_FILTER_WORD: usize = 3;
 
@@ -134,6 +135,12 @@ impl Run {
         let is_before = |&start: &u32| self.rows.key_at(start).1 < first;
         let skipped = if first.is_empty() { 0 } else { starts.partition_point(is_before) };
         Cursor { rows: &self.rows, starts: starts[skipped..].iter() }
+    }
+
+    /// The revision of the save point that it makes, which is then its last.
+    pub(super) fn save_point(&self) -> Option<u64> {
+        let made = self.from(Table::SavePoints, &[]).filter(|row| row.change.value().is_some());
+        parse_point_key(made.last()?.key).ok()
     }
 
     pub(super) fn tables(&self) -> u32 {

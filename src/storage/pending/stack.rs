@@ -1,4 +1,7 @@
 //! Runs, each above the ones before it.
+//!
+//! A run that makes a save point is never merged with later ones, so that the rows can be told apart
+//! into those before the point and those after it.
 
 use std::sync::Arc;
 
@@ -34,6 +37,10 @@ impl Storey {
             Self::Run(run) => run.tables(),
             Self::Late(late) => late.tables(),
         }
+    }
+
+    fn save_point(&self) -> Option<u64> {
+        (self.tables() & Table::SavePoints.bit() != 0).then(|| self.run().save_point())?
     }
 
     fn row_bytes(&self) -> usize {
@@ -100,9 +107,11 @@ impl Stack {
 
     pub fn due_for_merging(&self, most_bytes: usize) -> usize {
         let (mut count, mut total) = (0, 0);
-        for bytes in self.storeys.iter().rev().map(Storey::row_bytes) {
-            let has_caught_up = count == 0 || bytes <= total + total / 2;
-            if !has_caught_up || total + bytes > most_bytes.min(MAX_MERGE_BYTES) {
+        for storey in self.storeys.iter().rev() {
+            let bytes = storey.row_bytes();
+            let may_join =
+                count == 0 || bytes <= total + total / 2 && storey.save_point().is_none();
+            if !may_join || total + bytes > most_bytes.min(MAX_MERGE_BYTES) {
                 break;
             }
             (count, total) = (count + 1, total + bytes);
@@ -110,7 +119,25 @@ impl Stack {
         if count < RUNS_A_MERGE { 0 } else { count }
     }
 
-    /// All of it as one run that can be the body of a frame.
+    /// The stretches between its save points, oldest first, each with the point that ends it.
+    pub fn stretches(&self) -> impl Iterator<Item = (Self, Option<u64>)> {
+        self.storeys.split_inclusive(|storey| storey.save_point().is_some()).map(|storeys| {
+            let mut stretch = Self::default();
+            storeys.iter().for_each(|storey| stretch.add(storey.clone()));
+            (stretch, storeys.last().and_then(Storey::save_point))
+        })
+    }
+
+    /// Takes out the first of its [`stretches`](Self::stretches).
+    pub fn take_stretch(&mut self) -> Option<(Self, Option<u64>)> {
+        let (first, point) = self.stretches().next()?;
+        for storey in std::mem::take(self).storeys.split_off(first.height()) {
+            self.add(storey);
+        }
+        Some((first, point))
+    }
+
+    /// One stretch as one run that can be the body of a frame.
     pub fn flattened(&self) -> Arc<Run> {
         match &self.storeys[..] {
             [Storey::Run(only)] if only.as_frame().is_some() => only.clone(),

@@ -7,19 +7,17 @@ use std::thread::{self, JoinHandle};
 use crate::background::contain;
 use crate::error::{Error, Result};
 use crate::format::log::Mark;
-use crate::format::meta::Revisions;
+use crate::format::meta::{RESERVED_REVISIONS, Revisions};
 use crate::storage::base::Base;
 use crate::storage::file::checked::Checked;
-use crate::storage::file::medium::Medium;
+use crate::storage::file::handover::Handover;
+use crate::storage::file::medium::{Medium, Source};
 use crate::storage::file::ownership::Ownership;
+use crate::storage::new_file::NewFile;
 use crate::storage::pending::stack::Stack;
 use crate::storage::reader::FileReader;
 use crate::storage::saver::Saver;
 use crate::storage::shared::{Settings, Shared};
-
-/// Revisions are visible before they are durable, so the file reserves this many ahead, and an
-/// open after a crash skips them.
-pub(super) const RESERVED_REVISIONS: u64 = 1 << 20;
 
 /// What the file is to be brought to.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +49,10 @@ pub(super) struct Checkpoints {
     saver: Option<Saver>,
     /// Reads have a handle of their own, so that they outlive a failed write.
     reader: FileReader,
+    /// Whether the reader is still that of a file which has been replaced.
+    has_old_reader: bool,
+    /// Set while we have let go of the file to replace it, as Windows demands.
+    handover: Option<Handover>,
     background: Option<Background>,
     /// What the file is known to hold.
     pub reached: Goal,
@@ -81,6 +83,8 @@ impl Checkpoints {
             medium,
             saver: Some(saver),
             reader,
+            has_old_reader: false,
+            handover: None,
             background: None,
             reached,
             is_in_doubt: false,
@@ -154,15 +158,51 @@ impl Checkpoints {
         self.note_saved(saver, goal)
     }
 
+    /// Goes on in a file that has all that this one has. The next save opens it.
+    pub fn move_to(&mut self, shared: &Shared, new: NewFile) -> Result<()> {
+        if self.ownership.check()? {
+            return Err(Error::conflict("the store's file has been moved since it was opened"));
+        }
+        let Some(path) = self.medium.path().filter(|_| cfg!(windows)) else {
+            let (medium, ownership) = new.succeed(&self.medium, shared.settings.exclusive)?;
+            self.adopt(shared, medium, ownership);
+            return Ok(());
+        };
+        let handover = self.handover.insert(Handover::begin(path)?);
+        (self.saver, self.ownership) = Default::default();
+        self.medium.forget_writing_handles();
+        new.succeed_within(handover)
+    }
+
+    /// Ends a handover by taking the file that has the name now, which is the old one if it failed.
+    pub fn attach(&mut self, shared: &Shared) -> Result<()> {
+        let Some((handover, path)) = self.handover.as_ref().zip(self.medium.path()) else {
+            return Ok(());
+        };
+        handover.settle(path)?;
+        let (medium, ownership) =
+            Medium::for_writing_within(&Source::Path(path.into()), false, Some(handover))?;
+        self.adopt(shared, medium, ownership);
+        self.handover = None;
+        Ok(())
+    }
+
+    fn adopt(&mut self, shared: &Shared, medium: Medium, ownership: Ownership) {
+        self.saver = None;
+        *shared.medium.lock() = Some(medium.clone());
+        (self.medium, self.ownership) = (medium, ownership);
+        (self.is_in_doubt, self.has_old_reader) = (true, true);
+    }
+
     pub fn needs_new_reader(&self) -> bool {
-        self.reader.is_spent()
+        self.has_old_reader || self.reader.is_spent()
     }
 
     /// The file's latest commit.
     pub fn base(&mut self, settings: &Settings) -> Result<Arc<Base>> {
-        if self.reader.is_spent() {
-            self.reader.close();
-            self.reader = FileReader::open(&self.medium, settings.read_cache_bytes)?;
+        if self.needs_new_reader() {
+            self.reader.reopen(&self.medium, settings.read_cache_bytes)?;
+            self.has_old_reader = false;
         }
         self.reader.base()
     }

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::checkpoints::RESERVED_REVISIONS;
 use super::readers::ReaderWatch;
 use super::schedule::{Checkpoint, Log, Situation, Step};
 use super::writer::Writer;
 use crate::background::contain;
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::meta::RESERVED_REVISIONS;
 use crate::storage::shared::{Queue, Shared};
 
 const SLOW_SAVE: Duration = Duration::from_secs(1);

@@ -4,14 +4,17 @@
 //! the next step saves straight into the file and ends the log, and only that step's failure is one
 //! of saving.
 
-use std::sync::Arc;
+use crate::storage::new_file::NewFile;
+use crate::storage::tables::Tables;
+use crate::storage::tap::Tap;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::checkpoints::{Checkpoints, Goal, RESERVED_REVISIONS};
+use super::checkpoints::{Checkpoints, Goal};
 use super::schedule::LOG_LINGERS;
 use crate::error::{Error, Result};
 use crate::format::Table;
-use crate::format::meta::{self, Ids};
+use crate::format::meta::{self, Ids, RESERVED_REVISIONS};
 use crate::storage::base::Base;
 use crate::storage::file::log_file::LogPlace;
 use crate::storage::file::medium::Medium;
@@ -46,6 +49,7 @@ pub(in crate::storage) struct Writer {
     pub(super) saved_at: Option<Instant>,
     /// When the log last failed, and for how long to do without one.
     log_pause: Option<(Instant, Duration)>,
+    taps: Vec<Weak<Tap>>,
     pub(super) file: Checkpoints,
 }
 
@@ -78,6 +82,9 @@ impl Writer {
         let mut file =
             Checkpoints::start(&shared.settings, medium, ownership, (in_file, &rows, revision))?;
         shared.incidents.watch("removing an old log", || file.medium.log.clear(has_whole_log));
+        shared.incidents.watch("removing what a compaction has left", || {
+            NewFile::remove_successor_of(&file.medium)
+        });
         let base = shared.with_held_rows(file.base(&shared.settings)?, &Stack::default(), revision);
         shared.publish(revision, Stack::default(), Stack::default(), base);
         let mut queue = shared.queue.lock();
@@ -98,6 +105,7 @@ impl Writer {
             must_settle: false,
             saved_at: None,
             log_pause: None,
+            taps: Vec::new(),
             file,
         })
     }
@@ -142,7 +150,7 @@ impl Writer {
         (queue.durable, queue.reserved) =
             (self.durable, self.file.reached.revision + RESERVED_REVISIONS);
         if is_save {
-            queue.saving_since = None;
+            queue.saving_since = queue.saving_since.filter(|_| self.has_unsaved());
             queue.saves += 1;
             queue.flushed = if self.log.is_none() { self.durable } else { queue.flushed };
             shared.report(&mut queue, None);
@@ -156,11 +164,22 @@ impl Writer {
 
     /// Makes the commits that were taken durable in the log, and returns whether that worked.
     pub(super) fn append(&mut self, is_awaited: bool) -> Result<bool> {
+        while self.has_unsaved() {
+            if !self.append_stretch(is_awaited)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// A frame ends at a save point, so that a replay can tell which rows came after it.
+    fn append_stretch(&mut self, is_awaited: bool) -> Result<bool> {
         let Some(log) = self.log.as_mut().filter(|_| !self.must_settle) else { return Ok(false) };
-        let (run, before) = (self.unsaved.flattened(), std::mem::take(&mut self.unsaved));
-        self.unsaved.push(run.clone());
+        let mut rest = self.unsaved.clone();
+        let (before, point) = rest.take_stretch().unwrap_or_default();
+        let (run, through) = (before.flattened(), point.unwrap_or(self.taken));
         let body = run.as_frame().ok_or_else(|| Error::invalid("the rows do not make a frame"));
-        match body.and_then(|body| log.append([self.durable, self.taken], body, is_awaited)) {
+        match body.and_then(|body| log.append([self.durable, through], body, is_awaited)) {
             Ok(true) => {}
             Ok(false) => return Ok(false),
             Err(error) => {
@@ -173,12 +192,31 @@ impl Writer {
             self.must_settle = true;
             return Ok(false);
         }
-        self.logged.append(&std::mem::take(&mut self.unsaved));
+        let mut saved = Stack::default();
+        saved.push(run);
+        self.unsaved = rest;
+        self.logged.append(&saved);
         self.logged.tidy(QUICK_MERGE_BYTES);
-        (self.durable, self.saved_at) = (self.taken, Some(Instant::now()));
-        let outcome = self.announce(None, true);
-        drop(before);
-        outcome.map(|()| true)
+        self.note_durable(&saved, through);
+        self.saved_at = Some(Instant::now());
+        self.announce(None, true).map(|()| true)
+    }
+
+    /// `rows` are those of the commits that were not durable before.
+    fn note_durable(&mut self, rows: &Stack, revision: u64) {
+        self.taps.retain(|tap| tap.strong_count() > 0);
+        for tap in self.taps.iter().filter_map(Weak::upgrade) {
+            tap.take_in([self.durable, revision], rows);
+        }
+        self.durable = revision;
+    }
+
+    /// The durable revision. The tap gets all later ones.
+    pub(in crate::storage) fn open_tap(&mut self, tap: &Arc<Tap>) -> Result<Tables> {
+        let mut rows = self.moving.clone();
+        rows.append(&self.logged);
+        self.taps.push(Arc::downgrade(tap));
+        Ok(Tables::above(self.shared.current()?.base.clone(), rows, self.durable))
     }
 
     pub(super) fn give_up_log(&mut self, error: Error) {
@@ -202,6 +240,7 @@ impl Writer {
     /// Saves all that was taken straight into the file. Unless `wants_log`, that is one file afterwards.
     pub(super) fn save_to_file(&mut self, wants_log: bool) -> Result<()> {
         self.end_checkpoint()?;
+        self.file.attach(&self.shared).inspect_err(|_| self.must_settle = true)?;
         let is_moved = self.file.ownership.check().inspect_err(|_| self.must_settle = true)?;
         let wants_log = wants_log && !is_moved && !self.must_settle;
         if wants_log && self.log.is_none() && self.is_log_worth_starting() {
@@ -220,7 +259,8 @@ impl Writer {
         let is_last = self.has_taken_all && mark.is_none();
         self.file.save(settings, &rows, Goal { revision: self.taken, mark, is_last })?;
         self.saved_at = if self.has_unsaved() { Some(Instant::now()) } else { self.saved_at };
-        self.durable = self.taken;
+        self.note_durable(&self.unsaved.clone(), self.taken);
+        let settings = &self.shared.settings;
         let base = self.shared.with_held_rows(self.file.base(settings)?, &rows, self.taken);
         match (mark, &mut self.log) {
             (Some(mark), Some(log)) => log.release_before(mark),
@@ -231,6 +271,16 @@ impl Writer {
         }
         (self.moving, self.logged, self.unsaved, self.must_settle) = Default::default();
         self.announce(Some(base), true)
+    }
+
+    /// Goes on in a new file, once that has taken in the last of the tap's commits.
+    pub(in crate::storage) fn move_to(&mut self, mut new: NewFile, tap: &Tap) -> Result<()> {
+        self.save_to_file(false)?;
+        new.catch_up(tap.drain()?)?;
+        new.seal()?;
+        self.must_settle = true;
+        let moved = self.file.move_to(&self.shared, new);
+        moved.and(self.save_to_file(false))
     }
 
     /// Starts to move what is in the log into the file, on another thread.

@@ -31,6 +31,9 @@ pub struct State {
     /// The call that fails, counting from now. A failed write lands in part.
     pub fail_in: Option<u64>,
     reads: HashMap<ThreadId, u64>,
+    /// The files that are yet to get the store's name or have lost it, each also as of its last sync.
+    unnamed: HashMap<usize, [Vec<u8>; 2]>,
+    named: usize,
 }
 
 pub enum Change {
@@ -41,6 +44,8 @@ pub enum Change {
 
 pub enum Event {
     To(usize, Change),
+    /// Another file has taken the store's name, of which this much was synced.
+    Replaced(Vec<u8>),
     /// The host was given this revision.
     Issued(u64),
     /// The host was told that this revision is durable.
@@ -82,7 +87,8 @@ impl SimulatedDisk {
     }
 
     pub fn open(self: &Arc<Self>, options: &Options) -> Store {
-        open_disk(options, self.clone()).unwrap()
+        let file = self.state().named;
+        open_disk(options, Arc::new(Handle { disk: self.clone(), file })).unwrap()
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -216,6 +222,87 @@ impl Disk for SimulatedDisk {
     fn log(&self) -> Option<Arc<dyn Disk>> {
         Some(Arc::new(Log(self.own.upgrade()?)))
     }
+
+    fn successor(&self) -> io::Result<Arc<dyn Disk>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// Stays with its file when another takes the store's name.
+struct Handle {
+    disk: Arc<SimulatedDisk>,
+    file: usize,
+}
+
+impl Handle {
+    fn change(&self, change: Change) -> io::Result<()> {
+        let mut state = self.disk.state();
+        if state.named == self.file {
+            drop(state);
+            return self.disk.change(FILE, change);
+        }
+        if state.is_full {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        state.count_call()?;
+        let [bytes, synced] = state.unnamed.get_mut(&self.file).unwrap();
+        apply(bytes, &change);
+        if let Change::Sync = change {
+            synced.clone_from(bytes);
+        }
+        Ok(())
+    }
+}
+
+impl Disk for Handle {
+    fn size(&self) -> io::Result<u64> {
+        let mut state = self.disk.state();
+        let unnamed = state.unnamed.get(&self.file).map(|[bytes, _]| bytes.len() as u64);
+        unnamed.map_or_else(|| state.size(FILE), Ok)
+    }
+
+    fn resize(&self, size: u64) -> io::Result<()> {
+        self.change(Change::Resize(size as usize))
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        let mut state = self.disk.state();
+        let Some([bytes, _]) = state.unnamed.get(&self.file) else {
+            return state.read(FILE, offset, out);
+        };
+        let stored = bytes.get(offset as usize..offset as usize + out.len());
+        stored.map(|stored| out.copy_from_slice(stored)).ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.change(Change::Write(offset as usize, bytes.into()))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.change(Change::Sync)
+    }
+
+    fn log(&self) -> Option<Arc<dyn Disk>> {
+        self.disk.log()
+    }
+
+    fn successor(&self) -> io::Result<Arc<dyn Disk>> {
+        let mut state = self.disk.state();
+        let file = state.unnamed.len() + 1;
+        state.unnamed.insert(file, Default::default());
+        Ok(Arc::new(Self { disk: self.disk.clone(), file }))
+    }
+
+    fn take_name(&self) -> io::Result<()> {
+        let mut state = self.disk.state();
+        state.count_call()?;
+        let [bytes, synced] = state.unnamed.remove(&self.file).unwrap();
+        let old = std::mem::replace(&mut state.files[FILE], bytes);
+        let old_file = std::mem::replace(&mut state.named, self.file);
+        state.unnamed.insert(old_file, [old, Vec::new()]);
+        state.events.iter_mut().for_each(|events| events.push(Event::Replaced(synced.clone())));
+        Ok(())
+    }
 }
 
 struct Log(Arc<SimulatedDisk>);
@@ -247,6 +334,10 @@ impl Recording {
         self.events.len()
     }
 
+    pub fn replacements(&self) -> usize {
+        self.events.iter().filter(|event| matches!(event, Event::Replaced(_))).count()
+    }
+
     /// Where each write to a file began, and its length.
     pub fn writes_to(&self, file: usize) -> impl Iterator<Item = (usize, usize)> {
         self.events.iter().filter_map(move |event| match event {
@@ -269,6 +360,9 @@ impl Recording {
                     unsynced[file].drain(..).for_each(|change| apply(&mut synced[file], change))
                 }
                 Event::To(file, ref change) => unsynced[file].push(change),
+                Event::Replaced(ref bytes) => {
+                    (synced[FILE], unsynced[FILE]) = (bytes.clone(), Vec::new())
+                }
                 Event::Issued(revision) => issued = revision,
                 Event::Durable(revision) => durable = revision,
             }

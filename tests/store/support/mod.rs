@@ -14,6 +14,7 @@ pub mod land;
 pub mod logged;
 pub mod mirror;
 pub mod model;
+pub mod past;
 #[cfg(feature = "object-storage")]
 pub mod s3_mock;
 pub mod world;

@@ -48,6 +48,12 @@ impl Model {
         (self.world, self.undoable) = (world, Vec::new());
     }
 
+    /// What could be undone before still can.
+    pub fn renumber(&mut self, new_number: impl Fn(u16) -> u16) {
+        let earlier = self.undoable.iter_mut().map(|(_, _, world)| world);
+        earlier.chain([&mut self.world]).for_each(|world| world.renumber(&new_number));
+    }
+
     pub fn options(&self) -> Options {
         let clock = self.clock.clone();
         Options::new().clock(move || clock.load(Ordering::Relaxed))

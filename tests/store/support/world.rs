@@ -209,6 +209,16 @@ impl World {
         world
     }
 
+    pub fn renumber(&mut self, new_number: impl Fn(u16) -> u16) {
+        for chunk in self.scopes.values_mut().flat_map(|scope| scope.chunks.values_mut()) {
+            chunk.page.iter_mut().for_each(|page| page.0 = page.0.map(&new_number).into());
+            for voxel in chunk.overrides.values_mut() {
+                let kind = new_number(voxel.voxel_type());
+                *voxel = voxel.state().map_or(kind.into(), |state| Voxel::with_state(kind, state));
+            }
+        }
+    }
+
     /// Asserts that the snapshot holds this world, by scan, point, id, distance and index.
     pub fn assert_in(&self, snapshot: &Snapshot) -> Result<()> {
         assert_eq!(World::read(snapshot)?, *self);

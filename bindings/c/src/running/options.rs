@@ -12,7 +12,7 @@ use crate::transaction::{CvTransaction, within};
 use crate::values::CvText;
 
 /// How to open a store. It is not for two threads while it is changed.
-pub struct CvOptions(Options);
+pub struct CvOptions(pub(crate) Options);
 
 /// The bytes for all caches and unsaved commits together. 256 MiB by default.
 pub const CV_OPTION_MEMORY_BUDGET: u32 = 0;
@@ -24,7 +24,7 @@ pub const CV_OPTION_WORKER_THREADS: u32 = 2;
 pub const CV_OPTION_CREATE: u32 = 3;
 /// Whether readers in other processes are kept out too. 0 by default.
 pub const CV_OPTION_EXCLUSIVE: u32 = 4;
-/// Whether opening checks every page. By default it does so for writing.
+/// Whether opening checks every page. By default a writer checks each page before it builds on it.
 pub const CV_OPTION_FULL_CHECK: u32 = 5;
 /// Whether a busy store keeps a log beside its file. 1 by default.
 pub const CV_OPTION_WRITE_AHEAD_LOG: u32 = 6;
@@ -33,8 +33,12 @@ pub const CV_OPTION_FOLD_ABOVE: u32 = 7;
 
 /// With 1, opens although the log is missing or damaged, and loses the commits after the fault.
 pub const CV_OPTION_ABANDON_LOG: u32 = 9;
-/// With 1, accepts and keeps every host flag.
+/// With 1, accepts and keeps every host flag, and any version of the game unless one is set.
 pub const CV_OPTION_PASS_HOST_FLAGS: u32 = 10;
+/// Whether the store compacts itself once most of its file is waste. 1 by default.
+pub const CV_OPTION_AUTO_COMPACT: u32 = 11;
+/// The version of the game's numbering of types. A new store takes it, and one of another is refused. 0 by default.
+pub const CV_OPTION_GAME_VERSION: u32 = 12;
 
 /// Makes options with the defaults.
 #[unsafe(no_mangle)]
@@ -62,7 +66,10 @@ pub extern "C" fn cv_options_set(
             CV_OPTION_FULL_CHECK => old.full_check(is_on),
             CV_OPTION_WRITE_AHEAD_LOG => old.write_ahead_log(is_on),
             CV_OPTION_FOLD_ABOVE => old.fold_above(size),
-
+            CV_OPTION_AUTO_COMPACT => old.auto_compact(is_on),
+            CV_OPTION_GAME_VERSION => {
+                old.game_version(value.try_into().map_err(|_| invalid("a version has 32 bits"))?)
+            }
             CV_OPTION_ABANDON_LOG if is_on => old.abandon_log(),
             CV_OPTION_PASS_HOST_FLAGS if is_on => old.pass_host_flags(),
             CV_OPTION_ABANDON_LOG | CV_OPTION_PASS_HOST_FLAGS => {

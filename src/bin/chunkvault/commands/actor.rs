@@ -30,8 +30,11 @@ impl Actor {
             );
         }
         let is_change = self.name.is_some() || self.forget;
+        if is_change {
+            open::refuse_the_past(console)?;
+        }
         let (store, _) = open::to_run(console, &self.store, is_change)?;
-        let actor = actors::find(&store.snapshot()?, &self.actor)?;
+        let actor = actors::find(&open::snapshot(console, &store)?, &self.actor)?;
         if let Some(name) = &self.name
             && let Some(other) = store.snapshot()?.find_actor(name)?.filter(|&other| other != actor)
         {
@@ -45,7 +48,7 @@ impl Actor {
             let intent = Intent::edit().cause("actor");
             store.write_as(&intent, |tx| tx.name_actor(actor, self.name.as_deref()))?;
         }
-        let name = store.snapshot()?.actor_name(actor)?;
+        let name = open::snapshot(console, &store)?.actor_name(actor)?;
         store.close()?;
         let line = match &name {
             Some(name) => format!("Actor {actor} is named {}.", quoted(name)),

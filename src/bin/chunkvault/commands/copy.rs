@@ -68,7 +68,16 @@ fn transfer(
             (done, true, can_undo)
         }
     };
-    let ChunksCopied { transferred: done, skipped, states_lost, .. } = done;
+    report_transfer(console, target, done, [applied, can_undo], drops_state)
+}
+
+pub fn report_transfer(
+    console: &Console,
+    target: &Path,
+    ChunksCopied { transferred: done, skipped, states_lost, .. }: ChunksCopied,
+    [applied, can_undo]: [bool; 2],
+    drops_state: bool,
+) -> Outcome {
     warn_of_exceptions(console, &done);
     let mut value = transferred_value(&done);
     let left_out = report_losses(&mut value, &skipped, states_lost, applied, drops_state);
@@ -171,7 +180,7 @@ pub struct CopyBox {
 impl CopyBox {
     pub fn run(self, console: &Console) -> Outcome {
         let source = open::to_read(console, &self.source)?;
-        let snapshot = source.snapshot()?;
+        let snapshot = open::snapshot(console, &source)?;
         let (from, to_scope) =
             (open::scope(&snapshot, &self.scope)?, self.to_scope.as_ref().unwrap_or(&self.scope));
         if let Some(voxels) = self.voxels {
@@ -313,7 +322,7 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, console: &Console) -> Outcome {
         let backup = open::to_read(console, &self.copy)?;
-        let snapshot = backup.snapshot()?;
+        let snapshot = open::snapshot(console, &backup)?;
         if self.scope.is_some() || self.area.is_some() {
             let (scope, intent) = (
                 open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?,
@@ -347,6 +356,7 @@ impl Restore {
                 Ok(done.into())
             });
         }
+        open::refuse_the_past(console)?;
         let (revision, store) = (snapshot.revision(), self.store.display());
         if self.store.exists() && !self.apply {
             let now =

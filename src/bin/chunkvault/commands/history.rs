@@ -70,7 +70,7 @@ pub struct History {
 impl History {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
-        let snapshot = store.snapshot()?;
+        let snapshot = open::snapshot(console, &store)?;
         self.filter.hint_at_units(console, &snapshot)?;
         let filter = self.filter.build(&snapshot)?;
         let of_records = if self.voxels_only { filter.clone().actors([]) } else { filter.clone() };
@@ -241,6 +241,9 @@ impl Purge {
                 )
             }
         };
+        if let count @ 1.. = store.snapshot()?.save_points()?.len() {
+            console.warn(format_args!("the {count} save points lose this history too, but still show the world as it was at each"));
+        }
         store.close()?;
         console.report(Answer::Yes, value, [line].into_iter().chain(dry_run_notice(self.apply)))
     }
@@ -318,7 +321,7 @@ pub struct Changes {
 impl Changes {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
-        let snapshot = store.snapshot()?;
+        let snapshot = open::snapshot(console, &store)?;
         let feed = self.after.map_or_else(
             || snapshot.changes_since(self.since),
             |cursor| snapshot.changes(&cursor),

@@ -144,7 +144,8 @@ pub struct Stats {
 impl Stats {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
-        let (snapshot, file_bytes) = (store.snapshot()?, store.counters().file_bytes);
+        let (snapshot, file_bytes) =
+            (open::snapshot(console, &store)?, store.counters().file_bytes);
         let ((mut scopes, mut scope_lines), tables) =
             (describe_scopes(&snapshot)?, snapshot.table_usage()?);
         for ((scope, value), line) in snapshot.scopes().zip(&mut scopes).zip(&mut scope_lines) {
@@ -194,15 +195,15 @@ impl Stats {
 
 #[derive(Args)]
 pub struct Diff {
-    /// The first store
+    /// The first store, to which --as-of applies
     store: PathBuf,
     /// The second store
     other: PathBuf,
 }
 
 /// Each with its scope's key.
-fn private_files(store: &chunkvault::Store) -> Outcome<BTreeSet<(String, String)>> {
-    let (snapshot, mut names) = (store.snapshot()?, BTreeSet::new());
+fn private_files(snapshot: &Snapshot) -> Outcome<BTreeSet<(String, String)>> {
+    let mut names = BTreeSet::new();
     for scope in snapshot.scopes() {
         let scope = scope?;
         let files = snapshot.files(&scope)?.into_iter().filter(|file| !file.defines_world());
@@ -214,7 +215,8 @@ fn private_files(store: &chunkvault::Store) -> Outcome<BTreeSet<(String, String)
 impl Diff {
     pub fn run(self, console: &Console) -> Outcome {
         let stores = [open::to_read(console, &self.store)?, open::to_read(console, &self.other)?];
-        let [first, second] = [private_files(&stores[0])?, private_files(&stores[1])?];
+        let sides = [open::snapshot(console, &stores[0])?, stores[1].snapshot()?];
+        let [first, second] = [private_files(&sides[0])?, private_files(&sides[1])?];
         for (count, which) in [
             (first.difference(&second).count(), "first"),
             (second.difference(&first).count(), "second"),
@@ -226,26 +228,21 @@ impl Diff {
             }
         }
         let mut list = console.list("differences")?;
-        let compared = diff(
-            &stores[0].snapshot()?,
-            &stores[1].snapshot()?,
-            &console.job,
-            |found| {
-                let value = || json!({ "scopeKey": found.scope_key, "coordinates": found.at.map(coordinates), "recordKey": found.record_key, "what": found.what });
-                let line = || match (
-                    &found.record_key,
-                    found.scope_key.as_deref().unwrap_or_default(),
-                    found.at,
-                ) {
-                    (Some(key), ..) => format!("record {}: {}", quoted(key), found.what),
-                    (_, key, Some(at)) => {
-                        format!("scope {} chunk {}: {}", quoted(key), show_triple(at), found.what)
-                    }
-                    (_, key, None) => format!("scope {}: {}", quoted(key), found.what),
-                };
-                Ok(list.push(value, line)?)
-            },
-        );
+        let compared = diff(&sides[0], &sides[1], &console.job, |found| {
+            let value = || json!({ "scopeKey": found.scope_key, "coordinates": found.at.map(coordinates), "recordKey": found.record_key, "what": found.what });
+            let line = || match (
+                &found.record_key,
+                found.scope_key.as_deref().unwrap_or_default(),
+                found.at,
+            ) {
+                (Some(key), ..) => format!("record {}: {}", quoted(key), found.what),
+                (_, key, Some(at)) => {
+                    format!("scope {} chunk {}: {}", quoted(key), show_triple(at), found.what)
+                }
+                (_, key, None) => format!("scope {}: {}", quoted(key), found.what),
+            };
+            Ok(list.push(value, line)?)
+        });
         console.end_progress();
         let count = list.count;
         let last_line =

@@ -209,15 +209,18 @@ pub struct RecordByKey {
 
 impl RecordByKey {
     pub fn run(self, console: &Console) -> Outcome {
+        if self.near.is_some() {
+            open::refuse_the_past(console)?;
+        }
         let (store, _) = open::to_run(console, &self.store, self.apply)?;
-        let Some(record) = store.snapshot()?.record(&self.key)? else {
+        let Some(record) = open::snapshot(console, &store)?.record(&self.key)? else {
             return absent(console, "there is no such record");
         };
         if let Some(hint) = self.near {
             let scope = store.scope(record.place.saved().scope_key)?;
             store.write(|tx| tx.find_record_near(&self.key, &scope, hint, self.distance))?;
         }
-        let location = store.snapshot()?.record_location(&self.key)?;
+        let location = open::snapshot(console, &store)?.record_location(&self.key)?;
         store.close()?;
         let mut out = console.out();
         out.write_all(b"{\"record\":")?;
@@ -264,7 +267,7 @@ pub struct Locate {
 
 impl Locate {
     pub fn run(self, console: &Console) -> Outcome {
-        match open::to_read(console, &self.store)?.snapshot()?.locate(self.id)? {
+        match open::snapshot(console, &open::to_read(console, &self.store)?)?.locate(self.id)? {
             Some(location) => console.value(&values::location(&location)).map(|()| Answer::Yes),
             None => absent(console, "no place in the store has that id"),
         }

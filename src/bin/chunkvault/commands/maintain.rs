@@ -31,6 +31,10 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, console: &Console) -> Outcome {
+        // The check covers every save point, so it only remains to see that this one is there.
+        if console.as_of.is_some() {
+            open::snapshot(console, &open::to_read(console, &self.store)?)?;
+        }
         let found = maintenance::verify_file(&self.store, &open::options(console), &console.job)
             .map_err(open::advise)?;
         let is_sound = found.damage_count == 0;
@@ -110,8 +114,12 @@ impl Backup {
     pub fn run(self, console: &Console) -> Outcome {
         // The full check keeps a backup from sealing in what row checksums cannot see.
         let store = open::with(&open::options(console).scratch().full_check(true), &self.store)?;
-        let copied =
-            maintenance::backup(&store.snapshot()?, &self.copy, packing(self.dense), &console.job)?;
+        let copied = maintenance::backup(
+            &open::snapshot(console, &store)?,
+            &self.copy,
+            packing(self.dense),
+            &console.job,
+        )?;
         let line = format!(
             "Wrote revision {} to {} ({}), and verified it.",
             copied.revision,

@@ -30,15 +30,23 @@ pub struct Map {
     /// Draw lines with their x and z
     #[arg(long)]
     grid: bool,
+    /// Tint the columns that have changed since a save point: its name, or a time for the latest one up to then
+    #[arg(long, alias = "since", value_name = "NAME|TIME")]
+    changed_since: Option<String>,
 }
 
 impl Map {
     pub fn run(self, console: &Console) -> Outcome {
-        let (_store, snapshot, scope) = self.place.read(console)?;
+        let (store, snapshot, scope) = self.place.read(console)?;
         let voxels = self.region.voxels().unwrap_or(Area::ALL.into());
         let style = self.ceiling.into_iter().fold(Style::new().max_side(self.size), Style::ceiling);
         let style = if self.grid { style.grid() } else { style };
-        let style = if self.region.voxels().is_none() { style.without_outliers() } else { style };
+        let mut style =
+            if self.region.voxels().is_none() { style.without_outliers() } else { style };
+        if let Some(moment) = &self.changed_since {
+            let present = store.snapshot()?;
+            style = style.changed_since(present.as_of(&open::save_point(&present, moment)?.name)?);
+        }
         let drawn = write(console, &self.place.store, &self.output, |out| {
             map::draw(out, &snapshot, &scope, voxels, &style, &console.job)
         })?;

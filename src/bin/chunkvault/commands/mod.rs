@@ -17,7 +17,9 @@ pub mod nodes;
 pub mod prune;
 #[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;
+pub mod renumber;
 pub mod revert;
+pub mod save_points;
 pub mod scopes;
 
 use std::path::{Path, PathBuf};
@@ -42,7 +44,7 @@ impl InScope {
     /// The store comes along to stay open.
     fn read(&self, console: &Console) -> Outcome<(Store, Snapshot, Scope)> {
         let store = open::to_read(console, &self.store)?;
-        let snapshot = store.snapshot()?;
+        let snapshot = open::snapshot(console, &store)?;
         let scope = open::scope(&snapshot, &self.scope)?;
         Ok((store, snapshot, scope))
     }

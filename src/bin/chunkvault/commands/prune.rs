@@ -101,6 +101,9 @@ impl Prune {
             true => self.prune_columns(console, &store, &plan, run, &mut spared)?,
             false => (prune(&store, &plan, run, &console.job)?, None),
         };
+        if done.chunks > 0 {
+            super::save_points::mention_save_points(console, &store)?;
+        }
         store.close()?;
         let Pruned {
             chunks,

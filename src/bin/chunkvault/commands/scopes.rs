@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::dry_run_notice;
 use super::inspect::describe_scopes;
+use super::save_points::mention_save_points;
 use crate::console::{Answer, Console, Outcome, fail};
 use crate::{open, values};
 
@@ -51,8 +52,10 @@ impl Scopes {
     pub fn run(self, console: &Console) -> Outcome {
         match &self.action {
             Action::List => {
-                let (scopes, lines) =
-                    describe_scopes(&open::to_read(console, &self.store)?.snapshot()?)?;
+                let (scopes, lines) = describe_scopes(&open::snapshot(
+                    console,
+                    &open::to_read(console, &self.store)?,
+                )?)?;
                 console.report(Answer::Yes, json!({ "scopes": scopes }), lines)
             }
             Action::Seal { key } => {
@@ -118,12 +121,16 @@ impl Scopes {
         verb: &str,
         change: impl FnOnce(&mut Transaction<'_>, &Scope) -> Outcome<()>,
     ) -> Outcome {
+        open::refuse_the_past(console)?;
         let (store, _) = open::to_run(console, &self.store, apply)?;
         let scope = open::scope(&store.snapshot()?, key)?;
         let info = store.snapshot()?.scope_info(&scope)?;
         let revision = store.transact(&Intent::edit(), |tx| change(tx, &scope))?.revision();
         if apply {
             store.tidy(&console.job)?;
+        }
+        if matches!(self.action, Action::Drop { .. }) {
+            mention_save_points(console, &store)?;
         }
         store.close()?;
         let value = json!({ "applied": apply, "revision": apply.then_some(revision), "chunks": info.chunks, "records": info.records });

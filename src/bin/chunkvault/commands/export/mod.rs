@@ -18,7 +18,7 @@ use crate::{formats, open, values};
 impl Export {
     pub fn run(self, console: &Console) -> Outcome {
         let store = open::to_read(console, &self.store)?;
-        let snapshot = store.snapshot()?;
+        let snapshot = open::snapshot(console, &store)?;
         let scope = open::scope(&snapshot, self.scope.as_deref().unwrap_or_default())?;
         if let Some((game, folder)) = self.format.zip(self.output.as_deref()) {
             return self.write_world(console, &snapshot, &scope, game, folder);
