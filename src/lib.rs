@@ -9,6 +9,7 @@ pub mod chunks;
 mod commit;
 mod compaction;
 mod condvar;
+mod deltas;
 mod error;
 pub mod files;
 mod format;
@@ -64,10 +65,14 @@ pub mod monitoring {
     pub use crate::store::counters::{Counters, TableUsage};
 }
 
-/// What [views](View) and [pyramids](Store::build_pyramid) hand out.
+/// What [views](View) and [pyramids](Store::build_pyramid) hand out, and a client's side of it.
 pub mod streaming {
-    pub use crate::model::ChangedParts;
+    pub use crate::deltas::client::{Applied, ClientWorld};
+    pub use crate::deltas::delta::Delta;
+    pub use crate::model::{ChangedParts, DeltaKind, Tag};
     pub use crate::pyramid::reads::PyramidPage;
+    pub use crate::views::events::{DistantPage, ViewId};
+    pub use crate::views::sighting::SeenRecord;
 }
 
 pub use access::{Commit, Run, Snapshot, Transaction};
@@ -107,7 +112,8 @@ pub use page::{PAGE_BYTES, Page, Types};
 pub use records::writes::Cargo;
 pub use runtime::{Channel, Options, Scope};
 pub use store::{Readable, Store};
-pub use views::handle::{View, ViewEvent};
+pub use views::events::ViewEvent;
+pub use views::handle::View;
 pub use views::plan::ViewPlan;
 #[cfg(all(doc, not(doctest)))]
 include!(concat!(env!("OUT_DIR"), "/manual.rs"));

@@ -36,6 +36,8 @@ pub const MAX_PYRAMID_LEVELS: usize = 12;
 pub const MAX_WIRE_BYTES: usize = 65 << 20;
 /// LODs of a chunk on the wire.
 pub const MAX_WIRE_LODS: usize = 1 << 10;
+/// Chunks and distant pages of one [client](crate::streaming::ClientWorld).
+pub const MAX_CLIENT_CHUNKS: usize = 1 << 20;
 /// Prefetches that wait their turn. One more ends the oldest with [`ErrorKind::Busy`].
 pub const MAX_WAITING_PREFETCHES: usize = 1 << 16;
 /// The radius of [`find_near`](crate::ids::find_near), which hashes every cell within it.

@@ -68,12 +68,12 @@ pub fn run() -> Result<()> {
         let [brush, voxels, undo] = [0, 1, 2]
             .map(|i| times.select_nth_unstable_by(middle, |a, b| a[i].total_cmp(&b[i])).1[i]);
         println!(
-            "  {name}: {:.3} ms, and {:.3} ms to undo; by set_voxels {:.1} ms",
+            "  {name}: {:.3} ms, and {:.3} ms to undo; by set_voxel {:.1} ms",
             brush * 1e3,
             undo * 1e3,
             voxels * 1e3
         );
-        verdict("times as fast as set_voxels", voxels / brush, target..);
+        verdict("times as fast as set_voxel for each", voxels / brush, target..);
         verdict("its undo, over its own time", undo / brush, ..=3.0);
     }
     let journal = cubes_journal(&fresh("e".into())?, cube)?;
@@ -95,7 +95,7 @@ fn bytes_of(store: &Store, prefix: &str) -> Result<f64> {
         .sum())
 }
 
-fn bytes_in(store: &Store) -> Result<f64> {
+pub fn bytes_in(store: &Store) -> Result<f64> {
     bytes_of(store, "")
 }
 
@@ -122,8 +122,9 @@ fn race(
     };
     let (by_brush, revision) =
         timed(brushed, &mut |tx| tx.fill(brushed_world, brush, 12_345).map(drop))?;
-    let (by_voxel, _) =
-        timed(plain, &mut |tx| tx.set_voxels(plain_world, voxels.iter().map(|&at| (at, 12_345))))?;
+    let (by_voxel, _) = timed(plain, &mut |tx| {
+        voxels.iter().try_for_each(|&at| tx.set_voxel(plain_world, at, 12_345))
+    })?;
     before_undo()?;
     let started = Instant::now();
     let undone = brushed.undo(&[revision], &Intent::edit(), Run::Apply)?;

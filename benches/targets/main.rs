@@ -8,6 +8,7 @@ mod growth;
 mod history;
 mod holds;
 mod instances;
+mod multiplayer;
 mod opening;
 mod pushes;
 mod records;
@@ -35,6 +36,9 @@ const PARTS: &[(&str, Part)] = &[
     ("views", streaming::views),
     ("pyramid", streaming::pyramid),
     ("wire", streaming::wire),
+    ("deltas", multiplayer::deltas),
+    ("cursor", multiplayer::cursor),
+    ("scattered", multiplayer::scattered),
     ("worlds", worlds::run),
     ("turning", worlds::turning::run),
     ("opening", opening::run),

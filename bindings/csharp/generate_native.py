@@ -27,7 +27,7 @@ KEYWORDS = {"event", "sealed"}
 # Users see these structs, so they are written by hand. A test compares their sizes with C's.
 PUBLIC_STRUCTS = {
     "CvBrush", "CvCoord", "CvCounters", "CvHead", "CvLayout", "CvOrientation", "CvPoint", "CvPruned",
-    "CvTypes", "CvViewEvent", "CvVoxelBox", "CvWorldPosition",
+    "CvApplied", "CvHit", "CvTypes", "CvViewEvent", "CvVoxelBox", "CvWorldPosition",
 }
 RENAMED_STRUCTS = {"CvBytes": "Bytes", "CvTypes": "PageTypes"}
 
@@ -48,6 +48,7 @@ OVERLOADS = {
     "cv_tx_set_override": ("voxel", "IntPtr"),
     # Only a span gives the first byte of wider values, and some frameworks have no spans.
     "cv_chunk_resolved_types": ("types", "[Out] ushort[]"),
+    "cv_cursor_set_solid": ("types", "ushort[]"),
     "cv_filter_actors": ("actors", "ulong[]"),
     "cv_filter_types": ("types", "ushort[]"),
 }

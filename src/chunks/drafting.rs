@@ -69,7 +69,7 @@ impl Transaction<'_> {
     }
 
     /// The chunk that is about to be written. Unlike a read, this leaves the cache alone.
-    pub(super) fn chunk_to_write(&mut self, scope: &Scope, at: Coord) -> Result<Option<&Chunk>> {
+    pub(crate) fn chunk_to_write(&mut self, scope: &Scope, at: Coord) -> Result<Option<&Chunk>> {
         self.writable(scope)?;
         let index = self.draft(scope, at)?;
         Ok(self.drafts[index].now.as_ref())

@@ -11,8 +11,11 @@ use crate::model::{
     Blob, ChangedParts, ChannelInfo, ChunkData, InlineItem, Intent, Lod, Origin, Override,
     PageWrite, Values, Voxel, channel_numbers,
 };
-use crate::page::{Canvas, PAGE_BYTES, Page, Samples, index_of};
+use crate::page::{Canvas, PAGE_BYTES, Page, Samples, index_of, position_of};
 use crate::runtime::Scope;
+
+/// Up to this many, the journal lists voxels of a page in less time and room than it takes for a patch.
+const MAX_LISTED_TYPES: usize = 64;
 
 /// A chunk that exists and has rows of its own, open for changes.
 pub(crate) struct Editor<'a> {
@@ -116,6 +119,19 @@ impl Editor<'_> {
         let is_whole = page.is_whole() && self.chunk.page.as_ref().is_some_and(Page::is_whole);
         let how = if is_whole { PageWrite::Patched } else { PageWrite::Replaced };
         self.write_page(Some(page), how);
+    }
+
+    /// Writes single types into the page, by their indices.
+    pub fn set_page_types(&mut self, types: &[(u16, u16)]) {
+        let Some(old) = self.chunk.page.as_ref().filter(|_| !types.is_empty()) else { return };
+        let page = old.with_types(types);
+        if !old.is_whole() || types.len() > MAX_LISTED_TYPES {
+            return self.patch_page(page);
+        }
+        self.write_page(Some(page), PageWrite::None);
+        if let Some(notes) = self.notes.as_mut().filter(|_| self.intent.recorded) {
+            notes.touched.extend(types.iter().map(|&(index, _)| position_of(index.into())));
+        }
     }
 
     fn write_page(&mut self, page: Option<Page>, how: PageWrite) {

@@ -8,19 +8,20 @@ use crate::error::{Error, Result};
 use crate::format::chunk::read_part;
 use crate::format::{Table, key};
 use crate::keys::Coord;
-use crate::model::{Chunk, WireChunk};
+use crate::model::{ChangedParts, Chunk, WireChunk};
 use crate::page::{Effort, Samples};
 use crate::runtime::{AnyChannel, Channel, Scope};
 
-/// Which parts of a chunk [`Snapshot::wire_bytes`] sends besides its types.
+/// Which parts of a chunk [`Snapshot::wire_bytes`] or a view's [deltas](crate::ViewPlan::deltas) send
+/// besides its types.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct WireParts {
-    voxel_state: bool,
-    state: bool,
-    lods: bool,
+    pub(crate) voxel_state: bool,
+    pub(crate) state: bool,
+    pub(crate) lods: bool,
     /// In the order of their names.
-    channels: Vec<AnyChannel>,
+    pub(crate) channels: Vec<AnyChannel>,
 }
 
 impl WireParts {
@@ -52,6 +53,22 @@ impl WireParts {
             self.channels.insert(place, channel.0.clone());
         }
         self
+    }
+
+    /// Which of a commit's changes they show.
+    pub(crate) fn as_changed(&self) -> ChangedParts {
+        let channels = self.channels.iter().fold(0, |set, channel| set | channel.info().bit());
+        ChangedParts { types: true, state: self.state, lods: self.lods, channels }
+    }
+
+    /// The page and the overrides, with as much of them as is to be sent.
+    pub(crate) fn voxels_of(&self, chunk: &Chunk) -> WireChunk {
+        let mut wire = WireChunk::from(chunk);
+        if self.voxel_state {
+            let overrides = chunk.overrides().map(|(at, entry)| (at, entry.voxel.clone()));
+            wire.overrides = overrides.collect();
+        }
+        wire
     }
 }
 
@@ -86,16 +103,8 @@ impl Snapshot {
         }
         let encode = || {
             let Some((chunk, stored_page)) = self.undecoded(scope, at)? else { return Ok(None) };
-            let (head, home, mut wire) = (chunk.head(), chunk.0.home, WireChunk::from(&chunk));
-            if parts.voxel_state {
-                wire.overrides = chunk
-                    .overrides()
-                    .map(|(position, entry)| (position, entry.voxel.clone()))
-                    .collect();
-            }
-            wire.state =
-                (parts.state && head.has_state()).then(|| self.state_at(head, home)).transpose()?;
-            wire.lods = if parts.lods { self.lods_at(head, home, ..)? } else { Vec::new() };
+            let (head, home, mut wire) = (chunk.head(), chunk.0.home, parts.voxels_of(&chunk));
+            self.add_blobs(&chunk, parts, &mut wire)?;
             let mut channels = Vec::new();
             for info in parts.channels.iter().map(AnyChannel::info) {
                 let page =
@@ -127,6 +136,20 @@ impl Snapshot {
             .map(Some)
         };
         encode().map_err(|error: Error| error.at_damage(scope.chunk_name(at)))
+    }
+
+    /// The chunk's state and its LODs, where `parts` names them.
+    pub(crate) fn add_blobs(
+        &self,
+        chunk: &Chunk,
+        parts: &WireParts,
+        wire: &mut WireChunk,
+    ) -> Result<()> {
+        let (head, home) = (chunk.head(), chunk.0.home);
+        wire.state =
+            (parts.state && head.has_state()).then(|| self.state_at(head, home)).transpose()?;
+        wire.lods = if parts.lods { self.lods_at(head, home, ..)? } else { Vec::new() };
+        Ok(())
     }
 
     /// The resident chunk, or else one without its page, and that page as it is stored.

@@ -200,7 +200,7 @@ impl Transaction<'_> {
     }
 
     /// Sets the override at a world voxel coordinate, and leaves the page alone. A voxel without
-    /// state clears the state there.
+    /// state clears the state there. For many at once there is [`set_voxels`](Self::set_voxels).
     ///
     /// ```
     /// # use chunkvault::*;
@@ -219,24 +219,6 @@ impl Transaction<'_> {
             split_voxel(at)
                 .and_then(|(chunk, position)| tx.set_override(scope, chunk, position, voxel))
         })
-    }
-
-    /// Sets many voxels, in order.
-    ///
-    /// ```
-    /// # use chunkvault::*;
-    /// # let store = Store::in_memory()?;
-    /// # let world = store.scope("")?;
-    /// let fence = (0..10).map(|x| ([x, 64, 0], 85));
-    /// store.write(|tx| tx.set_voxels(&world, fence))?;
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn set_voxels<V: Into<Voxel>>(
-        &mut self,
-        scope: &Scope,
-        voxels: impl IntoIterator<Item = ([i64; 3], V)>,
-    ) -> Result<()> {
-        voxels.into_iter().try_for_each(|(at, voxel)| self.set_voxel(scope, at, voxel))
     }
 
     /// Sets the override at a position of a chunk, which may lie outside 0 to 15.

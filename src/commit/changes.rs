@@ -35,6 +35,10 @@ pub(crate) enum News {
     Records,
     /// It was marked as in sync with a remote.
     Remote,
+    /// The cell is that of a page of this level of the pyramid, which was written.
+    Distant(u8),
+    /// The grid has another pyramid, or none. The cell means nothing.
+    Pyramid,
 }
 
 impl Changes {

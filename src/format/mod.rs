@@ -3,6 +3,7 @@
 
 mod bytes;
 pub(crate) mod chunk;
+pub(crate) mod delta;
 pub(crate) mod file;
 mod flag;
 mod flags;
@@ -11,14 +12,17 @@ pub(crate) mod journal;
 pub(crate) mod key;
 pub(crate) mod log;
 pub(crate) mod meta;
+pub(crate) mod patch;
 pub(crate) mod pyramid;
 pub(crate) mod record;
 #[cfg(feature = "internals")]
 pub(crate) mod round_trip;
 pub(crate) mod row;
+mod runs;
 pub(crate) mod save_point;
 mod table;
-mod wire;
+mod tag;
+pub(crate) mod wire;
 
 pub(crate) use bytes::{Reader, Writer, malformed};
 pub(crate) use flag::Flag;

@@ -183,6 +183,11 @@ pub(crate) fn read_filed(
     })
 }
 
+/// False for a delete marker.
+pub(crate) fn is_of_kind(row: &[u8], kind: &str) -> Result<bool> {
+    Ok(read_start(row, |_, identity, _| Ok(identity.kind == kind))?.unwrap_or(false))
+}
+
 pub(crate) fn read_record(key: &str, row: &[u8]) -> Result<RecordRow> {
     let live = read_start(row, |front, identity, content| {
         let record = Record {

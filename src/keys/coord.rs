@@ -104,6 +104,18 @@ impl Area {
         slabs
     }
 
+    /// The cells of one area that the other lacks.
+    pub(crate) fn difference(
+        of: Option<Area>,
+        without: Option<Area>,
+    ) -> impl Iterator<Item = Coord> {
+        let pieces = of.map(|of| match without.and_then(|other| of.intersection(other)) {
+            Some(hole) => of.without(hole),
+            None => vec![of],
+        });
+        pieces.into_iter().flatten().flat_map(Area::cells_by_row)
+    }
+
     pub(crate) fn intersection(self, other: Area) -> Option<Area> {
         let min: Coord = std::array::from_fn(|axis| self.min[axis].max(other.min[axis]));
         let max: Coord = std::array::from_fn(|axis| self.max[axis].min(other.max[axis]));

@@ -27,6 +27,13 @@ impl ChangedParts {
         self.channels != 0
     }
 
+    pub(crate) fn overlaps(&self, other: Self) -> bool {
+        self.types && other.types
+            || self.state && other.state
+            || self.lods && other.lods
+            || self.channels & other.channels != 0
+    }
+
     pub(crate) fn add(&mut self, other: Self) {
         self.types |= other.types;
         self.state |= other.state;

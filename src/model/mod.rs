@@ -23,6 +23,7 @@ mod record_diff;
 mod save_point;
 mod selection;
 mod shelf;
+mod tag;
 mod voxel;
 mod wire;
 
@@ -61,6 +62,8 @@ pub(crate) use selection::Selection;
 #[cfg(any(feature = "anvil", feature = "luanti"))]
 pub(crate) use shelf::census_setting;
 pub(crate) use shelf::{Shelf, early_censuses, file_of_setting, setting_of_file};
+pub(crate) use tag::Site;
+pub use tag::{DeltaKind, Tag};
 pub(crate) use voxel::Resolved;
 pub use voxel::{Override, Voxel};
 pub use wire::WireChunk;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::{Blob, Chunk, Lod, Voxel};
 use crate::keys::{Coord, Position};
-use crate::page::{PAGE_BYTES, Page, Sample, Samples, index_of};
+use crate::page::{Canvas, PAGE_BYTES, Page, Sample, Samples, index_of};
 
 /// A chunk on its way between a server and a client. It needs no store.
 ///
@@ -59,6 +59,42 @@ impl WireChunk {
         for (position, voxel) in &self.overrides {
             index_of(*position).into_iter().for_each(|index| out[index] = voxel.voxel_type);
         }
+    }
+
+    /// The overrides that say more than a page can: those with state, and those outside it.
+    pub(crate) fn extras(&self) -> BTreeMap<Position, &Voxel> {
+        let mut extras = BTreeMap::new();
+        for (position, voxel) in &self.overrides {
+            match voxel.state.is_some() || index_of(*position).is_none() {
+                true => extras.insert(*position, voxel),
+                false => extras.remove(position),
+            };
+        }
+        extras
+    }
+
+    /// Which voxels have a type, unless all do.
+    pub(crate) fn written(&self) -> Option<[bool; PAGE_BYTES]> {
+        if self.page.as_ref().is_some_and(Page::is_whole) {
+            return None;
+        }
+        let mut written = Canvas::of(self.page.as_ref()).written;
+        let overridden = self.overrides.iter().filter_map(|(position, _)| index_of(*position));
+        overridden.for_each(|index| written[index] = true);
+        Some(written)
+    }
+
+    /// With all its types in a whole page, and no other overrides than its [extras](Self::extras).
+    pub(crate) fn flattened(&self) -> Self {
+        let mut flat = self.clone();
+        if !self.overrides.is_empty() || !self.page.as_ref().is_some_and(Page::is_whole) {
+            let mut types = [0; PAGE_BYTES];
+            self.resolved_types(&mut types);
+            flat.page = Some(Page::from_types(&types));
+            flat.overrides =
+                self.extras().into_iter().map(|(at, voxel)| (at, voxel.clone())).collect();
+        }
+        flat
     }
 }
 

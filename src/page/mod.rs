@@ -10,6 +10,7 @@ mod kernels;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod packed;
+mod plain;
 mod range_coder;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod renumber;
@@ -42,7 +43,9 @@ pub(crate) use indexing::index_values;
 #[cfg(feature = "luanti")]
 pub(crate) use indexing::narrow;
 pub(crate) use packed::PackedSamples;
+pub(crate) use plain::PlainTypes;
 pub use sample::Sample;
+pub(crate) use sample::differences;
 pub(crate) use samples::{Samples, by_width};
 pub use shape::PAGE_BYTES;
 pub(crate) use shape::{Effort, Voxels, WideVoxels, index_of, position_of};

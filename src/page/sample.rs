@@ -17,6 +17,17 @@ pub(super) mod sealed {
     }
 }
 
+/// The index and the new value of each voxel in which two pages differ, in order.
+pub(crate) fn differences<'a, T: Sample>(
+    old: &'a [T; PAGE_BYTES],
+    new: &'a [T; PAGE_BYTES],
+) -> impl Iterator<Item = (usize, T)> {
+    let rows = old.as_chunks::<16>().0.iter().zip(new.as_chunks::<16>().0).enumerate();
+    rows.filter(|(_, (old, new))| old != new).flat_map(|(row, (old, new))| {
+        (0..16).filter(|&x| old[x] != new[x]).map(move |x| (16 * row + x, new[x]))
+    })
+}
+
 /// One byte of each value, the lowest being 0.
 pub(super) fn plane<T: Sample>(values: &[T; PAGE_BYTES], byte: usize) -> Voxels {
     let mut plane = [0; PAGE_BYTES];

@@ -166,6 +166,28 @@ impl Page {
         is_written.then(|| page.types().get(index))
     }
 
+    /// With these types at these indices, the later one winning.
+    pub(crate) fn with_types(&self, changes: &[(u16, u16)]) -> Self {
+        let old = self.decoded();
+        let mut page = if old.wide.is_none() && changes.iter().all(|&(_, kind)| kind <= 255) {
+            let mut page = Decoded::narrow(&old.bytes);
+            let bytes = Arc::make_mut(&mut page.bytes);
+            changes.iter().for_each(|&(index, kind)| bytes[usize::from(index)] = kind as u8);
+            page
+        } else {
+            let mut types = old.types().to_array();
+            changes.iter().for_each(|&(index, kind)| types[usize::from(index)] = kind);
+            Decoded::from_types(&types)
+        };
+        if let Some(mut rows) = old.written.as_deref().copied() {
+            changes
+                .iter()
+                .for_each(|&(index, _)| rows[usize::from(index / 16)] |= 1 << (index % 16));
+            page.written = (rows != [u16::MAX; _]).then(|| rows.into());
+        }
+        page.into()
+    }
+
     /// With 0 for each voxel that is not written.
     pub(crate) fn made_whole(self) -> Self {
         if self.is_whole() {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::format::pyramid::{self, Plan, Stage, read_page, read_plan};
 use crate::format::{Reader, Span, Table, key};
 use crate::keys::{Area, Coord, morton};
+use crate::model::{Tag, WireChunk};
 use crate::page::Page;
 use crate::runtime::Scope;
 use crate::storage::Step;
@@ -24,6 +25,14 @@ pub struct PyramidPage {
     pub page: Option<Page>,
     /// Whether a chunk beneath it has changed and is not taken in yet.
     pub is_behind: bool,
+}
+
+impl PyramidPage {
+    /// The tag of its types, unless it is empty. It is the one that a [view](crate::ViewPlan::distant)
+    /// and its client have for them.
+    pub fn tag(&self) -> Option<Tag> {
+        Some(WireChunk { page: Some(self.page.clone()?), ..WireChunk::default() }.tag())
+    }
 }
 
 /// The Morton codes of the first and the last chunk beneath a page.
@@ -142,6 +151,10 @@ impl Snapshot {
         let levels = self.pyramid_levels(scope)?;
         let is_built = |(_, plan): &(u32, Plan)| plan.stage == Stage::Built;
         Ok(if levels > 0 && self.sources(scope, 1)?.0.iter().all(is_built) { levels } else { 0 })
+    }
+
+    pub(crate) fn admit_pyramid_level(&self, scope: &Scope, level: u8) -> Result<()> {
+        self.sources(scope, level).map(drop)
     }
 
     pub(crate) fn pyramid_plan(&self, grid: u32) -> Result<Option<Plan>> {

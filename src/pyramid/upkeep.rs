@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::access::Snapshot;
 use crate::access::transaction::STEP_ROWS;
-use crate::commit::changes::Changes;
+use crate::commit::changes::{Changes, News};
 use crate::error::{Error, Result};
 use crate::format::pyramid::{self, Plan, Stage, read_mark};
 use crate::format::{Flag, Key, Span, Table, key};
@@ -79,9 +79,11 @@ impl Pyramids {
                         "the pyramid of {scope} cannot change while it has instances ({instances})"
                     )));
                 }
-                _ => tx
-                    .set_flag(Flag::Pyramid)
-                    .map(|()| tx.set_pyramid_plan(scope.number(), &wanted))?,
+                _ => {
+                    tx.set_flag(Flag::Pyramid)?;
+                    tx.set_pyramid_plan(scope.number(), &wanted);
+                    tx.news.push(((scope.number(), [0; 3]), News::Pyramid));
+                }
             }
             Ok(chunks)
         })?;
@@ -341,6 +343,9 @@ impl Round<'_> {
                 return Ok(());
             }
             for (key, row) in rows {
+                if let (_, Some((level @ 1.., at))) = pyramid::parse_key(&key)? {
+                    tx.news.push(((grid, at), News::Distant(level)));
+                }
                 match row {
                     Some(row) => tx.put(Table::Pyramid, key, |out| _ = out.raw(&row)),
                     None => tx.delete(Table::Pyramid, key),

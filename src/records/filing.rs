@@ -9,7 +9,7 @@ use crate::format::journal::write_record_delta;
 use crate::format::record::{
     Filed, RecordRow, content_digest, index_keys, read_filed, write_marker, write_record,
 };
-use crate::format::{Span, Table, key};
+use crate::format::{Table, key};
 use crate::keys::{Area, Coord, RuntimeId, find_near, parse_hosted_part_id, parse_part_id};
 use crate::limits::{MAX_CARRIER_DEPTH, check_limit};
 use crate::model::{
@@ -18,7 +18,6 @@ use crate::model::{
 };
 use crate::runtime::Scope;
 use crate::scopes::Location;
-use crate::storage::Step;
 
 /// What is to take the place of a record's row.
 #[derive(Clone, Copy)]
@@ -165,12 +164,7 @@ impl Transaction<'_> {
 
     /// The keys of the records under a prefix of `records_by_holder`.
     pub(super) fn keys_under(&self, prefix: &[u8]) -> Result<Vec<String>> {
-        let mut keys = Vec::new();
-        self.snapshot.tables.scan(Table::RecordsByHolder, &Span::prefix(prefix), |key, _| {
-            keys.push(key::parse_record_index(Table::RecordsByHolder, key)?.into());
-            Ok(Step::Next)
-        })?;
-        Ok(keys)
+        self.snapshot.indexed_keys(Table::RecordsByHolder, prefix)
     }
 
     /// The row under a key, as a write of `new` needs it. It may be that of a scope which was dropped.

@@ -3,7 +3,7 @@
 use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, Result};
 use crate::keys::Coord;
-use crate::model::{Holder, Layout, Place, Record, Shape, record_name};
+use crate::model::{Grid, Holder, Layout, Place, Record, Shape, record_name};
 use crate::runtime::Scope;
 
 /// Where in a cell its poses are measured from, as a share of its size.
@@ -14,6 +14,15 @@ fn pose_origin(layout: &Layout, scope: &Scope) -> Result<f64> {
         ))),
         _ => Ok(if layout.centred { 0.5 } else { 0.0 }),
     }
+}
+
+/// Where a pose in a chunk is in its grid. `None` if only the game knows where the cells are.
+pub(crate) fn position_in(grid: &Grid, at: Coord, within: [f32; 3]) -> Option<[f64; 3]> {
+    let origin = if grid.centred { 0.5 } else { 0.0 };
+    let along = |axis: usize| {
+        (f64::from(at[axis]) + origin) * f64::from(grid.cell_size[axis]) + f64::from(within[axis])
+    };
+    grid.identity.geometry.is_none().then(|| std::array::from_fn(along))
 }
 
 /// Whether it has nothing that a move would save, but for its key, its kind and its epoch.
@@ -214,11 +223,7 @@ impl Snapshot {
         let Some((scope, grid)) = self.scope_by_number(number)?.zip(self.grid(number)?) else {
             return Ok(None);
         };
-        let origin = pose_origin(&grid.layout(), &scope)?;
-        let along = |axis: usize| {
-            (f64::from(at[axis]) + origin) * f64::from(grid.cell_size[axis])
-                + f64::from(record.pose.position[axis])
-        };
-        Ok(Some((scope, std::array::from_fn(along))))
+        pose_origin(&grid.layout(), &scope)?;
+        Ok(position_in(&grid, at, record.pose.position).map(|position| (scope, position)))
     }
 }

@@ -3,7 +3,7 @@
 use crate::access::listing::{BATCH_ITEMS, Batch, Kind};
 use crate::access::{Listing, Snapshot};
 use crate::error::{Error, Result};
-use crate::format::record::{RecordRow, read_record};
+use crate::format::record::{RecordRow, is_of_kind, read_record};
 use crate::format::{Key, Span, Table, key};
 use crate::keys::Area;
 use crate::model::{Holder, PUBLIC_GRID, Part, Place, Record, Spot, record_name};
@@ -59,15 +59,50 @@ impl Snapshot {
 
     /// Every record in the store, ordered by key.
     pub fn all_records(&self) -> Listing<Record> {
-        self.record_rows(|snapshot, _, row| match row {
-            RecordRow::Live(record, spot) => Ok(snapshot.is_live(spot)?.then_some(*record)),
-            RecordRow::Deleted(_) => Ok(None),
+        self.records_with_prefix("")
+    }
+
+    /// The records whose keys begin with `prefix`, ordered by key. It reads no others.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// store.write(|tx| tx.save_record(&Record::new("player:7", "Player")))?;
+    /// assert_eq!(store.snapshot()?.records_with_prefix("player:").count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn records_with_prefix(&self, prefix: &str) -> Listing<Record> {
+        self.record_rows(Span::prefix(prefix.as_bytes()), Snapshot::live_record)
+    }
+
+    /// The records of one kind, ordered by key. It looks at the kind of each record in the store, so
+    /// where that is too slow, begin the keys with the kind and list [by prefix](Self::records_with_prefix).
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// store.write(|tx| tx.save_record(&Record::new("4f2a", "Portal")))?;
+    /// assert_eq!(store.snapshot()?.records_of_kind("Portal").count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn records_of_kind(&self, kind: &str) -> Listing<Record> {
+        let kind = kind.to_owned();
+        self.record_rows(Span::all(), move |snapshot, key, row| match is_of_kind(row, &kind)? {
+            true => snapshot.live_record(key, row),
+            false => Ok(None),
         })
+    }
+
+    fn live_record(&self, key: &str, row: &[u8]) -> Result<Option<Record>> {
+        match read_record(key, row)? {
+            RecordRow::Live(record, spot) => Ok(self.is_live(spot)?.then_some(*record)),
+            RecordRow::Deleted(_) => Ok(None),
+        }
     }
 
     /// The key and the epoch of every delete marker, ordered by key.
     pub fn deleted_records(&self) -> Listing<(String, u32)> {
-        self.record_rows(|snapshot, key, row| match row {
+        self.record_rows(Span::all(), |snapshot, key, row| match read_record(key, row)? {
             RecordRow::Live(record, spot) => {
                 Ok((!snapshot.is_live(spot)?).then(|| (key.into(), record.epoch)))
             }
@@ -77,27 +112,34 @@ impl Snapshot {
 
     fn record_rows<T: 'static>(
         &self,
-        select: fn(&Snapshot, &str, RecordRow) -> Result<Option<T>>,
+        span: Span,
+        select: impl Fn(&Snapshot, &str, &[u8]) -> Result<Option<T>> + Send + 'static,
     ) -> Listing<T> {
         self.listing(Kind::RecordKeys, move |snapshot, batch| {
-            let mut bytes = 0;
-            snapshot.tables.scan_past_damage(
-                Table::Records,
-                &Span::all().from(batch.from()),
-                |key, row| {
-                    let name = String::from_utf8_lossy(key);
-                    bytes += row.as_ref().map_or(0, |row| row.len());
-                    let item =
-                        row.and_then(|row| select(snapshot, &name, read_record(&name, row)?));
-                    if let Some(item) =
-                        item.map_err(|error| error.at_damage(record_name(&name))).transpose()
-                    {
-                        batch.push_row(key, item);
-                    }
-                    Ok(batch.step(if bytes < BATCH_BYTES { BATCH_ITEMS } else { 1 }))
-                },
-            )
+            let (span, mut bytes) = (span.clone().from(batch.from()), 0);
+            snapshot.tables.scan_past_damage(Table::Records, &span, |key, row| {
+                let name = String::from_utf8_lossy(key);
+                let length = row.as_ref().map_or(0, |row| row.len());
+                let item = row.and_then(|row| select(snapshot, &name, row));
+                if let Some(item) =
+                    item.map_err(|error| error.at_damage(record_name(&name))).transpose()
+                {
+                    bytes += length;
+                    batch.push_row(key, item);
+                }
+                Ok(batch.step(if bytes < BATCH_BYTES { BATCH_ITEMS } else { 1 }))
+            })
         })
+    }
+
+    /// The keys of the records under a prefix of one of their indexes.
+    pub(crate) fn indexed_keys(&self, index: Table, prefix: &[u8]) -> Result<Vec<String>> {
+        let mut keys = Vec::new();
+        self.tables.scan(index, &Span::prefix(prefix), |key, _| {
+            keys.push(key::parse_record_index(index, key)?.into());
+            Ok(Step::Next)
+        })?;
+        Ok(keys)
     }
 
     /// The records in the chunks of an area, in storage order. Their cargo is not listed.

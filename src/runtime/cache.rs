@@ -32,6 +32,7 @@ const PIN_BYTES: usize = 256;
 pub(crate) struct Cache {
     state: ShardedLock<State>,
     lookups: [CachePadded<Lookups>; COUNTER_STRIPES],
+    generation: CachePadded<AtomicU64>,
 }
 
 #[derive(Default)]
@@ -98,7 +99,13 @@ impl Cache {
             pinned_bytes: 0,
             row_bytes: 0.into(),
         };
-        Self { state: state.into(), lookups: Default::default() }
+        Self { state: state.into(), lookups: Default::default(), generation: Default::default() }
+    }
+
+    /// It moves with each commit, so a chunk that was looked up since it last did is the latest.
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Acquire)
     }
 
     /// The chunk or its absence, if resident and right for `revision`.
@@ -177,6 +184,7 @@ impl Cache {
                 None => state.remove(address, &mut evicted),
             }
         }
+        self.generation.fetch_add(1, Ordering::Release);
         publish();
         evicted
     }
@@ -194,6 +202,7 @@ impl Cache {
             state.entries.extract_if(|entry| !sound.contains(&entry.address)).collect();
         state.changed.fill(revision);
         gone.iter().for_each(|entry| state.uncount(entry));
+        self.generation.fetch_add(1, Ordering::Release);
         let outcome = publish();
         drop((state, gone));
         outcome

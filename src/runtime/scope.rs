@@ -169,6 +169,12 @@ impl Scope {
         }
     }
 
+    /// As [`admit`](Self::admit) at the latest revision, for a handle that has passed it once. It
+    /// allocates nothing.
+    pub(crate) fn is_usable(&self, registry: &Registry) -> bool {
+        !registry.process.is_inherited() && self.0.dropped_at.load(Ordering::Acquire) == u64::MAX
+    }
+
     #[cold]
     pub(crate) fn dropped(&self) -> Error {
         Error::not_found(format_args!("{self} was dropped, or never committed"))

@@ -44,6 +44,7 @@ pub(super) fn catch_up(
         );
         core.cache.commit(changes.into_iter(), tables.revision(), || outcome = publish());
         views.tell(&news);
+        views.tell_records_since(from, &latest);
         return outcome;
     }
     let mut sound = HashSet::default();
@@ -59,6 +60,7 @@ pub(super) fn catch_up(
     }
     let outcome = core.cache.reset(tables.revision(), &sound, publish);
     views.tell_all_but(|address| sound.contains(address));
+    views.tell_records_since(from, &latest);
     outcome
 }
 

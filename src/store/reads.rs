@@ -1,8 +1,8 @@
 //! The store's own reads, which look in the cache before they take a snapshot.
 
 use super::handle::Store;
-use crate::boxes::Gaps;
 use crate::boxes::reads::{Resident, copy_resident};
+use crate::boxes::{Gaps, VoxelCursor};
 use crate::channels::ChannelPage;
 use crate::channels::field::{Field, Source, check_length};
 use crate::chunks::cells::voxel_in;
@@ -87,6 +87,14 @@ impl Store {
         let (at, position) = split_voxel(at)?;
         let chunk = self.chunk(scope, at)?;
         voxel_in(chunk.as_ref(), position, || Ok(scope.is_generated(chunk.as_ref())))
+    }
+
+    /// Makes a [`VoxelCursor`], for single voxels, rays and collisions on the tick.
+    ///
+    /// # Errors
+    /// `Closed`. `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store.
+    pub fn cursor(&self, scope: &Scope) -> Result<VoxelCursor> {
+        VoxelCursor::new(&self.core, scope)
     }
 
     /// Whether a cell is unknown, ungenerated or generated. It may read the disk.

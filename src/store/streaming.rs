@@ -4,9 +4,10 @@ use super::handle::Store;
 use crate::areas::prefetch::Prefetch;
 use crate::error::Result;
 use crate::job::Job;
-use crate::keys::Area;
+use crate::keys::{Area, Coord};
 use crate::page::Sample;
 use crate::runtime::{Channel, Scope};
+use crate::views::events::ViewId;
 use crate::views::handle::View;
 use crate::views::plan::ViewPlan;
 
@@ -24,9 +25,30 @@ impl Store {
     ///
     /// # Errors
     /// `OverLimit` if it could not fit the memory budget even if it were empty. `InvalidInput` for a
-    /// channel of another scope. `NotFound` if the scope or a channel is not committed, or was dropped.
+    /// channel of another scope. `NotFound` if the scope or a channel is not committed, or was dropped,
+    /// and for a ring of a level that the scope's pyramid lacks.
     pub fn view(&self, plan: ViewPlan) -> Result<View> {
         self.parts.views.view(plan)
+    }
+
+    /// The [ids](View::id) of the views that have reported a cell and still hold it: who is to hear a
+    /// sound there.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 1))?;
+    /// view.wait();
+    /// while view.poll()?.is_some() {}
+    /// assert_eq!(store.views_holding(&world, [1, 0, 0])?, [view.id()]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `NotFound` if the scope was dropped. `InvalidInput` if it belongs to another store.
+    pub fn views_holding(&self, scope: &Scope, at: Coord) -> Result<Vec<ViewId>> {
+        self.parts.views.holding(scope, at)
     }
 
     /// Starts to make the chunks of an area resident, and to note which are absent, so that

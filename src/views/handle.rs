@@ -1,15 +1,16 @@
-use std::fmt::{self, Debug};
+use std::collections::VecDeque;
+use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use super::events::{ViewEvent, ViewId};
 use super::holding::hold_scope;
 use super::plan::ViewPlan;
 use super::shared::{Shared, Views};
-use super::state::{State, Told};
-use crate::chunks::cells::has_content;
+use crate::deltas::sender::Sender;
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Area, Coord, PACKABLE};
-use crate::model::{ChangedParts, Chunk, PUBLIC_GRID};
-use crate::runtime::cache::LATEST;
+use crate::model::PUBLIC_GRID;
 use crate::storage::Holding;
 
 /// The least that a cell takes: that of an absent chunk.
@@ -42,40 +43,40 @@ const CELL_BYTES: u128 = 512;
 /// # Ok::<(), chunkvault::Error>(())
 /// ```
 pub struct View {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) plan: ViewPlan,
     /// The cells that the scope can have.
-    range: Area,
+    pub(super) range: Area,
     /// As the scope had it when its cells were last judged.
-    has_generator: bool,
+    pub(super) has_generator: bool,
+    /// Set from the first plan that has deltas.
+    pub(super) sender: Option<Sender>,
+    /// What has left with an earlier plan, and is still to be told.
+    pub(super) farewells: VecDeque<ViewEvent>,
     _rows: Holding,
-}
-
-/// News from a [`View`]. Each gives the latest state, so several changes may come as one.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum ViewEvent {
-    /// A [generated](crate::Cell) cell has come into the view, or one in it has been generated.
-    Ready(Chunk),
-    /// A chunk that was ready has changed.
-    Changed(Chunk, ChangedParts),
-    /// The cell has no terrain: [generate](crate::Transaction::generate_page) it. There may be a chunk
-    /// all the same, with voxels that reached in, state, light or a LOD. It also comes when a ready
-    /// chunk is deleted.
-    Ungenerated(Coord),
-    /// A [partial](crate::Transaction::set_partial) scope has no chunk here, and does not know whether
-    /// the remote has one.
-    NotPulled(Coord),
-    /// A cell that was reported is no longer held.
-    Left(Coord),
-    /// The views together do not fit their share of the memory budget, so all keep to one distance from
-    /// their centres. This one has every cell within this many chunks, and lacks some beyond.
-    Limited(u32),
-    /// A view that was limited has all its cells again.
-    Unlimited,
 }
 
 impl Views {
     pub fn view(self: &Arc<Self>, plan: ViewPlan) -> Result<View> {
+        let (range, rows) = (self.admit(&plan)?, hold_scope(&self.core, &plan)?);
+        let id = ViewId(self.opened.fetch_add(1, Ordering::Relaxed) + 1);
+        let mut view = View {
+            shared: self.enter(&plan, id),
+            range,
+            has_generator: plan.scope.has_generator(),
+            sender: plan.deltas.is_some().then(Sender::new),
+            farewells: VecDeque::new(),
+            plan,
+            _rows: rows,
+        };
+        // With room to spare, the table need never grow as the view moves.
+        view.shared.state.lock().cells.reserve(2 * view.plan.volume(range) as usize);
+        view.place_at(view.plan.centre);
+        Ok(view)
+    }
+
+    /// Checks a plan, and returns the cells that its scope can have.
+    fn admit(&self, plan: &ViewPlan) -> Result<Area> {
         let (snapshot, scope) = (self.core.snapshot()?, &plan.scope);
         snapshot.reader(scope)?;
         let grid = snapshot.grid(scope.number())?.ok_or_else(|| scope.dropped())?;
@@ -85,34 +86,29 @@ impl Views {
             }
             snapshot.admit_channel(channel)?;
         }
+        for &level in plan.rings.keys() {
+            snapshot.admit_pyramid_level(scope, level)?;
+        }
         let all = if scope.number() == PUBLIC_GRID { PACKABLE } else { Area::ALL };
         let level = |[x, _, z]: Coord| [x, 0, z];
         let range = if grid.planar { Area::new(level(all.min()), level(all.max())) } else { all };
-        let (volume, room) = (plan.volume(range), self.core.cache.room_for_pins());
+        let (volume, room) = (plan.whole_volume(range), self.core.cache.room_for_pins());
         if volume * CELL_BYTES > room as u128 {
             let message = format_args!(
                 "a view of {volume} chunks does not fit the {room} bytes that views may take of the memory budget"
             );
             return Err(Error::new(ErrorKind::OverLimit, message));
         }
-        let (rows, centre, mut state) =
-            (hold_scope(&self.core, &plan)?, plan.centre, State::default());
-        // With room to spare, the table need never grow as the view moves.
-        state.cells.reserve(2 * volume as usize);
-        let (backlog, settled) = Default::default();
-        let shared = Arc::new(Shared {
-            core: self.core.clone(),
-            views: self.clone(),
-            plan,
-            state: state.into(),
-            settled,
-            backlog,
-        });
+        Ok(range)
+    }
+
+    /// From here on commits tell it of themselves. It has no cells yet.
+    fn enter(self: &Arc<Self>, plan: &ViewPlan, id: ViewId) -> Arc<Shared> {
+        let (core, views, plan) = (self.core.clone(), self.clone(), plan.clone());
+        let (state, settled, backlog) = Default::default();
+        let shared = Arc::new(Shared { core, views, id, plan, state, settled, backlog });
         self.open.write().push(shared.clone());
-        let has_generator = shared.plan.scope.has_generator();
-        let mut view = View { shared, range, has_generator, _rows: rows };
-        view.move_to(centre);
-        Ok(view)
+        shared
     }
 }
 
@@ -129,104 +125,117 @@ impl View {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn move_to(&mut self, centre: Coord) {
-        if self.is_inherited() {
-            return;
-        }
-        let (area, mut state) =
-            (self.shared.plan.area(centre, self.range), self.shared.state.lock());
-        if (state.centre, state.area) != (centre, area) {
-            state.move_to(centre, area);
-            self.shared.start_loading(&mut state);
+        if !self.is_inherited() && self.shared.state.lock().centre != centre {
+            self.place_at(centre);
         }
     }
 
-    /// The next piece of news, if there is any. It never touches the disk, and with no news it
-    /// allocates nothing.
+    fn place_at(&mut self, centre: Coord) {
+        let (area, rings) =
+            (self.plan.area(centre, self.range), self.plan.rings(centre, self.range));
+        let mut state = self.shared.state.lock();
+        state.move_to(centre, area);
+        state.rings.move_to(centre, rings);
+        self.shared.start_loading(&mut state);
+    }
+
+    /// The loader lets go of the cells, so that the tick need not.
+    fn leave_all(&self) {
+        let shared = &self.shared;
+        shared.views.open.write().retain(|other| !Arc::ptr_eq(other, shared));
+        let mut state = shared.state.lock();
+        let centre = state.centre;
+        state.move_to(centre, None);
+        state.rings.move_to(centre, Vec::new());
+        shared.start_loading(&mut state);
+    }
+
+    /// Gives the view another plan: another radius, or another scope when its player goes through a portal.
+    ///
+    /// If the plan differs only in its centre, its radii or its rings, just the cells that enter and
+    /// leave are news. Otherwise all leave, and the new plan's come. Either way the view keeps its
+    /// [id](Self::id), and its client is not sent what it has already.
     ///
     /// ```
     /// # use chunkvault::*;
     /// # let store = Store::in_memory()?;
     /// # let world = store.scope("")?;
-    /// # let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 2))?;
-    /// // A cap keeps a tick short when much arrives at once. The rest waits.
-    /// for _ in 0..200 {
-    ///     let Some(event) = view.poll()? else { break };
-    ///     println!("{event:?}");
-    /// }
+    /// let mut view = store.view(ViewPlan::new(&world, [0, 4, 0], 8))?;
+    /// view.set_plan(ViewPlan::new(&store.scope("nether")?, [0, 2, 0], 4))?;
     /// # Ok::<(), Error>(())
     /// ```
     ///
     /// # Errors
-    /// `Damaged` or `Io` once for each chunk that cannot be read. After those the view goes on; after
-    /// `Closed`, or `NotFound` for a scope that was dropped, it does not.
-    pub fn poll(&mut self) -> Result<Option<ViewEvent>> {
-        let Shared { core, plan, .. } = &*self.shared;
-        core.engine.tables()?;
-        plan.scope.admit(&core.scopes, LATEST)?;
+    /// As [`Store::view`](crate::Store::view). The view is then as it was.
+    pub fn set_plan(&mut self, plan: ViewPlan) -> Result<()> {
+        let views = self.shared.views.clone();
+        let range = views.admit(&plan)?;
+        if !plan.holds_the_same_as(&self.plan) {
+            let (rows, shared) = (hold_scope(&views.core, &plan)?, views.enter(&plan, self.id()));
+            self.leave_all();
+            self.keep_farewells();
+            shared.state.lock().told_limit = self.shared.state.lock().told_limit;
+            (self.shared, self._rows) = (shared, rows);
+            self.has_generator = plan.scope.has_generator();
+            if plan.deltas.is_some() {
+                self.sender.get_or_insert_with(Sender::new);
+            }
+        }
+        let centre = plan.centre;
+        (self.plan, self.range) = (plan, range);
+        self.place_at(centre);
+        Ok(())
+    }
+
+    /// Takes over the news of a view that has just left all its cells.
+    fn keep_farewells(&mut self) {
         let mut state = self.shared.state.lock();
-        if std::mem::replace(&mut self.has_generator, plan.scope.has_generator())
-            != self.has_generator
-        {
-            Vec::from_iter(state.cells.keys().copied())
-                .into_iter()
-                .for_each(|at| state.announce(at));
-        }
-        if let Some(at) = state.left.pop_front() {
-            return Ok(Some(ViewEvent::Left(at)));
-        }
-        while let Some(at) = state.news.pop_front() {
-            if let Some(event) = self.look_at(&mut state, at) {
-                return Ok(Some(event));
-            }
-        }
-        if state.told_limit != state.limit {
-            state.told_limit = state.limit;
-            return Ok(Some(state.limit.map_or(ViewEvent::Unlimited, ViewEvent::Limited)));
-        }
-        if state.limit.is_some() && !state.is_loading && self.shared.views.have_room_again() {
-            self.shared.start_loading(&mut state);
-        }
-        state.faults.pop_front().map_or(Ok(None), Err)
+        self.farewells.extend(std::iter::from_fn(|| state.records.next_event()));
+        self.farewells.extend(state.left.drain(..).map(ViewEvent::Left));
+        self.farewells.extend(std::iter::from_fn(|| state.rings.next_news()).map(ViewEvent::from));
+        self.sender.iter_mut().for_each(Sender::hide_all);
     }
 
-    fn look_at(&self, state: &mut State, at: Coord) -> Option<ViewEvent> {
-        let Shared { core, plan, .. } = &*self.shared;
-        let cell = state.cells.get_mut(&at).filter(|cell| cell.has_news)?;
-        cell.has_news = false;
-        let (hold, grid) = (cell.hold.as_ref()?, plan.scope.number());
-        let is_whole = |chunk: &Chunk| chunk.0.unloaded(plan.channel_set()) == 0;
-        let resident =
-            core.cache.peek((grid, at), LATEST).filter(|chunk| chunk.as_ref().is_none_or(is_whole));
-        let was_deleted = hold.is_own && matches!(resident, Some(None));
-        // A large commit, or one of another process, takes what it changed out of the cache.
-        let Some(chunk) = resident.filter(|_| !was_deleted) else {
-            state.want(at);
-            self.shared.start_loading(state);
-            return None;
-        };
-        let is_unknown = hold.is_unknown && !has_content(chunk.as_ref());
-        let changed = std::mem::take(&mut cell.changed);
-        let chunk = chunk.filter(|chunk| chunk.0.is_generated(self.has_generator));
-        let (told, event) = match chunk {
-            Some(chunk) if cell.told == Told::Ready => {
-                return (changed != ChangedParts::default())
-                    .then_some(ViewEvent::Changed(chunk, changed));
-            }
-            Some(chunk) => (Told::Ready, ViewEvent::Ready(chunk)),
-            None if is_unknown => (Told::NotPulled, ViewEvent::NotPulled(at)),
-            None => (Told::Ungenerated, ViewEvent::Ungenerated(at)),
-        };
-        (std::mem::replace(&mut cell.told, told) != told).then_some(event)
+    /// Tells the view what its client has, by the bytes of
+    /// [`ClientWorld::holdings`](crate::streaming::ClientWorld::holdings). Its deltas start again from
+    /// there, and bring only what differs. Call it when a client connects, and whenever it has refused
+    /// a delta. The bytes may be anything that a client sends.
+    ///
+    /// ```
+    /// # use chunkvault::*;
+    /// # let store = Store::in_memory()?;
+    /// # let world = store.scope("")?;
+    /// # let first_message = streaming::ClientWorld::new().holdings();
+    /// let mut view = store.view(ViewPlan::new(&world, [0, 4, 0], 8).deltas(WireParts::new()))?;
+    /// view.client_has(&first_message)?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidInput` if the bytes are cut short or damaged, or if the plan has no
+    /// [deltas](ViewPlan::deltas). `TooNew` if a later release made them. `OverLimit` past
+    /// [`MAX_CLIENT_CHUNKS`](crate::limits::MAX_CLIENT_CHUNKS). The view is then as it was.
+    pub fn client_has(&mut self, holdings: &[u8]) -> Result<()> {
+        self.shared.core.engine.process().refuse_child()?;
+        let sender = self.sender.as_mut().filter(|_| self.plan.deltas.is_some());
+        sender
+            .ok_or_else(|| Error::invalid("the view's plan has no deltas"))?
+            .take_holdings(holdings)
     }
 
-    /// How many of its cells are still to be loaded, for a loading screen. Those that the budget
+    /// Its name in [`Store::views_holding`](crate::Store::views_holding).
+    pub fn id(&self) -> ViewId {
+        self.shared.id
+    }
+
+    /// How many of its cells and distant pages are still to be loaded, for a loading screen. Those that the budget
     /// [keeps out](ViewEvent::Limited) do not count.
     pub fn pending(&self) -> usize {
         if self.is_inherited() {
             return 0;
         }
         let state = self.shared.state.lock();
-        state.waiting.saturating_sub(state.withheld)
+        state.waiting.saturating_sub(state.withheld) + state.rings.pending()
     }
 
     /// Waits until all is loaded that can be. It is for tools and for logging in, not for the tick.
@@ -244,16 +253,9 @@ impl View {
 
 impl Drop for View {
     fn drop(&mut self) {
-        if self.is_inherited() {
-            return;
+        if !self.is_inherited() {
+            self.leave_all();
         }
-        let shared = &self.shared;
-        shared.views.open.write().retain(|other| !Arc::ptr_eq(other, shared));
-        // The loader lets go of the cells, so that the tick need not.
-        let mut state = shared.state.lock();
-        let centre = state.centre;
-        state.move_to(centre, None);
-        shared.start_loading(&mut state);
     }
 }
 

@@ -121,6 +121,10 @@ pub(super) fn hold_cell(core: &Arc<Core>, plan: &ViewPlan, at: Coord) -> Result<
         for home in [Home { grid, id }].into_iter().chain(home).filter(|_| plan.state) {
             rows.hold_one(Table::Blobs, &key::home(home))?;
         }
+        let sends_lods = plan.deltas.as_ref().is_some_and(|parts| parts.lods);
+        for home in [Home { grid, id }].into_iter().chain(home).filter(|_| sends_lods) {
+            rows.hold(Table::Blobs, Span::through(key::lod(home, 0), &key::lod(home, u32::MAX)))?;
+        }
     }
     if let Some(template) = scope.identity().template {
         rows.hold_one(Table::Parts, &key::chunk(template, at))?;

@@ -3,16 +3,19 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use parking_lot::MutexGuard;
+
 use super::holding::hold_cell;
+use super::plan::squared_distance;
 use super::shared::Shared;
-use super::state::{Backlog, State, UNLIMITED, squared_distance};
+use super::sighting::Lookout;
+use super::state::{Backlog, State, UNLIMITED};
 use crate::background::contain;
-use crate::error::ErrorKind;
+use crate::error::{Error, ErrorKind};
 use crate::keys::Coord;
 use crate::runtime::cache::Pinned;
 
 const BATCH_CELLS: usize = 32;
-const MAX_WAITING_FAULTS: usize = 256;
 
 impl Shared {
     pub fn start_loading(self: &Arc<Self>, state: &mut State) {
@@ -24,7 +27,7 @@ impl Shared {
     }
 
     fn take_turn(self: Arc<Self>) {
-        let outcome = contain(|| Ok(self.load_batch()));
+        let outcome = contain(|| Ok(self.load_batch() | self.load_distant_batch()));
         let mut state = self.state.lock();
         state.is_loading = false;
         let has_more = outcome.unwrap_or_else(|panic| {
@@ -35,6 +38,7 @@ impl Shared {
             || state.is_called_again
             || !state.wanted.is_empty()
             || !state.released.is_empty()
+            || state.rings.has_wanted()
         {
             self.start_loading(&mut state);
         }
@@ -100,38 +104,69 @@ impl Shared {
     }
 
     fn load(&self, at: Coord) {
-        let is_wanted = self
-            .state
-            .lock()
-            .cells
-            .get_mut(&at)
-            .is_some_and(|cell| std::mem::take(&mut cell.is_wanted));
-        if !is_wanted {
+        let mut state = self.state.lock();
+        if !state.cells.get_mut(&at).is_some_and(|cell| std::mem::take(&mut cell.is_wanted)) {
             return;
         }
-        let outcome = contain(|| hold_cell(&self.core, &self.plan, at));
+        let lists_records = self.plan.watches_records && state.records.begin_listing(at);
+        drop(state);
+        let outcome = contain(|| {
+            let hold = hold_cell(&self.core, &self.plan, at)?;
+            let list = || {
+                let snapshot = self.core.snapshot()?;
+                Lookout::new(&snapshot, &self.views.versions.near).all_in(&self.plan.scope, at)
+            };
+            Ok((hold, lists_records.then(list).transpose()?))
+        });
         let mut state = self.state.lock();
         state.waiting -= 1;
-        let has_room = state.faults.len() < MAX_WAITING_FAULTS;
+        let address = (self.plan.scope.number(), at);
         let is_out_of_reach = squared_distance(state.centre, at) > self.views.reach();
         match (outcome, state.cells.get_mut(&at)) {
-            (Ok(hold), Some(_)) if is_out_of_reach => {
-                state.want(at);
-                drop((state, hold));
-            }
-            (Ok(hold), Some(cell)) => {
+            (Ok((hold, records)), Some(cell)) if !is_out_of_reach => {
                 let old = std::mem::replace(&mut cell.hold, hold);
+                state.records.end_listing(address, records);
                 state.announce(at);
                 drop((state, old));
             }
-            // The poll finds these out by itself.
-            (Err(error), _) if matches!(error.kind(), ErrorKind::Closed | ErrorKind::NotFound) => {}
-            (Err(error), Some(_)) if has_room => state.faults.push_back(error),
-            (Err(error), _) => {
-                drop(state);
-                self.core.engine.incidents().report("a view", error);
+            (Ok(unwanted), _) => {
+                state.records.end_listing(address, None);
+                state.want(at);
+                drop((state, unwanted));
             }
-            (unwanted, None) => drop((state, unwanted)),
+            (Err(error), _) => {
+                state.records.end_listing(address, None);
+                self.report(state, error);
+            }
+        }
+    }
+
+    /// Returns whether there is more to do.
+    fn load_distant_batch(&self) -> bool {
+        let Self { core, plan, views, .. } = self;
+        for _ in 0..BATCH_CELLS {
+            let has_room = views.room_for_distant() > 0;
+            let Some(site) = self.state.lock().rings.begin_reading(has_room) else { return false };
+            let outcome = contain(|| {
+                let found = core.snapshot()?.pyramid_page(&plan.scope, site.level, site.at)?;
+                Ok(found.page.map(|page| views.versions.of_distant_page(&plan.scope, site, page)))
+            });
+            let mut state = self.state.lock();
+            state.rings.end_reading(site, outcome.clone().unwrap_or_default());
+            if let Err(error) = outcome {
+                self.report(state, error);
+            }
+        }
+        true
+    }
+
+    fn report(&self, mut state: MutexGuard<'_, State>, error: Error) {
+        // The poll finds out by itself that the store or the scope is gone, and a pyramid may go.
+        if !matches!(error.kind(), ErrorKind::Closed | ErrorKind::NotFound)
+            && let Some(unheard) = state.keep_fault(error)
+        {
+            drop(state);
+            self.core.engine.incidents().report("a view", unheard);
         }
     }
 }

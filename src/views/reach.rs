@@ -16,7 +16,7 @@ impl Views {
     }
 
     fn view_bytes(&self) -> usize {
-        self.core.cache.pinned_bytes() + self.core.engine.held_bytes()
+        self.core.cache.pinned_bytes() + self.bytes_outside_cache()
     }
 
     fn open_views(&self) -> Vec<Arc<Shared>> {
@@ -51,6 +51,10 @@ impl Views {
     pub(super) fn have_room_again(&self) -> bool {
         let slack = self.core.cache.room_for_pins() / SLACK;
         self.view_bytes() + slack < self.reach.bytes_when_set.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn have_room_for_distant_again(&self) -> bool {
+        self.room_for_distant() > self.core.cache.room_for_pins() / SLACK
     }
 
     /// Lets the views take their next shell of cells, if there is room and all have loaded the last.

@@ -2,26 +2,40 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-
-use super::shared::{Reach, Views};
+use super::events::ViewId;
+use super::shared::{Shared, Views};
+use super::state::Told;
 use crate::commit::changes::{Address, Changes, News};
-use crate::model::ChangedParts;
-use crate::runtime::Core;
-use crate::runtime::cache::Pinned;
+use crate::error::Result;
+use crate::keys::Coord;
+use crate::model::{ChangedParts, Site};
+use crate::runtime::cache::{LATEST, Pinned};
 use crate::runtime::core::Listener;
+use crate::runtime::{Core, Scope};
 
 impl Listener for Views {
     fn committed(self: Arc<Self>, changes: &Changes) {
         if !self.open.read().is_empty() {
             self.tell(&Vec::from_iter(changes.news()));
+            self.tell_records_of(changes);
         }
     }
 }
 
 impl Views {
     pub fn new(core: &Arc<Core>) -> Arc<Self> {
-        core.listen(Self { core: core.clone(), open: RwLock::default(), reach: Reach::default() })
+        let (open, reach, versions, opened) = Default::default();
+        core.listen(Self { core: core.clone(), open, reach, versions, opened })
+    }
+
+    /// The views that have reported a cell, and have not let go of it.
+    pub fn holding(&self, scope: &Scope, at: Coord) -> Result<Vec<ViewId>> {
+        scope.admit(&self.core.scopes, LATEST)?;
+        let holds = |view: &&Arc<Shared>| {
+            view.plan.scope == *scope
+                && view.state.lock().cells.get(&at).is_some_and(|cell| cell.told != Told::Nothing)
+        };
+        Ok(self.open.read().iter().filter(holds).map(|view| view.id).collect())
     }
 
     pub fn tell(&self, news: &[(Address, News)]) {
@@ -33,19 +47,24 @@ impl Views {
         for view in views.iter() {
             let mut state = view.state.lock();
             let (grid, Some(area)) = (view.plan.scope.number(), state.area) else { continue };
-            for &((_, at), news) in
-                news.iter().filter(|((of, at), _)| *of == grid && area.contains(*at))
-            {
-                match (news, state.cells.get_mut(&at)) {
-                    (News::Chunk(changed), Some(cell)) => {
-                        cell.changed.add(changed);
+            // An instance shows its template's distant pages.
+            let has_pyramid_of = |of| of == grid || Some(of) == view.plan.scope.identity().template;
+            for &((of, at), news) in news {
+                match news {
+                    News::Distant(level) if has_pyramid_of(of) => {
+                        state.rings.want(Site { level, at })
+                    }
+                    News::Pyramid if has_pyramid_of(of) => state.rings.want_all(),
+                    _ if of != grid || !area.contains(at) => {}
+                    News::Chunk(changed) => {
+                        state.cells.entry(at).and_modify(|cell| cell.changed.add(changed));
                         state.announce(at);
                     }
-                    (News::Records, _) if !view.plan.records => {}
+                    News::Records if !view.plan.records => {}
                     _ => state.want(at),
                 }
             }
-            if must_shed || !state.wanted.is_empty() {
+            if must_shed || !state.wanted.is_empty() || state.rings.has_wanted() {
                 view.start_loading(&mut state);
             }
         }
@@ -58,6 +77,7 @@ impl Views {
             let addresses = Vec::from_iter(
                 view.state.lock().cells.keys().map(|&at| (view.plan.scope.number(), at)),
             );
+            news.push(((view.plan.scope.number(), [0; 3]), News::Pyramid));
             news.extend(
                 addresses
                     .into_iter()

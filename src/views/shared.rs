@@ -5,15 +5,19 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::events::ViewId;
 use super::plan::ViewPlan;
 use super::state::{Backlog, State, UNLIMITED};
 use crate::condvar::Condvar;
+use crate::deltas::versions::Versions;
 use crate::runtime::Core;
 use crate::runtime::cache::Pinned;
 
 pub(super) struct Shared {
     pub core: Arc<Core>,
     pub views: Arc<Views>,
+    pub id: ViewId,
+    /// It says what is held of each cell. Which cells those are is the handle's to say.
     pub plan: ViewPlan,
     pub state: Mutex<State>,
     /// Wakes those who wait for the loader to stop.
@@ -40,11 +44,22 @@ pub(crate) struct Views {
     pub(super) core: Arc<Core>,
     pub(super) open: RwLock<Vec<Arc<Shared>>>,
     pub(super) reach: Reach,
+    pub(super) versions: Versions,
+    pub(super) opened: AtomicU64,
 }
 
 impl Views {
     /// How the chunks and rows that views hold stand to their share of the budget.
     pub(super) fn pinned(&self) -> Pinned {
-        self.core.cache.pinned(self.core.engine.held_bytes())
+        self.core.cache.pinned(self.bytes_outside_cache())
+    }
+
+    pub(super) fn bytes_outside_cache(&self) -> usize {
+        self.core.engine.held_bytes() + self.versions.near.bytes() + self.versions.distant.bytes()
+    }
+
+    /// What distant pages may still take. They get half of the share, so that chunks keep the rest.
+    pub(super) fn room_for_distant(&self) -> usize {
+        (self.core.cache.room_for_pins() / 2).saturating_sub(self.versions.distant.bytes())
     }
 }

@@ -5,11 +5,15 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::holding::CellHold;
+use super::plan::squared_distance;
+use super::rings::Rings;
+use super::watch::Watch;
 use crate::error::Error;
 use crate::keys::{Area, Coord};
 use crate::model::ChangedParts;
 
 pub(super) const UNLIMITED: u64 = u64::MAX;
+const MAX_WAITING_FAULTS: usize = 256;
 
 /// The cells that the loader is still to take, the nearest last.
 #[derive(Default)]
@@ -62,33 +66,31 @@ pub(super) struct State {
     pub left: VecDeque<Coord>,
     pub news: VecDeque<Coord>,
     pub faults: VecDeque<Error>,
-}
-
-pub(super) fn squared_distance(a: Coord, b: Coord) -> u64 {
-    (0..3).fold(0, |sum, axis| sum.saturating_add(u64::from(a[axis].abs_diff(b[axis])).pow(2)))
-}
-
-/// The cells of one area that the other lacks.
-fn difference(of: Option<Area>, without: Option<Area>) -> impl Iterator<Item = Coord> {
-    let pieces = of.map(|of| match without.and_then(|other| of.intersection(other)) {
-        Some(hole) => of.without(hole),
-        None => vec![of],
-    });
-    pieces.into_iter().flatten().flat_map(Area::cells_by_row)
+    pub records: Watch,
+    pub rings: Rings,
 }
 
 impl State {
     pub fn move_to(&mut self, centre: Coord, area: Option<Area>) {
         let old = std::mem::replace(&mut self.area, area);
         (self.centre, self.withheld) = (centre, 0);
-        for at in difference(old, area) {
+        for at in Area::difference(old, area) {
             self.unload(at);
             self.waiting -= usize::from(self.cells.remove(&at).is_some_and(|cell| cell.is_wanted));
         }
-        for at in difference(area, old) {
+        for at in Area::difference(area, old) {
             self.cells.insert(at, Cell::default());
             self.want(at);
         }
+    }
+
+    /// Keeps it for a poll. Gives it back if too many wait already.
+    pub fn keep_fault(&mut self, fault: Error) -> Option<Error> {
+        if self.faults.len() >= MAX_WAITING_FAULTS {
+            return Some(fault);
+        }
+        self.faults.push_back(fault);
+        None
     }
 
     /// Has a cell loaded, or loaded again.
@@ -103,6 +105,7 @@ impl State {
     pub fn unload(&mut self, at: Coord) {
         let Some(cell) = self.cells.get_mut(&at) else { return };
         self.released.extend(cell.hold.take());
+        self.records.unload(at);
         if std::mem::take(&mut cell.told) != Told::Nothing {
             self.left.push_back(at);
         }

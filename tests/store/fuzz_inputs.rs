@@ -34,6 +34,7 @@ replay!(
     vox,
     operations,
     bulk_operations,
+    deltas,
     log,
     wire
 );

@@ -1,7 +1,9 @@
 //! Seeded random operations against a plain model.
 
+use chunkvault::boxes::Sight;
 use chunkvault::maintenance::{Packing, Renumbering, backup, renumber};
-use chunkvault::{Area, Job, Options, Result, Store, ViewPlan, json};
+use chunkvault::streaming::ClientWorld;
+use chunkvault::{Area, Job, Options, Result, Store, ViewPlan, VoxelBox, WireParts, json};
 
 use crate::support::dice::Dice;
 use crate::support::disk::SimulatedDisk;
@@ -11,7 +13,8 @@ use crate::support::land::Land;
 use crate::support::mirror::{Mirror, assert_pyramid, seen_from_above};
 use crate::support::model::Model;
 use crate::support::past::Past;
-use crate::support::world::World;
+use crate::support::player::Player;
+use crate::support::world::{DISTANCE, LIGHT, World};
 use crate::support::*;
 
 pub fn dice(seed: u64, length: usize) -> Dice {
@@ -24,6 +27,7 @@ fn run(seed: u64) -> Result<()> {
     let (disk, mut model, mut dice) = (SimulatedDisk::new(), Model::new(), dice(seed, 1 << 14));
     (model.may_take_steps, model.writes_in_bulk) = (true, !seed.is_multiple_of(4));
     let mut past = Past::default();
+    let (mut client, parts) = (ClientWorld::new(), WireParts::new().voxel_state().state().lods());
     for round in 0..4 {
         // The smallest budget keeps about eight chunks, and leaves no room to hold the writer up.
         let is_tiny = (seed + round).is_multiple_of(2);
@@ -32,7 +36,14 @@ fn run(seed: u64) -> Result<()> {
         let (public, mut mirror) = (store.scope("")?, Mirror::default());
         let plan = ViewPlan::new(&public, [0; 3], 1).state().records();
         let mut view = (!is_tiny).then(|| store.view(plan)).transpose()?;
+        // The client keeps its chunks through the rounds in which it is away.
+        let plan = ViewPlan::new(&public, [0; 3], 1).watch_records().deltas(parts.clone());
+        let mut player =
+            (!is_tiny).then(|| Player::join(&store, plan, client.clone())).transpose()?;
         for step in 0..40 {
+            if let Some(player) = player.as_mut().filter(|_| step % 3 != 1) {
+                check_player(&store, player, &parts)?;
+            }
             model.world.assert_in(&store.snapshot()?)?;
             if let Some(view) = &mut view {
                 mirror.follow(view);
@@ -66,12 +77,37 @@ fn run(seed: u64) -> Result<()> {
         }
         assert_backups_hold(&store, &past)?;
         drop(held);
+        client = player.map_or(client, |player| player.client);
         assert_sound(&store);
         if round == 3 {
             assert_copies_hold(&store, &model.world)?;
             go_on_renumbered(&store, &mut model, &mut past, &mut dice)?;
         }
         store.close()?;
+    }
+    Ok(())
+}
+
+/// Deltas, news of records and a cursor must all show what the store has.
+fn check_player(store: &Store, player: &mut Player, parts: &WireParts) -> Result<()> {
+    let (snapshot, public, area) = (store.snapshot()?, store.scope("")?, Area::around([0; 3], 1));
+    let mut parts = parts.clone();
+    if let Ok(light) = snapshot.channel::<u8>(&public, LIGHT) {
+        parts = parts.channel(&light);
+    }
+    if let Ok(distance) = snapshot.channel::<u16>(&public, DISTANCE) {
+        parts = parts.channel(&distance);
+    }
+    player
+        .view
+        .set_plan(ViewPlan::new(&public, [0; 3], 1).watch_records().deltas(parts.clone()))?;
+    player.follow();
+    player.assert_has_chunks(&snapshot, &public, area, &parts)?;
+    player.assert_knows_records(&snapshot, &public, area)?;
+    let mut cursor = store.cursor(&public)?;
+    for at in voxels_of(VoxelBox::new([-2; 3], [5; 3])) {
+        let stored = snapshot.voxel(&public, at)?.map(|voxel| Sight::Type(voxel.voxel_type()));
+        assert_eq!(cursor.get(at), stored.unwrap_or(Sight::Absent));
     }
     Ok(())
 }

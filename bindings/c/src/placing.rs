@@ -123,6 +123,18 @@ pub struct CvWorldPosition {
     z: f64,
 }
 
+impl From<CvWorldPosition> for [f64; 3] {
+    fn from(CvWorldPosition { x, y, z }: CvWorldPosition) -> Self {
+        [x, y, z]
+    }
+}
+
+impl From<[f64; 3]> for CvWorldPosition {
+    fn from([x, y, z]: [f64; 3]) -> Self {
+        Self { x, y, z }
+    }
+}
+
 /// Moves a stored record to a position, and changes nothing else of it. It works out the chunk, and the
 /// pose within it.
 #[unsafe(no_mangle)]
@@ -134,9 +146,7 @@ pub extern "C" fn cv_tx_set_record_position(
 ) -> CvStatus {
     within(tx, |tx| {
         required!(grid);
-        Ok(tx
-            .set_record_position(key.get("key")?, &grid.0, [position.x, position.y, position.z])
-            .map(drop)?)
+        Ok(tx.set_record_position(key.get("key")?, &grid.0, position.into()).map(drop)?)
     })
 }
 
@@ -151,7 +161,7 @@ pub extern "C" fn cv_tx_move_record(
 ) -> CvStatus {
     save_within(tx, record, |tx, record| {
         required!(grid);
-        Ok(tx.move_record(record, &grid.0, [position.x, position.y, position.z])?)
+        Ok(tx.move_record(record, &grid.0, position.into())?)
     })
 }
 
@@ -167,8 +177,7 @@ pub extern "C" fn cv_snapshot_record_position(
     guarded(|| {
         required!(snapshot, grid, position);
         let (scope, found) = snapshot.0.record_position(key.get("key")?)?.unzip();
-        let [x, y, z] = found.unwrap_or_default();
         give(grid, scope.map(|scope| CvScope(scope).into()))
-            .and(give(position, CvWorldPosition { x, y, z }))
+            .and(give(position, found.unwrap_or_default().into()))
     })
 }

@@ -36,6 +36,33 @@ pub struct CvRecordFields {
     owned: bool,
 }
 
+impl CvRecordFields {
+    pub(crate) fn lend(record: &Record) -> Self {
+        let (place, text) = (record.place.saved(), |text: &str| CvBytes::lend(Some(text)));
+        Self {
+            key: text(&record.key),
+            kind: text(&record.kind),
+            scope_key: text(place.scope_key),
+            container_id: text(place.container_id),
+            part_id: text(place.part_id),
+            carrier_key: text(place.carrier_key),
+            name: text(&record.name),
+            saved_by: text(&record.saved_by),
+            state: CvBytes::lend(Some(&record.state)),
+            prefab_id: record.prefab_id,
+            scene_id: record.scene_id,
+            version: record.version,
+            saved_at: record.saved_at,
+            position: record.pose.position,
+            rotation: record.pose.rotation,
+            velocity: record.pose.velocity,
+            epoch: record.epoch,
+            server_driven: record.server_driven,
+            owned: record.owned,
+        }
+    }
+}
+
 /// Is given each record of a read, and returns whether to go on.
 pub type CvRecordVisitor = Option<extern "C" fn(user: *mut c_void, record: &CvRecord) -> bool>;
 
@@ -72,30 +99,7 @@ pub extern "C" fn cv_record_fields(
 ) -> CvStatus {
     guarded(|| {
         required!(record, fields);
-        let (record, text) = (&**record, |text: &str| CvBytes::lend(Some(text)));
-        let place = record.place.saved();
-        let lent = CvRecordFields {
-            key: text(&record.key),
-            kind: text(&record.kind),
-            scope_key: text(place.scope_key),
-            container_id: text(place.container_id),
-            part_id: text(place.part_id),
-            carrier_key: text(place.carrier_key),
-            name: text(&record.name),
-            saved_by: text(&record.saved_by),
-            state: CvBytes::lend(Some(&record.state)),
-            prefab_id: record.prefab_id,
-            scene_id: record.scene_id,
-            version: record.version,
-            saved_at: record.saved_at,
-            position: record.pose.position,
-            rotation: record.pose.rotation,
-            velocity: record.pose.velocity,
-            epoch: record.epoch,
-            server_driven: record.server_driven,
-            owned: record.owned,
-        };
-        give(fields, lent)
+        give(fields, CvRecordFields::lend(record))
     })
 }
 

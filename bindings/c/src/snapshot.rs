@@ -203,3 +203,43 @@ pub extern "C" fn cv_snapshot_records(
         })
     })
 }
+
+/// Visits the records whose keys begin with a prefix, ordered by key. `after` and `next` are as for
+/// `cv_snapshot_history`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_records_with_prefix(
+    snapshot: Option<&CvSnapshot>,
+    prefix: CvText,
+    after: CvText,
+    visit: CvRecordVisitor,
+    user: *mut c_void,
+    next: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, visit);
+        let records = snapshot.0.records_with_prefix(prefix.get("prefix")?);
+        crate::history::visit_from(records, after, next, |record| {
+            visit(user, &CvRecord::new(record))
+        })
+    })
+}
+
+/// Visits the records of one kind, ordered by key. `after` and `next` are as for
+/// `cv_snapshot_history`.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_snapshot_records_of_kind(
+    snapshot: Option<&CvSnapshot>,
+    kind: CvText,
+    after: CvText,
+    visit: CvRecordVisitor,
+    user: *mut c_void,
+    next: Option<&mut MaybeUninit<Option<Box<CvBuffer>>>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(snapshot, visit);
+        let records = snapshot.0.records_of_kind(kind.get("kind")?);
+        crate::history::visit_from(records, after, next, |record| {
+            visit(user, &CvRecord::new(record))
+        })
+    })
+}

@@ -54,6 +54,8 @@ namespace ChunkVault
     internal sealed class HistoryFilterHandle : NativeHandle { protected override void Free() => Native.cv_filter_free(handle); }
     internal sealed class ViewPlanHandle : NativeHandle { protected override void Free() => Native.cv_view_plan_free(handle); }
     internal sealed class ViewHandle : NativeHandle { protected override void Free() => Native.cv_view_free(handle); }
+    internal sealed class ClientWorldHandle : NativeHandle { protected override void Free() => Native.cv_client_free(handle); }
+    internal sealed class CursorHandle : NativeHandle { protected override void Free() => Native.cv_cursor_free(handle); }
     internal sealed class WirePartsHandle : NativeHandle { protected override void Free() => Native.cv_wire_parts_free(handle); }
     internal sealed class WireChunkHandle : NativeHandle { protected override void Free() => Native.cv_wire_chunk_free(handle); }
 }

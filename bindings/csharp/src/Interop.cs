@@ -63,6 +63,16 @@ namespace ChunkVault
             return bytes;
         }
 
+        [ThreadStatic] static byte[] lentText;
+
+        /// <summary>As Text, without garbage, for a call that takes one text and no callback. The thread's next use overwrites it.</summary>
+        public static byte[] LentText(string text)
+        {
+            if (text == null) return null;
+            Encode(text, ref lentText);
+            return lentText;
+        }
+
         /// <summary>Writes UTF-8 and a NUL, into a larger array if need be.</summary>
         public static void Encode(string text, ref byte[] bytes)
         {

@@ -20,6 +20,43 @@ namespace ChunkVault
         }
 
         public string ToText() => Data == IntPtr.Zero ? null : Interop.Utf8.GetString(ToArray());
+
+        [ThreadStatic] static byte[] piece;
+
+        /// <summary>The known array if it has these bytes, which makes no garbage.</summary>
+        public byte[] ToArrayOr(byte[] known) => known != null && Are(known, known.Length) ? known : ToArray();
+
+        /// <summary>Likewise for a text.</summary>
+        public string ToTextOr(string known)
+        {
+            if (known == null) return ToText();
+            var texts = PackedTexts.OfThisThread();
+            var length = (int)texts.Add(known).Length;
+            return Are(texts.Buffer, length) ? known : ToText();
+        }
+
+        /// <summary>Copies them to the start of an array that is used again and again, and grows if need be.</summary>
+        public ArraySegment<byte> CopyTo(ref byte[] buffer)
+        {
+            var length = (int)Length;
+            if (buffer == null || buffer.Length < length) buffer = new byte[Math.Max(64, 2 * length)];
+            if (length > 0) Marshal.Copy(Data, buffer, 0, length);
+            return new ArraySegment<byte>(buffer, 0, length);
+        }
+
+        bool Are(byte[] other, int length)
+        {
+            if (length != (int)Length) return false;
+            var own = piece ?? (piece = new byte[1024]);
+            for (var start = 0; start < length; start += own.Length)
+            {
+                var count = Math.Min(own.Length, length - start);
+                Marshal.Copy(Data + start, own, 0, count);
+                for (var index = 0; index < count; index++)
+                    if (own[index] != other[start + index]) return false;
+            }
+            return true;
+        }
     }
 
     internal partial struct NativeVoxel
@@ -41,6 +78,19 @@ namespace ChunkVault
 
     internal partial struct NativeRecordFields
     {
+        /// <summary>Turns the offsets that PackedTexts gave into addresses.</summary>
+        public void PlaceTextsAt(IntPtr start)
+        {
+            Key.Data = start + (int)Key.Data;
+            Kind.Data = start + (int)Kind.Data;
+            Name.Data = start + (int)Name.Data;
+            SavedBy.Data = start + (int)SavedBy.Data;
+            ScopeKey.Data = start + (int)ScopeKey.Data;
+            ContainerId.Data = start + (int)ContainerId.Data;
+            PartId.Data = start + (int)PartId.Data;
+            CarrierKey.Data = start + (int)CarrierKey.Data;
+        }
+
         public Pose Pose
         {
             get => new Pose

@@ -14,6 +14,8 @@ namespace ChunkVault
         public Coord At;
         /// <summary>Null where all are 0.</summary>
         public ushort[] Types;
+        /// <summary>The tag of those, or 0.</summary>
+        public ulong Tag;
         /// <summary>Whether a chunk beneath it has changed and is not taken in yet.</summary>
         public bool IsBehind;
     }
@@ -43,7 +45,7 @@ namespace ChunkVault
 
         /// <summary>The pages of a level that cover a box of chunks, but for those that are empty and not behind.</summary>
         public List<PyramidPage> Pyramid(Scope scope, byte level, Coord corner, Coord opposite) => Collect(
-            (NativePyramidPage lent) => new PyramidPage { At = lent.At, Types = TypesAt(lent.Types), IsBehind = lent.IsBehind != 0 },
+            (NativePyramidPage lent) => new PyramidPage { At = lent.At, Types = TypesAt(lent.Types), Tag = lent.Tag, IsBehind = lent.IsBehind != 0 },
             user => Native.cv_snapshot_pyramid(Handle, Of(scope), level, corner, opposite, Visit, user));
 
         static ushort[] TypesAt(IntPtr lent)

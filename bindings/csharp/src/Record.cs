@@ -18,7 +18,9 @@ namespace ChunkVault
     /// <summary>A saved entity or other game object. Change its fields and lists, then save it.</summary>
     public sealed class Record : IDisposable
     {
-        public string Key, Kind, ScopeKey, ContainerId, PartId, CarrierKey, Name, SavedBy;
+        public string Key, Kind, ScopeKey, CarrierKey, Name, SavedBy;
+        public string ContainerId { get => containerId.Text; set => containerId.Text = value; }
+        public string PartId { get => partId.Text; set => partId.Text = value; }
         public byte[] State;
         public long PrefabId, SceneId;
         public Pose Pose;
@@ -30,6 +32,8 @@ namespace ChunkVault
 
         /// <summary>Holds the lists. It is locked, since the native record is not for two threads at once.</summary>
         readonly RecordHandle handle;
+        /// <summary>These change whenever it moves to another chunk, and are seldom read.</summary>
+        readonly LazyText containerId = new LazyText(), partId = new LazyText();
 
         public Record(string key, string kind)
         {
@@ -133,20 +137,46 @@ namespace ChunkVault
         }
 
         /// <summary>Runs a native call on the record as its fields are now, and takes over the result.</summary>
-        internal void Change(Func<RecordHandle, Status> call)
+        void Change(Func<RecordHandle, Status> call) => Change(call, (record, run) => run(record));
+
+        /// <summary>With a lambda that captures nothing, it makes no garbage.</summary>
+        internal void Change<TState>(TState state, Func<RecordHandle, TState, Status> call)
         {
-            lock (handle) using (var pins = new Pins())
+            lock (handle)
             {
-                var fields = new NativeRecordFields
-                {
-                    Key = pins.Of(Key), Kind = pins.Of(Kind), Name = pins.Of(Name), SavedBy = pins.Of(SavedBy), State = pins.Of(State),
-                    ScopeKey = pins.Of(ScopeKey), ContainerId = pins.Of(ContainerId), PartId = pins.Of(PartId), CarrierKey = pins.Of(CarrierKey),
-                    PrefabId = PrefabId, SceneId = SceneId, Version = Version, SavedAt = SavedAt, Pose = Pose, Epoch = Epoch,
-                    ServerDriven = Flag(ServerDriven), Owned = Flag(Owned),
-                };
-                Check(Native.cv_record_set_fields(handle, ref fields));
-                Check(call(handle));
+                WriteFields();
+                Check(call(handle, state));
                 ReadFields();
+            }
+        }
+
+        void WriteFields()
+        {
+            var texts = PackedTexts.OfThisThread();
+            var fields = new NativeRecordFields
+            {
+                Key = texts.Add(Key), Kind = texts.Add(Kind), Name = texts.Add(Name), SavedBy = texts.Add(SavedBy), ScopeKey = texts.Add(ScopeKey),
+                ContainerId = containerId.AddTo(texts), PartId = partId.AddTo(texts), CarrierKey = texts.Add(CarrierKey),
+                PrefabId = PrefabId, SceneId = SceneId, Version = Version, SavedAt = SavedAt, Pose = Pose, Epoch = Epoch,
+                ServerDriven = Flag(ServerDriven), Owned = Flag(Owned),
+            };
+            var state = State;
+            GCHandle textPin = default(GCHandle), statePin = default(GCHandle);
+            try
+            {
+                textPin = GCHandle.Alloc(texts.Buffer, GCHandleType.Pinned);
+                fields.PlaceTextsAt(textPin.AddrOfPinnedObject());
+                if (state != null && state.Length > 0)
+                {
+                    statePin = GCHandle.Alloc(state, GCHandleType.Pinned);
+                    fields.State = new Bytes { Data = statePin.AddrOfPinnedObject(), Length = (UIntPtr)state.Length };
+                }
+                Check(Native.cv_record_set_fields(handle, ref fields));
+            }
+            finally
+            {
+                if (textPin.IsAllocated) textPin.Free();
+                if (statePin.IsAllocated) statePin.Free();
             }
         }
 
@@ -167,15 +197,15 @@ namespace ChunkVault
             Check(Native.cv_record_fields(handle, out fields));
             // It comes first, so that FollowUndoneSave also sees a read that an abort has cut short.
             Version = fields.Version;
-            Key = fields.Key.ToText();
-            Kind = fields.Kind.ToText();
-            ScopeKey = fields.ScopeKey.ToText();
-            ContainerId = fields.ContainerId.ToText();
-            PartId = fields.PartId.ToText();
-            CarrierKey = fields.CarrierKey.ToText();
-            Name = fields.Name.ToText();
-            SavedBy = fields.SavedBy.ToText();
-            State = fields.State.ToArray();
+            Key = fields.Key.ToTextOr(Key);
+            Kind = fields.Kind.ToTextOr(Kind);
+            ScopeKey = fields.ScopeKey.ToTextOr(ScopeKey);
+            containerId.Take(fields.ContainerId);
+            partId.Take(fields.PartId);
+            CarrierKey = fields.CarrierKey.ToTextOr(CarrierKey);
+            Name = fields.Name.ToTextOr(Name);
+            SavedBy = fields.SavedBy.ToTextOr(SavedBy);
+            State = fields.State.ToArrayOr(State);
             PrefabId = fields.PrefabId;
             SceneId = fields.SceneId;
             SavedAt = fields.SavedAt;

@@ -74,6 +74,26 @@ namespace ChunkVault
             return records;
         }
 
+        /// <summary>As Records, for those whose keys begin with a prefix, ordered by key.</summary>
+        public List<Record> RecordsWithPrefix(string prefix, ref string cursor, int limit = 1000)
+        {
+            var after = Text(cursor);
+            BufferHandle next = null;
+            var records = Collect(Record.Copy, limit, user => Native.cv_snapshot_records_with_prefix(Handle, Text(prefix), after, Visit, user, out next));
+            cursor = TakeText(next);
+            return records;
+        }
+
+        /// <summary>As Records, for those of one kind, ordered by key. It looks at each record in the store.</summary>
+        public List<Record> RecordsOfKind(string kind, ref string cursor, int limit = 1000)
+        {
+            var after = Text(cursor);
+            BufferHandle next = null;
+            var records = Collect(Record.Copy, limit, user => Native.cv_snapshot_records_of_kind(Handle, Text(kind), after, Visit, user, out next));
+            cursor = TakeText(next);
+            return records;
+        }
+
         /// <summary>The scope and coordinate of the chunk that a record lies in, or null.</summary>
         public Scope RecordLocation(string key, out Coord at)
         {

@@ -155,30 +155,38 @@ namespace ChunkVault
         }
 
         /// <summary>Throws Conflict unless the record has this version. 0 demands that it is absent.</summary>
-        public void RequireRecord(string key, ulong version) => Check(Native.cv_tx_require_record(Tx, Text(key), version));
+        public void RequireRecord(string key, ulong version) => Check(Native.cv_tx_require_record(Tx, LentText(key), version));
 
         /// <summary>Saves a record, and gives it its version, time and element ids. If the transaction does not commit, the record is as it was before.</summary>
-        public void SaveRecord(Record record) => Save(record, handle => Native.cv_tx_save_record(Tx, handle, 0));
+        public void SaveRecord(Record record) => Save(record, new Saving { Tx = Tx }, (handle, how) => Native.cv_tx_save_record(how.Tx, handle, 0));
 
         /// <summary>As SaveRecord, at a position. A bare new Record stands for the stored one, if there is one.</summary>
         public void MoveRecord(Record record, Scope grid, WorldPosition position) =>
-            Save(record, handle => Native.cv_tx_move_record(Tx, handle, Of(grid), position));
+            Save(record, new Saving { Tx = Tx, Grid = Of(grid), Position = position }, (handle, how) => Native.cv_tx_move_record(how.Tx, handle, how.Grid, how.Position));
 
         /// <summary>As SaveRecord, for a record that must not exist. It passes a delete marker.</summary>
-        public void CreateRecord(Record record) => Save(record, handle => Native.cv_tx_save_record(Tx, handle, 1));
+        public void CreateRecord(Record record) => Save(record, new Saving { Tx = Tx }, (handle, how) => Native.cv_tx_save_record(how.Tx, handle, 1));
 
-        void Save(Record record, Func<RecordHandle, Status> call)
+        /// <summary>What a save needs, so that its lambda captures nothing.</summary>
+        struct Saving
+        {
+            public TransactionHandle Tx;
+            public ScopeHandle Grid;
+            public WorldPosition Position;
+        }
+
+        void Save(Record record, Saving how, Func<RecordHandle, Saving, Status> call)
         {
             // It is noted first, since an abort may strike just after the save.
             saved.Add(NotNull(record, nameof(record)));
-            record.Change(call);
+            record.Change(how, call);
         }
 
         /// <summary>Moves a stored record to a position, and changes nothing else of it.</summary>
         public void SetRecordPosition(string key, Scope grid, WorldPosition position) =>
-            Check(Native.cv_tx_set_record_position(Tx, Text(key), Of(grid), position));
+            Check(Native.cv_tx_set_record_position(Tx, LentText(key), Of(grid), position));
 
         /// <summary>Deletes a record, and keeps late saves of it out. The epoch is 0 in a game that has no use for epochs.</summary>
-        public void DeleteRecord(string key, uint epoch = 0, Cargo cargo = Cargo.Refuse) => Check(Native.cv_tx_delete_record(Tx, Text(key), epoch, (byte)cargo));
+        public void DeleteRecord(string key, uint epoch = 0, Cargo cargo = Cargo.Refuse) => Check(Native.cv_tx_delete_record(Tx, LentText(key), epoch, (byte)cargo));
     }
 }

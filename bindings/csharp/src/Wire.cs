@@ -39,7 +39,7 @@ namespace ChunkVault
         public readonly bool IsWhole;
         public readonly byte[] State;
 
-        WireChunk(WireChunkHandle handle)
+        internal WireChunk(WireChunkHandle handle)
         {
             NativeWireFields fields;
             Check(Native.cv_wire_chunk_fields(handle, out fields));
@@ -59,6 +59,9 @@ namespace ChunkVault
             Check(Native.cv_wire_chunk_from_bytes(ref Start(bytes), Size(bytes), out chunk));
             return new WireChunk(chunk);
         }
+
+        /// <summary>The tag of its content, which changes whenever that does.</summary>
+        public ulong Tag => Native.cv_wire_chunk_tag(handle);
 
         public void ResolvedTypes(Span<ushort> types) => Check(Native.cv_wire_chunk_resolved_types(handle, ref Start<ushort>(types), Size<ushort>(types)));
 

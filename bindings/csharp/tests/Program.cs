@@ -16,7 +16,7 @@ static class Program
         }
         var folder = Directory.CreateDirectory(Path.Combine(arguments[0], Path.GetRandomFileName())).FullName;
         HostTests.StructsAreAsLargeAsInC(Path.Combine(arguments[0], "sizes.txt"));
-        foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests), typeof(BeginTests) }) RunAll(subject);
+        foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests), typeof(MultiplayerTests), typeof(BeginTests) }) RunAll(subject);
         StreamingTests.AViewThatDoesNotFitIsLimited(Path.Combine(folder, "limited.vault"));
         YearsTests.SavePointsAndAnUpdate(Path.Combine(folder, "years.vault"));
         HostTests.AskingHurriesNoSave(Path.Combine(folder, "asked.vault"));

@@ -127,6 +127,7 @@ pub fn change(
     scope: &Scope,
     plain: &mut PlainScope,
     dice: &mut Dice,
+    has_actor: bool,
 ) -> Result<()> {
     let (at, layer) = (
         dice.pick(&CELLS),
@@ -161,6 +162,7 @@ pub fn change(
             plain.chunks.get_mut(&at).into_iter().for_each(|chunk| chunk.fold());
             tx.fold(scope, at)?;
         }
+        Layer::Types if dice.below(4) == 3 => scatter(tx, scope, plain, dice, has_actor)?,
         Layer::Types => brush(tx, scope, layer, plain, dice)?,
         Layer::Distance => {
             let channel = tx.declare_channel(scope, DISTANCE, ChannelKind::Authored, FAR)?;
@@ -186,6 +188,39 @@ pub fn change(
         .chunks
         .values_mut()
         .for_each(|chunk| _ = chunk.distance.take_if(|page| *page.0 == [FAR; 4096]));
+    Ok(())
+}
+
+fn scatter(
+    tx: &mut Transaction<'_>,
+    scope: &Scope,
+    plain: &mut PlainScope,
+    dice: &mut Dice,
+    has_actor: bool,
+) -> Result<()> {
+    let (cell, count) = (dice.pick(&CELLS), dice.pick(&[1, 3, 90]));
+    let mut rng = fastrand::Rng::with_seed(dice.below(256) as u64);
+    let voxels = Vec::from_iter((0..count).map(|_| {
+        let anywhere = [(); 3].map(|()| rng.i64(0..16));
+        let within = rng.choice([[0; 3], [3, 4, 5], anywhere]).unwrap();
+        (
+            [0, 1, 2].map(|axis| i64::from(cell[axis]) * 16 + within[axis]),
+            rng.choice(VALUES).unwrap(),
+        )
+    }));
+    tx.set_voxels(scope, voxels.clone())?;
+    let chunk = plain.chunks.get(&cell).filter(|chunk| chunk.page.is_some() && !has_actor);
+    let is_there = |chunk: &PlainChunk, &(at, kind): &([i64; 3], u16)| {
+        let has_state =
+            chunk.overrides.get(&place_of(at).1).is_some_and(|old| old.state().is_some());
+        !has_state && Layer::Types.get(plain, at) == Some(kind)
+    };
+    let landing = match chunk {
+        Some(chunk) if voxels.iter().all(|voxel| is_there(chunk, voxel)) => return Ok(()),
+        Some(_) => Unpaged::Keep,
+        None => Unpaged::Overrides,
+    };
+    voxels.into_iter().for_each(|(at, kind)| Layer::Types.set(plain, at, kind, landing));
     Ok(())
 }
 

@@ -282,6 +282,64 @@ pub fn wire(input: &[u8]) {
     }
 }
 
+/// Messages without their checksums, each after its length in two bytes.
+pub fn framed(messages: &[Vec<u8>]) -> Vec<u8> {
+    let bodies = messages.iter().map(|message| &message[..message.len() - 4]);
+    bodies.flat_map(|body| [&(body.len() as u16).to_le_bytes(), body].concat()).collect()
+}
+
+pub fn frames(mut input: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (length, rest) = input.split_first_chunk()?;
+        let body;
+        (body, input) = rest.split_at(rest.len().min(u16::from_le_bytes(*length).into()));
+        Some(body)
+    })
+}
+
+/// Each frame as it is and with a sound checksum: as a delta, as a saved world, and as a client's holdings.
+pub fn deltas(input: &[u8]) {
+    use chunkvault::streaming::ClientWorld;
+    use chunkvault::{ViewEvent, ViewPlan, WireParts};
+
+    static STORE: std::sync::LazyLock<Store> = std::sync::LazyLock::new(|| {
+        let store = Store::in_memory().unwrap();
+        let world = store.scope("").unwrap();
+        store.write(|tx| tx.put_page(&world, [1, 0, -1], &[7; 4096])).unwrap();
+        store
+    });
+    let plan = ViewPlan::new(&STORE.scope("").unwrap(), [1, 0, -1], 0).deltas(WireParts::new());
+    let (mut view, mut client) = (STORE.view(plan).unwrap(), ClientWorld::new());
+    for message in
+        frames(input).take(32).flat_map(|body| [body.to_vec(), sealed_for_the_wire(body)])
+    {
+        let before = client.holdings();
+        let applied = client.apply(&message).map(drop);
+        assert!(applied.is_ok() || client.holdings() == before);
+        let outcomes =
+            [applied, ClientWorld::from_bytes(&message).map(drop), view.client_has(&message)];
+        for error in outcomes.into_iter().filter_map(Result::err) {
+            use chunkvault::ErrorKind::{Conflict, InvalidInput, OverLimit, TooNew};
+            assert!(
+                matches!(error.kind(), Conflict | InvalidInput | OverLimit | TooNew),
+                "{error:?}"
+            );
+        }
+    }
+    let saved = ClientWorld::from_bytes(&client.to_bytes().unwrap()).unwrap();
+    assert_eq!(saved.holdings(), client.holdings());
+
+    // Whatever the client has come to hold, one exchange gives it the server's world.
+    view.client_has(&client.holdings()).unwrap();
+    view.wait();
+    while let Some(event) = view.poll().unwrap() {
+        if let ViewEvent::Delta(delta) = event {
+            client.apply(delta.bytes()).unwrap();
+        }
+    }
+    assert_eq!((client.chunks().count(), client.voxel([16, 0, -1])), (1, Some(7)));
+}
+
 pub fn operations(input: &[u8]) {
     run_model(input, false);
 }

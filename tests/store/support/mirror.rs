@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chunkvault::{
-    Area, Chunk, Coord, Result, Scope, Snapshot, View, ViewEvent, WireChunk, WireParts,
+    Area, Cell, Chunk, Coord, Result, Scope, Snapshot, View, ViewEvent, WireChunk, WireParts,
 };
 
 use super::{all, cells};
@@ -65,7 +65,8 @@ impl Mirror {
                 sent.resolved_types(&mut types);
                 types
             });
-            assert!(self.0[&at] == types, "{at:?}");
+            let is_generated = snapshot.cell(scope, at)? == Cell::Generated;
+            assert!(self.0[&at] == types.filter(|_| is_generated), "{at:?}");
             assert!(
                 types
                     == snapshot

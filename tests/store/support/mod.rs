@@ -15,6 +15,7 @@ pub mod logged;
 pub mod mirror;
 pub mod model;
 pub mod past;
+pub mod player;
 #[cfg(feature = "object-storage")]
 pub mod s3_mock;
 pub mod world;

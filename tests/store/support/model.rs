@@ -80,7 +80,8 @@ impl Model {
 
     fn transact(&mut self, store: &Store, dice: &mut Dice) -> Result<u64> {
         let (recorded, aborts) = (dice.below(16) != 15, dice.below(12) == 11);
-        let intent = Intent::edit().actor(dice.below(3) as u64).recorded(recorded);
+        let actor = dice.pick(&[None, Some(0), Some(1)]);
+        let intent = Intent::edit().actor(actor).recorded(recorded);
         let mut world = self.world.clone();
         let outcome = store.write_as(&intent, |tx| {
             if self.writes_in_bulk && !recorded {
@@ -93,7 +94,13 @@ impl Model {
                 if self.writes_in_bulk && dice.below(5) < 2 {
                     let key = open_scope(&world, dice);
                     let scope = tx.scope(key)?;
-                    bulk::change(tx, &scope, world.scopes.get_mut(key).unwrap(), dice)
+                    bulk::change(
+                        tx,
+                        &scope,
+                        world.scopes.get_mut(key).unwrap(),
+                        dice,
+                        actor.is_some(),
+                    )
                 } else if dice.below(4) == 3 {
                     change_record(tx, &mut world, dice)
                 } else {

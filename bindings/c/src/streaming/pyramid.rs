@@ -18,6 +18,8 @@ use crate::values::CvCoord;
 pub struct CvPyramidPage {
     /// 4,096 types, or null where all are 0.
     types: *const u16,
+    /// The tag of those, or 0.
+    tag: u64,
     /// The coordinate of any of its chunks, shifted right by the level.
     at: CvCoord,
     /// Whether a chunk beneath it has changed and is not taken in yet.
@@ -89,9 +91,13 @@ pub extern "C" fn cv_snapshot_pyramid(
         required!(snapshot, scope, visit);
         let pages = snapshot.0.pyramid(&scope.0, level, Area::new(corner.into(), opposite.into()));
         visit_all(pages, |found| {
+            let tag = found.tag().map_or(0, |tag| tag.0);
             let types = found.page.map(|page| page.types().to_array());
             let types = types.as_ref().map_or(std::ptr::null(), |types| types.as_ptr());
-            visit(user, &CvPyramidPage { types, at: found.at.into(), is_behind: found.is_behind })
+            visit(
+                user,
+                &CvPyramidPage { types, tag, at: found.at.into(), is_behind: found.is_behind },
+            )
         })
     })
 }

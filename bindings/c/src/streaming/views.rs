@@ -4,8 +4,11 @@ use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chunkvault::channels::ChannelInfo;
-use chunkvault::{Chunk, View, ViewEvent, ViewPlan};
+use chunkvault::{Coord, View, ViewEvent, ViewPlan};
 
+use super::client::delta_kind;
+use super::wire::CvWireParts;
+use crate::arrays::{CvIn, CvOut};
 use crate::chunks::CvChunk;
 use crate::status::{CvStatus, free, give, guarded, required};
 use crate::store::{CvScope, CvStore};
@@ -23,14 +26,14 @@ pub struct CvViewPlan {
 /// them resident while it lives, and has news of them for the tick.
 pub struct CvView(Mutex<Watch>);
 
-struct Watch {
+pub(super) struct Watch {
     view: View,
     channels: Vec<ChannelInfo>,
-    latest: Option<Chunk>,
+    pub latest: Option<ViewEvent>,
 }
 
 impl CvView {
-    fn lock(&self) -> MutexGuard<'_, Watch> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Watch> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -52,8 +55,26 @@ pub const CV_VIEW_LEFT: u8 = 5;
 pub const CV_VIEW_LIMITED: u8 = 6;
 /// A view that was limited has all its cells again.
 pub const CV_VIEW_UNLIMITED: u8 = 7;
+/// Bytes for the client: send all that `cv_view_delta_bytes` gives, in order.
+pub const CV_VIEW_DELTA: u8 = 8;
+/// A record is in the view now. `cv_view_record` describes it, as for the next three.
+pub const CV_VIEW_RECORD_ENTERED: u8 = 9;
+/// A record's place or pose has changed, and nothing else.
+pub const CV_VIEW_RECORD_MOVED: u8 = 10;
+/// Something else of a record has changed. It may have moved too.
+pub const CV_VIEW_RECORD_CHANGED: u8 = 11;
+/// A record has gone out of the view, or was deleted.
+pub const CV_VIEW_RECORD_LEFT: u8 = 12;
+/// A distant page has come into the view, or has changed. `cv_view_distant_types` has its types.
+pub const CV_VIEW_DISTANT: u8 = 13;
+/// A distant page has gone out of its ring, or has become empty.
+pub const CV_VIEW_DISTANT_LEFT: u8 = 14;
+/// The view lacks its farthest distant pages, because those of all views fill their share of memory.
+pub const CV_VIEW_DISTANT_LIMITED: u8 = 15;
+/// It has them all again.
+pub const CV_VIEW_DISTANT_UNLIMITED: u8 = 16;
 
-/// News from a view. The fields after `kind` say what has changed, for `CV_VIEW_CHANGED`.
+/// News from a view. The four fields after `kind` say what has changed, for `CV_VIEW_CHANGED`.
 #[derive(Default)]
 #[repr(C)]
 pub struct CvViewEvent {
@@ -66,6 +87,61 @@ pub struct CvViewEvent {
     lods: bool,
     /// Bit n stands for the nth channel that was added to the plan.
     channels: u32,
+    /// For a distant page and for its deltas, its level.
+    level: u8,
+    /// For a delta, one of the `CV_DELTA` values.
+    delta_kind: u8,
+    /// For a distant page and for a delta, the tag of what is there now, or 0.
+    tag: u64,
+}
+
+impl CvViewEvent {
+    /// `None` for a kind that C does not know yet.
+    fn of(event: &ViewEvent, channels: &[ChannelInfo]) -> Option<Self> {
+        let plain = |kind, at: Coord| Self { kind, at: at.into(), ..Self::default() };
+        Some(match event {
+            ViewEvent::Ready(chunk) => plain(CV_VIEW_READY, chunk.at()),
+            ViewEvent::Changed(chunk, changed) => {
+                let bits = (0..u32::BITS)
+                    .zip(channels)
+                    .map(|(bit, info)| u32::from(changed.channel(info)) << bit);
+                let (types, state, lods) = (changed.types, changed.state, changed.lods);
+                Self {
+                    types,
+                    state,
+                    lods,
+                    channels: bits.sum(),
+                    ..plain(CV_VIEW_CHANGED, chunk.at())
+                }
+            }
+            ViewEvent::Ungenerated(at) => plain(CV_VIEW_UNGENERATED, *at),
+            ViewEvent::NotPulled(at) => plain(CV_VIEW_NOT_PULLED, *at),
+            ViewEvent::Left(at) => plain(CV_VIEW_LEFT, *at),
+            ViewEvent::Limited(radius) => {
+                plain(CV_VIEW_LIMITED, [(*radius).try_into().unwrap_or(i32::MAX), 0, 0])
+            }
+            ViewEvent::Unlimited => plain(CV_VIEW_UNLIMITED, [0; 3]),
+            ViewEvent::Delta(delta) => Self {
+                level: delta.level(),
+                delta_kind: delta_kind(delta.kind()),
+                tag: delta.tag().map_or(0, |tag| tag.0),
+                ..plain(CV_VIEW_DELTA, delta.at())
+            },
+            ViewEvent::RecordEntered(seen) => plain(CV_VIEW_RECORD_ENTERED, seen.chunk()),
+            ViewEvent::RecordMoved(seen) => plain(CV_VIEW_RECORD_MOVED, seen.chunk()),
+            ViewEvent::RecordChanged(seen) => plain(CV_VIEW_RECORD_CHANGED, seen.chunk()),
+            ViewEvent::RecordLeft(seen) => plain(CV_VIEW_RECORD_LEFT, seen.chunk()),
+            ViewEvent::Distant(page) => {
+                Self { level: page.level, tag: page.tag.0, ..plain(CV_VIEW_DISTANT, page.at) }
+            }
+            ViewEvent::DistantLeft { level, at } => {
+                Self { level: *level, ..plain(CV_VIEW_DISTANT_LEFT, *at) }
+            }
+            ViewEvent::DistantLimited(true) => plain(CV_VIEW_DISTANT_LIMITED, [0; 3]),
+            ViewEvent::DistantLimited(false) => plain(CV_VIEW_DISTANT_UNLIMITED, [0; 3]),
+            _ => return None,
+        })
+    }
 }
 
 /// Plans for the chunks within `radius` of `centre`, and `vertical` along y, with their pages and
@@ -105,6 +181,45 @@ pub extern "C" fn cv_view_plan_channel(
     })
 }
 
+/// Adds the records, with news of each that enters, moves, changes or leaves.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_plan_watch_records(plan: Option<&mut CvViewPlan>) -> CvStatus {
+    guarded(|| {
+        required!(plan);
+        plan.plan = plan.plan.clone().watch_records();
+        Ok(())
+    })
+}
+
+/// Adds deltas, which keep a `CvClientWorld`'s copy of these parts up to date.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_plan_deltas(
+    plan: Option<&mut CvViewPlan>,
+    parts: Option<&CvWireParts>,
+) -> CvStatus {
+    guarded(|| {
+        required!(plan, parts);
+        plan.plan = plan.plan.clone().deltas(parts.0.clone());
+        Ok(())
+    })
+}
+
+/// Adds a ring of distant terrain: the pages of one level of the scope's pyramid within `radius` pages
+/// of the centre, and `vertical` along y.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_plan_distant(
+    plan: Option<&mut CvViewPlan>,
+    level: u8,
+    radius: u32,
+    vertical: u32,
+) -> CvStatus {
+    guarded(|| {
+        required!(plan);
+        plan.plan = plan.plan.clone().distant(level, radius, vertical);
+        Ok(())
+    })
+}
+
 /// Frees a plan.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_plan_free(plan: Option<Box<CvViewPlan>>) {
@@ -138,6 +253,54 @@ pub extern "C" fn cv_view_move_to(view: Option<&CvView>, centre: CvCoord) -> CvS
     })
 }
 
+/// Gives the view another plan, such as one with another radius or another scope. It keeps its id, and
+/// its client is not sent what it has already.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_set_plan(view: Option<&CvView>, plan: Option<&CvViewPlan>) -> CvStatus {
+    guarded(|| {
+        required!(view, plan);
+        let (mut watch, CvViewPlan { plan, channels }) = (view.lock(), plan.clone());
+        watch.view.set_plan(plan)?;
+        watch.channels = channels;
+        Ok(())
+    })
+}
+
+/// Tells the view what its client has, by the bytes of `cv_client_holdings`. Call it when a client
+/// connects, and whenever it has refused a delta. It is safe on anything that a client may send.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_client_has(view: Option<&CvView>, data: CvIn, bytes: usize) -> CvStatus {
+    guarded(|| {
+        required!(view);
+        Ok(view.lock().view.client_has(data.get("data", bytes)?)?)
+    })
+}
+
+/// Tells the views of one open store apart. 0 for null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_view_id(view: Option<&CvView>) -> u64 {
+    view.map_or(0, |view| view.lock().view.id().0)
+}
+
+/// Fills an array of `uint64_t` with the ids of the views that have reported a cell and still hold it.
+/// `count` is their number, also if not all fit.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_views_holding(
+    store: Option<&CvStore>,
+    scope: Option<&CvScope>,
+    at: CvCoord,
+    mut ids: CvOut,
+    bytes: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> CvStatus {
+    guarded(|| {
+        required!(store, scope, count);
+        let holding = store.0.views_holding(&scope.0, at.into())?;
+        ids.get::<u64>("ids", bytes)?.iter_mut().zip(&holding).for_each(|(out, id)| *out = id.0);
+        give(count, holding.len())
+    })
+}
+
 /// The next piece of news. It never touches the disk. After a chunk that cannot be read, the view goes on.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_poll(
@@ -146,38 +309,27 @@ pub extern "C" fn cv_view_poll(
 ) -> CvStatus {
     guarded(|| {
         required!(view, event);
-        let (mut watch, mut news) = (view.lock(), CvViewEvent::default());
-        let (kind, at, chunk) = loop {
-            break match watch.view.poll()? {
-                None => (CV_VIEW_NOTHING, [0; 3], None),
-                Some(ViewEvent::Ready(chunk)) => (CV_VIEW_READY, chunk.at(), Some(chunk)),
-                Some(ViewEvent::Changed(chunk, changed)) => {
-                    (news.types, news.state, news.lods) =
-                        (changed.types, changed.state, changed.lods);
-                    for (bit, info) in (0..u32::BITS).zip(&watch.channels) {
-                        news.channels |= u32::from(changed.channel(info)) << bit;
-                    }
-                    (CV_VIEW_CHANGED, chunk.at(), Some(chunk))
-                }
-                Some(ViewEvent::Ungenerated(at)) => (CV_VIEW_UNGENERATED, at, None),
-                Some(ViewEvent::NotPulled(at)) => (CV_VIEW_NOT_PULLED, at, None),
-                Some(ViewEvent::Left(at)) => (CV_VIEW_LEFT, at, None),
-                Some(ViewEvent::Limited(radius)) => {
-                    (CV_VIEW_LIMITED, [radius.try_into().unwrap_or(i32::MAX), 0, 0], None)
-                }
-                Some(ViewEvent::Unlimited) => (CV_VIEW_UNLIMITED, [0; 3], None),
-                Some(_) => continue,
-            };
-        };
-        watch.latest = chunk;
-        give(event, CvViewEvent { kind, at: at.into(), ..news })
+        let watch = &mut *view.lock();
+        watch.latest = None;
+        while let Some(polled) = watch.view.poll()? {
+            if let Some(news) = CvViewEvent::of(&polled, &watch.channels) {
+                watch.latest = Some(polled);
+                return give(event, news);
+            }
+        }
+        give(event, CvViewEvent { kind: CV_VIEW_NOTHING, ..CvViewEvent::default() })
     })
 }
 
 /// A handle of your own to the chunk of the latest news, if that was ready or changed. Otherwise null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_chunk(view: Option<&CvView>) -> Option<Box<CvChunk>> {
-    view?.lock().latest.clone().map(|chunk| CvChunk(chunk).into())
+    match view?.lock().latest.as_ref()? {
+        ViewEvent::Ready(chunk) | ViewEvent::Changed(chunk, _) => {
+            Some(CvChunk(chunk.clone()).into())
+        }
+        _ => None,
+    }
 }
 
 /// How many of its cells are still to be loaded, for a loading screen. 0 for null.

@@ -3,22 +3,23 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use chunkvault::channels::Sample;
 use chunkvault::{ChunkUpdate, Override, Page, WireChunk, WireParts};
 
 use crate::arrays::{CvIn, CvOut};
 use crate::chunks::CvOverrideVisitor;
 use crate::snapshot::CvSnapshot;
-use crate::status::{CvStatus, free, give, guarded, required};
+use crate::status::{CvStatus, Outcome, free, give, guarded, required};
 use crate::store::CvScope;
 use crate::values::{CvBuffer, CvBytes, CvCoord, CvText, CvVoxel, buffer};
 use crate::voxels::fields::{CvField, with_channel};
 use crate::voxels::pages::CvChunkUpdate;
 
 /// Which parts of a chunk are sent. It is not for two threads while it is changed.
-pub struct CvWireParts(WireParts);
+pub struct CvWireParts(pub(super) WireParts);
 
 /// A chunk that came over the wire. It needs no store, and never changes.
-pub struct CvWireChunk(WireChunk);
+pub struct CvWireChunk(pub(super) WireChunk);
 
 /// What a wire chunk has besides its voxels.
 #[repr(C)]
@@ -147,29 +148,37 @@ pub extern "C" fn cv_wire_chunk_overrides(
 pub extern "C" fn cv_wire_chunk_channel(
     chunk: Option<&CvWireChunk>,
     name: CvText,
-    mut values: CvOut,
+    values: CvOut,
     bytes: usize,
     is_present: Option<&mut MaybeUninit<bool>>,
 ) -> CvStatus {
     guarded(|| {
         required!(chunk, is_present);
-        let (chunk, name) = (&chunk.0, name.get("name")?);
-        let copied = match bytes / 4096 {
-            4 => chunk
-                .channel::<u32>(name)
-                .zip(Some(values.page("values", bytes)?))
-                .map(|(own, out)| *out = *own),
-            2 => chunk
-                .channel::<u16>(name)
-                .zip(Some(values.page("values", bytes)?))
-                .map(|(own, out)| *out = *own),
-            _ => chunk
-                .channel::<u8>(name)
-                .zip(Some(values.page("values", bytes)?))
-                .map(|(own, out)| *out = *own),
-        };
-        give(is_present, copied.is_some())
+        give(is_present, copy_channel(&chunk.0, name.get("name")?, values, bytes)?)
     })
+}
+
+/// Returns whether the chunk has the channel, in the width that `bytes` implies.
+pub(super) fn copy_channel(
+    chunk: &WireChunk,
+    name: &str,
+    mut values: CvOut,
+    bytes: usize,
+) -> Outcome<bool> {
+    fn copy<T: Sample>(own: Option<&[T; 4096]>, out: &mut [T; 4096]) -> bool {
+        own.map(|own| *out = *own).is_some()
+    }
+    Ok(match bytes / 4096 {
+        4 => copy::<u32>(chunk.channel(name), values.page("values", bytes)?),
+        2 => copy::<u16>(chunk.channel(name), values.page("values", bytes)?),
+        _ => copy::<u8>(chunk.channel(name), values.page("values", bytes)?),
+    })
+}
+
+/// The tag of its content, which changes whenever that does. 0 for null.
+#[unsafe(no_mangle)]
+pub extern "C" fn cv_wire_chunk_tag(chunk: Option<&CvWireChunk>) -> u64 {
+    chunk.map_or(0, |chunk| chunk.0.tag().0)
 }
 
 /// One LOD level, valid until the chunk is freed. None if it has none, and for null.

@@ -2,7 +2,9 @@
 
 mod boxes;
 mod channels;
+mod cursor;
 pub(crate) mod fields;
 mod large_jobs;
 pub(crate) mod pages;
+mod scattered;
 pub(crate) mod shapes;
