@@ -128,6 +128,7 @@ include!(concat!(env!("OUT_DIR"), "/manual.rs"));
     include_str!("../docs/boxes.md"),
     include_str!("../docs/channels.md"),
     include_str!("../docs/streaming.md"),
+    include_str!("../docs/simulation.md"),
     include_str!("../docs/records.md"),
     include_str!("../docs/history.md"),
     include_str!("../docs/scopes.md"),

@@ -209,7 +209,9 @@ fn a_reader_keeps_in_its_cache_all_that_the_writer_left_alone() -> Result<()> {
     let store = Store::open(folder.file("w"))?;
     let (world, area) = (store.scope("")?, Area::new([0; 3], [5, 0, 0]));
     generate(&store, &world, Area::new([0; 3], [4, 0, 0]));
-    store.write(|tx| tx.set_voxels(&world, [([16, 0, 0], 9), ([32, 0, 0], 9)]))?.wait_durable()?;
+    store
+        .write(|tx| tx.set_voxel(&world, [16, 0, 0], 9).and(tx.set_voxel(&world, [32, 0, 0], 9)))?
+        .wait_durable()?;
     let reader = Options::new().read_only().open(folder.file("w"))?;
     let seen = reader.scope("")?;
     let gone_after = |change: &dyn Fn(&mut chunkvault::Transaction<'_>) -> Result<()>| {

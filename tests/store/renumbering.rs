@@ -60,7 +60,7 @@ fn full_export(path: PathBuf) -> Result<String> {
 #[test]
 fn names_go_with_their_voxels_and_nothing_else_changes() -> Result<()> {
     let (folder, store, _) = town()?;
-    store.create_save_point("then")?;
+    store.create_save_point("then")?.wait_durable()?;
     let request = Renumbering::new().number(1, 2).name("sign", 700).number(3, 1);
     let dry = renumber(folder.file("w"), &request, &Options::new(), Run::Dry, &Job::new());
     assert_eq!(kind(apply(&folder, request.clone())), ErrorKind::InUse);

@@ -32,7 +32,8 @@ fn the_new_calls_are_exact_and_the_old_ones_give_0_for_what_does_not_fit() -> Re
     store.write(|tx| {
         tx.put_page(&world, [0; 3], Page::from_types(&wide(1)))?;
         tx.put_page(&world, [1, 0, 0], Page::from_types(&many))?;
-        tx.set_voxels(&world, [([0, 0, 0], 9), ([1, 0, 0], 999)])
+        tx.set_voxel(&world, [0, 0, 0], 9)?;
+        tx.set_voxel(&world, [1, 0, 0], 999)
     })?;
     assert_eq!(flags(&store), ["wide-pages"]);
     store.close()?;

@@ -113,7 +113,7 @@ impl Edit {
                     if let Some(param2) = &param2 {
                         param2::clear_for(tx, param2, &edits)?;
                     }
-                    tx.set_voxels(&scope, edits)
+                    edits.into_iter().try_for_each(|(at, voxel)| tx.set_voxel(&scope, at, voxel))
                 });
                 let commit = commit.inspect_err(|_| failed_line = Some(line))?;
                 applied += 1;
