@@ -24,7 +24,7 @@ pub enum ErrorKind {
     InUse,
     /// A condition does not hold. See [`Error::current`].
     Conflict,
-    /// A record was saved or deleted from an epoch that has ended.
+    /// A record was saved or deleted from an epoch that has ended, or another store has taken over the bucket.
     Fenced,
     /// The write is to a cell that a partial scope does not [know](crate::Cell::Unknown).
     NotPulled,
@@ -110,7 +110,8 @@ impl Error {
 
     /// For a [`Conflict`](ErrorKind::Conflict) over a chunk's revision or a record's version, the one
     /// that the store holds, or `None` if the chunk or record is absent. For
-    /// [`WrongVersion`](ErrorKind::WrongVersion), the store's version. `None` for any other failure.
+    /// [`WrongVersion`](ErrorKind::WrongVersion), the store's version. For a failed [recovery](crate::replication::recover), the revision that it can reach.
+    /// `None` for any other failure.
     pub fn current(&self) -> Option<u64> {
         self.0.current
     }

@@ -4,10 +4,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::bucket::{Bucket, Objects};
 use crate::channels::Sample;
 use crate::format::log::{FIRST_FRAME, Frame, Mark};
 use crate::format::meta::{self, Revisions};
+use crate::format::stream::{Base, Content, PartId, Segment, State, decode_part, rows_of};
 use crate::format::{Format, Table};
+use crate::modes::Access;
 use crate::page::{Effort, Samples, Window, codec};
 pub use crate::storage::Disk;
 use crate::storage::{FileReader, Medium, NewFile, Source};
@@ -172,7 +175,7 @@ pub fn check_s3_settings(settings: impl IntoIterator<Item = (String, String)>) -
 /// What a push to a folder says when the system will not give a manifest its name.
 #[cfg(feature = "object-storage")]
 pub fn explain_refused_name(error: std::io::Error) -> crate::Error {
-    crate::object_storage::folder::explain_refused_name(error)
+    crate::bucket::folder::explain_refused_name(error)
 }
 
 /// The indices of the voxels that a chunk's page lacks, whether or not an override hides them.
@@ -199,4 +202,77 @@ pub fn set_bookmark(store: &Store, name: &str, value: Option<&[u8]>) -> Result<(
             tx.set_raw_setting(&public, &name, value.map(Arc::from))
         })
         .map(drop)
+}
+
+/// A request to a bucket: its kind (`get`, `has`, `create`, `put`, `list` or `delete`), its name, and
+/// the step that carries it out.
+pub type Interceptor =
+    dyn Fn(&str, &str, &mut dyn FnMut() -> Result<()>) -> Result<()> + Send + Sync;
+
+/// Makes each request go through `around`, which may delay it, skip it, or fail after it.
+pub fn intercepted(bucket: &Bucket, around: Arc<Interceptor>) -> Bucket {
+    let mut bucket = bucket.clone();
+    bucket.objects = Arc::new(Intercepted { inner: bucket.objects.clone(), around });
+    bucket
+}
+
+struct Intercepted {
+    inner: Arc<dyn Objects>,
+    around: Arc<Interceptor>,
+}
+
+impl Intercepted {
+    fn pass<T>(&self, kind: &str, name: &str, request: impl Fn() -> Result<T>) -> Result<T> {
+        let mut answer = None;
+        (self.around)(kind, name, &mut || request().map(|value| answer = Some(value)))?;
+        answer.ok_or_else(|| crate::Error::invalid("the request was skipped without an error"))
+    }
+}
+
+impl Objects for Intercepted {
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.pass("get", name, || self.inner.get(name))
+    }
+
+    fn has(&self, name: &str) -> Result<bool> {
+        self.pass("has", name, || self.inner.has(name))
+    }
+
+    fn create(&self, name: &str, bytes: Vec<u8>, access: Access) -> Result<()> {
+        self.pass("create", name, || self.inner.create(name, bytes.clone(), access))
+    }
+
+    fn put(&self, name: &str, bytes: Vec<u8>, access: Access) -> Result<()> {
+        self.pass("put", name, || self.inner.put(name, bytes.clone(), access))
+    }
+
+    fn list(&self, folder: &str, after: &str) -> Result<Vec<(String, u64)>> {
+        self.pass("list", folder, || self.inner.list(folder, after))
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        self.pass("delete", name, || self.inner.delete(name))
+    }
+}
+
+/// Parses an object of a stream, first as it is and then under a sound digest. What parses must survive a round trip.
+pub fn read_stream_object(bytes: &[u8]) {
+    let covered = bytes.split_at(bytes.len().saturating_sub(32)).0;
+    for bytes in [bytes, &[covered, blake3::hash(covered).as_bytes()].concat()] {
+        if let Ok((segment, _)) = Segment::decode(bytes) {
+            assert_eq!(
+                Segment::decode(&segment.encode().0).expect("it was just encoded").0,
+                segment
+            );
+            if let Content::Commits(commits) = &segment.content {
+                let state = commits.iter().fold(segment.state, State::after);
+                assert!(commits.last().is_none_or(|last| last.revision == state.revision));
+                commits.iter().for_each(|commit| _ = rows_of(&commit.rows).count());
+            }
+        }
+        if let Ok((base, _)) = Base::decode(bytes) {
+            assert_eq!(Base::decode(&base.encode().0).expect("it was just encoded").0, base);
+        }
+        let _ = decode_part(bytes, PartId { digest: [0; 32], upload: [0; 8] });
+    }
 }

@@ -4,6 +4,7 @@ mod access;
 mod areas;
 mod background;
 pub mod boxes;
+mod bucket;
 pub mod channels;
 pub mod chunks;
 mod commit;
@@ -28,9 +29,11 @@ mod page;
 mod process;
 mod pyramid;
 pub mod records;
+pub mod replication;
 mod runtime;
 pub mod save_points;
 pub mod scopes;
+mod shipping;
 mod storage;
 mod store;
 mod sync;
@@ -133,5 +136,6 @@ include!(concat!(env!("OUT_DIR"), "/manual.rs"));
     include_str!("../docs/history.md"),
     include_str!("../docs/scopes.md"),
     include_str!("../docs/save-points.md"),
+    include_str!("../docs/replication.md"),
 )]
 struct Manual;

@@ -52,6 +52,11 @@ impl Access {
         }
     }
 
+    /// Lets those who may read the files enter their folder.
+    pub fn for_folder(self) -> Self {
+        Self { mode: self.mode | (self.mode & 0o444) >> 2, ..self }
+    }
+
     /// Makes a file that has its mode before it has any content. The umask applies as well.
     pub fn create_new(self, path: &Path) -> io::Result<File> {
         let mut options = File::options();

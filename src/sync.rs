@@ -35,7 +35,7 @@ pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
 }
 
 /// Makes a folder and those above it, with durable names.
-#[allow(dead_code, reason = "only exports and pushes make folders")]
+#[allow(dead_code, reason = "the command makes no folders itself")]
 pub(crate) fn create_folders(folder: &Path) -> io::Result<()> {
     let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
     create_folders(parent)?;

@@ -12,6 +12,7 @@ mod multiplayer;
 mod opening;
 mod pushes;
 mod records;
+mod replication;
 mod streaming;
 #[path = "../support/terrain.rs"]
 mod terrain;
@@ -48,6 +49,8 @@ const PARTS: &[(&str, Part)] = &[
     ("save-points", years::save_points),
     ("renumbering", years::renumbering),
     ("compaction", years::compaction),
+    ("replication", replication::sending),
+    ("recovery", replication::recovery),
     ("growth", growth::run),
 ];
 

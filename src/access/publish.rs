@@ -125,7 +125,7 @@ impl Transaction<'_> {
             keep,
         });
         let mut evicted = Vec::new();
-        core.engine.commit(&rows, traffic, |show_rows| {
+        core.engine.commit(&rows, traffic, self.header.time, |show_rows| {
             evicted = core.cache.commit(updates, changes.revision, || {
                 self.tell_handles(core);
                 show_rows();

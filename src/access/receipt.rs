@@ -1,9 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::keys::Coord;
+use crate::runtime::backlog::Backlog;
 use crate::runtime::{Core, Scope};
 
 /// The receipt of a transaction: its revision, the value it returned, and ways to learn when it is
@@ -112,6 +113,38 @@ impl<T> Commit<T> {
     /// `Closed`, and then `callback` is not called.
     pub fn on_durable(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         self.core.engine.on_durable(self.revision, Box::new(callback))
+    }
+
+    /// Sends this commit and all before it at once, and waits until they are durable and in the
+    /// [bucket](crate::Options::replicate). Every recovery and every take-over then has them.
+    ///
+    /// # Errors
+    /// Those of [`wait_durable`](Self::wait_durable), and the bucket's as soon as an attempt fails. The commit is kept, and
+    /// can be waited for again. `Fenced` if another server has taken over. `InvalidInput` if the store is not replicated.
+    pub fn wait_replicated(&self) -> Result<()> {
+        self.wait_replicated_for(Duration::MAX)
+    }
+
+    /// As [`wait_replicated`](Self::wait_replicated), but gives up with `TimedOut`.
+    pub fn wait_replicated_for(&self, timeout: Duration) -> Result<()> {
+        let (backlog, started) = (self.backlog()?, Instant::now());
+        self.wait_durable_for(timeout)?;
+        backlog.wait(self.revision, timeout.saturating_sub(started.elapsed()))
+    }
+
+    /// Whether the commit is in the bucket, without waiting and without hurrying it.
+    ///
+    /// # Errors
+    /// The bucket's error, while replication is failing and the commit is not there. `InvalidInput` as above.
+    pub fn is_replicated(&self) -> Result<bool> {
+        self.backlog()?.has(self.revision)
+    }
+
+    fn backlog(&self) -> Result<&Backlog> {
+        self.core.engine.process().refuse_child()?;
+        let none =
+            || Error::invalid("the store is not replicated; open it with Options::replicate");
+        self.core.backlog.as_ref().ok_or_else(none)
     }
 
     pub(crate) fn split(self) -> (Commit, T) {

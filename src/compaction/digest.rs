@@ -12,7 +12,7 @@ const ROWS_A_REPORT: u64 = 1024;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// Whether it is a row of `meta` that describes a copy rather than its content.
-pub(super) fn describes_copy(table: Table, key: &[u8]) -> bool {
+pub(crate) fn describes_copy(table: Table, key: &[u8]) -> bool {
     table == Table::Meta && [meta::IDS, meta::REVISIONS, meta::BACKUP].contains(&key)
 }
 

@@ -6,7 +6,7 @@ mod online;
 mod packing;
 mod row_copy;
 
-pub(crate) use digest::digest_rows;
+pub(crate) use digest::{describes_copy, digest_rows};
 pub use packing::Packing;
 pub use row_copy::Copied;
 pub(crate) use row_copy::{Edit, READ_CACHE_BYTES, Rewrite, RowCopy};

@@ -43,6 +43,7 @@ flags! {
     Files      "files"       guards Reading;
     SavePoints "save-points" guards Writing;
     Log        "log"         guards Reading;
+    Replica    "replica"     guards Reading;
 }
 
 /// What a program that does not know a flag must stay away from.

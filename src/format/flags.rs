@@ -72,7 +72,7 @@ impl Format {
         let mut format = Self::default();
         Flag::ALL
             .into_iter()
-            .filter(|&flag| flag != Flag::Log)
+            .filter(|flag| ![Flag::Log, Flag::Replica].contains(flag))
             .for_each(|flag| _ = format.set(flag));
         format
     }
@@ -86,10 +86,10 @@ impl Format {
         self.flags_mut(flag.guards()).insert(flag.name().into())
     }
 
-    /// Only the flag of the log is ever cleared.
-    pub fn with_log(mut self, has_log: bool) -> Self {
-        self.to_read.remove(Flag::Log.name());
-        self.to_read.extend(has_log.then(|| Flag::Log.name().into()));
+    /// For the two flags that are about the file and not the world, and so can be cleared.
+    pub fn with(mut self, flag: Flag, is_set: bool) -> Self {
+        self.to_read.remove(flag.name());
+        self.to_read.extend(is_set.then(|| flag.name().into()));
         self
     }
 

@@ -134,3 +134,25 @@ pub(crate) struct RowHead {
     /// The value's length plus 1, or 0 for a row that is deleted.
     pub value_tag: U32,
 }
+
+/// A table's number, a key, and a value unless the row is deleted.
+pub(crate) type FrameRow<'a> = (u8, &'a [u8], Option<&'a [u8]>);
+
+/// Takes the first row off a frame's body, unless it does not fit there.
+#[inline]
+pub(crate) fn split_row(body: &[u8]) -> Option<(FrameRow<'_>, &[u8])> {
+    let (head, rest) = RowHead::read_from_prefix(body).ok()?;
+    let (key, rest) = rest.split_at_checked(head.key_bytes.get().into())?;
+    let Some(length) = head.value_tag.get().checked_sub(1) else {
+        return Some(((head.table, key, None), rest));
+    };
+    let (value, rest) = rest.split_at_checked(length as usize)?;
+    Some(((head.table, key, Some(value)), rest))
+}
+
+pub(crate) fn push_row(body: &mut Vec<u8>, table: Table, key: &[u8], value: &[u8]) {
+    let (key_bytes, value_tag) = (key.len() as u16, value.len() as u32 + 1);
+    let head =
+        RowHead { table: table as u8, key_bytes: key_bytes.into(), value_tag: value_tag.into() };
+    [head.as_bytes(), key, value].into_iter().for_each(|bytes| body.extend_from_slice(bytes));
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Key, Reader, Table, Writer, key};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{JournalState, Retention};
 
 pub(crate) const FORMAT: &[u8] = b"format";
@@ -16,6 +16,8 @@ pub(crate) const JOURNAL: &[u8] = b"journal";
 pub(crate) const BACKUP: &[u8] = b"backup";
 /// Where the write-ahead log goes on from the file. Only the storage layer sees it.
 pub(crate) const LOG: &[u8] = b"log";
+/// How far a store that was recovered from a bucket has come. The first writer removes it.
+pub(crate) const REPLICA: &[u8] = b"replica";
 /// Followed by the last of a run of revisions that a crash took back; holds the first.
 pub(crate) const LOST: &[u8] = b"lost/";
 /// Followed by the number of a grid whose rows are still to be freed.
@@ -65,16 +67,46 @@ pub(crate) struct Ids {
     pub lineage: [u8; 16],
 }
 
+fn joined_halves(first: [u8; 16], second: [u8; 16]) -> [u8; 16] {
+    let low = u128::from(u64::MAX);
+    (u128::from_le_bytes(first) & low | u128::from_le_bytes(second) & !low).to_le_bytes()
+}
+
+pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
+    Ok(bytes)
+}
+
 impl Ids {
     pub fn fresh() -> Result<Self> {
-        let mut id = [0; 16];
-        getrandom::fill(&mut id)
-            .map_err(|error| Error::from(std::io::Error::other(error.to_string())))?;
+        let id = random_bytes()?;
         Ok(Self { store: id, lineage: id })
     }
 
     pub fn renewed(self) -> Result<Self> {
         Ok(Self { lineage: self.lineage, ..Self::fresh()? })
+    }
+
+    /// For a store that takes the place of `old`, and so may go on with its replication.
+    pub fn succeeding(mut self, old: Self) -> Self {
+        self.store = joined_halves(old.store, self.store);
+        self
+    }
+
+    /// For the same world under another numbering of its types.
+    pub fn renumbered(self) -> Result<Self> {
+        let fresh = Self::fresh()?;
+        Ok(Self { lineage: joined_halves(self.lineage, fresh.lineage), ..fresh }.succeeding(self))
+    }
+
+    /// Whether one has taken the place of the other, or both are one store.
+    pub fn has_place_of(self, other: Self) -> bool {
+        self.store.first_chunk::<8>() == other.store.first_chunk()
+    }
+
+    pub fn has_world_of(self, other: Self) -> bool {
+        self.lineage.first_chunk::<8>() == other.lineage.first_chunk()
     }
 
     pub fn to_row(self) -> Vec<u8> {

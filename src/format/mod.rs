@@ -20,6 +20,7 @@ pub(crate) mod round_trip;
 pub(crate) mod row;
 mod runs;
 pub(crate) mod save_point;
+pub(crate) mod stream;
 mod table;
 mod tag;
 pub(crate) mod wire;

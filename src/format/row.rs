@@ -101,6 +101,7 @@ fn check_meta(key: &[u8], row: &[u8]) -> Result<()> {
         meta::REVISIONS => meta::Revisions::read(row).map(drop),
         meta::JOURNAL => meta::read_journal_state(row).map(drop),
         meta::BACKUP => meta::BackupSeal::read(row).map(drop),
+        meta::REPLICA => super::stream::Position::read(row).map(drop),
         meta::NEXT_GRID => meta::read_number::<u32>(row).map(drop),
         _ if key.starts_with(meta::GONE) => meta::read_time(row).map(drop),
         _ if key.starts_with(meta::DROPPED) => meta::parse_dropped(key).map(drop),

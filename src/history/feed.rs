@@ -119,7 +119,7 @@ impl Snapshot {
         self.changes(&self.feed_cursor_after(revision))
     }
 
-    pub(super) fn was_lost(&self, revision: u64) -> Result<bool> {
+    pub(crate) fn was_lost(&self, revision: u64) -> Result<bool> {
         let mut lost = false;
         self.tables.scan(
             Table::Meta,

@@ -88,7 +88,7 @@ pub fn restore(
         )));
     }
     let replace = replace && to.try_exists()?;
-    let (mut access, mut ownership) = (Access::of(backup), None);
+    let (mut access, mut ownership, mut ids) = (Access::of(backup), None, ids.renewed()?);
     if replace {
         to = to.canonicalize()?;
         access = Access::of(&to).and(access);
@@ -103,14 +103,14 @@ pub fn restore(
             Err(error) if !is_passable(error.kind()) => return Err(error),
             _ => {}
         }
+        ids = stored_ids(&to).map_or(ids, |old| ids.succeeding(old));
     } else {
         refuse_existing(&to)?;
     }
     let (mut file, flags) = (NewFile::copy_beside(&to, access)?, &options.flags);
     let copy =
         RowCopy { from: &tables, flags, packing: Packing::Unchanged, job, is_followed: false };
-    let copied =
-        copy.write(&mut file, ids.renewed()?, Revisions { saved: revision, reserved: revision })?;
+    let copied = copy.write(&mut file, ids, Revisions { saved: revision, reserved: revision })?;
     let published = match ownership {
         Some(ownership) => file.publish_over(ownership),
         None => file.publish(),
@@ -165,6 +165,11 @@ pub fn compact(
     copy()
         .and_then(|(file, copied, ownership)| file.publish_over(ownership).map(|()| copied))
         .map_err(|error: Error| error.within(path.display()))
+}
+
+fn stored_ids(path: &Path) -> Result<Ids> {
+    let medium = Medium::for_reading(&Source::Path(path.into()))?;
+    FileReader::open(&medium, READ_CACHE_BYTES)?.tables()?.required(meta::IDS, Ids::read)
 }
 
 pub(super) fn refuse_existing(path: &Path) -> Result<()> {

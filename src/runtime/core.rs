@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::backlog::Backlog;
 use super::cache::Cache;
 use super::ledger::Ledger;
 use super::options::Options;
@@ -31,6 +32,8 @@ pub(crate) struct Core {
     /// The files that are being written, which the janitor must leave alone.
     pub staged_files: Mutex<foldhash::HashSet<FileId>>,
     pub ids: Ids,
+    /// `None` unless the store is replicated.
+    pub backlog: Option<Backlog>,
     listeners: RwLock<Vec<Weak<dyn Listener>>>,
 }
 
@@ -59,6 +62,11 @@ impl Core {
             uniform_pages: UniformPages::new(),
             // A scratch store's revisions are not the file's.
             ids: if engine.mode() == Mode::Scratch { ids.renewed()? } else { ids },
+            backlog: options
+                .bucket
+                .as_ref()
+                .filter(|_| engine.mode() == Mode::Write)
+                .map(|_| Backlog::new()),
             engine,
             listeners: RwLock::default(),
         }))

@@ -1,5 +1,6 @@
 //! What an open store keeps in memory, and the threads that work for it.
 
+pub(crate) mod backlog;
 pub(crate) mod cache;
 pub(crate) mod channel;
 pub(crate) mod core;

@@ -3,6 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use crate::bucket::Bucket;
 use crate::error::Error;
 use crate::format::{Flag, FlagPolicy, host_flag};
 use crate::job::Job;
@@ -34,10 +35,12 @@ pub struct Options {
     log: bool,
     pub(crate) abandons_log: bool,
     full_check: Option<bool>,
-    job: Job,
+    pub(crate) job: Job,
     memory_bytes: usize,
     interval: Duration,
     on_status: Option<StatusObserver>,
+    pub(crate) bucket: Option<Bucket>,
+    pub(crate) on_replication_status: Option<StatusObserver>,
     pub(crate) workers: Option<usize>,
     pub(crate) fold_above: Option<usize>,
     pub(crate) compacts_itself: bool,
@@ -62,6 +65,8 @@ impl Options {
             memory_bytes: DEFAULT_MEMORY_BYTES,
             interval: Duration::from_millis(100),
             on_status: None,
+            bucket: None,
+            on_replication_status: None,
             workers: None,
             fold_above: None,
             compacts_itself: true,
@@ -146,7 +151,7 @@ impl Options {
         self
     }
 
-    /// Watches and cancels the full check.
+    /// Watches and cancels the full check, and a standby's first catching up.
     pub fn job(mut self, job: &Job) -> Self {
         self.job = job.clone();
         self
@@ -201,6 +206,35 @@ impl Options {
         observer: impl Fn(Option<&Error>) + Send + Sync + 'static,
     ) -> Self {
         self.on_status = Some(Arc::new(observer));
+        self
+    }
+
+    /// Keeps a copy of the whole store in a bucket, about a second behind. [`replication`](crate::replication)
+    /// gets it back from there. Only a store that is opened for writing sends anything.
+    ///
+    /// Opening waits up to two seconds for the bucket, and goes on without it if it is down. It fails with `Fenced`
+    /// if another copy of the world has taken over or got further, and with `Conflict` if the bucket has another world.
+    ///
+    /// ```
+    /// # use chunkvault::{*, replication::Bucket};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (path, elsewhere) = (folder.path().join("world.vault"), folder.path().join("bucket"));
+    /// let store = Options::new().replicate(&Bucket::folder(elsewhere)).open(path)?;
+    /// store.write(|tx| tx.save_record(&Record::new("deed:9", "Deed")))?.wait_replicated()?;
+    /// # store.close()
+    /// ```
+    pub fn replicate(mut self, bucket: &Bucket) -> Self {
+        self.bucket = Some(bucket.clone());
+        self
+    }
+
+    /// As [`on_save_status`](Self::on_save_status), for replication. An error of the kind `Fenced` is final: another
+    /// server has taken over, and this store takes no more writes.
+    pub fn on_replication_status(
+        mut self,
+        observer: impl Fn(Option<&Error>) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_replication_status = Some(Arc::new(observer));
         self
     }
 

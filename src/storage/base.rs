@@ -86,7 +86,7 @@ impl Base {
         for (key, format) in formats {
             match format {
                 Ok(Some(format)) if format.has(Flag::Log) => {
-                    mask.put(Table::Meta, key, &format.with_log(false).to_row())
+                    mask.put(Table::Meta, key, &format.with(Flag::Log, false).to_row())
                 }
                 Err(error) if ![ErrorKind::Damaged, ErrorKind::TooNew].contains(&error.kind()) => {
                     return Err(error);

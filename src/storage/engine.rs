@@ -1,6 +1,6 @@
 //! Commits into the pending layer, and waits for them to be saved.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -178,9 +178,7 @@ impl Engine {
         let mut queue = self.queue()?;
         loop {
             let current = shared.current()?;
-            if queue.closing {
-                return Err(Error::closed());
-            }
+            queue.admit_commit()?;
             // What a scratch store has read from a log is not its own doing.
             let own_bytes = if self.mode() == Mode::Scratch {
                 current.active.bytes()
@@ -214,14 +212,13 @@ impl Engine {
         &self,
         rows: &Stack,
         traffic: Traffic,
+        time: i64,
         around: impl FnOnce(&mut dyn FnMut()),
     ) -> Result<()> {
         let shared = &*self.shared;
         let mut queue = self.queue()?;
         let current = shared.current()?;
-        if queue.closing {
-            return Err(Error::closed());
-        }
+        queue.admit_commit()?;
         let mut active = current.active.clone();
         // The new rows stay out of the merge, since their run may not be made yet.
         active.tidy(match self.mode() {
@@ -238,6 +235,9 @@ impl Engine {
         let mut next =
             Some(Published { revision: current.revision + 1, active, taken, base }.into());
         around(&mut || shared.published.store(next.take()));
+        for tap in shared.taps.load().iter().filter_map(Weak::upgrade) {
+            tap.note_commit(current.revision + 1, time, rows, shared.settings.pending_bytes);
+        }
         let mut is_in_time = true;
         if queue.active_since.is_none() {
             let now = *queue.active_since.insert(Instant::now());
@@ -379,6 +379,21 @@ impl Engine {
                 Err(Error::read_only("the store was not opened for writing"))
             }
         }
+    }
+
+    /// Further commits fail with this error. Reading and saving go on.
+    pub fn refuse_commits(&self, reason: Error) {
+        self.shared.queue.lock().refusal = Some(reason);
+        self.shared.progress.notify_all();
+    }
+
+    /// Runs the host's code on the thread for callbacks.
+    pub fn call_back(&self, call: impl FnOnce() + Send + 'static) -> Result<()> {
+        let queue = self.queue()?;
+        if queue.ended {
+            return Err(Error::closed());
+        }
+        self.shared.notifier.start().map(|()| self.shared.notifier.send(call))
     }
 
     /// Refuses further commits, and wakes those who wait for room.

@@ -17,9 +17,9 @@ use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::saver::Saver;
 use super::tables::Tables;
-use super::tap::Stretch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::{RESERVED_REVISIONS, Revisions};
+use crate::format::stream::CommitRows;
 use crate::format::{FlagPolicy, Table};
 use crate::modes::Access;
 use crate::sync::{sync_file, sync_name};
@@ -155,17 +155,17 @@ impl NewFile {
     }
 
     /// Saves later commits into the finished file, as the store's own writer did into its.
-    pub fn catch_up(&mut self, commits: impl Iterator<Item = Result<Stretch>>) -> Result<()> {
+    pub fn catch_up(&mut self, commits: impl Iterator<Item = Result<CommitRows>>) -> Result<()> {
         let (mut rows, mut reached) = (Stack::default(), self.revision);
-        for stretch in commits {
-            let stretch = stretch?;
-            if stretch.after != reached {
+        for commit in commits {
+            let commit = commit?;
+            if commit.after != reached {
                 return Err(Error::damaged(format_args!(
                     "the commits after {reached} are missing"
                 )));
             }
-            rows.append(&stretch.to_stack()?);
-            reached = stretch.through;
+            rows.push_commit(&commit)?;
+            reached = commit.revision;
             if rows.bytes() >= STEP_BYTES {
                 self.save_commits(&std::mem::take(&mut rows), reached)?;
             }

@@ -31,13 +31,19 @@ impl Engine {
         outcome
     }
 
-    /// The durable revision, and a tap for all later ones. It fails once more than so much waits in it.
+    /// The present revision, and a tap for all later ones. It fails once more than so much waits in it.
     pub fn tap(&self, most_bytes: u64) -> Result<(Tables, Arc<Tap>)> {
+        self.refuse_unless_writing()?;
         let medium = self.medium()?;
         let folder = medium.path().and_then(|path| path.parent());
         let tap =
             Arc::new(Tap::new(folder.map_or_else(std::env::temp_dir, Into::into), most_bytes));
-        Ok((self.with_writer(|writer| writer.open_tap(&tap))?, tap))
+        let _queue = self.shared.queue.lock();
+        let mut taps = Vec::clone(&self.shared.taps.load());
+        taps.retain(|other| other.strong_count() > 0);
+        taps.push(Arc::downgrade(&tap));
+        self.shared.taps.store(taps.into());
+        Ok((self.tables()?, tap))
     }
 
     /// An empty file for [`replace_file`](Self::replace_file). There can be only one at a time.

@@ -133,7 +133,7 @@ impl MetaRows<'_> {
         let format = self
             .get(meta::FORMAT, Format::read)?
             .ok_or_else(|| Table::Meta.damage("it has no format"))?;
-        let row = format.with_log(mark.is_some()).to_row();
+        let row = format.with(Flag::Log, mark.is_some()).to_row();
         [meta::FORMAT, meta::FORMAT_COPY].into_iter().try_for_each(|key| self.put(key, &row))
     }
 }

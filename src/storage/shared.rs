@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use arc_swap::ArcSwapOption;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
 
 use super::base::Base;
@@ -17,6 +17,7 @@ use super::pending::stack::Stack;
 use super::reader::FileReader;
 use super::saving::schedule::Pace;
 use super::tables::Published;
+use super::tap::Tap;
 use crate::background::Incidents;
 use crate::condvar::Condvar;
 use crate::error::{Error, Result};
@@ -93,6 +94,8 @@ pub(super) struct Shared {
     pub notifier: Notifier,
     pub incidents: Arc<Incidents>,
     pub held: Arc<Held>,
+    /// Replaced only under `queue`.
+    pub taps: ArcSwap<Vec<Weak<Tap>>>,
     /// The file's earlier states that snapshots may still hold, and since when each is outdated.
     outdated: Mutex<Vec<(Weak<Base>, Instant)>>,
 }
@@ -122,9 +125,17 @@ pub(super) struct Queue {
     /// Since when a reader in any process has held an outdated state of the file.
     pub read_outdated_since: Option<Instant>,
     pub receipts: Vec<(u64, Receipt)>,
+    /// Why no more commits are taken, although the store is open.
+    pub refusal: Option<Error>,
     pub closing: bool,
     /// Nothing more will be saved.
     pub ended: bool,
+}
+
+impl Queue {
+    pub fn admit_commit(&self) -> Result<()> {
+        if self.closing { Err(Error::closed()) } else { self.refusal.clone().map_or(Ok(()), Err) }
+    }
 }
 
 impl Shared {
@@ -143,6 +154,7 @@ impl Shared {
             notifier: Notifier::new(incidents.clone()),
             incidents,
             held: Arc::default(),
+            taps: ArcSwap::default(),
             outdated: Mutex::default(),
         }
     }

@@ -1,4 +1,5 @@
 use std::fmt::Debug;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::Store;
@@ -35,6 +36,12 @@ pub struct Counters {
     pub cache_bytes: usize,
     /// The size of the file, or 0 if the system will not say.
     pub file_bytes: u64,
+    /// The latest commit that is in the [bucket](crate::Options::replicate), if any is known to be.
+    pub replicated_revision: Option<u64>,
+    /// For how long the bucket has been behind: what losing the machine would cost. `None` while it has all.
+    pub replication_lag: Option<Duration>,
+    /// What was sent to the bucket.
+    pub replicated_bytes: u64,
 }
 
 /// Where a part of the file's bytes went.
@@ -66,6 +73,13 @@ impl Store {
         let (cache_hits, cache_misses) = self.core.cache.hits_and_misses();
         let (cache_entries, cache_bytes) =
             if self.core.engine.process().is_inherited() { (0, 0) } else { self.core.cache.size() };
+        let backlog =
+            self.core.backlog.as_ref().filter(|_| !self.core.engine.process().is_inherited());
+        let progress = backlog.map(|backlog| backlog.progress.lock());
+        let replicated_revision = progress.as_ref().and_then(|progress| progress.replicated);
+        let behind = progress.filter(|_| replicated_revision < Some(status.revision));
+        let replication_lag = behind.map(|progress| progress.caught_up_at.elapsed());
+        let activity = self.parts.replicator.as_ref().map(|replicator| &replicator.activity);
         Counters {
             revision: status.revision,
             durable_revision: status.durable,
@@ -74,6 +88,10 @@ impl Store {
             oldest_snapshot: status.oldest_snapshot,
             saves: status.saves,
             background_failures: self.core.engine.incidents().count(),
+            replicated_revision,
+            replication_lag,
+            replicated_bytes: activity
+                .map_or(0, |activity| activity.sent_bytes.load(Ordering::Relaxed)),
             cache_hits,
             cache_misses,
             cache_entries,

@@ -287,6 +287,13 @@ impl Store {
         self.core.engine.status().failure
     }
 
+    /// Why [replication](Options::replicate) is failing, if it is. The game goes on, and the store keeps trying.
+    /// Only `Fenced` is final.
+    pub fn replication_failure(&self) -> Option<Error> {
+        self.core.engine.process().refuse_child().ok()?;
+        self.core.backlog.as_ref()?.progress.lock().failure.clone()
+    }
+
     /// The latest failure of other work that has no caller: tidying, retention, a prefetch, or a
     /// callback that panicked. Each is also logged and [counted](crate::monitoring::Counters::background_failures),
     /// and none stops unrelated work.
@@ -311,7 +318,7 @@ impl Store {
     ///
     /// # Errors
     /// The disk's error, with the revisions that are lost. `Io` if the file was deleted, replaced
-    /// or overwritten while it was open.
+    /// or overwritten while it was open. For a replicated store, the bucket's error if all is saved but not all was sent.
     pub fn close(self) -> Result<()> {
         self.core.refuse_inside_transaction()?;
         self.parts.close()

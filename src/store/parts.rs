@@ -9,6 +9,7 @@ use crate::compaction::compactor::Compactor;
 use crate::error::Result;
 use crate::pyramid::upkeep::Pyramids;
 use crate::runtime::Core;
+use crate::shipping::replicator::Replicator;
 use crate::storage::Mode;
 use crate::views::shared::Views;
 
@@ -20,12 +21,14 @@ pub(super) struct Parts {
     pub pyramids: Arc<Pyramids>,
     pub janitor: Arc<Janitor>,
     pub compactor: Arc<Compactor>,
+    pub replicator: Option<Arc<Replicator>>,
 }
 
 impl Parts {
     pub fn start(core: &Arc<Core>) -> Result<Self> {
         let parts = Self {
             core: core.clone(),
+            replicator: Replicator::start(core)?,
             views: Views::new(core),
             prefetches: Prefetches::new(core),
             pyramids: Pyramids::new(core),
@@ -50,13 +53,14 @@ impl Parts {
     pub fn close(&self) -> Result<()> {
         let Core { engine, turns, workers, cache, .. } = &*self.core;
         engine.process().refuse_child()?;
+        let replicated = self.replicator.as_ref().map_or(Ok(()), |replicator| replicator.finish());
         engine.begin_closing();
         turns.close();
         self.janitor.rounds.stop(engine.incidents());
         self.compactor.rounds.stop(engine.incidents());
         self.pyramids.keeper.stop(engine.incidents());
         workers.stop();
-        let outcome = engine.close();
+        let outcome = engine.close().and(replicated);
         cache.reset(u64::MAX, &Default::default(), || outcome)
     }
 }
@@ -65,13 +69,14 @@ impl Drop for Parts {
     fn drop(&mut self) {
         if self.core.engine.process().is_inherited() {
             // Its files, locks and threads are the parent's, so it must never be taken apart.
-            let Self { views, prefetches, pyramids, janitor, compactor, .. } = self;
+            let Self { views, prefetches, pyramids, janitor, compactor, replicator, .. } = self;
             return std::mem::forget((
                 views.clone(),
                 prefetches.clone(),
                 pyramids.clone(),
                 janitor.clone(),
                 compactor.clone(),
+                replicator.clone(),
             ));
         }
         let _ = self.close();

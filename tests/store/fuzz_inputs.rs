@@ -36,5 +36,6 @@ replay!(
     bulk_operations,
     deltas,
     log,
+    stream,
     wire
 );

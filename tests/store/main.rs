@@ -57,6 +57,7 @@ mod real_worlds;
 mod records;
 mod remote_cache;
 mod renumbering;
+mod replication;
 mod restore_undo;
 mod resumed_reverts;
 mod rollback_beside_a_game;

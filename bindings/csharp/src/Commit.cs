@@ -37,6 +37,20 @@ namespace ChunkVault
         /// <summary>Ends as WaitDurable would, but does not hurry the save. Its continuations never run on a thread of the store's.</summary>
         public Task WhenDurable() => DurableWaits.For(handle);
 
+        /// <summary>Whether it is in the bucket. Neither waits nor hurries. Throws while replication is failing.</summary>
+        public bool IsReplicated => WaitReplicated(TimeSpan.Zero);
+
+        /// <summary>Waits until every recovery and take-over would have the commit. Throws if an attempt to send it fails.</summary>
+        public void WaitReplicated() => Check(Native.cv_commit_wait_replicated(handle, ulong.MaxValue));
+
+        /// <summary>Returns false if the time runs out.</summary>
+        public bool WaitReplicated(TimeSpan timeout)
+        {
+            var status = Native.cv_commit_wait_replicated(handle, Milliseconds(timeout));
+            if (status != Status.TimedOut) Check(status);
+            return status == Status.Ok;
+        }
+
         public void Dispose() => handle.Dispose();
     }
 }

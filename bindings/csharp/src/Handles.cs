@@ -47,6 +47,8 @@ namespace ChunkVault
     internal sealed class PaintedHandle : NativeHandle { protected override void Free() => Native.cv_painted_free(handle); }
     internal sealed class RestoredHandle : NativeHandle { protected override void Free() => Native.cv_restored_free(handle); }
     internal sealed class ScheduleHandle : NativeHandle { protected override void Free() => Native.cv_schedule_free(handle); }
+    internal sealed class BucketHandle : NativeHandle { protected override void Free() => Native.cv_bucket_free(handle); }
+    internal sealed class StandbyHandle : NativeHandle { protected override void Free() => Native.cv_standby_free(handle); }
     internal sealed class RenumberingHandle : NativeHandle { protected override void Free() => Native.cv_renumbering_free(handle); }
     internal sealed class ReversalHandle : NativeHandle { protected override void Free() => Native.cv_reversal_free(handle); }
     internal sealed class OptionsHandle : NativeHandle { protected override void Free() => Native.cv_options_free(handle); }

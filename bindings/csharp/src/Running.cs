@@ -14,6 +14,8 @@ namespace ChunkVault
         public bool? Create, Exclusive, FullCheck, WriteAheadLog, AutoCompact;
         public bool AbandonLog, PassHostFlags;
         public string[] AllowFlags, HostFlags;
+        /// <summary>Keeps a copy of the whole store there, about a second behind.</summary>
+        public Bucket ReplicateTo;
 
         enum Option : uint { MemoryBudget, SaveIntervalMs, WorkerThreads, Create, Exclusive, FullCheck, WriteAheadLog, FoldAbove, AbandonLog = 9, PassHostFlags, AutoCompact, GameVersion }
 
@@ -35,6 +37,8 @@ namespace ChunkVault
             if (PassHostFlags) turn(Option.PassHostFlags, true);
             if (AllowFlags != null) Check(Native.cv_options_allow_flags(options, Text(string.Join(" ", AllowFlags))));
             foreach (var name in HostFlags ?? new string[0]) Check(Native.cv_options_host_flag(options, Text(name)));
+            if (ReplicateTo != null)
+                using (var bucket = ReplicateTo.Open()) Check(Native.cv_options_replicate(options, bucket));
         }
     }
 
@@ -44,6 +48,7 @@ namespace ChunkVault
     {
         public readonly ulong Revision, DurableRevision, PendingBytes, OldestUnsavedMs, OldestSnapshotMs, Saves;
         public readonly ulong BackgroundFailures, CacheHits, CacheMisses, CacheEntries, CacheBytes, FileBytes;
+        public readonly ulong ReplicatedRevision, ReplicationLagMs, ReplicatedBytes;
     }
 
     public enum StoreLogLevel : byte { Off, Error, Warn, Info, Debug }

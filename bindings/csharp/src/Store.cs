@@ -11,7 +11,8 @@ namespace ChunkVault
         readonly StoreHandle handle;
         volatile bool isClosed;
 
-        Store(StoreHandle handle) { this.handle = handle; }
+        /// <summary>One that is lent stays open when it is disposed of.</summary>
+        internal Store(StoreHandle handle, bool isLent = false) { this.handle = handle; isClosed = isLent; }
 
         /// <summary>Opens a store. The job watches the check of the file.</summary>
         public static Store Open(string path, OpenMode mode = OpenMode.Write, StoreOptions options = null, Job job = null)

@@ -19,6 +19,7 @@ static class Program
         foreach (var subject in new[] { typeof(VoxelTests), typeof(CellTests), typeof(HistoryTests), typeof(WorldTests), typeof(StreamingTests), typeof(MultiplayerTests), typeof(BeginTests) }) RunAll(subject);
         StreamingTests.AViewThatDoesNotFitIsLimited(Path.Combine(folder, "limited.vault"));
         YearsTests.SavePointsAndAnUpdate(Path.Combine(folder, "years.vault"));
+        ReplicationTests.AStandbyTakesOver(Path.Combine(folder, "replicated.vault"));
         HostTests.AskingHurriesNoSave(Path.Combine(folder, "asked.vault"));
         HostTests.DisposingTellsOfALoss(Path.Combine(folder, "lost.vault"));
         HostTests.OptionsAndTheLog(Path.Combine(folder, "options.vault"));

@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     actor, bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, nodes,
-    prune, remote, renumber, revert, save_points, scopes,
+    prune, remote, renumber, replication, revert, save_points, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -126,6 +126,10 @@ commands! {
     Scope(scopes::Scopes) "scope world.vault fork dungeon dungeon/7",
     /// Delete chunks that the game can generate again; a dry run without --apply
     Prune(prune::Prune) "prune world.vault --outside -32,-8,-32:32,24,32 --older-than 30d --apply",
+    /// Bring a bucket up to date with a whole store that no server has open
+    Replicate(replication::Replicate) "replicate world.vault s3://worlds/eu-1",
+    /// Make a store from such a bucket, keep it up to date as a standby, or take over
+    Recover(replication::Recover) "recover s3://worlds/eu-1 world.vault --to '10m ago'",
     /// Send a scope to a folder or an S3-compatible bucket
     Push(remote::Push) "push world.vault s3://worlds/eu --scope survival",
     /// Fetch a scope, or a box of it, from there

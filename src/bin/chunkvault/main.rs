@@ -2,6 +2,7 @@
 
 mod actors;
 mod arguments;
+mod buckets;
 mod census;
 mod cli;
 mod commands;

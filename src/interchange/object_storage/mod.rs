@@ -5,11 +5,11 @@
 
 mod agreement;
 mod arrival;
+mod bucket;
 mod changed;
 mod company;
 mod entering;
 mod files;
-pub(crate) mod folder;
 mod local;
 mod manifest;
 mod outdated;

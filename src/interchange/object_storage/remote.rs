@@ -3,15 +3,16 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use futures_util::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode};
+use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::folder::write_object;
 use super::s3_settings::S3Settings;
+use crate::bucket::folder::write_object;
 use crate::error::{Error, ErrorKind, Result};
 use crate::modes::Access;
 
@@ -32,7 +33,7 @@ pub struct Remote {
     objects: Arc<dyn ObjectStore>,
     root: Path,
     /// The same place, if it is a folder.
-    folder: Option<PathBuf>,
+    pub(super) folder: Option<PathBuf>,
     /// Cut from every message, since a server's reply can quote a request.
     secrets: Vec<String>,
     runtime: Runtime,
@@ -57,6 +58,14 @@ impl Remote {
     /// `InvalidInput` for another kind of URL, one with a password in it, S3 without a whole source
     /// of credentials, or an `http://` endpoint without `AWS_ALLOW_HTTP`.
     pub fn new(url: &str, settings: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
+        Self::retrying(url, settings, RetryConfig::default())
+    }
+
+    pub(super) fn retrying(
+        url: &str,
+        settings: impl IntoIterator<Item = (String, String)>,
+        retries: RetryConfig,
+    ) -> Result<Self> {
         let wrong_form =
             || Error::invalid("the URL must look like file:///a/folder or s3://bucket/prefix");
         let url = Url::parse(url).map_err(|_| wrong_form())?;
@@ -78,7 +87,7 @@ impl Remote {
             "s3" => {
                 let settings = S3Settings::check(settings)?;
                 secrets = settings.secrets();
-                let mut builder = AmazonS3Builder::new().with_url(url.as_str());
+                let mut builder = AmazonS3Builder::new().with_url(url.as_str()).with_retry(retries);
                 for (key, value) in settings.values() {
                     builder = builder.with_config(key, value);
                 }
@@ -115,6 +124,13 @@ impl Remote {
         Ok(Some(self.block_on(found.bytes())?.into()))
     }
 
+    pub(super) fn has(&self, name: &str) -> Result<bool> {
+        match self.block_on(self.objects.head(&self.path(name))) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            found => found.map(|_| true),
+        }
+    }
+
     pub(super) fn put(&self, name: &str, bytes: Vec<u8>, access: Access) -> Result<()> {
         self.write(name, bytes, PutMode::Overwrite, access)
     }
@@ -124,7 +140,7 @@ impl Remote {
         self.write(name, bytes, PutMode::Create, access)
     }
 
-    /// Only a server that refuses to create what exists lets one of two racing pushes win.
+    /// Only a server that refuses to create what exists lets one of two racing writers win.
     pub(super) fn require_conditional_writes(&self) -> Result<()> {
         if self.folder.is_some() || self.is_proven.get().is_some() {
             return Ok(());
@@ -138,7 +154,7 @@ impl Remote {
                 outcome => outcome?,
             }
         }
-        let refusal = "this server ignores `If-None-Match`, so two pushes that race would both succeed and one would be lost; use one that has conditional writes, such as MinIO or Amazon S3";
+        let refusal = "this server ignores `If-None-Match`, so two writers that race would both succeed and one would be lost; use one that has conditional writes, such as MinIO or Amazon S3";
         self.delete_named(PROBE).map_err(|error| error.within(refusal))?;
         Err(Error::invalid(refusal))
     }
@@ -164,6 +180,19 @@ impl Remote {
             location: object.location,
         };
         Ok(listed.objects.into_iter().map(describe).collect())
+    }
+
+    /// The names and sizes of the objects in a folder that sort after one. The server skips the others.
+    pub(super) fn list_after(&self, folder: &str, after: &str) -> Result<Vec<(String, u64)>> {
+        let folder = self.path(folder);
+        let objects = match after {
+            "" => self.objects.list(Some(&folder)),
+            after => self.objects.list_with_offset(Some(&folder), &folder.clone().join(after)),
+        };
+        let describe = |object: object_store::ObjectMeta| {
+            (object.location.filename().unwrap_or_default().into(), object.size)
+        };
+        self.block_on(objects.map_ok(describe).try_collect())
     }
 
     /// The folders in a folder, each with that before its name.

@@ -90,7 +90,8 @@ pub fn renumber(
     let revisions = Revisions { saved: from.revision(), reserved: reserved.max(from.revision()) };
     let copy = RowCopy { from, flags, packing: Packing::Unchanged, job, is_followed: false };
     // Another lineage keeps a salvage from filling its holes with rows of the old numbering.
-    copy.rewrite(&mut file, Ids::fresh()?, revisions, &mut rows)?;
+    let ids = from.required(meta::IDS, Ids::read)?.renumbered()?;
+    copy.rewrite(&mut file, ids, revisions, &mut rows)?;
     drop(snapshot);
     store.close()?;
     file.publish_over(ownership).map_err(within)?;

@@ -1,4 +1,7 @@
 //! Keeps the values that a save is about to replace.
+//!
+//! It does so even where the new value is the same. What is kept must not depend on how commits are
+//! grouped into saves, since a copy groups them in its own way and is then told which rows to free.
 
 use std::ops::Bound;
 
@@ -29,7 +32,7 @@ pub(in crate::storage) fn keep_earlier_rows(
             continue;
         }
         let rows = open(table)?;
-        while let Some((key, change)) = changes.next_if(|_| true) {
+        while let Some((key, _)) = changes.next_if(|_| true) {
             if !is_kept(table, key) {
                 continue;
             }
@@ -46,10 +49,8 @@ pub(in crate::storage) fn keep_earlier_rows(
             let earlier = old.as_ref().map_or(Earlier::Absent, |old| {
                 table.unseal(key, old.value()).map_or(Earlier::Damaged, Earlier::Value)
             });
-            if earlier != Earlier::of(change.value()) {
-                Table::Kept.seal(&own, &earlier.to_row(), &mut stored);
-                kept.insert(&*own, stored.as_slice()).ours()?;
-            }
+            Table::Kept.seal(&own, &earlier.to_row(), &mut stored);
+            kept.insert(&*own, stored.as_slice()).ours()?;
         }
     }
     Ok(())

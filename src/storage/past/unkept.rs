@@ -106,7 +106,7 @@ impl<'a> Unkept<'a> {
             let Some(change) = stretch.get(table, key, hash_of(table as u8, key)) else { continue };
             let later = Earlier::of(change.value());
             let own = point.map(|point| kept_key(table, key, point));
-            if let Some(own) = own.filter(|own| *own > latest_kept && earlier != later) {
+            if let Some(own) = own.filter(|own| *own > latest_kept) {
                 self.ready.push_back((own.clone(), earlier.to_row()));
                 latest_kept = own;
             }

@@ -98,20 +98,6 @@ impl Rows {
     }
 }
 
-/// Takes the first row off a frame's body, unless it does not fit there.
-#[deny(clippy::indexing_slicing, clippy::unwrap_used)]
-pub(super) fn split_row(body: &[u8]) -> Option<(Row<'_>, &[u8])> {
-    let (head, rest) = RowHead::read_from_prefix(body).ok()?;
-    let (key, rest) = rest.split_at_checked(head.key_bytes.get().into())?;
-    let (change, rest) = match head.value_tag.get().checked_sub(1) {
-        None => (Change::Delete, rest),
-        Some(length) => rest
-            .split_at_checked(length as usize)
-            .map(|(value, rest)| (Change::Put(value), rest))?,
-    };
-    Some((Row { table: head.table, key, change }, rest))
-}
-
 /// The rows that begin at `starts`, by table and key. Of two with one key, the later in the buffer stays.
 ///
 /// Most keys differ within their first bytes, which compare quickly as numbers. And rows mostly come

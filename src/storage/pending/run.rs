@@ -1,7 +1,8 @@
 //! Row changes in the order of their tables and keys. A run never changes, so snapshots share it.
 
-use super::change::{Change, Row, Rows, hash_of, split_row};
+use super::change::{Change, Row, Rows, hash_of};
 use crate::format::Table;
+use crate::format::log::split_row;
 use crate::format::save_point::parse_point_key;
 
 const KEYS_A_FILTER_WORD: usize = 3;
@@ -81,8 +82,9 @@ impl Run {
     pub fn from_frame(mut body: &[u8]) -> Option<Self> {
         let (bytes, mut rows) = (body.len(), Vec::<Row<'_>>::new());
         while !body.is_empty() {
-            let row;
-            (row, body) = split_row(body)?;
+            let ((table, key, value), rest) = split_row(body)?;
+            let row = Row { table, key, change: value.map_or(Change::Delete, Change::Put) };
+            body = rest;
             rows.last().is_none_or(|last| last.place() < row.place()).then_some(())?;
             rows.push(row);
         }

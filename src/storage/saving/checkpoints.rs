@@ -219,7 +219,11 @@ impl Checkpoints {
     }
 }
 
-fn open_saver(settings: &Settings, medium: &Medium, ownership: &mut Ownership) -> Result<Saver> {
+pub(in crate::storage) fn open_saver(
+    settings: &Settings,
+    medium: &Medium,
+    ownership: &mut Ownership,
+) -> Result<Saver> {
     let mut backend = medium.backend(true)?;
     ownership.watch(&mut backend)?;
     if settings.full_check.is_none() {

@@ -1,6 +1,6 @@
 //! Saving behind the tick: to the log first, and from time to time into the file.
 
-mod checkpoints;
+pub(super) mod checkpoints;
 mod readers;
 pub(super) mod schedule;
 pub(super) mod thread;

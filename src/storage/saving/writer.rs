@@ -5,7 +5,6 @@
 //! of saving.
 
 use crate::storage::new_file::NewFile;
-use crate::storage::tables::Tables;
 use crate::storage::tap::Tap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -13,8 +12,8 @@ use std::time::{Duration, Instant};
 use super::checkpoints::{Checkpoints, Goal};
 use super::schedule::LOG_LINGERS;
 use crate::error::{Error, Result};
-use crate::format::Table;
 use crate::format::meta::{self, Ids, RESERVED_REVISIONS};
+use crate::format::{Flag, Format, Table};
 use crate::storage::base::Base;
 use crate::storage::file::log_file::LogPlace;
 use crate::storage::file::medium::Medium;
@@ -23,6 +22,7 @@ use crate::storage::log::appender::Appender;
 use crate::storage::log::replay::Latest;
 use crate::storage::pending::layer::Layer;
 use crate::storage::pending::stack::Stack;
+use crate::storage::replica::replica_rows;
 use crate::storage::shared::{Queue, Shared};
 
 const FIRST_LOG_PAUSE: Duration = Duration::from_secs(1);
@@ -49,7 +49,6 @@ pub(in crate::storage) struct Writer {
     pub(super) saved_at: Option<Instant>,
     /// When the log last failed, and for how long to do without one.
     log_pause: Option<(Instant, Duration)>,
-    taps: Vec<Weak<Tap>>,
     pub(super) file: Checkpoints,
 }
 
@@ -60,8 +59,10 @@ impl Writer {
         ownership: Ownership,
         found: Latest,
     ) -> Result<Self> {
-        let (source, store_id) =
-            (&shared.source, found.tables().required(meta::IDS, Ids::read)?.store);
+        let (source, tables) = (&shared.source, found.tables());
+        let store_id = tables.required(meta::IDS, Ids::read)?.store;
+        let format = tables.required(meta::FORMAT, Format::read)?;
+        drop(tables);
         let Latest { logged: mut rows, revisions, in_file, base, has_whole_log, .. } = found;
         drop(base);
         let mut revision = revisions.saved;
@@ -74,6 +75,13 @@ impl Writer {
             );
             rows.append(&lost.into_stack());
             revision = revisions.reserved + 1;
+        }
+        if format.has(Flag::Replica) {
+            rows.append(&replica_rows(format, None));
+            log::info!(
+                "{source}: it follows its bucket no more, and goes on from revision {revision}"
+            );
+        } else if revision > revisions.saved {
             log::warn!(
                 "{source}: it was not closed; recovered all through revision {}, and going on from {revision}",
                 revisions.saved
@@ -105,7 +113,6 @@ impl Writer {
             must_settle: false,
             saved_at: None,
             log_pause: None,
-            taps: Vec::new(),
             file,
         })
     }
@@ -192,31 +199,22 @@ impl Writer {
             self.must_settle = true;
             return Ok(false);
         }
-        let mut saved = Stack::default();
-        saved.push(run);
         self.unsaved = rest;
-        self.logged.append(&saved);
+        self.logged.push(run);
         self.logged.tidy(QUICK_MERGE_BYTES);
-        self.note_durable(&saved, through);
+        self.note_durable(through);
         self.saved_at = Some(Instant::now());
         self.announce(None, true).map(|()| true)
     }
 
-    /// `rows` are those of the commits that were not durable before.
-    fn note_durable(&mut self, rows: &Stack, revision: u64) {
-        self.taps.retain(|tap| tap.strong_count() > 0);
-        for tap in self.taps.iter().filter_map(Weak::upgrade) {
-            tap.take_in([self.durable, revision], rows);
-        }
+    fn note_durable(&mut self, revision: u64) {
+        self.shared
+            .taps
+            .load()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|tap| tap.note_durable(revision));
         self.durable = revision;
-    }
-
-    /// The durable revision. The tap gets all later ones.
-    pub(in crate::storage) fn open_tap(&mut self, tap: &Arc<Tap>) -> Result<Tables> {
-        let mut rows = self.moving.clone();
-        rows.append(&self.logged);
-        self.taps.push(Arc::downgrade(tap));
-        Ok(Tables::above(self.shared.current()?.base.clone(), rows, self.durable))
     }
 
     pub(super) fn give_up_log(&mut self, error: Error) {
@@ -259,7 +257,7 @@ impl Writer {
         let is_last = self.has_taken_all && mark.is_none();
         self.file.save(settings, &rows, Goal { revision: self.taken, mark, is_last })?;
         self.saved_at = if self.has_unsaved() { Some(Instant::now()) } else { self.saved_at };
-        self.note_durable(&self.unsaved.clone(), self.taken);
+        self.note_durable(self.taken);
         let settings = &self.shared.settings;
         let base = self.shared.with_held_rows(self.file.base(settings)?, &rows, self.taken);
         match (mark, &mut self.log) {

@@ -365,3 +365,7 @@ fn run_model(input: &[u8], writes_in_bulk: bool) {
     model.world.assert_in(&store.snapshot().unwrap()).unwrap();
     assert_sound(&store);
 }
+
+pub fn stream(input: &[u8]) {
+    chunkvault::internals::read_stream_object(input);
+}

@@ -25,6 +25,11 @@ pub struct CvCounters {
     cache_entries: u64,
     cache_bytes: u64,
     file_bytes: u64,
+    /// The latest commit that is in the bucket, or 0.
+    replicated_revision: u64,
+    /// For how long the bucket has been behind, or 0.
+    replication_lag_ms: u64,
+    replicated_bytes: u64,
 }
 
 /// The figures as they are now. It reads no row.
@@ -49,6 +54,9 @@ pub extern "C" fn cv_counters(
             cache_entries: now.cache_entries as u64,
             cache_bytes: now.cache_bytes as u64,
             file_bytes: now.file_bytes,
+            replicated_revision: now.replicated_revision.unwrap_or(0),
+            replication_lag_ms: now.replication_lag.map_or(0, milliseconds),
+            replicated_bytes: now.replicated_bytes,
         };
         give(counters, plain)
     })

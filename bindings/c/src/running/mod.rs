@@ -7,6 +7,7 @@ mod logging;
 mod options;
 mod prune;
 mod renumber;
+mod replication;
 mod restore;
 mod save_points;
 

@@ -3,18 +3,21 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use chunkvault::games::{self, Allow};
 use chunkvault::json::{EditLine, read_edits};
-use chunkvault::{Commit, Error, Store};
+use chunkvault::{Commit, Error, ErrorKind, Options, Store};
 
 use super::import::input;
-use crate::console::{Answer, Console, Failure, Outcome};
+use crate::buckets::Keeping;
+use crate::console::{Answer, Console, Failure, Outcome, warn};
 use crate::type_names::TypeNames;
 use crate::{open, param2};
 
 /// How far the input may run ahead of the disk.
 const LINES_IN_FLIGHT: usize = 4096;
+const BUCKET_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Edit {
@@ -32,6 +35,29 @@ pub struct Edit {
     /// Also write in columns that Minecraft has not generated, which it then never does
     #[arg(long)]
     ungenerated: bool,
+    /// Replicate the store to this folder or URL, and print each revision once it is there too
+    #[arg(long, value_name = "URL")]
+    replicate: Option<String>,
+    #[command(flatten)]
+    keeping: Keeping,
+}
+
+/// Outlasts a bucket that is down for a moment.
+fn wait_replicated(commit: &Commit) -> chunkvault::Result<()> {
+    let mut failing_since = None;
+    loop {
+        match commit.wait_replicated() {
+            Err(error) if error.kind() == ErrorKind::Io => match failing_since {
+                None => {
+                    warn(format_args!("warning: {error}; trying again for {BUCKET_PATIENCE:?}"));
+                    failing_since = Some(Instant::now());
+                }
+                Some(since) if since.elapsed() < BUCKET_PATIENCE => {}
+                Some(_) => return Err(error),
+            },
+            outcome => return outcome,
+        }
+    }
 }
 
 impl Edit {
@@ -61,7 +87,10 @@ impl Edit {
 
     pub fn run(self, console: &Console) -> Outcome {
         let (name, input) = input(&self.file)?;
-        let store = open::to_write(console, &self.store)?;
+        let bucket = self.replicate.as_ref().map(|place| self.keeping.bucket(place)).transpose()?;
+        let options = bucket.iter().fold(open::options(console).create(false), Options::replicate);
+        let store = open::with(&options, &self.store)?;
+        let wait = if bucket.is_some() { wait_replicated } else { Commit::wait_durable };
         console.end_progress();
         let param2 = match open::scope(&store.snapshot()?, &self.scope) {
             Ok(scope) => param2::of(&store.snapshot()?, &scope)?,
@@ -76,7 +105,7 @@ impl Edit {
         let (receipts, to_await) = mpsc::sync_channel::<Commit>(LINES_IN_FLIGHT);
         let printer = std::thread::spawn(move || {
             to_await.into_iter().try_for_each(|commit| {
-                commit.wait_durable()?;
+                wait(&commit)?;
                 Ok::<_, Error>(writeln!(io::stdout(), "{{\"revision\":{}}}", commit.revision())?)
             })
         });

@@ -18,6 +18,7 @@ pub mod prune;
 #[cfg_attr(not(feature = "object-storage"), path = "no_remote.rs")]
 pub mod remote;
 pub mod renumber;
+pub mod replication;
 pub mod revert;
 pub mod save_points;
 pub mod scopes;

@@ -11,17 +11,16 @@ use serde_json::json;
 use super::copy::{transferred_value, warn_of_exceptions};
 use super::{dry_run_notice, stayed_behind};
 use crate::console::{Answer, Console, Failure, Outcome};
-use crate::open;
 use crate::values::{self, quoted, show_bytes};
+use crate::{buckets, open};
 
 const URL_HELP: &str = "file:///a/folder, or s3://bucket/prefix with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_ENDPOINT set";
 
 fn remote(url: &str) -> Outcome<Remote> {
-    let settings = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let hint =
         if url.contains("://") { "" } else { " (the order is push STORE URL, and pull URL STORE)" };
-    Remote::new(url, settings).map_err(|error| Failure::Message(format!("{error}{hint}")))
+    Remote::new(url, buckets::environment())
+        .map_err(|error| Failure::Message(format!("{error}{hint}")))
 }
 
 /// The latest manifest of a scope that was pushed to a folder. Its mode is that of the pushed store.
