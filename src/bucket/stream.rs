@@ -38,8 +38,9 @@ pub(crate) fn all_at_once<I: Sync, T: Send>(
     work: impl Fn(&I) -> Result<T> + Sync,
 ) -> Vec<Result<T>> {
     let Some((first, others)) = items.split_first() else { return Vec::new() };
+    let work = &work;
     thread::scope(|scope| {
-        let start = |item| thread::Builder::new().spawn_scoped(scope, || work(item));
+        let start = |item| thread::Builder::new().spawn_scoped(scope, move || work(item));
         let threads: Vec<_> = others.iter().map(start).collect();
         let mut outcomes = vec![work(first)];
         for thread in threads {

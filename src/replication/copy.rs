@@ -39,13 +39,13 @@ impl Moment {
     }
 }
 
-/// Why taking in segments has stopped.
+/// What taking in segments has stopped at.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stop {
-    AtTheMoment,
-    AtTheEnd,
+    Moment,
+    End,
     /// The next segment is a base that replaces the state.
-    AtABase,
+    Base,
 }
 
 pub(super) struct StreamCopy {
@@ -101,8 +101,8 @@ impl StreamCopy {
             let mut stop = None;
             if has_file {
                 match self.advance(moment, last, newest_revision, job) {
-                    Ok(Stop::AtTheMoment | Stop::AtTheEnd) => break,
-                    Ok(Stop::AtABase) => stop = Some(Stop::AtABase),
+                    Ok(Stop::Moment | Stop::End) => break,
+                    Ok(Stop::Base) => stop = Some(Stop::Base),
                     Err(fault) if fault.kind() == ErrorKind::Damaged => faults.push(fault),
                     Err(error) => return Err(error),
                 }
@@ -186,23 +186,23 @@ impl StreamCopy {
                 numbers.iter().zip(all_at_once(&numbers, |&number| self.stream.segment(number)))
             {
                 if moment == Moment::Revision(replica.position.revision) {
-                    return Ok(Stop::AtTheMoment);
+                    return Ok(Stop::Moment);
                 }
                 let stop = match found? {
                     Some((segment, digest)) => {
                         self.take_segment(replica, segment, digest, moment)?
                     }
-                    None if number > last => Some(Stop::AtTheEnd),
+                    None if number > last => Some(Stop::End),
                     None => return Err(self.stream.missing(&segment_name(number))),
                 };
                 // A busy writer may never let the end be reached.
-                let has_all_that_was_listed = (number == last).then_some(Stop::AtTheEnd);
+                let has_all_that_was_listed = (number == last).then_some(Stop::End);
                 if let Some(stop) = stop.or(has_all_that_was_listed) {
                     return Ok(stop);
                 }
             }
             if next >= first + MAX_UNLISTED_SEGMENTS && next > last {
-                return Ok(Stop::AtTheEnd);
+                return Ok(Stop::End);
             }
         }
     }
@@ -223,13 +223,13 @@ impl StreamCopy {
             Content::Base { replaces: false, .. } => self.known_base = Some(segment.number),
             Content::Base { replaces: true, .. } => {
                 let is_too_late = moment.is_before(segment.state.revision, segment.time);
-                return Ok(Some(if is_too_late { Stop::AtTheMoment } else { Stop::AtABase }));
+                return Ok(Some(if is_too_late { Stop::Moment } else { Stop::Base }));
             }
             Content::Commits(commits) => {
                 let known = replica.position.revision;
                 for commit in commits.iter().skip_while(|commit| commit.revision <= known) {
                     if moment.is_before(commit.revision, commit.time) {
-                        return Ok(Some(Stop::AtTheMoment));
+                        return Ok(Some(Stop::Moment));
                     }
                     if commit.after != replica.position.revision {
                         return Err(self

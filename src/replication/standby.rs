@@ -201,7 +201,7 @@ impl Following {
     fn catch_up(&mut self, job: &Job) -> Result<()> {
         let before = self.copy.replica()?.position.segment;
         let needs_listing = match self.copy.advance(Moment::Latest, 0, 0, job) {
-            Ok(Stop::AtABase) => true,
+            Ok(Stop::Base) => true,
             Ok(_) => {
                 let is_quiet = self.copy.replica()?.position.segment == before;
                 self.quiet_rounds = if is_quiet { self.quiet_rounds + 1 } else { 0 };

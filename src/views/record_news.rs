@@ -78,10 +78,10 @@ impl Views {
 impl Written {
     fn note(&mut self, entry: &Entry<'_>) {
         match *entry {
-            Entry::Record { key, from, to, .. } => {
-                if [from, to].into_iter().flatten().any(|spot| self.may_be_seen(spot)) {
-                    self.keys.entry(key.into()).or_insert(from.and_then(|spot| spot.chunk));
-                }
+            Entry::Record { key, from, to, .. }
+                if [from, to].into_iter().flatten().any(|spot| self.may_be_seen(spot)) =>
+            {
+                self.keys.entry(key.into()).or_insert(from.and_then(|spot| spot.chunk));
             }
             // Its layout says where the records are.
             Entry::Scope { key, event: ScopeEvent::Changed, .. } => {

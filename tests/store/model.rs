@@ -63,7 +63,7 @@ fn run(seed: u64) -> Result<()> {
                     earlier.1.assert_in(&earlier.0)?;
                     earlier = (store.snapshot()?, model.world.clone());
                 }
-                4 | 5 if seed % 3 > 0 => {
+                4 | 5 if !seed.is_multiple_of(3) => {
                     let name = dice.pick(&["one", "two", "three"]);
                     match dice.below(6) {
                         0 if held.is_none() => Past::tidy_or_compact(&store, &mut dice)?,

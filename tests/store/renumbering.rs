@@ -177,10 +177,18 @@ fn records_pass_through_the_game_and_can_still_be_undone() -> Result<()> {
     store.close()?;
     let refusals = [
         (Renumbering::new().records(|_| Err(Error::aborted("no"))), ErrorKind::Aborted),
-        (Renumbering::new().records(|record| Ok(record.key.push('!'))), ErrorKind::InvalidInput),
         (
-            Renumbering::new()
-                .records(|record| Ok(record.list_mut("items").push(Element::new([9])))),
+            Renumbering::new().records(|record| {
+                record.key.push('!');
+                Ok(())
+            }),
+            ErrorKind::InvalidInput,
+        ),
+        (
+            Renumbering::new().records(|record| {
+                record.list_mut("items").push(Element::new([9]));
+                Ok(())
+            }),
             ErrorKind::InvalidInput,
         ),
     ];

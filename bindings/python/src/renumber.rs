@@ -67,11 +67,20 @@ pub fn renumber(
     }
     if let Some((change, raised)) = voxel_states.zip(Some(raised.clone())) {
         request = request.voxel_states(move |kind, state| {
-            raised.call(|py| Ok(change.call1(py, (kind, state))?.extract::<PyBackedBytes>(py).map_err(PyErr::from)?.to_vec()))
+            raised.call(|py| {
+                Ok(change
+                    .call1(py, (kind, state))?
+                    .extract::<PyBackedBytes>(py)
+                    .map_err(PyErr::from)?
+                    .to_vec())
+            })
         });
     }
-    let options = from_version.into_iter().fold(Options::new().pass_host_flags(), Options::game_version);
-    let done = watch(py, progress, |job| maintenance::renumber(path, &request, &options, run_of(dry_run), job));
+    let options =
+        from_version.into_iter().fold(Options::new().pass_host_flags(), Options::game_version);
+    let done = watch(py, progress, |job| {
+        maintenance::renumber(path, &request, &options, run_of(dry_run), job)
+    });
     if let Some(exception) = raised.0.get() {
         return Err(exception.clone_ref(py).into());
     }

@@ -20,7 +20,8 @@ impl Reader {
     #[pyo3(signature = (*, with_bytes = false))]
     fn save_points(&self, py: Python<'_>, with_bytes: bool) -> Outcome<Vec<Value>> {
         let now = self.snapshot()?;
-        let costs = with_bytes.then(|| watch(py, None, |job| now.save_point_bytes(job))).transpose()?;
+        let costs =
+            with_bytes.then(|| watch(py, None, |job| now.save_point_bytes(job))).transpose()?;
         let point_value = |point: &chunkvault::save_points::SavePoint| {
             let bytes = costs.as_ref().map(|costs| costs[&point.name]);
             value!(py, SavePoint, point { name, revision, time, is_scheduled }, bytes = bytes)
@@ -57,11 +58,13 @@ impl Store {
     /// many seconds apart. By default hourly for a day, and daily for a month.
     #[pyo3(signature = (keep = None))]
     fn schedule_save_points(&self, keep: Option<Vec<(usize, f64)>>) -> Outcome {
-        let add = |schedule: Schedule, (count, seconds)| match Duration::try_from_secs_f64(seconds) {
+        let add = |schedule: Schedule, (count, seconds)| match Duration::try_from_secs_f64(seconds)
+        {
             Ok(every) => Ok(schedule.keep(count, every)),
             Err(_) => Err(invalid(format!("{seconds} is no number of seconds"))),
         };
-        let schedule = keep.map(|keep| keep.into_iter().try_fold(Schedule::none(), add)).transpose()?;
+        let schedule =
+            keep.map(|keep| keep.into_iter().try_fold(Schedule::none(), add)).transpose()?;
         Ok(self.writer()?.schedule_save_points(schedule.unwrap_or_default())?)
     }
 
@@ -92,7 +95,8 @@ pub fn restore_scope(
 ) -> Outcome<Value> {
     let (then, store, intent) = (source.snapshot()?, store.writer()?, intent_of(intent)?);
     let (area, run) = (area.map(|corners| area_of(Some(corners))), run_of(dry_run));
-    let restore = |job: &_| maintenance::restore_scope(&then, store, scope_key, area, &intent, run, job);
+    let restore =
+        |job: &_| maintenance::restore_scope(&then, store, scope_key, area, &intent, run, job);
     restored_value(py, watch(py, progress, restore)?)
 }
 
@@ -108,5 +112,8 @@ pub fn restore_record(
     dry_run: bool,
 ) -> Outcome<Value> {
     let (then, store, intent) = (source.snapshot()?, store.writer()?, intent_of(intent)?);
-    restored_value(py, py.detach(|| maintenance::restore_record(&then, store, key, &intent, run_of(dry_run)))?)
+    restored_value(
+        py,
+        py.detach(|| maintenance::restore_record(&then, store, key, &intent, run_of(dry_run)))?,
+    )
 }

@@ -62,7 +62,9 @@ impl Store {
             [("write", new()), ("read_only", new().read_only()), ("scratch", new().scratch())];
         let options = choose("mode", mode, &modes)?.create(create).exclusive(exclusive);
         let options = memory_budget.into_iter().fold(options, Options::memory_budget);
-        let options = game_version.into_iter().fold(options.auto_compact(auto_compact), Options::game_version);
+        let options = game_version
+            .into_iter()
+            .fold(options.auto_compact(auto_compact), Options::game_version);
         let options = if pass_host_flags { options.pass_host_flags() } else { options };
         Self::new(py, watch(py, progress, |job| options.job(job).open(path))?)
     }
