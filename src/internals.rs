@@ -276,3 +276,15 @@ pub fn read_stream_object(bytes: &[u8]) {
         let _ = decode_part(bytes, PartId { digest: [0; 32], upload: [0; 8] });
     }
 }
+
+/// Serves a live map to a client that says this and hangs up, and returns the answers. A save of more
+/// than `most_blocks` enters in steps.
+#[cfg(feature = "luanti-server")]
+pub fn serve_luanti(
+    store: &Store,
+    said: &[u8],
+    password: Option<&str>,
+    most_blocks: usize,
+) -> Result<Vec<u8>> {
+    crate::interchange::luanti::serving::probes::converse(store, said, password, most_blocks)
+}

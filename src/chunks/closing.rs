@@ -45,7 +45,7 @@ impl Transaction<'_> {
     /// Leaves the values of a draft's journal entry in `self.row`.
     pub(super) fn write_values(&mut self, index: usize, mut notes: Notes) -> Result<()> {
         self.row.0.clear();
-        if !self.intent.recorded {
+        if !self.intent.recorded || notes.is_unrecorded {
             return Ok(());
         }
         if let Some(values) = notes.rare.as_mut().and_then(|rare| rare.rehearsed.take()) {

@@ -10,6 +10,8 @@ pub(crate) mod loading;
 pub(crate) mod packed;
 pub(crate) mod reads;
 pub(crate) mod remote;
+#[cfg(feature = "luanti-server")]
+mod revising;
 pub(crate) mod update;
 pub(crate) mod wire;
 pub(crate) mod writes;

@@ -67,6 +67,8 @@ impl Stale {
 pub(crate) struct Notes {
     pub touched: Vec<Position>,
     pub page: PageWrite,
+    /// Whether it stays out of history, although its transaction is recorded.
+    pub is_unrecorded: bool,
     /// Few writes have any, and a draft is the quicker the smaller it is.
     pub rare: Option<Box<RareNotes>>,
 }

@@ -84,7 +84,21 @@ impl StreamCopy {
 
     /// Lists the bucket, so that it also notices what is missing there.
     pub fn update(&mut self, moment: Moment, job: &Job) -> Result<Position> {
-        let survey = self.stream.survey()?;
+        let mut survey = self.stream.survey()?;
+        loop {
+            let outcome = self.update_by(&survey, moment, job);
+            if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Damaged) {
+                // What is missing may have been trimmed meanwhile, and then there is a newer base.
+                let earlier = std::mem::replace(&mut survey, self.stream.survey()?);
+                if survey.bases != earlier.bases {
+                    continue;
+                }
+            }
+            return outcome;
+        }
+    }
+
+    fn update_by(&mut self, survey: &Survey, moment: Moment, job: &Job) -> Result<Position> {
         let name = self.stream.bucket.name.clone();
         let last = survey.last_segment();
         let last = last.ok_or_else(|| {
@@ -118,7 +132,7 @@ impl StreamCopy {
                 bases.sort_unstable();
             }
             if !self.rebuild(&mut bases, moment, next, &mut faults, job)? {
-                return Err(self.explain(faults, position, &survey));
+                return Err(self.explain(faults, position, survey));
             }
             has_file = true;
         }

@@ -30,6 +30,7 @@ replay!(
     region,
     column,
     luanti_block,
+    luanti_server,
     schematic,
     vox,
     operations,

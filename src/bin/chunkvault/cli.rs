@@ -5,8 +5,8 @@ use std::io::Write;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    actor, bulk, copy, demo, edit, export, history, import, inspect, lookup, maintain, map, nodes,
-    prune, remote, renumber, replication, revert, save_points, scopes,
+    actor, bulk, copy, demo, edit, export, history, import, inspect, lookup, luanti, maintain, map,
+    nodes, prune, remote, renumber, replication, revert, save_points, scopes,
 };
 use crate::console::{Answer, Console, Outcome};
 
@@ -120,6 +120,8 @@ commands! {
     Changes(history::Changes) "changes world.vault --since 4182",
     /// Copy a box to another place, scope or store; a dry run without --apply if it would overwrite
     Copy(copy::CopyBox) "copy world.vault world.vault --box 0,3,0:1,5,1 --to 40,3,0 --records rekey",
+    /// Run an unmodified Luanti server with a store as its map
+    Luanti(luanti::Luanti) "luanti worlds/myworld -- luantiserver --port 30000",
     /// Tell a Luanti world's scope how the nodes of its game and mods are turned
     Nodes(nodes::Nodes) "nodes --add-mod worlds/myworld\n  (start the server on that world once)\n  chunkvault nodes world.vault worlds/myworld/chunkvault_nodes.txt",
     /// List, seal, fork and drop scopes

@@ -19,6 +19,8 @@ pub use crate::text::{plain, warn};
 pub enum Answer {
     Yes,
     No,
+    /// That of another program.
+    Status(u8),
 }
 
 impl From<bool> for Answer {

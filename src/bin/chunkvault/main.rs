@@ -13,6 +13,7 @@ mod formats;
 mod modes;
 mod open;
 mod param2;
+mod server_process;
 mod spool;
 #[path = "../../sync.rs"]
 mod sync;
@@ -27,7 +28,7 @@ use std::time::Duration;
 
 use clap::Parser;
 
-use cli::Cli;
+use cli::{Cli, Command};
 use console::{Answer, Console, Failure};
 
 /// How long work gets to stop by itself after Ctrl-C. It cannot while it waits for input.
@@ -37,16 +38,13 @@ const COULD_NOT: u8 = 2;
 fn main() -> ExitCode {
     let cli = Cli::parse_from(arguments::joined(std::env::args_os()));
     let console = Console::new(cli.json, cli.as_of);
-    verbose::show_log(cli.verbose);
+    let is_server = matches!(cli.command, Command::Luanti(_));
+    verbose::show_log(cli.verbose, is_server);
     hide_caught_panics();
-    let job = console.job.clone();
-    // Without the handler Ctrl-C still leaves the store sound; it only leaves a partial copy behind.
-    let _ = ctrlc::set_handler(move || {
-        job.cancel();
-        std::thread::sleep(GRACE);
-        console::warn("error: interrupted; what was reported as saved is saved");
-        std::process::exit(COULD_NOT.into());
-    });
+    // A server's signals are passed on to it.
+    if !is_server {
+        cancel_on_interrupt(console.job.clone());
+    }
     let outcome = match cli.command.can_read_the_past() {
         true => cli.command.run(&console),
         false => open::refuse_the_past(&console).and_then(|()| cli.command.run(&console)),
@@ -59,11 +57,22 @@ fn main() -> ExitCode {
     match outcome {
         Ok(Answer::Yes) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::FAILURE,
+        Ok(Answer::Status(status)) => status.into(),
         Err(Failure::Message(message)) => {
             console::warn(format_args!("error: {message}"));
             COULD_NOT.into()
         }
     }
+}
+
+/// Without this Ctrl-C still leaves the store sound; it only leaves a partial copy behind.
+fn cancel_on_interrupt(job: chunkvault::Job) {
+    let _ = ctrlc::set_handler(move || {
+        job.cancel();
+        std::thread::sleep(GRACE);
+        console::warn("error: interrupted; what was reported as saved is saved");
+        std::process::exit(COULD_NOT.into());
+    });
 }
 
 /// The storage engine panics on some damaged pages. The library reports those as damage.

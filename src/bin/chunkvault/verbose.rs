@@ -20,9 +20,15 @@ impl Log for ToStandardError {
     fn flush(&self) {}
 }
 
-/// `times` is how often `-v` was given.
-pub fn show_log(times: u8) {
-    if times > 0 && log::set_logger(&ToStandardError).is_ok() {
-        log::set_max_level(if times == 1 { LevelFilter::Info } else { LevelFilter::Debug });
+/// `times` is how often `-v` was given. A server's warnings have no report to go into.
+pub fn show_log(times: u8, is_server: bool) {
+    let level = match times {
+        0 if is_server => LevelFilter::Warn,
+        0 => return,
+        1 => LevelFilter::Info,
+        _ => LevelFilter::Debug,
+    };
+    if log::set_logger(&ToStandardError).is_ok() {
+        log::set_max_level(level);
     }
 }

@@ -25,6 +25,8 @@ const TIMER_BYTES: u8 = 10;
 const DAY_AND_NIGHT_DIFFER: u8 = 2;
 const NOT_GENERATED: u8 = 8;
 const STATE_MAGIC: &[u8] = b"L\x01";
+/// Begins the state of a chunk that has a block as it came, since it could not be read without a loss.
+pub(super) const OPAQUE_MAGIC: &[u8] = b"L\x02";
 
 /// What a block has besides its nodes. It is the chunk's state.
 #[derive(Clone, Copy)]
@@ -103,6 +105,8 @@ pub(super) struct Block {
     pub objects: Vec<Object>,
     /// Why its metadata is left out. Before version 29 the engine, too, keeps such a block.
     pub fault: Option<Error>,
+    /// Whether it went on after all that is known.
+    pub has_more: bool,
 }
 
 fn expect(found: u8, wanted: u8, what: &str) -> Result<()> {
@@ -130,6 +134,7 @@ impl Block {
             states,
             objects,
             fault: None,
+            has_more: false,
         }
     }
 
@@ -185,6 +190,7 @@ impl Block {
             let index = node_index(&mut input)?;
             block.states.entry(index).or_default().timer = Some(*input.array()?);
         }
+        block.has_more = !input.0.is_empty();
         Ok(block)
     }
 
@@ -235,6 +241,32 @@ impl Block {
     }
 
     pub fn encode(&self, compressor: &mut zstd::bulk::Compressor<'_>) -> Result<Vec<u8>> {
+        Ok([&[NEWEST], &compressor.compress(&self.plain()?)?[..]].concat())
+    }
+
+    /// The same for all blocks that have one content, whatever their ids.
+    #[cfg(feature = "luanti-server")]
+    pub fn into_canonical(mut self) -> Result<Vec<u8>> {
+        use crate::interchange::palettes::index_in_first_order;
+
+        // Of two names for one id, the later counts.
+        let names = BTreeMap::from_iter(std::mem::take(&mut self.names));
+        let ids = index_in_first_order(&mut self.ids);
+        let name_of = |id| {
+            names.get(&id).cloned().ok_or_else(|| Error::invalid("a node has an id without a name"))
+        };
+        let used: Vec<String> = ids.into_iter().map(name_of).collect::<Result<_>>()?;
+        let first_with =
+            |name: &String| used.iter().position(|other| other == name).unwrap_or(0) as u16;
+        let merged = Vec::from_iter(used.iter().map(first_with));
+        self.ids.iter_mut().for_each(|id| *id = merged[usize::from(*id)]);
+        let distinct = index_in_first_order(&mut self.ids);
+        self.names =
+            (0..).zip(distinct.into_iter().map(|place| used[usize::from(place)].clone())).collect();
+        self.plain()
+    }
+
+    fn plain(&self) -> Result<Vec<u8>> {
         let mut out = Vec::with_capacity(5 * PAGE_BYTES);
         self.header.write(&mut out);
         out.push(0);
@@ -270,7 +302,7 @@ impl Block {
         out.push(TIMER_BYTES);
         write_count(&mut out, timers.clone().count(), "the number of timers")?;
         timers.for_each(|(index, timer)| out.extend(index.to_be_bytes().into_iter().chain(timer)));
-        Ok([&[NEWEST], &compressor.compress(&out)?[..]].concat())
+        Ok(out)
     }
 }
 

@@ -15,7 +15,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_limit;
 
 pub(super) const MAP_FILE: &str = "map.sqlite";
+/// Begins the name of a map that another has taken the place of.
+pub(super) const SET_ASIDE_MAP: &str = "map.sqlite.old";
 pub(super) const SETTINGS_FILE: &str = "world.mt";
+pub(super) const UNREADABLE_REST: &str = "the rest of the map cannot be read";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Schema {
@@ -55,7 +58,7 @@ fn open_untouched(file: &Path) -> Result<Connection> {
     Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).map_err(explain)
 }
 
-fn private_folder() -> io::Result<TempDir> {
+pub(super) fn private_folder() -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -151,7 +154,7 @@ impl MapReader {
                 Ok(Some(row)) => take(self.block_in(row))?,
                 Ok(None) => return Ok(()),
                 Err(error) if error.kind() == ErrorKind::InvalidInput => {
-                    return take(Err(error.within("the rest of the map cannot be read")));
+                    return take(Err(error.within(UNREADABLE_REST)));
                 }
                 Err(error) => return Err(error),
             }

@@ -8,11 +8,11 @@ use parking_lot::RwLock;
 
 use super::batches::{Rows, Sorter};
 use super::convert::Converter;
-use super::database::{MAP_FILE, MapReader};
+use super::database::{MAP_FILE, MapReader, SET_ASIDE_MAP};
 use super::details::ImportDetails;
 use super::nodes::{NODES, NODES_FILE, Nodes};
 use super::writer::Writer;
-use super::{CHANNELS, GAME, is_solid};
+use super::{CHANNELS, GAME, VAULT_FILE, is_solid};
 use crate::error::Result;
 use crate::importing::{ImportOptions, Imported};
 use crate::interchange::LUANTI_SCHEMA;
@@ -138,7 +138,15 @@ pub fn import(
     Ok(report)
 }
 
-fn other_files(root: &Path) -> WorldFolder<'_> {
-    let map_files = ["", "-journal", "-wal", "-shm"].map(|end| format!("{MAP_FILE}{end}").into());
-    WorldFolder { root, starts: vec![PathBuf::new()], passed_over: map_files.into() }
+/// All but the map, in whichever form, and with whatever lies beside that.
+pub(super) fn other_files(root: &Path) -> WorldFolder<'_> {
+    let names = root.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let is_of_a_map = |name: &str| {
+        ["", "-journal", "-wal", "-shm"].iter().any(|end| name.strip_prefix(MAP_FILE) == Some(end))
+            || name.starts_with(SET_ASIDE_MAP)
+            || name.starts_with(VAULT_FILE)
+    };
+    let passed_over =
+        names.filter(|name| name.to_str().is_some_and(is_of_a_map)).map(PathBuf::from).collect();
+    WorldFolder { root, starts: vec![PathBuf::new()], passed_over }
 }

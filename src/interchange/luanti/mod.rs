@@ -1,7 +1,8 @@
-//! Luanti worlds in SQLite, in and out. Needs the feature `luanti`.
+//! Luanti worlds in SQLite, in and out, with the feature `luanti`. With `luanti-server`, also a server's live map.
 
 mod batches;
 mod block;
+mod block_maker;
 mod bytes;
 mod convert;
 mod database;
@@ -18,6 +19,8 @@ mod nodes;
 mod objects;
 mod own_files;
 mod param2;
+#[cfg(feature = "luanti-server")]
+pub(crate) mod serving;
 mod stored_files;
 mod turning;
 mod writer;
@@ -31,6 +34,8 @@ pub use export::export;
 pub use import::import;
 pub use node_state::state_as_text;
 pub use nodes::{add_nodes_mod, set_nodes};
+#[cfg(feature = "luanti-server")]
+pub use serving::{LiveWorld, leave};
 
 const AIR: &str = "air";
 /// What has not been generated.
@@ -38,6 +43,10 @@ const IGNORE: &str = "ignore";
 const CHANNELS: [&str; 2] = ["param1", "param2"];
 /// The start of the names of the settings that keep a world's other files.
 const GAME: &str = "luanti/";
+/// The file that has a live map's save while that enters in steps.
+const UNFINISHED_SAVE: &str = "chunkvault/luanti save";
+/// A live map's store, in its world's folder.
+const VAULT_FILE: &str = "map.vault";
 
 fn is_solid(name: &str) -> bool {
     name != AIR && name != IGNORE

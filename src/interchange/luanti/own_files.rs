@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::interchange::exported::Tally;
 use crate::interchange::new_folder::NewFolder;
 
-const NEW_SETTINGS: &str = "gameid = minetest\nbackend = sqlite3\nauth_backend = sqlite3\n\
+pub(super) const NEW_SETTINGS: &str = "gameid = minetest\nbackend = sqlite3\nauth_backend = sqlite3\n\
     player_backend = sqlite3\nmod_storage_backend = sqlite3\n";
 /// Any other generator would put its own terrain around the blocks, and its caves into them.
 const NO_GENERATOR: &str = "mg_name = singlenode\n[end_of_params]\n";

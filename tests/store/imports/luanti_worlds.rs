@@ -24,19 +24,19 @@ fn zlib(bytes: &[u8]) -> Vec<u8> {
     out.finish().unwrap()
 }
 
-struct Block {
-    ids: [u16; 2],
-    inventory: &'static str,
+pub(super) struct Block {
+    pub ids: [u16; 2],
+    pub inventory: &'static str,
     /// The x of a dropped item, in ten-thousandths of a node.
-    item_x: Option<i32>,
+    pub item_x: Option<i32>,
 }
 
 /// Stone, with a turned chest that has a timer, and another timer on the first node.
-const USUAL: Block = Block { ids: [0, 1], inventory: INVENTORY, item_x: Some(-151_234) };
+pub(super) const USUAL: Block = Block { ids: [0, 1], inventory: INVENTORY, item_x: Some(-151_234) };
 
 impl Block {
     /// Of version 29, what is within the frame.
-    fn plain(&self, version: u8) -> Vec<u8> {
+    pub fn plain(&self, version: u8) -> Vec<u8> {
         let [stone, chest] = self.ids.map(u16::to_be_bytes);
         let names =
             [&[0, 0, 2], &stone[..], &string(b"default:stone"), &chest, &string(b"default:chest")]
@@ -80,7 +80,7 @@ impl Block {
         }
     }
 
-    fn encode(&self, version: u8) -> Vec<u8> {
+    pub fn encode(&self, version: u8) -> Vec<u8> {
         let plain = self.plain(version);
         let body = if version == 29 { zstd::encode_all(&*plain, 1).unwrap() } else { plain };
         [vec![version], body].concat()
@@ -88,7 +88,7 @@ impl Block {
 }
 
 impl Folder {
-    fn write_map(&self, world: &str, has_xyz: bool, blocks: &[([i64; 3], Vec<u8>)]) {
+    pub(super) fn write_map(&self, world: &str, has_xyz: bool, blocks: &[([i64; 3], Vec<u8>)]) {
         self.write_within(
             &format!("{world}/world.mt"),
             "\u{feff}gameid = own\r\nbackend = sqlite3\r\n",

@@ -9,6 +9,8 @@ mod frozen_worlds;
 mod json_fields;
 mod json_round_trips;
 mod luanti_land;
+#[cfg(unix)]
+mod luanti_live;
 mod luanti_maps;
 mod luanti_servers;
 mod luanti_turns;
@@ -16,6 +18,8 @@ mod luanti_worlds;
 mod messages;
 mod minecraft;
 mod pastes;
+#[cfg(unix)]
+mod postgres_client;
 mod private_files;
 mod replacing;
 mod schematics;

@@ -77,3 +77,19 @@ pub fn schematic(input: &[u8]) {
         }
     }
 }
+
+/// The input is all that a client says to a live map. Whatever that is, the store stays sound.
+pub fn luanti_server(input: &[u8]) {
+    let store = chunkvault::Store::in_memory().unwrap();
+    if let Err(error) = internals::serve_luanti(&store, input, None, 2) {
+        assert!(
+            [chunkvault::ErrorKind::InvalidInput, chunkvault::ErrorKind::OverLimit]
+                .contains(&error.kind()),
+            "{error}"
+        );
+    }
+    assert_eq!(
+        chunkvault::maintenance::verify(&store, &chunkvault::Job::new()).unwrap().damage,
+        []
+    );
+}

@@ -11,6 +11,7 @@ pub mod history;
 pub mod import;
 pub mod inspect;
 pub mod lookup;
+pub mod luanti;
 pub mod maintain;
 pub mod map;
 pub mod nodes;

@@ -1,0 +1,209 @@
+//! One save of the server's. Each block is answered at once, and converted on another thread while the
+//! server prepares the next.
+//!
+//! A save that is too large for a transaction is first stored as it came, in one commit. Its blocks then
+//! enter in steps, which the next start finishes if they are broken off.
+
+use std::io::{BufReader, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::{Receiver, Sender};
+use parking_lot::Mutex;
+
+use super::blocks_in::{BlocksIn, Names};
+use super::spool::{Change, Spool, read_change};
+use crate::background::contain;
+use crate::error::{Error, ErrorKind, Result};
+use crate::interchange::luanti::UNFINISHED_SAVE;
+use crate::{Commit, Coord, Intent, Job, Scope, Store};
+
+/// A larger save enters in steps, which bounds its memory.
+const MOST_BLOCKS: usize = 16_384;
+/// Waking the other thread for each block would take the core from the server.
+const BATCH_BLOCKS: usize = 32;
+const BATCH_BYTES: usize = 256 << 10;
+const WAITING_BATCHES: usize = 32;
+const STEP_BLOCKS: usize = 1024;
+
+/// What all connections share.
+pub(super) struct LiveMap {
+    pub store: Store,
+    pub folder: PathBuf,
+    pub keeps_history: bool,
+    pub most_blocks: usize,
+    scope: Scope,
+    /// Held through a save. `None` where it has to be read anew.
+    names: Mutex<Option<Names>>,
+}
+
+impl LiveMap {
+    pub fn new(store: &Store, folder: PathBuf) -> Result<Self> {
+        let (scope, names) = (store.scope("")?, Mutex::default());
+        Ok(Self {
+            store: store.clone(),
+            folder,
+            keeps_history: true,
+            most_blocks: MOST_BLOCKS,
+            scope,
+            names,
+        })
+    }
+
+    /// One transaction. `work` returns whether it is to commit.
+    pub fn transact(
+        &self,
+        work: impl FnOnce(&mut BlocksIn<'_>) -> Result<bool>,
+    ) -> Result<Option<Commit>> {
+        let mut kept = self.names.lock();
+        let mut names =
+            kept.take().map_or_else(|| Names::of(&self.store.snapshot()?, &self.scope), Ok)?;
+        let mut blocks = BlocksIn::begin(&self.store, &self.scope, &mut names, self.keeps_history)?;
+        if !work(&mut blocks)? {
+            return Ok(None);
+        }
+        let commit = blocks.into_transaction().commit()?;
+        *kept = Some(names);
+        Ok(Some(commit))
+    }
+
+    fn take_in_steps(&self, blocks: impl Read) -> Result<()> {
+        let staged = self.store.stage_file()?.read(blocks, &Job::new())?.finish()?;
+        self.store.write_as(&Intent::imported(), |tx| {
+            tx.set_file(&self.scope, UNFINISHED_SAVE, Some(&staged))
+        })?;
+        self.finish_large_save()
+    }
+
+    /// Writing a block again changes nothing, so it starts from the first.
+    pub fn finish_large_save(&self) -> Result<()> {
+        let mut blocks = match self.store.snapshot()?.open_file(&self.scope, UNFINISHED_SAVE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            opened => BufReader::new(opened?),
+        };
+        let mut step = Vec::new();
+        loop {
+            let change = read_change(&mut blocks)?;
+            let is_last = change.is_none();
+            step.extend(change);
+            if is_last || step.len() == STEP_BLOCKS.min(self.most_blocks) {
+                self.write_step(&std::mem::take(&mut step))?;
+            }
+            if is_last {
+                break;
+            }
+        }
+        self.store
+            .write_as(&Intent::imported(), |tx| tx.set_file(&self.scope, UNFINISHED_SAVE, None))?
+            .wait_durable()
+    }
+
+    fn write_step(&self, step: &[Change]) -> Result<()> {
+        match self.transact(|blocks| put_all(blocks, step).map(|()| true)) {
+            Err(error) if error.kind() == ErrorKind::OverLimit && step.len() > 1 => {
+                step.chunks(step.len().div_ceil(2)).try_for_each(|half| self.write_step(half))
+            }
+            outcome => outcome.map(drop),
+        }
+    }
+}
+
+fn put_all(blocks: &mut BlocksIn<'_>, changes: &[Change]) -> Result<()> {
+    changes.iter().try_for_each(|(at, block)| blocks.put(*at, block.as_deref()))
+}
+
+/// The thread that has the transaction. An empty batch makes it commit.
+type Converter = (Sender<Vec<Change>>, JoinHandle<Result<Option<Commit>>>);
+
+/// Dropping it takes the save back.
+pub(super) struct Save {
+    map: Arc<LiveMap>,
+    pub spool: Spool,
+    batch: Vec<Change>,
+    batch_bytes: usize,
+    blocks: usize,
+    /// `None` before the first batch, and once the save has turned out too large.
+    converter: Option<Converter>,
+}
+
+impl Save {
+    pub fn new(map: &Arc<LiveMap>) -> Self {
+        let spool = Spool::within(&map.folder);
+        Self {
+            map: map.clone(),
+            spool,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            blocks: 0,
+            converter: None,
+        }
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.blocks > self.map.most_blocks
+    }
+
+    pub fn put(&mut self, at: Coord, block: Option<&[u8]>) -> Result<()> {
+        self.spool.push(at, block)?;
+        self.blocks += 1;
+        if self.is_too_large() {
+            (self.converter, self.batch) = (None, Vec::new());
+            return Ok(());
+        }
+        self.batch.push((at, block.map(Vec::from)));
+        self.batch_bytes += block.map_or(0, <[u8]>::len);
+        if self.batch.len() < BATCH_BLOCKS && self.batch_bytes < BATCH_BYTES {
+            Ok(())
+        } else {
+            self.hand_over()
+        }
+    }
+
+    fn hand_over(&mut self) -> Result<()> {
+        if self.converter.is_none() {
+            let ((sender, batches), map) =
+                (crossbeam_channel::bounded(WAITING_BATCHES), self.map.clone());
+            let thread = thread::Builder::new().name("chunkvault-luanti-save".into());
+            self.converter =
+                Some((sender, thread.spawn(move || contain(|| convert(&map, &batches)))?));
+        }
+        self.batch_bytes = 0;
+        // A converter that has failed says why when the save ends.
+        self.converter
+            .iter()
+            .for_each(|(sender, _)| _ = sender.send(std::mem::take(&mut self.batch)));
+        Ok(())
+    }
+
+    /// Returns once all of it is durable.
+    pub fn commit(mut self) -> Result<()> {
+        if self.blocks == 0 {
+            return Ok(());
+        }
+        if !self.is_too_large() {
+            if !self.batch.is_empty() {
+                self.hand_over()?;
+            }
+            self.hand_over()?;
+            let (_, thread) = self.converter.take().ok_or_else(Error::closed)?;
+            match thread.join().unwrap_or_else(|_| Err(Error::closed())) {
+                Err(error) if error.kind() == ErrorKind::OverLimit && self.blocks > 1 => {}
+                outcome => return outcome?.ok_or_else(Error::closed)?.wait_durable(),
+            }
+        }
+        self.map.take_in_steps(self.spool.into_reader()?)
+    }
+}
+
+fn convert(map: &LiveMap, batches: &Receiver<Vec<Change>>) -> Result<Option<Commit>> {
+    map.transact(|blocks| {
+        for batch in batches {
+            if batch.is_empty() {
+                return Ok(true);
+            }
+            put_all(blocks, &batch)?;
+        }
+        Ok(false)
+    })
+}

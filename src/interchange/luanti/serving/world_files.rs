@@ -1,0 +1,114 @@
+//! Keeps a copy of the world's other files in the store, so that a backup or a bucket is a whole world.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Component, Path};
+
+use super::world_settings::WorldSettings;
+use crate::error::{Error, Result};
+use crate::files::FileInfo;
+use crate::interchange::luanti::GAME;
+use crate::interchange::luanti::database::SETTINGS_FILE;
+use crate::interchange::luanti::import::other_files;
+use crate::interchange::luanti::live::Watch;
+use crate::interchange::world_folder::{guard_store, portable};
+use crate::sync::{sync_file, sync_name};
+use crate::{Intent, Job, Run, Scope, Store};
+
+/// A larger one is a log or a web map's tiles, and would be stored anew each hour.
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// A file that the server changes meanwhile stays as it was stored last. None is locked, so the server never waits.
+pub(super) fn store_files(store: &Store, world: &Path, job: &Job) -> Result<()> {
+    let (scope, found) = (store.scope("")?, other_files(world).find_files(store, job)?);
+    guard_store(store, [], Some(&found), Run::Apply).inspect(|note| log::warn!("{note}"));
+    let stored =
+        store.snapshot()?.files(&scope)?.into_iter().filter(|file| file.name.starts_with(GAME));
+    let mut stored: BTreeMap<_, _> = stored.map(|file| (file.name.clone(), file)).collect();
+    let lacks = |name: &Path, cause: &Error| {
+        log::warn!("backups of the map will lack {}: {cause}", world.join(name).display())
+    };
+    found.left_out.iter().for_each(|(name, cause)| lacks(name, cause));
+    for (name, bytes) in &found.files {
+        job.step("keeping the world's other files", 0, 0)?;
+        let outcome = portable(name).and_then(|own| match *bytes {
+            _ if own.ends_with("-journal") => Ok(()),
+            0..=MAX_FILE_BYTES => {
+                let stored_name = format!("{GAME}{own}");
+                store_file(
+                    store,
+                    &scope,
+                    &world.join(name),
+                    &stored_name,
+                    stored.remove(&stored_name),
+                    job,
+                )
+            }
+            _ => Err(Error::invalid("it has more than 256 MiB")),
+        });
+        outcome.or_else(|cause| {
+            job.step("keeping the world's other files", 0, 0).map(|()| lacks(name, &cause))
+        })?;
+    }
+    store
+        .write_as(&Intent::imported(), |tx| {
+            stored.keys().try_for_each(|gone| tx.set_file(&scope, gone, None))
+        })
+        .map(drop)
+}
+
+fn store_file(
+    store: &Store,
+    scope: &Scope,
+    path: &Path,
+    name: &str,
+    old: Option<FileInfo>,
+    job: &Job,
+) -> Result<()> {
+    let open = || -> Result<Box<dyn Read>> {
+        match name.strip_prefix(GAME) == Some(SETTINGS_FILE) {
+            // An export has its map in SQLite.
+            true => Ok(Box::new(io::Cursor::new(WorldSettings(fs::read(path)?).on_sqlite().0))),
+            false => Ok(Box::new(File::open(path)?)),
+        }
+    };
+    let watch = Watch::now(path)?;
+    let digest = blake3::Hasher::new().update_reader(open()?)?.finalize();
+    if old.is_some_and(|old| digest == old.digest) {
+        return Ok(());
+    }
+    let staged = store.stage_file()?.read(open()?, job)?.finish()?;
+    if !watch.is_at_rest() || watch.check().is_err() || digest != staged.digest() {
+        log::info!("{} is being written, and stays as it was last stored", path.display());
+        return Ok(());
+    }
+    store.write_as(&Intent::imported(), |tx| tx.set_file(scope, name, Some(&staged))).map(drop)
+}
+
+/// For a folder that has only a backup or a recovery. Returns the stored `world.mt`, and writes the other files that are missing.
+pub(super) fn put_files_back(store: &Store, world: &Path) -> Result<Option<WorldSettings>> {
+    let (snapshot, scope, mut settings) = (store.snapshot()?, store.scope("")?, None);
+    for file in snapshot.files(&scope)? {
+        let Some(name) = file.name.strip_prefix(GAME) else { continue };
+        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Error::invalid(format_args!(
+                "the store names the file {name:?}, which would lie outside the world's folder"
+            )));
+        }
+        let (mut source, path) = (snapshot.open_file(&scope, &file.name)?, world.join(name));
+        if name == SETTINGS_FILE {
+            source.read_to_end(&mut settings.insert(WorldSettings(Vec::new())).0)?;
+        } else if path.symlink_metadata().is_err() {
+            let folder = path.parent().unwrap_or(world);
+            crate::sync::create_folders(folder)?;
+            let mut new = tempfile::Builder::new()
+                .make_in(folder, |path| snapshot.access().create_new(path))?;
+            io::copy(&mut source, &mut new)?;
+            sync_file(new.as_file())?;
+            new.persist(&path).map_err(|failure| failure.error)?;
+            sync_name(&path)?;
+        }
+    }
+    Ok(settings)
+}
