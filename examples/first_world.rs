@@ -2,43 +2,36 @@
 //!
 //! `cargo run --example first_world`
 
-use chunkvault::{Brush, Intent, Page, Record, Run, Store, ViewEvent, ViewPlan, VoxelBox};
-
-const STONE: u16 = 700; // any of 65,536 types
+use chunkvault::save_points::Schedule;
+use chunkvault::streaming::ClientWorld;
+use chunkvault::{Intent, Page, Store, ViewEvent, ViewPlan, WireParts};
 
 fn main() -> chunkvault::Result<()> {
     let store = Store::open("world.vault")?;
+    store.schedule_save_points(Schedule::default())?; // hourly for a day, daily for a month
     let world = store.scope("")?; // or "nether", or "dungeon/7"
-    if store.snapshot()?.record("player:7")?.is_none() {
-        store.write(|tx| tx.create_record(&Record::new("player:7", "Player")))?;
-    }
-    let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 4))?;
-    let mut to_mesh = [0; 18 * 18 * 18];
 
-    for tick in 0..40 {
-        view.move_to([tick / 20, 0, 0]); // the player's chunk
+    let mut client = ClientWorld::new(); // this part lives on the player's machine
+    let mut view = store.view(ViewPlan::new(&world, [0, 0, 0], 4).deltas(WireParts::new()))?;
+    view.client_has(&client.holdings())?;
+
+    for x in 0..40 {
+        // One tick: the player walks on and places a block. It is saved in the background.
+        view.move_to([x / 16, 0, 0]);
+        store
+            .write_as(&Intent::edit().actor(7), |tx| tx.set_voxel(&world, [x.into(), 0, 0], 54))?;
         while let Some(event) = view.poll()? {
             match event {
                 ViewEvent::Ungenerated(at) => {
-                    let page = Page::from_types(&[if at[1] < 0 { STONE } else { 0 }; 4096]);
+                    let land = Page::from_types(&[if at[1] < 0 { 700 } else { 0 }; 4096]);
                     store
-                        .write_as(&Intent::generated(), |tx| tx.generate_page(&world, at, page))?;
+                        .write_as(&Intent::generated(), |tx| tx.generate_page(&world, at, land))?;
                 }
-                ViewEvent::Ready(chunk) | ViewEvent::Changed(chunk, _) => {
-                    let with_border = VoxelBox::of_chunk(chunk.at()).grown(1);
-                    // This never waits for the disk. It names the neighbours that are not there yet.
-                    let _gaps = store.try_read_box(&world, with_border, &mut to_mesh)?;
-                }
+                ViewEvent::Delta(delta) => _ = client.apply(delta.bytes())?, // or send the bytes
                 _ => {}
             }
         }
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
-
-    let blast = store.write_as(&Intent::edit().actor(7), |tx| {
-        tx.fill(&world, Brush::sphere([8, 0, 8], 5), 0)?;
-        tx.set_record_position("player:7", &world, [8.0, -4.0, 8.0])
-    })?; // atomic, visible now, and saved in the background
-    store.undo(&[blast.revision()], &Intent::edit(), Run::Apply)?;
     store.close()
 }

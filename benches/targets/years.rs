@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chunkvault::chunks::Origin;
 use chunkvault::maintenance::{Packing, PrunePlan, Renumbering, backup, compact, prune, renumber};
@@ -18,6 +18,8 @@ pub const CHILD_FLAG: &str = "--renumber-child";
 const CHUNKS: usize = 50_000;
 const POINTS: usize = 30;
 const BUDGET_MIB: f64 = 256.0;
+/// The store pauses between its looks at the file, the longer the larger that is.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 fn opened(path: &Path, world: &World<'_>) -> Result<Store> {
     let store = Options::new().auto_compact(false).open(path)?;
@@ -81,8 +83,18 @@ pub fn save_points() -> Result<()> {
         with_points.create_save_point(&format!("round {round}"))?;
         sustain(&with_points, round)
     };
-    let [none, some] = medians(5, [&mut |round| sustain(&plain, round), keeping])?;
-    verdict("sustained saves with them, over those with none", some / none, ..=1.3);
+    let [none, first, later] = medians(
+        5,
+        [&mut |round| sustain(&plain, round), keeping, &mut |round| {
+            sustain(&with_points, 10 + round)
+        }],
+    )?;
+    verdict(
+        "sustained saves of chunks that have changed since the last, over those with none",
+        later / none,
+        ..=1.3,
+    );
+    verdict("the same just after a new point, when each chunk must be kept", first / none, ..=1.3);
     making(&plain, &opened(&file("large"), &World::new(&terrain, 10 * CHUNKS))?)
 }
 
@@ -201,14 +213,15 @@ fn left_alone(path: &Path, world: &World<'_>) -> Result<()> {
         (Area::new([0, 0, 0], [31, 7, 1 << 16]), vec![Origin::Imported], 0);
     prune(&store, &plan, Run::Apply, &Job::new())?;
     let before = store.counters().file_bytes;
-    // The store looks every ten seconds.
-    game.play(|played| crate::game::TICK * (played as u32) < Duration::from_secs(25))?;
+    let started = Instant::now();
+    game.play(|_| store.counters().file_bytes >= before && started.elapsed() < PATIENCE)?;
+    let waited = started.elapsed().as_secs();
     let (after, compacted) = (
         store.counters().file_bytes as f64,
         backup_bytes(&store, &path.with_extension("copy"), Packing::Unchanged)?,
     );
     println!(
-        "  after ten minutes' worth of play and a prune of half: {:.0} MB, and 25 s later {:.0} MB",
+        "  after ten minutes' worth of play and a prune of half: {:.0} MB, and {waited} s later {:.0} MB",
         before as f64 / 1e6,
         after / 1e6
     );

@@ -49,13 +49,13 @@ impl Core {
         let deadline = Instant::now().checked_add(patience);
         loop {
             let turn = self.turns.take(deadline)?;
-            match self.engine.make_room(Some(Instant::now())) {
+            match self.engine.make_room(intent.is_job, Some(Instant::now())) {
                 Ok(()) => return Transaction::begin(self.snapshot()?, turn, intent),
                 // So that those who may not wait hear why, the wait for the disk is outside the turn.
                 Err(error) if error.kind() == ErrorKind::Busy => drop(turn),
                 Err(error) => return Err(error),
             }
-            self.engine.make_room(deadline)?;
+            self.engine.make_room(intent.is_job, deadline)?;
         }
     }
 

@@ -118,14 +118,14 @@ impl Transaction<'_> {
             Origin::Edited => Traffic::Live,
             _ => Traffic::Bulk,
         };
-        let keep = self.intent.origin != Origin::Imported;
+        let keep = !self.intent.is_job;
         let updates = changes.chunks().map(|(address, draft)| Update {
             address,
             chunk: draft.parked.is_none().then(|| draft.now.clone()),
             keep,
         });
         let mut evicted = Vec::new();
-        core.engine.commit(&rows, traffic, self.header.time, |show_rows| {
+        core.engine.commit(&rows, traffic, self.intent.is_job, self.header.time, |show_rows| {
             evicted = core.cache.commit(updates, changes.revision, || {
                 self.tell_handles(core);
                 show_rows();

@@ -14,12 +14,15 @@ pub struct Intent {
     pub(crate) actor: Option<u64>,
     pub(crate) cause: Option<String>,
     pub(crate) recorded: bool,
+    /// Set for long work beside the game. It waits for the disk before the game has to, and pushes
+    /// nothing out of the cache.
+    pub(crate) is_job: bool,
 }
 
 impl Intent {
     /// An edit, recorded with the earlier values. This is what [`write`](crate::Store::write) uses.
     pub const fn edit() -> Self {
-        Self { origin: Origin::Edited, actor: None, cause: None, recorded: true }
+        Self { origin: Origin::Edited, actor: None, cause: None, recorded: true, is_job: false }
     }
 
     /// World generation, not recorded. Chunks that it creates count as [generated](Origin::Generated),
@@ -34,13 +37,13 @@ impl Intent {
     /// # Ok::<(), Error>(())
     /// ```
     pub const fn generated() -> Self {
-        Self { origin: Origin::Generated, actor: None, cause: None, recorded: false }
+        Self { origin: Origin::Generated, actor: None, cause: None, recorded: false, is_job: false }
     }
 
     /// An import, not recorded. Chunks that it creates or replaces whole count as
     /// [imported](Origin::Imported), and it pushes nothing out of the cache.
     pub const fn imported() -> Self {
-        Self { origin: Origin::Imported, actor: None, cause: None, recorded: false }
+        Self { origin: Origin::Imported, actor: None, cause: None, recorded: false, is_job: true }
     }
 
     /// The user, who becomes the owner of the chunks and the author of the overrides.

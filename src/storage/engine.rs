@@ -25,6 +25,8 @@ const QUICKLY_CHECKED_BYTES: u64 = 8 << 20;
 const COMMIT_MERGE_BYTES: usize = 512 << 10;
 /// A load's rows are seldom looked up before they are saved, so this many runs stay unmerged.
 const UNMERGED_LOAD_RUNS: usize = 48;
+/// What the game may add to a job's pending rows, as one part in so many of their budget.
+const OVERDRAFT_PARTS: usize = 16;
 
 /// What is to be expected of a commit's rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -173,7 +175,7 @@ impl Engine {
     }
 
     /// Waits until a transaction may start, for as long as saving works. `Busy` at the deadline.
-    pub fn make_room(&self, deadline: Option<Instant>) -> Result<()> {
+    pub fn make_room(&self, is_job: bool, deadline: Option<Instant>) -> Result<()> {
         let shared = &*self.shared;
         let mut queue = self.queue()?;
         loop {
@@ -185,7 +187,12 @@ impl Engine {
             } else {
                 current.pending_bytes()
             };
-            if own_bytes < shared.settings.pending_bytes && current.revision < queue.reserved {
+            let budget = shared.settings.pending_bytes;
+            if own_bytes + budget / OVERDRAFT_PARTS < budget {
+                queue.overdraft_limit = 0;
+            }
+            let limit = if is_job { budget } else { budget.max(queue.overdraft_limit) };
+            if own_bytes < limit && current.revision < queue.reserved {
                 return Ok(());
             }
             if self.mode() == Mode::Scratch {
@@ -212,6 +219,7 @@ impl Engine {
         &self,
         rows: &Stack,
         traffic: Traffic,
+        is_job: bool,
         time: i64,
         around: impl FnOnce(&mut dyn FnMut()),
     ) -> Result<()> {
@@ -232,8 +240,12 @@ impl Engine {
         queue.has_load |= traffic == Traffic::Load;
         let is_large = shared.settings.pace().is_worth_saving(active.bytes(), queue.bulk_bytes);
         let (taken, base) = (current.taken.clone(), current.base.clone());
-        let mut next =
-            Some(Published { revision: current.revision + 1, active, taken, base }.into());
+        let next = Published { revision: current.revision + 1, active, taken, base };
+        if is_job && self.mode() == Mode::Write {
+            queue.overdraft_limit =
+                next.pending_bytes() + shared.settings.pending_bytes / OVERDRAFT_PARTS;
+        }
+        let mut next = Some(next.into());
         around(&mut || shared.published.store(next.take()));
         for tap in shared.taps.load().iter().filter_map(Weak::upgrade) {
             tap.note_commit(current.revision + 1, time, rows, shared.settings.pending_bytes);

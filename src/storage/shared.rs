@@ -117,6 +117,8 @@ pub(super) struct Queue {
     pub bulk_bytes: usize,
     /// Whether a [load](super::Traffic::Load) is among those.
     pub has_load: bool,
+    /// While a job has the budget for pending rows nearly full, the game may go on up to this.
+    pub overdraft_limit: usize,
     pub active_since: Option<Instant>,
     pub saving_since: Option<Instant>,
     pub failure: Option<Error>,

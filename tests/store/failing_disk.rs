@@ -111,6 +111,26 @@ fn any_one_call_may_fail_without_losing_a_commit() -> Result<()> {
 }
 
 #[test]
+fn a_job_that_fills_the_budget_waits_for_the_disk_and_the_game_does_not() -> Result<()> {
+    const BUDGET: usize = 8 << 20;
+    let disk = SimulatedDisk::new();
+    let store = disk.open(&Options::new().memory_budget(BUDGET));
+    let (world, _held) = (store.scope("")?, disk.hold());
+    let until_busy = |intent: Intent, y: i32| {
+        let put = |x: &i32| {
+            store.try_write_as(&intent, |tx| tx.put_page(&world, [*x, y, 0], &page(*x as u64)))
+        };
+        let taken = (0..).take_while(|x| put(x).is_ok()).count();
+        assert_eq!(kind(put(&-1)), ErrorKind::Busy);
+        taken
+    };
+    assert!(until_busy(Intent::imported(), 0) > 100);
+    assert!(until_busy(Intent::edit(), 1) > 5);
+    assert!(store.counters().pending_bytes < BUDGET / 7);
+    Ok(())
+}
+
+#[test]
 fn a_stalled_sync_holds_up_no_tick_and_memory_stays_bounded() -> Result<()> {
     const BUDGET: usize = 8 << 20;
     let disk = SimulatedDisk::new();

@@ -28,6 +28,7 @@ mod frozen;
 #[cfg(feature = "object-storage")]
 mod frozen_files;
 mod frozen_flags;
+mod frozen_years;
 mod fuzz_inputs;
 #[cfg(feature = "object-storage")]
 mod handovers;

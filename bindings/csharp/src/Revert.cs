@@ -4,9 +4,26 @@ using static ChunkVault.Interop;
 
 namespace ChunkVault
 {
-    /// <summary>How a rollback or an undo goes. chunkvault.h describes each.</summary>
+    /// <summary>How a rollback or an undo goes.</summary>
     [Flags]
-    public enum RevertFlags : uint { None = 0, DryRun = 1, Refuse = 2, Skip = 4, Force = 8, VoxelsOnly = 16, WithRecords = 32, ForceUnrecorded = 64 }
+    public enum RevertFlags : uint
+    {
+        None = 0,
+        /// <summary>Only reports what would be done.</summary>
+        DryRun = 1,
+        /// <summary>If anything has changed since, changes nothing and throws Conflict. The default of an undo.</summary>
+        Refuse = 2,
+        /// <summary>Leaves what has changed since. The default of a rollback.</summary>
+        Skip = 4,
+        /// <summary>Overwrites what has changed since.</summary>
+        Force = 8,
+        /// <summary>Leaves records and settings. The default of a rollback.</summary>
+        VoxelsOnly = 16,
+        /// <summary>Puts back records too. The default of an undo.</summary>
+        WithRecords = 32,
+        /// <summary>Overwrites only what unrecorded commits have changed since, such as water.</summary>
+        ForceUnrecorded = 64,
+    }
 
     public enum ConflictKind : byte { Voxel, ChunkState, Record, Setting, Scope, Channel }
 

@@ -5,15 +5,37 @@ using static ChunkVault.Interop;
 
 namespace ChunkVault
 {
-    /// <summary>How to open a store. What is null keeps its default. chunkvault.h describes each.</summary>
+    /// <summary>How to open a store. What is null keeps its default.</summary>
     public sealed class StoreOptions
     {
+        /// <summary>The bytes for all caches and unsaved commits together. 256 MiB by default.</summary>
         public ulong? MemoryBudget;
+        /// <summary>How long a commit that nobody waits for may stay unsaved. 100 ms by default.</summary>
         public TimeSpan? SaveInterval;
-        public uint? WorkerThreads, FoldAbove, GameVersion;
-        public bool? Create, Exclusive, FullCheck, WriteAheadLog, AutoCompact;
-        public bool AbandonLog, PassHostFlags;
-        public string[] AllowFlags, HostFlags;
+        /// <summary>The threads that load chunks. By default one fewer than the processor has, up to 4.</summary>
+        public uint? WorkerThreads;
+        /// <summary>Folds a chunk once it has more overrides than this. Off by default.</summary>
+        public uint? FoldAbove;
+        /// <summary>The version of the game's type numbers, 0 by default. A store of another throws WrongVersion.</summary>
+        public uint? GameVersion;
+        /// <summary>Whether a missing file is created. It is by default.</summary>
+        public bool? Create;
+        /// <summary>Keeps readers in other processes out too.</summary>
+        public bool? Exclusive;
+        /// <summary>True checks the whole file as it opens, and false nothing. By default a writer checks what it builds on.</summary>
+        public bool? FullCheck;
+        /// <summary>Whether a busy store keeps a log beside its file, which makes commits durable sooner. It does by default.</summary>
+        public bool? WriteAheadLog;
+        /// <summary>Whether the store compacts itself once most of its file is waste. It does by default.</summary>
+        public bool? AutoCompact;
+        /// <summary>Opens a crashed store whose log is missing or damaged. The commits after the fault are lost.</summary>
+        public bool AbandonLog;
+        /// <summary>Accepts any game's flags and version. It is for tools.</summary>
+        public bool PassHostFlags;
+        /// <summary>The only format flags that this program may set.</summary>
+        public string[] AllowFlags;
+        /// <summary>The game's own format flags that this build knows.</summary>
+        public string[] HostFlags;
         /// <summary>Keeps a copy of the whole store there, about a second behind.</summary>
         public Bucket ReplicateTo;
 
@@ -42,12 +64,20 @@ namespace ChunkVault
         }
     }
 
-    /// <summary>Figures for a server to graph. chunkvault.h describes each.</summary>
+    /// <summary>Figures for a server to graph.</summary>
     [StructLayout(LayoutKind.Sequential)]
     public struct Counters
     {
-        public readonly ulong Revision, DurableRevision, PendingBytes, OldestUnsavedMs, OldestSnapshotMs, Saves;
-        public readonly ulong BackgroundFailures, CacheHits, CacheMisses, CacheEntries, CacheBytes, FileBytes;
+        /// <summary>The latest commit, and the latest that is on the disk.</summary>
+        public readonly ulong Revision, DurableRevision;
+        /// <summary>The memory of the commits that are not in the file yet, and the age of the oldest.</summary>
+        public readonly ulong PendingBytes, OldestUnsavedMs;
+        /// <summary>For how long a snapshot has kept the file from reusing space.</summary>
+        public readonly ulong OldestSnapshotMs;
+        /// <summary>Counts since the store was opened.</summary>
+        public readonly ulong Saves, BackgroundFailures, CacheHits, CacheMisses;
+        public readonly ulong CacheEntries, CacheBytes, FileBytes;
+        /// <summary>The latest commit in the bucket, for how long that has been behind, and all that was sent to it.</summary>
         public readonly ulong ReplicatedRevision, ReplicationLagMs, ReplicatedBytes;
     }
 

@@ -3,12 +3,49 @@ using System.Runtime.InteropServices;
 
 namespace ChunkVault
 {
-    /// <summary>What kind of thing went wrong. chunkvault.h describes each.</summary>
+    /// <summary>What kind of thing went wrong.</summary>
     public enum Status
     {
-        Ok, Damaged, TooNew, NotAStore, NotFound, InUse, Conflict, Fenced, StartAgain, FlagNotAllowed, IdClash,
-        OverLimit, InvalidInput, Busy, DiskFull, Io, ReadOnly, Closed, TimedOut, Cancelled, Aborted, Internal, Panicked,
-        NotPulled, WrongVersion,
+        Ok,
+        /// <summary>Stored bytes are not what was written.</summary>
+        Damaged,
+        /// <summary>The file needs a later release, or a flag that this program lacks.</summary>
+        TooNew,
+        NotAStore,
+        NotFound,
+        /// <summary>Another writer has the file.</summary>
+        InUse,
+        /// <summary>A condition does not hold, or a name is taken.</summary>
+        Conflict,
+        /// <summary>The copy of a record is outdated for good, or another store has taken over the bucket.</summary>
+        Fenced,
+        /// <summary>A cursor cannot go on. Read everything afresh.</summary>
+        StartAgain,
+        /// <summary>The write needs a flag that StoreOptions.AllowFlags lacks.</summary>
+        FlagNotAllowed,
+        /// <summary>Two places claim one runtime id.</summary>
+        IdClash,
+        OverLimit,
+        InvalidInput,
+        /// <summary>The call would have had to wait.</summary>
+        Busy,
+        DiskFull,
+        Io,
+        /// <summary>The store is read-only, or the scope is sealed.</summary>
+        ReadOnly,
+        Closed,
+        TimedOut,
+        Cancelled,
+        /// <summary>The caller's own code gave up.</summary>
+        Aborted,
+        /// <summary>A fault of the library, in this call.</summary>
+        Internal,
+        /// <summary>A fault on one of the store's own threads.</summary>
+        Panicked,
+        /// <summary>A partial scope does not know the cell.</summary>
+        NotPulled,
+        /// <summary>The store is of another version of the game.</summary>
+        WrongVersion,
     }
 
     /// <summary>Any call can throw this.</summary>

@@ -38,15 +38,45 @@ namespace ChunkVault
         public void Dispose() => Handle.Dispose();
     }
 
-    /// <summary>chunkvault.h describes each. A later release may add kinds.</summary>
+    /// <summary>What a view has to tell. A later release may add kinds.</summary>
     public enum ViewEventKind : byte
     {
-        Nothing, Ready, Changed, Ungenerated, NotPulled, Left, Limited, Unlimited, Delta,
-        RecordEntered, RecordMoved, RecordChanged, RecordLeft, Distant, DistantLeft, DistantLimited, DistantUnlimited,
+        Nothing,
+        /// <summary>A generated cell has come into the view, or one in it has been generated.</summary>
+        Ready,
+        /// <summary>A chunk that was ready has been written.</summary>
+        Changed,
+        /// <summary>The cell has no terrain yet. Answer with GeneratePage.</summary>
+        Ungenerated,
+        /// <summary>A partial scope does not know the cell.</summary>
+        NotPulled,
+        /// <summary>A cell that was reported is no longer held.</summary>
+        Left,
+        /// <summary>The memory budget keeps the view to a radius, or no longer does.</summary>
+        Limited, Unlimited,
+        /// <summary>Send View.DeltaBytes to the client, in order.</summary>
+        Delta,
+        /// <summary>View.Record has the record.</summary>
+        RecordEntered, RecordMoved, RecordChanged, RecordLeft,
+        /// <summary>A distant page has come or changed, and View.DistantTypes has it; or it has gone.</summary>
+        Distant, DistantLeft,
+        /// <summary>The memory budget keeps the farthest distant pages out, or no longer does.</summary>
+        DistantLimited, DistantUnlimited,
     }
 
-    /// <summary>What a delta does on the client. chunkvault.h describes each.</summary>
-    public enum DeltaKind : byte { None, Start, Whole, Patch, Same, Left, Gone }
+    /// <summary>What a delta does on the client.</summary>
+    public enum DeltaKind : byte
+    {
+        None,
+        /// <summary>All that the client has is out of sight, until a later delta vouches for it.</summary>
+        Start,
+        /// <summary>It brings the whole chunk, or what has changed.</summary>
+        Whole, Patch,
+        /// <summary>The chunk that the client has kept is still right, and is in sight again.</summary>
+        Same,
+        /// <summary>The chunk is out of sight, and the client keeps it or forgets it.</summary>
+        Left, Gone,
+    }
 
     /// <summary>A record in a view. Its bytes are good until the view's next Record.</summary>
     public struct SeenRecord

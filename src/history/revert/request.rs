@@ -50,7 +50,7 @@ impl Revert {
     pub fn rollback(filter: &HistoryFilter, intent: &Intent) -> Self {
         Self {
             what: What::Rollback(filter.clone().into()),
-            intent: intent.clone(),
+            intent: Intent { is_job: true, ..intent.clone() },
             on_conflict: OnConflict::Skip,
             takes_records: false,
             step_items: None,
@@ -61,7 +61,7 @@ impl Revert {
     pub fn undo(revisions: &[u64], intent: &Intent) -> Self {
         Self {
             what: What::Undo(revisions.iter().copied().collect()),
-            intent: intent.clone(),
+            intent: Intent { is_job: true, ..intent.clone() },
             on_conflict: OnConflict::Refuse,
             takes_records: true,
             step_items: None,
