@@ -4,7 +4,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::bucket::{Bucket, Objects};
+use crate::bucket::Bucket;
+use crate::bucket::objects::Objects;
 use crate::channels::Sample;
 use crate::format::log::{FIRST_FRAME, Frame, Mark};
 use crate::format::meta::{self, Revisions};

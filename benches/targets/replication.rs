@@ -16,6 +16,7 @@ use crate::terrain::Terrain;
 use crate::{medians, verdict};
 
 const CHUNKS: usize = 300_000;
+const CHUNKS_TO_RECOVER: usize = 1_000_000;
 const LATENCY: Duration = Duration::from_millis(20);
 const TICKS_A_TURN: usize = 100;
 const TURNS: usize = 8;
@@ -176,11 +177,11 @@ fn replace_a_machine(world: &World<'_>) -> Result<[f64; 3]> {
 
 pub fn recovery() -> Result<()> {
     let terrain = Terrain::load()?;
-    let [usual, ..] = replace_a_machine(&World::new(&terrain, CHUNKS))?;
-    let [large, recovery, restoration] = replace_a_machine(&World::new(&terrain, 10 * CHUNKS))?;
+    let [usual, ..] = replace_a_machine(&World::new(&terrain, CHUNKS_TO_RECOVER / 10))?;
+    let [large, recovery, restoration] =
+        replace_a_machine(&World::new(&terrain, CHUNKS_TO_RECOVER))?;
     println!(
-        "  with {} chunks, a take-over takes {large:.2} s to its first durable tick, and a cold recovery {recovery:.1} s",
-        10 * CHUNKS
+        "  with {CHUNKS_TO_RECOVER} chunks, a take-over takes {large:.2} s to its first durable tick, and a cold recovery {recovery:.1} s"
     );
     verdict("that take-over, over one in a tenth of the world", large / usual, ..=1.5);
     verdict("the same, over the cold recovery", large / recovery, ..=0.05);

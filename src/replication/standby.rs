@@ -36,7 +36,8 @@ const QUIET_ROUNDS: u32 = 10;
 /// let standby = Standby::follow(&bucket, path, &Options::new())?;
 /// println!("it has revision {}", standby.store().snapshot()?.revision());
 /// let store = standby.take_over()?; // once the game has decided that the old server is gone
-/// # store.close()
+/// # store.close()?;
+/// # Ok::<(), chunkvault::Error>(())
 /// ```
 pub struct Standby {
     shared: Arc<Shared>,

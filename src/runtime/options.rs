@@ -221,7 +221,8 @@ impl Options {
     /// # let (path, elsewhere) = (folder.path().join("world.vault"), folder.path().join("bucket"));
     /// let store = Options::new().replicate(&Bucket::folder(elsewhere)).open(path)?;
     /// store.write(|tx| tx.save_record(&Record::new("deed:9", "Deed")))?.wait_replicated()?;
-    /// # store.close()
+    /// # store.close()?;
+    /// # Ok::<(), chunkvault::Error>(())
     /// ```
     pub fn replicate(mut self, bucket: &Bucket) -> Self {
         self.bucket = Some(bucket.clone());

@@ -124,7 +124,7 @@
 // Whether readers in other processes are kept out too. 0 by default.
 #define CV_OPTION_EXCLUSIVE 4
 
-// Whether opening checks every page. By default it does so for writing.
+// Whether opening checks every page. By default a writer checks each page before it builds on it.
 #define CV_OPTION_FULL_CHECK 5
 
 // Whether a busy store keeps a log beside its file. 1 by default.
@@ -136,8 +136,35 @@
 // With 1, opens although the log is missing or damaged, and loses the commits after the fault.
 #define CV_OPTION_ABANDON_LOG 9
 
-// With 1, accepts and keeps every host flag.
+// With 1, accepts and keeps every host flag, and any version of the game unless one is set.
 #define CV_OPTION_PASS_HOST_FLAGS 10
+
+// Whether the store compacts itself once most of its file is waste. 1 by default.
+#define CV_OPTION_AUTO_COMPACT 11
+
+// The version of the game's numbering of types. A new store takes it, and one of another is refused. 0 by default.
+#define CV_OPTION_GAME_VERSION 12
+
+// How often commits that nobody waits for are sent, and a standby asks for them. 1,000 by default.
+#define CV_BUCKET_INTERVAL_MS 0
+
+// How far back any moment can be recovered. A day by default.
+#define CV_BUCKET_RETENTION_MS 1
+
+// The bytes of commits that may wait beside the store while the bucket is down. 1 GiB by default.
+#define CV_BUCKET_MAX_BACKLOG 2
+
+// With 1, the bucket goes on from this store's state although another copy of its world wrote last.
+#define CV_BUCKET_REPLACE_WRITER 3
+
+// The last commit that reached the bucket.
+#define CV_MOMENT_LATEST 0
+
+// Just after the commit with a revision.
+#define CV_MOMENT_REVISION 1
+
+// A time, in UTC milliseconds.
+#define CV_MOMENT_TIME 2
 
 // Records that stand nowhere in the scope, such as players who logged out there, are a conflict.
 #define CV_UNPLACED_REFUSE 0
@@ -156,6 +183,24 @@
 
 // Reads the file as it is now, and never saves its own commits: a play-test.
 #define CV_OPEN_SCRATCH 2
+
+// All that the client has is out of sight, until a later delta vouches for it.
+#define CV_DELTA_START 1
+
+// The delta brings the whole chunk.
+#define CV_DELTA_WHOLE 2
+
+// It brings what has changed.
+#define CV_DELTA_PATCH 3
+
+// The chunk that the client has kept is still right, and is in sight again.
+#define CV_DELTA_SAME 4
+
+// The chunk is out of sight. The client keeps it, in case it comes back.
+#define CV_DELTA_LEFT 5
+
+// The client forgets the chunk: it was deleted, or left long ago.
+#define CV_DELTA_GONE 6
 
 // There is no more news. A later release may add kinds; skip those that you do not know.
 #define CV_VIEW_NOTHING 0
@@ -182,6 +227,33 @@
 // A view that was limited has all its cells again.
 #define CV_VIEW_UNLIMITED 7
 
+// Bytes for the client: send all that `cv_view_delta_bytes` gives, in order.
+#define CV_VIEW_DELTA 8
+
+// A record is in the view now. `cv_view_record` describes it, as for the next three.
+#define CV_VIEW_RECORD_ENTERED 9
+
+// A record's place or pose has changed, and nothing else.
+#define CV_VIEW_RECORD_MOVED 10
+
+// Something else of a record has changed. It may have moved too.
+#define CV_VIEW_RECORD_CHANGED 11
+
+// A record has gone out of the view, or was deleted.
+#define CV_VIEW_RECORD_LEFT 12
+
+// A distant page has come into the view, or has changed. `cv_view_distant_types` has its types.
+#define CV_VIEW_DISTANT 13
+
+// A distant page has gone out of its ring, or has become empty.
+#define CV_VIEW_DISTANT_LEFT 14
+
+// The view lacks its farthest distant pages, because those of all views fill their share of memory.
+#define CV_VIEW_DISTANT_LIMITED 15
+
+// It has them all again.
+#define CV_VIEW_DISTANT_UNLIMITED 16
+
 // The origin of a chunk that was edited.
 #define CV_ORIGIN_EDITED 0
 
@@ -199,6 +271,18 @@
 
 // `leave` has a `bool` for each value, which is true for the voxels that stay.
 #define CV_LEAVE_MASKED 2
+
+// A ray has hit nothing, or a box is clear.
+#define CV_SIGHT_NOTHING 0
+
+// The voxel has a type.
+#define CV_SIGHT_TYPE 1
+
+// Its cell is ungenerated or unknown, and nobody has written the voxel.
+#define CV_SIGHT_ABSENT 2
+
+// Only the disk knows: no view holds its chunk, or has loaded it yet.
+#define CV_SIGHT_NOT_LOADED 3
 
 // In a cell that is not generated, the brush's voxels are written and no others. The generator fills
 // the rest when it comes, and in a scope that has none the rest reads as 0.
@@ -267,6 +351,8 @@ enum CvStatus
   CV_STATUS_PANICKED = 22,
   // The write is to a cell that a partial scope does not know.
   CV_STATUS_NOT_PULLED = 23,
+  // The store is of another version of the game.
+  CV_STATUS_WRONG_VERSION = 24,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -275,6 +361,9 @@ typedef enum CvStatus CvStatus;
 typedef int32_t CvStatus;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
+
+// A place that one store is replicated to, and how. It holds all of the store, so guard it as a backup.
+typedef struct CvBucket CvBucket;
 
 // Bytes that the caller owns.
 typedef struct CvBuffer CvBuffer;
@@ -288,8 +377,15 @@ typedef struct CvChunk CvChunk;
 // The parts of a chunk to replace. What it does not name stays as it is. It is not for two threads at once.
 typedef struct CvChunkUpdate CvChunkUpdate;
 
+// What a client knows of a world. It needs no store: give it each of a view's deltas, in order.
+typedef struct CvClientWorld CvClientWorld;
+
 // The receipt of a transaction. Freeing it changes nothing: the commit is saved all the same.
 typedef struct CvCommit CvCommit;
+
+// Reads voxels as of the latest commit. It never touches the disk and never allocates. It is for one
+// thread at a time. At first every type but 0 is solid.
+typedef struct CvCursor CvCursor;
 
 // What a box is read from or written to: a scope's voxel types, as `uint16_t`, or one of its
 // channels, as `uint8_t`, `uint16_t` or `uint32_t`.
@@ -315,14 +411,26 @@ typedef struct CvPrefetch CvPrefetch;
 // then does not commit, it is again as it was before that save.
 typedef struct CvRecord CvRecord;
 
+// The new numbers of some types. All take effect at once, so two can swap, and several may become one.
+typedef struct CvRenumbering CvRenumbering;
+
+// What a restore did, or in a dry run would do.
+typedef struct CvRestored CvRestored;
+
 // What a rollback or an undo did, or in a dry run would do.
 typedef struct CvReversal CvReversal;
+
+// When a store makes save points by itself, and which of those it keeps.
+typedef struct CvSchedule CvSchedule;
 
 // A scope, or a grid that a scope hosts.
 typedef struct CvScope CvScope;
 
 // The whole store at one revision. Free it soon: the file cannot reuse the space that it reads.
 typedef struct CvSnapshot CvSnapshot;
+
+// A copy that keeps up with a bucket, on a thread of its own.
+typedef struct CvStandby CvStandby;
 
 // An open world.
 typedef struct CvStore CvStore;
@@ -622,6 +730,11 @@ typedef struct CvCounters {
   uint64_t cache_entries;
   uint64_t cache_bytes;
   uint64_t file_bytes;
+  // The latest commit that is in the bucket, or 0.
+  uint64_t replicated_revision;
+  // For how long the bucket has been behind, or 0.
+  uint64_t replication_lag_ms;
+  uint64_t replicated_bytes;
 } CvCounters;
 
 // How far a job has come.
@@ -677,6 +790,51 @@ typedef struct CvPruned {
   uint64_t kept_for_records;
 } CvPruned;
 
+// Changes the types in a record's state and items, and returns 0. It also gets earlier records, some twice,
+// and must do the same each time. It cannot change a key, a kind or a place, nor add an element.
+typedef int32_t (*CvChangeRecord)(void *user, struct CvRecord *record);
+
+// May point `state` at other bytes, which must stay valid until it is next called, and returns 0.
+typedef int32_t (*CvChangeState)(void *user, uint16_t old_type, struct CvBytes *state);
+
+// A type that gets a new number.
+typedef struct CvRenumberedType {
+  // None if it had no name.
+  struct CvBytes name;
+  uint64_t voxels;
+  uint16_t from;
+  uint16_t to;
+} CvRenumberedType;
+
+// Is given each type that changes, and returns whether to go on.
+typedef bool (*CvRenumberedVisitor)(void *user, const struct CvRenumberedType *renumbered);
+
+// Its figures.
+typedef struct CvRestoredCounts {
+  // Those that were written.
+  uint64_t chunks;
+  uint64_t records;
+  // Those of the store that were overwritten or deleted.
+  uint64_t chunks_replaced;
+  uint64_t records_replaced;
+  // Its commits, to undo together. They are valid until the report is freed.
+  struct CvRevisions revisions;
+} CvRestoredCounts;
+
+// A moment of the whole store that has a name.
+typedef struct CvSavePoint {
+  struct CvBytes name;
+  uint64_t revision;
+  // UTC milliseconds.
+  int64_t time;
+  // The rows that changed between it and the next, if that was asked for.
+  uint64_t bytes;
+  bool is_scheduled;
+} CvSavePoint;
+
+// Is given each save point, and returns whether to go on.
+typedef bool (*CvSavePointVisitor)(void *user, const struct CvSavePoint *point);
+
 // The shape of a grid's cells, by which poses are read.
 typedef struct CvLayout {
   float cell_size[3];
@@ -730,10 +888,31 @@ typedef bool (*CvSettingVisitor)(void *user, const struct CvSetting *setting);
 // Is given each record of a read, and returns whether to go on.
 typedef bool (*CvRecordVisitor)(void *user, const struct CvRecord *record);
 
+// What a delta has done, so that the game knows what to mesh or to unload.
+typedef struct CvApplied {
+  struct CvCoord at;
+  // One of the `CV_DELTA` values.
+  uint8_t kind;
+  // 0 for a chunk, else the level of a distant page.
+  uint8_t level;
+} CvApplied;
+
+// A record in a view.
+typedef struct CvSeenRecord {
+  // Their bytes are valid until the view's next poll.
+  struct CvRecordFields fields;
+  // Cargo has that of its outermost carrier.
+  struct CvWorldPosition position;
+  // The same on every server. It can stand for the key in messages.
+  uint64_t key_hash;
+} CvSeenRecord;
+
 // A page of a pyramid. At level n it covers 2^n chunks each way.
 typedef struct CvPyramidPage {
   // 4,096 types, or null where all are 0.
   const uint16_t *types;
+  // The tag of those, or 0.
+  uint64_t tag;
   // The coordinate of any of its chunks, shifted right by the level.
   struct CvCoord at;
   // Whether a chunk beneath it has changed and is not taken in yet.
@@ -743,7 +922,7 @@ typedef struct CvPyramidPage {
 // Is given each page, and returns whether to go on.
 typedef bool (*CvPyramidVisitor)(void *user, const struct CvPyramidPage *page);
 
-// News from a view. The fields after `kind` say what has changed, for `CV_VIEW_CHANGED`.
+// News from a view. The four fields after `kind` say what has changed, for `CV_VIEW_CHANGED`.
 typedef struct CvViewEvent {
   struct CvCoord at;
   // One of the `CV_VIEW` values.
@@ -754,6 +933,12 @@ typedef struct CvViewEvent {
   bool lods;
   // Bit n stands for the nth channel that was added to the plan.
   uint32_t channels;
+  // For a distant page and for its deltas, its level.
+  uint8_t level;
+  // For a delta, one of the `CV_DELTA` values.
+  uint8_t delta_kind;
+  // For a distant page and for a delta, the tag of what is there now, or 0.
+  uint64_t tag;
 } CvViewEvent;
 
 // What a wire chunk has besides its voxels.
@@ -806,6 +991,19 @@ typedef struct CvChannelInfo {
 
 // Is given each channel of a scope, and returns whether to go on.
 typedef bool (*CvChannelVisitor)(void *user, const struct CvChannelInfo *info);
+
+// A voxel that a cursor has found.
+typedef struct CvHit {
+  struct CvPoint at;
+  // For a ray, from its start to where it enters the voxel.
+  double distance;
+  // For a ray, it points out of the face through which it enters.
+  struct CvCoord normal;
+  // Counts only with `CV_SIGHT_TYPE`.
+  uint16_t voxel_type;
+  // One of the `CV_SIGHT` values.
+  uint8_t sight;
+} CvHit;
 
 // Writes one part of a brush, as a `CvWork` does, and sets `changed`.
 typedef int32_t (*CvStep)(void *user,
@@ -1338,6 +1536,18 @@ CvStatus cv_tx_delete_record(struct CvTransaction *tx,
                              uint32_t epoch,
                              uint8_t cargo);
 
+// Gives the file's free space back while commits go on. Call it on a thread that can wait. With `dense`
+// the file is about half the size, and slower to read. `job` may be null.
+CvStatus cv_compact(const struct CvStore *store,
+                    bool dense,
+                    const struct CvJob *job);
+
+// As `cv_backup`, of any snapshot, such as a save point. `job` may be null.
+CvStatus cv_snapshot_backup(const struct CvSnapshot *snapshot,
+                            CvText path,
+                            bool dense,
+                            const struct CvJob *job);
+
 // The figures as they are now. It reads no row.
 CvStatus cv_counters(const struct CvStore *store, struct CvCounters *counters);
 
@@ -1404,6 +1614,162 @@ CvStatus cv_prune(const struct CvStore *store,
                   bool dry_run,
                   const struct CvJob *job,
                   struct CvPruned *pruned);
+
+// Makes one that changes nothing yet.
+struct CvRenumbering *cv_renumbering_new(void);
+
+// Gives a type a new number.
+CvStatus cv_renumbering_number(struct CvRenumbering *renumbering, uint16_t from, uint16_t to);
+
+// Gives a new number to whichever type has this name in each scope's palette.
+CvStatus cv_renumbering_name(struct CvRenumbering *renumbering, CvText name, uint16_t to);
+
+// Keeps to one scope, with its hosted grids and its instances.
+CvStatus cv_renumbering_scope(struct CvRenumbering *renumbering, CvText key);
+
+// The version of the game that the store has afterwards.
+CvStatus cv_renumbering_to_version(struct CvRenumbering *renumbering, uint32_t version);
+
+// Frees a renumbering.
+void cv_renumbering_free(struct CvRenumbering *renumbering);
+
+// Gives types new numbers throughout a closed store, history and save points included, or changes nothing.
+// `options` state the version that it has now. They, the job and the three functions may be null. Those are
+// called on this thread, and anything but 0 from the first two gives up.
+CvStatus cv_renumber(CvText path,
+                     const struct CvRenumbering *renumbering,
+                     const struct CvOptions *options,
+                     bool dry_run,
+                     const struct CvJob *job,
+                     CvChangeRecord change_record,
+                     CvChangeState change_state,
+                     CvRenumberedVisitor visit,
+                     void *user);
+
+// Makes a record the same as another.
+CvStatus cv_record_assign(struct CvRecord *record, const struct CvRecord *source);
+
+// The version of the game whose types the store holds.
+CvStatus cv_snapshot_game_version(const struct CvSnapshot *snapshot, uint32_t *version);
+
+// Names a folder by its path; or, in a library with the feature `object-storage`, `s3://bucket/prefix`.
+// `settings` has lines such as `AWS_ENDPOINT=https://...`, and null takes those of the environment.
+CvStatus cv_bucket_new(CvText place,
+                       CvText settings,
+                       struct CvBucket **bucket);
+
+// Sets one of the `CV_BUCKET` values.
+CvStatus cv_bucket_set(struct CvBucket *bucket, uint32_t setting, uint64_t value);
+
+// Frees a bucket's handle.
+void cv_bucket_free(struct CvBucket *bucket);
+
+// Keeps a copy of the whole store in a bucket, about a second behind. Opening then fails with
+// `CV_STATUS_FENCED` if another copy of the world has taken over.
+CvStatus cv_options_replicate(struct CvOptions *options, const struct CvBucket *bucket);
+
+// As `cv_commit_wait_durable`, until the commit is in the bucket too.
+CvStatus cv_commit_wait_replicated(const struct CvCommit *commit, uint64_t timeout_ms);
+
+// Fails, with the bucket's error, for as long as replication is failing. Only `CV_STATUS_FENCED` is final.
+CvStatus cv_replication_status(const struct CvStore *store);
+
+// Makes a store from a bucket, or brings one from an earlier recovery up to date. `moment` is a `CV_MOMENT`
+// value, and `at` its revision or time. `job` may be null.
+CvStatus cv_recover(const struct CvBucket *bucket,
+                    CvText path,
+                    uint8_t moment,
+                    int64_t at,
+                    const struct CvOptions *options,
+                    const struct CvJob *job,
+                    uint64_t *revision);
+
+// Recovers the latest commit, and then keeps the file up to date. `options` are those of the store that it
+// may become. `job` may be null.
+CvStatus cv_standby_follow(const struct CvBucket *bucket,
+                           CvText path,
+                           const struct CvOptions *options,
+                           const struct CvJob *job,
+                           struct CvStandby **standby);
+
+// The copy, for reading. Ask again for each piece of work, since it may have become another store.
+CvStatus cv_standby_store(const struct CvStandby *standby, struct CvStore **store);
+
+// Fails for as long as the standby cannot keep up.
+CvStatus cv_standby_status(const struct CvStandby *standby);
+
+// Fences the old writer out, and opens the copy for writing, replicated to the same bucket. After a
+// failure of the bucket it can be asked again.
+CvStatus cv_standby_take_over(const struct CvStandby *standby, struct CvStore **store);
+
+// Stops following, and frees the standby.
+void cv_standby_free(struct CvStandby *standby);
+
+// Puts a scope back as `source` has it, or with `has_box` only a box of chunks, with their records. It goes
+// in steps that let other commits through, and can be undone. `intent` and `job` may be null.
+CvStatus cv_restore_scope(const struct CvSnapshot *source,
+                          const struct CvStore *store,
+                          CvText scope_key,
+                          bool has_box,
+                          struct CvCoord corner,
+                          struct CvCoord opposite,
+                          const struct CvIntent *intent,
+                          bool dry_run,
+                          const struct CvJob *job,
+                          struct CvRestored **restored);
+
+// Puts one record back with all that it carried, in one commit. `intent` may be null.
+CvStatus cv_restore_record(const struct CvSnapshot *source,
+                           const struct CvStore *store,
+                           CvText key,
+                           const struct CvIntent *intent,
+                           bool dry_run,
+                           struct CvRestored **restored);
+
+// The figures of a restore.
+CvStatus cv_restored_counts(const struct CvRestored *restored, struct CvRestoredCounts *counts);
+
+// Frees the report of a restore.
+void cv_restored_free(struct CvRestored *restored);
+
+// Names the present moment, in one small commit. A name that is taken is a conflict. `commit` may be null.
+CvStatus cv_create_save_point(const struct CvStore *store,
+                              CvText name,
+                              struct CvCommit **commit);
+
+// Drops a save point for good.
+CvStatus cv_drop_save_point(const struct CvStore *store, CvText name);
+
+// Visits the save points, oldest first. `with_bytes` reads all that they keep. `job` may be null.
+CvStatus cv_snapshot_save_points(const struct CvSnapshot *snapshot,
+                                 bool with_bytes,
+                                 const struct CvJob *job,
+                                 CvSavePointVisitor visit,
+                                 void *user);
+
+// The store as it was at a save point. It reads as any snapshot does.
+CvStatus cv_snapshot_as_of(const struct CvSnapshot *snapshot,
+                           CvText name,
+                           struct CvSnapshot **then);
+
+// As `cv_find_scope`, in a snapshot, which may have one that has been dropped since.
+CvStatus cv_snapshot_find_scope(const struct CvSnapshot *snapshot,
+                                CvText key,
+                                struct CvScope **scope);
+
+// Makes a schedule that makes no save points yet.
+struct CvSchedule *cv_schedule_new(void);
+
+// Also keeps the first save point of each of the last `count` periods of that length that have one.
+CvStatus cv_schedule_keep(struct CvSchedule *schedule, uint32_t count, uint64_t every_ms);
+
+// Frees a schedule.
+void cv_schedule_free(struct CvSchedule *schedule);
+
+// Makes the store create save points and thin them out, for as long as it is open. A null `schedule`
+// is hourly for a day, and daily for a month.
+CvStatus cv_schedule_save_points(const struct CvStore *store,
+                                 const struct CvSchedule *schedule);
 
 // Visits every scope and hosted grid, or only one if `only` is not null.
 CvStatus cv_snapshot_scopes(const struct CvSnapshot *snapshot,
@@ -1526,6 +1892,24 @@ CvStatus cv_snapshot_records(const struct CvSnapshot *snapshot,
                              void *user,
                              struct CvBuffer **next);
 
+// Visits the records whose keys begin with a prefix, ordered by key. `after` and `next` are as for
+// `cv_snapshot_history`.
+CvStatus cv_snapshot_records_with_prefix(const struct CvSnapshot *snapshot,
+                                         CvText prefix,
+                                         CvText after,
+                                         CvRecordVisitor visit,
+                                         void *user,
+                                         struct CvBuffer **next);
+
+// Visits the records of one kind, ordered by key. `after` and `next` are as for
+// `cv_snapshot_history`.
+CvStatus cv_snapshot_records_of_kind(const struct CvSnapshot *snapshot,
+                                     CvText kind,
+                                     CvText after,
+                                     CvRecordVisitor visit,
+                                     void *user,
+                                     struct CvBuffer **next);
+
 // The message of this thread's last failed call, in UTF-8. It is valid until the next one fails.
 const char *cv_last_error(void);
 
@@ -1586,6 +1970,72 @@ void cv_prefetch_cancel(const struct CvPrefetch *prefetch);
 // Frees the handle. The loading goes on.
 void cv_prefetch_free(struct CvPrefetch *prefetch);
 
+// Makes a client's world: an empty one for 0 bytes, or else the one that `cv_client_to_bytes` saved.
+CvStatus cv_client_new(CvIn saved,
+                       size_t bytes,
+                       struct CvClientWorld **client);
+
+// Takes in one delta. It is safe on anything that a server may send. One that builds on another chunk
+// is `CV_STATUS_CONFLICT`. After any failure, send the server the holdings. `applied` may be null.
+CvStatus cv_client_apply(const struct CvClientWorld *client,
+                         CvIn delta,
+                         size_t bytes,
+                         struct CvApplied *applied);
+
+// The tags of all that it has, for `cv_view_client_has`. Send them first on each connection.
+CvStatus cv_client_holdings(const struct CvClientWorld *client, struct CvBuffer **holdings);
+
+// All that it has, to keep in a file until the game is next started.
+CvStatus cv_client_to_bytes(const struct CvClientWorld *client, struct CvBuffer **saved);
+
+// Fills 4,096 `uint16_t` with a chunk's types, or with a `level` above 0 a distant page's, if that is in sight.
+CvStatus cv_client_types(const struct CvClientWorld *client,
+                         uint8_t level,
+                         struct CvCoord at,
+                         CvOut types,
+                         size_t bytes,
+                         bool *is_in_sight);
+
+// The type at a world voxel coordinate, if its chunk is in sight.
+CvStatus cv_client_voxel(const struct CvClientWorld *client,
+                         struct CvPoint at,
+                         bool *is_in_sight,
+                         uint16_t *voxel_type);
+
+// As `cv_wire_chunk_channel`, for a chunk in sight.
+CvStatus cv_client_channel(const struct CvClientWorld *client,
+                           struct CvCoord at,
+                           CvText name,
+                           CvOut values,
+                           size_t bytes,
+                           bool *is_present);
+
+// A handle of your own to a chunk in sight, for its state, its LODs and the state of its voxels. Otherwise null.
+struct CvWireChunk *cv_client_chunk(const struct CvClientWorld *client,
+                                    struct CvCoord at);
+
+// Frees a client's world.
+void cv_client_free(struct CvClientWorld *client);
+
+// The bytes to send, valid until the view's next poll. None unless the latest news was a delta.
+struct CvBytes cv_view_delta_bytes(const struct CvView *view);
+
+// Fills an array with the voxels that the latest delta changes, each as three `int16_t` within its
+// chunk. `count` is their number, also if not all fit.
+CvStatus cv_view_delta_voxels(const struct CvView *view,
+                              CvOut positions,
+                              size_t bytes,
+                              size_t *count);
+
+// Describes the record of the latest news.
+CvStatus cv_view_record(const struct CvView *view, struct CvSeenRecord *record);
+
+// A copy of your own of the record of the latest news, with its lists. Null for other news.
+struct CvRecord *cv_view_record_copy(const struct CvView *view);
+
+// Fills 4,096 `uint16_t` with the distant page of the latest news.
+CvStatus cv_view_distant_types(const struct CvView *view, CvOut types, size_t bytes);
+
 // Gives a scope a pyramid, which the store then keeps up in the background. With 0 `levels` it
 // removes it. `job` may be null.
 CvStatus cv_build_pyramid(const struct CvStore *store,
@@ -1629,6 +2079,19 @@ CvStatus cv_view_plan_new(const struct CvScope *scope,
 // Adds each chunk's page of a channel.
 CvStatus cv_view_plan_channel(struct CvViewPlan *plan, const struct CvField *channel);
 
+// Adds the records, with news of each that enters, moves, changes or leaves.
+CvStatus cv_view_plan_watch_records(struct CvViewPlan *plan);
+
+// Adds deltas, which keep a `CvClientWorld`'s copy of these parts up to date.
+CvStatus cv_view_plan_deltas(struct CvViewPlan *plan, const struct CvWireParts *parts);
+
+// Adds a ring of distant terrain: the pages of one level of the scope's pyramid within `radius` pages
+// of the centre, and `vertical` along y.
+CvStatus cv_view_plan_distant(struct CvViewPlan *plan,
+                              uint8_t level,
+                              uint32_t radius,
+                              uint32_t vertical);
+
 // Frees a plan.
 void cv_view_plan_free(struct CvViewPlan *plan);
 
@@ -1637,6 +2100,27 @@ CvStatus cv_view(const struct CvStore *store, const struct CvViewPlan *plan, str
 
 // Moves the centre. That costs as much as the cells that enter and leave, so call it every tick.
 CvStatus cv_view_move_to(const struct CvView *view, struct CvCoord centre);
+
+// Gives the view another plan, such as one with another radius or another scope. It keeps its id, and
+// its client is not sent what it has already.
+CvStatus cv_view_set_plan(const struct CvView *view,
+                          const struct CvViewPlan *plan);
+
+// Tells the view what its client has, by the bytes of `cv_client_holdings`. Call it when a client
+// connects, and whenever it has refused a delta. It is safe on anything that a client may send.
+CvStatus cv_view_client_has(const struct CvView *view, CvIn data, size_t bytes);
+
+// Tells the views of one open store apart. 0 for null.
+uint64_t cv_view_id(const struct CvView *view);
+
+// Fills an array of `uint64_t` with the ids of the views that have reported a cell and still hold it.
+// `count` is their number, also if not all fit.
+CvStatus cv_views_holding(const struct CvStore *store,
+                          const struct CvScope *scope,
+                          struct CvCoord at,
+                          CvOut ids,
+                          size_t bytes,
+                          size_t *count);
 
 // The next piece of news. It never touches the disk. After a chunk that cannot be read, the view goes on.
 CvStatus cv_view_poll(const struct CvView *view,
@@ -1690,6 +2174,9 @@ CvStatus cv_wire_chunk_channel(const struct CvWireChunk *chunk,
                                CvOut values,
                                size_t bytes,
                                bool *is_present);
+
+// The tag of its content, which changes whenever that does. 0 for null.
+uint64_t cv_wire_chunk_tag(const struct CvWireChunk *chunk);
 
 // One LOD level, valid until the chunk is freed. None if it has none, and for null.
 struct CvBytes cv_wire_chunk_lod(const struct CvWireChunk *chunk, uint32_t level);
@@ -1910,6 +2397,35 @@ CvStatus cv_prefetch_channel(const struct CvStore *store,
                              struct CvCoord opposite,
                              struct CvPrefetch **prefetch);
 
+// Makes a cursor.
+CvStatus cv_cursor(const struct CvStore *store,
+                   const struct CvScope *scope,
+                   struct CvCursor **cursor);
+
+// Says whether the types in an array of `uint16_t` are solid to this cursor's rays and boxes.
+CvStatus cv_cursor_set_solid(struct CvCursor *cursor, CvIn types, size_t bytes, bool is_solid);
+
+// What is at a world voxel coordinate.
+CvStatus cv_cursor_get(struct CvCursor *cursor, struct CvPoint at, struct CvHit *found);
+
+// Follows a ray for at most `reach` voxels, to the first voxel that is solid or that has no type.
+// Positions are in voxels, and the direction may have any length.
+CvStatus cv_cursor_ray(struct CvCursor *cursor,
+                       struct CvWorldPosition start,
+                       struct CvWorldPosition direction,
+                       double reach,
+                       struct CvHit *found);
+
+// Finds a solid voxel that the box between two corners overlaps, or failing that one that has no type.
+// To touch a face is no overlap.
+CvStatus cv_cursor_obstacle(struct CvCursor *cursor,
+                            struct CvWorldPosition corner,
+                            struct CvWorldPosition opposite,
+                            struct CvHit *found);
+
+// Frees a cursor.
+void cv_cursor_free(struct CvCursor *cursor);
+
 // The field of a scope's voxel types.
 CvStatus cv_scope_types(const struct CvScope *scope, struct CvField **field);
 
@@ -2014,6 +2530,36 @@ CvStatus cv_tx_update_chunk(struct CvTransaction *tx,
                             const struct CvScope *scope,
                             struct CvCoord at,
                             const struct CvChunkUpdate *update);
+
+// Gives each `CvPoint` of an array the value at its place in another, in order. It is the call for
+// water, sand and fire. Types go straight into the pages, unless the transaction has an actor or a chunk
+// has no page: then they become overrides.
+CvStatus cv_tx_set_voxels(struct CvTransaction *tx,
+                          const struct CvField *field,
+                          CvIn points,
+                          size_t point_bytes,
+                          CvIn values,
+                          size_t value_bytes);
+
+// Schedules a tick for each `CvPoint` of an array, at the `uint32_t` time at its place in another. A voxel
+// keeps its sooner tick. `ticks` is a derived channel of 32 bits with the default 0.
+CvStatus cv_tx_schedule_ticks(struct CvTransaction *tx,
+                              const struct CvField *ticks,
+                              CvIn points,
+                              size_t point_bytes,
+                              CvIn times,
+                              size_t time_bytes);
+
+// Removes the ticks in a box of chunks that are due by `now`, the earliest first, and fills an array of
+// `CvPoint` with their voxels. It takes as many as fit, and the rest wait.
+CvStatus cv_tx_take_due_ticks(struct CvTransaction *tx,
+                              const struct CvField *ticks,
+                              struct CvCoord corner,
+                              struct CvCoord opposite,
+                              uint32_t now,
+                              CvOut points,
+                              size_t bytes,
+                              size_t *count);
 
 #ifdef __cplusplus
 }  // extern "C"

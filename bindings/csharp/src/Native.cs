@@ -189,6 +189,35 @@ namespace ChunkVault
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal partial struct NativeRenumberedType
+    {
+        public Bytes Name;
+        public ulong Voxels;
+        public ushort From;
+        public ushort To;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal partial struct NativeRestoredCounts
+    {
+        public ulong Chunks;
+        public ulong Records;
+        public ulong ChunksReplaced;
+        public ulong RecordsReplaced;
+        public NativeRevisions Revisions;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal partial struct NativeSavePoint
+    {
+        public Bytes Name;
+        public ulong Revision;
+        public long Time;
+        public ulong Bytes;
+        public byte IsScheduled;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal partial struct NativeScopeInfo
     {
         public Bytes Key;
@@ -220,9 +249,18 @@ namespace ChunkVault
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal partial struct NativeSeenRecord
+    {
+        public NativeRecordFields Fields;
+        public WorldPosition Position;
+        public ulong KeyHash;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal partial struct NativePyramidPage
     {
         public IntPtr Types;
+        public ulong Tag;
         public Coord At;
         public byte IsBehind;
     }
@@ -283,6 +321,8 @@ namespace ChunkVault
 
         [UnmanagedFunctionPointer(C)] internal delegate byte OverrideVisitor(IntPtr user, short x, short y, short z, IntPtr voxel);
         [UnmanagedFunctionPointer(C)] internal delegate byte Visitor(IntPtr user, IntPtr item);
+        [UnmanagedFunctionPointer(C)] internal delegate int ChangeRecord(IntPtr user, IntPtr record);
+        [UnmanagedFunctionPointer(C)] internal delegate int ChangeState(IntPtr user, ushort oldType, IntPtr state);
         [UnmanagedFunctionPointer(C)] internal delegate int Step(IntPtr user, IntPtr tx, IntPtr part, IntPtr changed);
         [UnmanagedFunctionPointer(C)] internal delegate int TurnType(IntPtr user, ushort voxelType, IntPtr turn, IntPtr turned);
 
@@ -492,6 +532,10 @@ namespace ChunkVault
         { Status result; try { } finally { result = Imports.cv_tx_save_record(tx, record, create); } return result; }
         internal static Status cv_tx_delete_record(TransactionHandle tx, byte[] key, uint epoch, byte cargo)
         { Status result; try { } finally { result = Imports.cv_tx_delete_record(tx, key, epoch, cargo); } return result; }
+        internal static Status cv_compact(StoreHandle store, byte dense, JobHandle job)
+        { Status result; try { } finally { result = Imports.cv_compact(store, dense, job); } return result; }
+        internal static Status cv_snapshot_backup(SnapshotHandle snapshot, byte[] path, byte dense, JobHandle job)
+        { Status result; try { } finally { result = Imports.cv_snapshot_backup(snapshot, path, dense, job); } return result; }
         internal static Status cv_counters(StoreHandle store, out Counters counters)
         { Status result; try { } finally { result = Imports.cv_counters(store, out counters); } return result; }
         internal static Status cv_background_status(StoreHandle store)
@@ -528,6 +572,76 @@ namespace ChunkVault
         { Status result; try { } finally { result = Imports.cv_prune_plan(scope, out plan); } return result; }
         internal static Status cv_prune(StoreHandle store, ScopeHandle scope, ref NativePrunePlan plan, byte dryRun, JobHandle job, out Pruned pruned)
         { Status result; try { } finally { result = Imports.cv_prune(store, scope, ref plan, dryRun, job, out pruned); } return result; }
+        internal static RenumberingHandle cv_renumbering_new()
+        { RenumberingHandle result; try { } finally { result = Imports.cv_renumbering_new(); } return result; }
+        internal static Status cv_renumbering_number(RenumberingHandle renumbering, ushort from, ushort to)
+        { Status result; try { } finally { result = Imports.cv_renumbering_number(renumbering, from, to); } return result; }
+        internal static Status cv_renumbering_name(RenumberingHandle renumbering, byte[] name, ushort to)
+        { Status result; try { } finally { result = Imports.cv_renumbering_name(renumbering, name, to); } return result; }
+        internal static Status cv_renumbering_scope(RenumberingHandle renumbering, byte[] key)
+        { Status result; try { } finally { result = Imports.cv_renumbering_scope(renumbering, key); } return result; }
+        internal static Status cv_renumbering_to_version(RenumberingHandle renumbering, uint version)
+        { Status result; try { } finally { result = Imports.cv_renumbering_to_version(renumbering, version); } return result; }
+        internal static void cv_renumbering_free(IntPtr renumbering)
+        { try { } finally { Imports.cv_renumbering_free(renumbering); } }
+        internal static Status cv_renumber(byte[] path, RenumberingHandle renumbering, OptionsHandle options, byte dryRun, JobHandle job, ChangeRecord changeRecord, ChangeState changeState, Visitor visit, IntPtr user)
+        { Status result; try { } finally { result = Imports.cv_renumber(path, renumbering, options, dryRun, job, changeRecord, changeState, visit, user); } return result; }
+        internal static Status cv_record_assign(RecordHandle record, RecordHandle source)
+        { Status result; try { } finally { result = Imports.cv_record_assign(record, source); } return result; }
+        internal static Status cv_record_assign(IntPtr record, RecordHandle source)
+        { Status result; try { } finally { result = Imports.cv_record_assign(record, source); } return result; }
+        internal static Status cv_snapshot_game_version(SnapshotHandle snapshot, out uint version)
+        { Status result; try { } finally { result = Imports.cv_snapshot_game_version(snapshot, out version); } return result; }
+        internal static Status cv_bucket_new(byte[] place, byte[] settings, out BucketHandle bucket)
+        { Status result; try { } finally { result = Imports.cv_bucket_new(place, settings, out bucket); } return result; }
+        internal static Status cv_bucket_set(BucketHandle bucket, uint setting, ulong value)
+        { Status result; try { } finally { result = Imports.cv_bucket_set(bucket, setting, value); } return result; }
+        internal static void cv_bucket_free(IntPtr bucket)
+        { try { } finally { Imports.cv_bucket_free(bucket); } }
+        internal static Status cv_options_replicate(OptionsHandle options, BucketHandle bucket)
+        { Status result; try { } finally { result = Imports.cv_options_replicate(options, bucket); } return result; }
+        internal static Status cv_commit_wait_replicated(CommitHandle commit, ulong timeoutMs)
+        { Status result; try { } finally { result = Imports.cv_commit_wait_replicated(commit, timeoutMs); } return result; }
+        internal static Status cv_replication_status(StoreHandle store)
+        { Status result; try { } finally { result = Imports.cv_replication_status(store); } return result; }
+        internal static Status cv_recover(BucketHandle bucket, byte[] path, byte moment, long at, OptionsHandle options, JobHandle job, out ulong revision)
+        { Status result; try { } finally { result = Imports.cv_recover(bucket, path, moment, at, options, job, out revision); } return result; }
+        internal static Status cv_standby_follow(BucketHandle bucket, byte[] path, OptionsHandle options, JobHandle job, out StandbyHandle standby)
+        { Status result; try { } finally { result = Imports.cv_standby_follow(bucket, path, options, job, out standby); } return result; }
+        internal static Status cv_standby_store(StandbyHandle standby, out StoreHandle store)
+        { Status result; try { } finally { result = Imports.cv_standby_store(standby, out store); } return result; }
+        internal static Status cv_standby_status(StandbyHandle standby)
+        { Status result; try { } finally { result = Imports.cv_standby_status(standby); } return result; }
+        internal static Status cv_standby_take_over(StandbyHandle standby, out StoreHandle store)
+        { Status result; try { } finally { result = Imports.cv_standby_take_over(standby, out store); } return result; }
+        internal static void cv_standby_free(IntPtr standby)
+        { try { } finally { Imports.cv_standby_free(standby); } }
+        internal static Status cv_restore_scope(SnapshotHandle source, StoreHandle store, byte[] scopeKey, byte hasBox, Coord corner, Coord opposite, ref NativeIntent intent, byte dryRun, JobHandle job, out RestoredHandle restored)
+        { Status result; try { } finally { result = Imports.cv_restore_scope(source, store, scopeKey, hasBox, corner, opposite, ref intent, dryRun, job, out restored); } return result; }
+        internal static Status cv_restore_record(SnapshotHandle source, StoreHandle store, byte[] key, ref NativeIntent intent, byte dryRun, out RestoredHandle restored)
+        { Status result; try { } finally { result = Imports.cv_restore_record(source, store, key, ref intent, dryRun, out restored); } return result; }
+        internal static Status cv_restored_counts(RestoredHandle restored, out NativeRestoredCounts counts)
+        { Status result; try { } finally { result = Imports.cv_restored_counts(restored, out counts); } return result; }
+        internal static void cv_restored_free(IntPtr restored)
+        { try { } finally { Imports.cv_restored_free(restored); } }
+        internal static Status cv_create_save_point(StoreHandle store, byte[] name, out CommitHandle commit)
+        { Status result; try { } finally { result = Imports.cv_create_save_point(store, name, out commit); } return result; }
+        internal static Status cv_drop_save_point(StoreHandle store, byte[] name)
+        { Status result; try { } finally { result = Imports.cv_drop_save_point(store, name); } return result; }
+        internal static Status cv_snapshot_save_points(SnapshotHandle snapshot, byte withBytes, JobHandle job, Visitor visit, IntPtr user)
+        { Status result; try { } finally { result = Imports.cv_snapshot_save_points(snapshot, withBytes, job, visit, user); } return result; }
+        internal static Status cv_snapshot_as_of(SnapshotHandle snapshot, byte[] name, out SnapshotHandle then)
+        { Status result; try { } finally { result = Imports.cv_snapshot_as_of(snapshot, name, out then); } return result; }
+        internal static Status cv_snapshot_find_scope(SnapshotHandle snapshot, byte[] key, out ScopeHandle scope)
+        { Status result; try { } finally { result = Imports.cv_snapshot_find_scope(snapshot, key, out scope); } return result; }
+        internal static ScheduleHandle cv_schedule_new()
+        { ScheduleHandle result; try { } finally { result = Imports.cv_schedule_new(); } return result; }
+        internal static Status cv_schedule_keep(ScheduleHandle schedule, uint count, ulong everyMs)
+        { Status result; try { } finally { result = Imports.cv_schedule_keep(schedule, count, everyMs); } return result; }
+        internal static void cv_schedule_free(IntPtr schedule)
+        { try { } finally { Imports.cv_schedule_free(schedule); } }
+        internal static Status cv_schedule_save_points(StoreHandle store, ScheduleHandle schedule)
+        { Status result; try { } finally { result = Imports.cv_schedule_save_points(store, schedule); } return result; }
         internal static Status cv_snapshot_scopes(SnapshotHandle snapshot, ScopeHandle only, Visitor visit, IntPtr user)
         { Status result; try { } finally { result = Imports.cv_snapshot_scopes(snapshot, only, visit, user); } return result; }
         internal static Status cv_tx_set_layout(TransactionHandle tx, ScopeHandle scope, ref Layout layout)
@@ -570,6 +684,10 @@ namespace ChunkVault
         { Status result; try { } finally { result = Imports.cv_snapshot_records_in(snapshot, scopeKey, containerId, carrierKey, visit, user); } return result; }
         internal static Status cv_snapshot_records(SnapshotHandle snapshot, ScopeHandle scope, byte[] after, Visitor visit, IntPtr user, out BufferHandle next)
         { Status result; try { } finally { result = Imports.cv_snapshot_records(snapshot, scope, after, visit, user, out next); } return result; }
+        internal static Status cv_snapshot_records_with_prefix(SnapshotHandle snapshot, byte[] prefix, byte[] after, Visitor visit, IntPtr user, out BufferHandle next)
+        { Status result; try { } finally { result = Imports.cv_snapshot_records_with_prefix(snapshot, prefix, after, visit, user, out next); } return result; }
+        internal static Status cv_snapshot_records_of_kind(SnapshotHandle snapshot, byte[] kind, byte[] after, Visitor visit, IntPtr user, out BufferHandle next)
+        { Status result; try { } finally { result = Imports.cv_snapshot_records_of_kind(snapshot, kind, after, visit, user, out next); } return result; }
         internal static IntPtr cv_last_error()
         { IntPtr result; try { } finally { result = Imports.cv_last_error(); } return result; }
         internal static Status cv_open_in_memory(out StoreHandle store)
@@ -602,6 +720,34 @@ namespace ChunkVault
         { try { } finally { Imports.cv_prefetch_cancel(prefetch); } }
         internal static void cv_prefetch_free(IntPtr prefetch)
         { try { } finally { Imports.cv_prefetch_free(prefetch); } }
+        internal static Status cv_client_new(ref byte saved, UIntPtr bytes, out ClientWorldHandle client)
+        { Status result; try { } finally { result = Imports.cv_client_new(ref saved, bytes, out client); } return result; }
+        internal static Status cv_client_apply(ClientWorldHandle client, ref byte delta, UIntPtr bytes, out Applied applied)
+        { Status result; try { } finally { result = Imports.cv_client_apply(client, ref delta, bytes, out applied); } return result; }
+        internal static Status cv_client_holdings(ClientWorldHandle client, out BufferHandle holdings)
+        { Status result; try { } finally { result = Imports.cv_client_holdings(client, out holdings); } return result; }
+        internal static Status cv_client_to_bytes(ClientWorldHandle client, out BufferHandle saved)
+        { Status result; try { } finally { result = Imports.cv_client_to_bytes(client, out saved); } return result; }
+        internal static Status cv_client_types(ClientWorldHandle client, byte level, Coord at, ref byte types, UIntPtr bytes, out byte isInSight)
+        { Status result; try { } finally { result = Imports.cv_client_types(client, level, at, ref types, bytes, out isInSight); } return result; }
+        internal static Status cv_client_voxel(ClientWorldHandle client, Point at, out byte isInSight, out ushort voxelType)
+        { Status result; try { } finally { result = Imports.cv_client_voxel(client, at, out isInSight, out voxelType); } return result; }
+        internal static Status cv_client_channel(ClientWorldHandle client, Coord at, byte[] name, ref byte values, UIntPtr bytes, out byte isPresent)
+        { Status result; try { } finally { result = Imports.cv_client_channel(client, at, name, ref values, bytes, out isPresent); } return result; }
+        internal static WireChunkHandle cv_client_chunk(ClientWorldHandle client, Coord at)
+        { WireChunkHandle result; try { } finally { result = Imports.cv_client_chunk(client, at); } return result; }
+        internal static void cv_client_free(IntPtr client)
+        { try { } finally { Imports.cv_client_free(client); } }
+        internal static Bytes cv_view_delta_bytes(ViewHandle view)
+        { Bytes result; try { } finally { result = Imports.cv_view_delta_bytes(view); } return result; }
+        internal static Status cv_view_delta_voxels(ViewHandle view, ref byte positions, UIntPtr bytes, out UIntPtr count)
+        { Status result; try { } finally { result = Imports.cv_view_delta_voxels(view, ref positions, bytes, out count); } return result; }
+        internal static Status cv_view_record(ViewHandle view, out NativeSeenRecord record)
+        { Status result; try { } finally { result = Imports.cv_view_record(view, out record); } return result; }
+        internal static RecordHandle cv_view_record_copy(ViewHandle view)
+        { RecordHandle result; try { } finally { result = Imports.cv_view_record_copy(view); } return result; }
+        internal static Status cv_view_distant_types(ViewHandle view, ref byte types, UIntPtr bytes)
+        { Status result; try { } finally { result = Imports.cv_view_distant_types(view, ref types, bytes); } return result; }
         internal static Status cv_build_pyramid(StoreHandle store, ScopeHandle scope, byte levels, JobHandle job)
         { Status result; try { } finally { result = Imports.cv_build_pyramid(store, scope, levels, job); } return result; }
         internal static Status cv_snapshot_pyramid_levels(SnapshotHandle snapshot, ScopeHandle scope, out byte levels)
@@ -614,12 +760,26 @@ namespace ChunkVault
         { Status result; try { } finally { result = Imports.cv_view_plan_new(scope, centre, radius, vertical, state, records, out plan); } return result; }
         internal static Status cv_view_plan_channel(ViewPlanHandle plan, FieldHandle channel)
         { Status result; try { } finally { result = Imports.cv_view_plan_channel(plan, channel); } return result; }
+        internal static Status cv_view_plan_watch_records(ViewPlanHandle plan)
+        { Status result; try { } finally { result = Imports.cv_view_plan_watch_records(plan); } return result; }
+        internal static Status cv_view_plan_deltas(ViewPlanHandle plan, WirePartsHandle parts)
+        { Status result; try { } finally { result = Imports.cv_view_plan_deltas(plan, parts); } return result; }
+        internal static Status cv_view_plan_distant(ViewPlanHandle plan, byte level, uint radius, uint vertical)
+        { Status result; try { } finally { result = Imports.cv_view_plan_distant(plan, level, radius, vertical); } return result; }
         internal static void cv_view_plan_free(IntPtr plan)
         { try { } finally { Imports.cv_view_plan_free(plan); } }
         internal static Status cv_view(StoreHandle store, ViewPlanHandle plan, out ViewHandle view)
         { Status result; try { } finally { result = Imports.cv_view(store, plan, out view); } return result; }
         internal static Status cv_view_move_to(ViewHandle view, Coord centre)
         { Status result; try { } finally { result = Imports.cv_view_move_to(view, centre); } return result; }
+        internal static Status cv_view_set_plan(ViewHandle view, ViewPlanHandle plan)
+        { Status result; try { } finally { result = Imports.cv_view_set_plan(view, plan); } return result; }
+        internal static Status cv_view_client_has(ViewHandle view, ref byte data, UIntPtr bytes)
+        { Status result; try { } finally { result = Imports.cv_view_client_has(view, ref data, bytes); } return result; }
+        internal static ulong cv_view_id(ViewHandle view)
+        { ulong result; try { } finally { result = Imports.cv_view_id(view); } return result; }
+        internal static Status cv_views_holding(StoreHandle store, ScopeHandle scope, Coord at, ref byte ids, UIntPtr bytes, out UIntPtr count)
+        { Status result; try { } finally { result = Imports.cv_views_holding(store, scope, at, ref ids, bytes, out count); } return result; }
         internal static Status cv_view_poll(ViewHandle view, out ViewEvent @event)
         { Status result; try { } finally { result = Imports.cv_view_poll(view, out @event); } return result; }
         internal static ChunkHandle cv_view_chunk(ViewHandle view)
@@ -648,6 +808,8 @@ namespace ChunkVault
         { Status result; try { } finally { result = Imports.cv_wire_chunk_overrides(chunk, visit, user); } return result; }
         internal static Status cv_wire_chunk_channel(WireChunkHandle chunk, byte[] name, ref byte values, UIntPtr bytes, out byte isPresent)
         { Status result; try { } finally { result = Imports.cv_wire_chunk_channel(chunk, name, ref values, bytes, out isPresent); } return result; }
+        internal static ulong cv_wire_chunk_tag(WireChunkHandle chunk)
+        { ulong result; try { } finally { result = Imports.cv_wire_chunk_tag(chunk); } return result; }
         internal static Bytes cv_wire_chunk_lod(WireChunkHandle chunk, uint level)
         { Bytes result; try { } finally { result = Imports.cv_wire_chunk_lod(chunk, level); } return result; }
         internal static ChunkUpdateHandle cv_wire_chunk_update(WireChunkHandle chunk)
@@ -716,6 +878,20 @@ namespace ChunkVault
         { try { } finally { Imports.cv_channel_page_free(page); } }
         internal static Status cv_prefetch_channel(StoreHandle store, FieldHandle channel, Coord corner, Coord opposite, out PrefetchHandle prefetch)
         { Status result; try { } finally { result = Imports.cv_prefetch_channel(store, channel, corner, opposite, out prefetch); } return result; }
+        internal static Status cv_cursor(StoreHandle store, ScopeHandle scope, out CursorHandle cursor)
+        { Status result; try { } finally { result = Imports.cv_cursor(store, scope, out cursor); } return result; }
+        internal static Status cv_cursor_set_solid(CursorHandle cursor, ref byte types, UIntPtr bytes, byte isSolid)
+        { Status result; try { } finally { result = Imports.cv_cursor_set_solid(cursor, ref types, bytes, isSolid); } return result; }
+        internal static Status cv_cursor_set_solid(CursorHandle cursor, ushort[] types, UIntPtr bytes, byte isSolid)
+        { Status result; try { } finally { result = Imports.cv_cursor_set_solid(cursor, types, bytes, isSolid); } return result; }
+        internal static Status cv_cursor_get(CursorHandle cursor, Point at, out Hit found)
+        { Status result; try { } finally { result = Imports.cv_cursor_get(cursor, at, out found); } return result; }
+        internal static Status cv_cursor_ray(CursorHandle cursor, WorldPosition start, WorldPosition direction, double reach, out Hit found)
+        { Status result; try { } finally { result = Imports.cv_cursor_ray(cursor, start, direction, reach, out found); } return result; }
+        internal static Status cv_cursor_obstacle(CursorHandle cursor, WorldPosition corner, WorldPosition opposite, out Hit found)
+        { Status result; try { } finally { result = Imports.cv_cursor_obstacle(cursor, corner, opposite, out found); } return result; }
+        internal static void cv_cursor_free(IntPtr cursor)
+        { try { } finally { Imports.cv_cursor_free(cursor); } }
         internal static Status cv_scope_types(ScopeHandle scope, out FieldHandle field)
         { Status result; try { } finally { result = Imports.cv_scope_types(scope, out field); } return result; }
         internal static void cv_field_free(IntPtr field)
@@ -758,6 +934,12 @@ namespace ChunkVault
         { try { } finally { Imports.cv_chunk_update_free(update); } }
         internal static Status cv_tx_update_chunk(TransactionHandle tx, ScopeHandle scope, Coord at, ChunkUpdateHandle update)
         { Status result; try { } finally { result = Imports.cv_tx_update_chunk(tx, scope, at, update); } return result; }
+        internal static Status cv_tx_set_voxels(TransactionHandle tx, FieldHandle field, ref byte points, UIntPtr pointBytes, ref byte values, UIntPtr valueBytes)
+        { Status result; try { } finally { result = Imports.cv_tx_set_voxels(tx, field, ref points, pointBytes, ref values, valueBytes); } return result; }
+        internal static Status cv_tx_schedule_ticks(TransactionHandle tx, FieldHandle ticks, ref byte points, UIntPtr pointBytes, ref byte times, UIntPtr timeBytes)
+        { Status result; try { } finally { result = Imports.cv_tx_schedule_ticks(tx, ticks, ref points, pointBytes, ref times, timeBytes); } return result; }
+        internal static Status cv_tx_take_due_ticks(TransactionHandle tx, FieldHandle ticks, Coord corner, Coord opposite, uint now, ref byte points, UIntPtr bytes, out UIntPtr count)
+        { Status result; try { } finally { result = Imports.cv_tx_take_due_ticks(tx, ticks, corner, opposite, now, ref points, bytes, out count); } return result; }
 
         static class Imports
         {
@@ -864,6 +1046,8 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_require_record(TransactionHandle tx, byte[] key, ulong version);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_save_record(TransactionHandle tx, RecordHandle record, byte create);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_delete_record(TransactionHandle tx, byte[] key, uint epoch, byte cargo);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_compact(StoreHandle store, byte dense, JobHandle job);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_backup(SnapshotHandle snapshot, byte[] path, byte dense, JobHandle job);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_counters(StoreHandle store, out Counters counters);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_background_status(StoreHandle store);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_refresh(StoreHandle store);
@@ -882,6 +1066,41 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_host_flag(TransactionHandle tx, byte[] name, byte guardsReading);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_prune_plan(ScopeHandle scope, out NativePrunePlan plan);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_prune(StoreHandle store, ScopeHandle scope, ref NativePrunePlan plan, byte dryRun, JobHandle job, out Pruned pruned);
+            [DllImport(Library, CallingConvention = C)] internal static extern RenumberingHandle cv_renumbering_new();
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_renumbering_number(RenumberingHandle renumbering, ushort from, ushort to);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_renumbering_name(RenumberingHandle renumbering, byte[] name, ushort to);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_renumbering_scope(RenumberingHandle renumbering, byte[] key);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_renumbering_to_version(RenumberingHandle renumbering, uint version);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_renumbering_free(IntPtr renumbering);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_renumber(byte[] path, RenumberingHandle renumbering, OptionsHandle options, byte dryRun, JobHandle job, ChangeRecord changeRecord, ChangeState changeState, Visitor visit, IntPtr user);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record_assign(RecordHandle record, RecordHandle source);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_record_assign(IntPtr record, RecordHandle source);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_game_version(SnapshotHandle snapshot, out uint version);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_bucket_new(byte[] place, byte[] settings, out BucketHandle bucket);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_bucket_set(BucketHandle bucket, uint setting, ulong value);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_bucket_free(IntPtr bucket);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_options_replicate(OptionsHandle options, BucketHandle bucket);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_commit_wait_replicated(CommitHandle commit, ulong timeoutMs);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_replication_status(StoreHandle store);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_recover(BucketHandle bucket, byte[] path, byte moment, long at, OptionsHandle options, JobHandle job, out ulong revision);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_standby_follow(BucketHandle bucket, byte[] path, OptionsHandle options, JobHandle job, out StandbyHandle standby);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_standby_store(StandbyHandle standby, out StoreHandle store);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_standby_status(StandbyHandle standby);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_standby_take_over(StandbyHandle standby, out StoreHandle store);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_standby_free(IntPtr standby);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_restore_scope(SnapshotHandle source, StoreHandle store, byte[] scopeKey, byte hasBox, Coord corner, Coord opposite, ref NativeIntent intent, byte dryRun, JobHandle job, out RestoredHandle restored);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_restore_record(SnapshotHandle source, StoreHandle store, byte[] key, ref NativeIntent intent, byte dryRun, out RestoredHandle restored);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_restored_counts(RestoredHandle restored, out NativeRestoredCounts counts);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_restored_free(IntPtr restored);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_create_save_point(StoreHandle store, byte[] name, out CommitHandle commit);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_drop_save_point(StoreHandle store, byte[] name);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_save_points(SnapshotHandle snapshot, byte withBytes, JobHandle job, Visitor visit, IntPtr user);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_as_of(SnapshotHandle snapshot, byte[] name, out SnapshotHandle then);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_find_scope(SnapshotHandle snapshot, byte[] key, out ScopeHandle scope);
+            [DllImport(Library, CallingConvention = C)] internal static extern ScheduleHandle cv_schedule_new();
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_schedule_keep(ScheduleHandle schedule, uint count, ulong everyMs);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_schedule_free(IntPtr schedule);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_schedule_save_points(StoreHandle store, ScheduleHandle schedule);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_scopes(SnapshotHandle snapshot, ScopeHandle only, Visitor visit, IntPtr user);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_layout(TransactionHandle tx, ScopeHandle scope, ref Layout layout);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_palette(SnapshotHandle snapshot, ScopeHandle scope, Visitor visit, IntPtr user);
@@ -903,6 +1122,8 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_in_box(SnapshotHandle snapshot, ScopeHandle scope, Coord corner, Coord opposite, Visitor visit, IntPtr user);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_in(SnapshotHandle snapshot, byte[] scopeKey, byte[] containerId, byte[] carrierKey, Visitor visit, IntPtr user);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records(SnapshotHandle snapshot, ScopeHandle scope, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_with_prefix(SnapshotHandle snapshot, byte[] prefix, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_records_of_kind(SnapshotHandle snapshot, byte[] kind, byte[] after, Visitor visit, IntPtr user, out BufferHandle next);
             [DllImport(Library, CallingConvention = C)] internal static extern IntPtr cv_last_error();
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_open_in_memory(out StoreHandle store);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_close(StoreHandle store);
@@ -919,15 +1140,36 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern byte cv_prefetch_is_done(PrefetchHandle prefetch);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_prefetch_cancel(PrefetchHandle prefetch);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_prefetch_free(IntPtr prefetch);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_new(ref byte saved, UIntPtr bytes, out ClientWorldHandle client);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_apply(ClientWorldHandle client, ref byte delta, UIntPtr bytes, out Applied applied);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_holdings(ClientWorldHandle client, out BufferHandle holdings);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_to_bytes(ClientWorldHandle client, out BufferHandle saved);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_types(ClientWorldHandle client, byte level, Coord at, ref byte types, UIntPtr bytes, out byte isInSight);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_voxel(ClientWorldHandle client, Point at, out byte isInSight, out ushort voxelType);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_client_channel(ClientWorldHandle client, Coord at, byte[] name, ref byte values, UIntPtr bytes, out byte isPresent);
+            [DllImport(Library, CallingConvention = C)] internal static extern WireChunkHandle cv_client_chunk(ClientWorldHandle client, Coord at);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_client_free(IntPtr client);
+            [DllImport(Library, CallingConvention = C)] internal static extern Bytes cv_view_delta_bytes(ViewHandle view);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_delta_voxels(ViewHandle view, ref byte positions, UIntPtr bytes, out UIntPtr count);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_record(ViewHandle view, out NativeSeenRecord record);
+            [DllImport(Library, CallingConvention = C)] internal static extern RecordHandle cv_view_record_copy(ViewHandle view);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_distant_types(ViewHandle view, ref byte types, UIntPtr bytes);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_build_pyramid(StoreHandle store, ScopeHandle scope, byte levels, JobHandle job);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_pyramid_levels(SnapshotHandle snapshot, ScopeHandle scope, out byte levels);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_pyramid_page(SnapshotHandle snapshot, ScopeHandle scope, byte level, Coord at, ref byte types, UIntPtr bytes, out byte isBehind);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_snapshot_pyramid(SnapshotHandle snapshot, ScopeHandle scope, byte level, Coord corner, Coord opposite, Visitor visit, IntPtr user);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_plan_new(ScopeHandle scope, Coord centre, uint radius, uint vertical, byte state, byte records, out ViewPlanHandle plan);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_plan_channel(ViewPlanHandle plan, FieldHandle channel);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_plan_watch_records(ViewPlanHandle plan);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_plan_deltas(ViewPlanHandle plan, WirePartsHandle parts);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_plan_distant(ViewPlanHandle plan, byte level, uint radius, uint vertical);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_view_plan_free(IntPtr plan);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view(StoreHandle store, ViewPlanHandle plan, out ViewHandle view);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_move_to(ViewHandle view, Coord centre);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_set_plan(ViewHandle view, ViewPlanHandle plan);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_client_has(ViewHandle view, ref byte data, UIntPtr bytes);
+            [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_view_id(ViewHandle view);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_views_holding(StoreHandle store, ScopeHandle scope, Coord at, ref byte ids, UIntPtr bytes, out UIntPtr count);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_view_poll(ViewHandle view, out ViewEvent @event);
             [DllImport(Library, CallingConvention = C)] internal static extern ChunkHandle cv_view_chunk(ViewHandle view);
             [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_view_pending(ViewHandle view);
@@ -942,6 +1184,7 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_wire_chunk_resolved_types(WireChunkHandle chunk, ref byte types, UIntPtr bytes);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_wire_chunk_overrides(WireChunkHandle chunk, OverrideVisitor visit, IntPtr user);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_wire_chunk_channel(WireChunkHandle chunk, byte[] name, ref byte values, UIntPtr bytes, out byte isPresent);
+            [DllImport(Library, CallingConvention = C)] internal static extern ulong cv_wire_chunk_tag(WireChunkHandle chunk);
             [DllImport(Library, CallingConvention = C)] internal static extern Bytes cv_wire_chunk_lod(WireChunkHandle chunk, uint level);
             [DllImport(Library, CallingConvention = C)] internal static extern ChunkUpdateHandle cv_wire_chunk_update(WireChunkHandle chunk);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_wire_chunk_free(IntPtr chunk);
@@ -976,6 +1219,13 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Bytes cv_channel_page_values(ChannelPageHandle page);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_channel_page_free(IntPtr page);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_prefetch_channel(StoreHandle store, FieldHandle channel, Coord corner, Coord opposite, out PrefetchHandle prefetch);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor(StoreHandle store, ScopeHandle scope, out CursorHandle cursor);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor_set_solid(CursorHandle cursor, ref byte types, UIntPtr bytes, byte isSolid);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor_set_solid(CursorHandle cursor, ushort[] types, UIntPtr bytes, byte isSolid);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor_get(CursorHandle cursor, Point at, out Hit found);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor_ray(CursorHandle cursor, WorldPosition start, WorldPosition direction, double reach, out Hit found);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_cursor_obstacle(CursorHandle cursor, WorldPosition corner, WorldPosition opposite, out Hit found);
+            [DllImport(Library, CallingConvention = C)] internal static extern void cv_cursor_free(IntPtr cursor);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_scope_types(ScopeHandle scope, out FieldHandle field);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_field_free(IntPtr field);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_write_in_steps(StoreHandle store, ScopeHandle scope, ref Brush brush, ref NativeIntent intent, byte dryRun, JobHandle job, Step step, IntPtr user, out PaintedHandle painted);
@@ -997,6 +1247,9 @@ namespace ChunkVault
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_chunk_update_channel(ChunkUpdateHandle update, FieldHandle channel, ref byte values, UIntPtr bytes);
             [DllImport(Library, CallingConvention = C)] internal static extern void cv_chunk_update_free(IntPtr update);
             [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_update_chunk(TransactionHandle tx, ScopeHandle scope, Coord at, ChunkUpdateHandle update);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_set_voxels(TransactionHandle tx, FieldHandle field, ref byte points, UIntPtr pointBytes, ref byte values, UIntPtr valueBytes);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_schedule_ticks(TransactionHandle tx, FieldHandle ticks, ref byte points, UIntPtr pointBytes, ref byte times, UIntPtr timeBytes);
+            [DllImport(Library, CallingConvention = C)] internal static extern Status cv_tx_take_due_ticks(TransactionHandle tx, FieldHandle ticks, Coord corner, Coord opposite, uint now, ref byte points, UIntPtr bytes, out UIntPtr count);
         }
     }
 }

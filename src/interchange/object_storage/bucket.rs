@@ -5,7 +5,8 @@ use std::sync::Arc;
 use object_store::RetryConfig;
 
 use super::remote::Remote;
-use crate::bucket::{Bucket, Objects};
+use crate::bucket::Bucket;
+use crate::bucket::objects::Objects;
 use crate::error::Result;
 use crate::format::stream::MAX_OBJECT_BYTES;
 use crate::modes::Access;

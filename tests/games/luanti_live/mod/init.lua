@@ -44,6 +44,7 @@ local LAMP = vector.new(8, 100, 0)
 
 function steps.build()
     emerged(function()
+        math.randomseed(5) -- a controller draws its id from there
         local random = PcgRandom(5)
         local names = {"default:chest", "default:furnace", "default:bookshelf", "pipeworks:tube_1", "pipeworks:filter",
             "mesecons_luacontroller:luacontroller0000", "mesecons_delayer:delayer_off_2", "default:sign_wall_wood", "air"}
