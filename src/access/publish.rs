@@ -115,10 +115,11 @@ impl Transaction<'_> {
         };
         let traffic = match self.intent.origin {
             _ if self.has_loaded => Traffic::Load,
-            Origin::Edited => Traffic::Live,
-            _ => Traffic::Bulk,
+            Origin::Imported if self.intent.is_job => Traffic::Bulk,
+            Origin::Generated => Traffic::Bulk,
+            _ => Traffic::Live,
         };
-        let keep = !self.intent.is_job;
+        let keep = !self.intent.is_job && self.intent.origin != Origin::Imported;
         let updates = changes.chunks().map(|(address, draft)| Update {
             address,
             chunk: draft.parked.is_none().then(|| draft.now.clone()),

@@ -17,7 +17,7 @@ use crate::storage::Tables;
 pub struct Snapshot {
     pub(crate) core: Arc<Core>,
     pub(crate) tables: Tables,
-    /// False where a transaction's own changes make the cache wrong for it.
+    /// False where a transaction's own changes make the cache wrong for it, or where it is not to be filled.
     pub(crate) cached: bool,
 }
 

@@ -22,7 +22,7 @@ impl Transaction<'_> {
         report: &mut Reversal,
     ) -> Result<()> {
         let &Target { revision, scope, at, only, force } = target;
-        let current = self.chunk(scope, at)?;
+        let current = self.chunk_to_write(scope, at)?.cloned();
         let types = TypePlan::new(target, current.as_ref(), delta, report);
         let mut state = delta.state.as_ref().filter(|_| only.is_none());
         if let Some(Values { after, .. }) = state {

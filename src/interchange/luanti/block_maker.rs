@@ -54,7 +54,7 @@ impl BlockMaker {
             was_imported,
             channels,
             has_records,
-            // The first release's import did not say so.
+            // An imported scope may lack the mark.
             has_generator: was_imported || snapshot.has_generator(scope)?,
             clock: Clock::of(snapshot, scope)?,
         })

@@ -76,7 +76,9 @@ impl<'a> BlocksIn<'a> {
         names: &'a mut Names,
         keeps_history: bool,
     ) -> Result<Self> {
-        let tx = store.begin(&Intent::imported().recorded(keeps_history).cause("luanti"))?;
+        // The server stands still until this is durable, so it is saved as a game's commit is.
+        let intent = Intent { is_job: false, ..Intent::imported() };
+        let tx = store.begin(&intent.recorded(keeps_history).cause("luanti"))?;
         let before = store.snapshot()?;
         let channel = |name| -> Result<AnyChannel> { Ok(before.channel::<u8>(scope, name)?.0) };
         let channels = [Some(channel(CHANNELS[0])?), Some(channel(CHANNELS[1])?)];

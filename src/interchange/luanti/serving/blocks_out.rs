@@ -42,7 +42,8 @@ impl BlocksOut {
     }
 
     pub fn read(&mut self, at: Coord) -> Result<Option<Vec<u8>>> {
-        let snapshot = self.store.snapshot()?;
+        // The server keeps what it has loaded, so our cache would only hold it twice.
+        let snapshot = Snapshot { cached: false, ..self.store.snapshot()? };
         let Some(chunk) = snapshot.chunk(&self.scope, at)? else { return Ok(None) };
         if !has_nodes(&chunk) {
             return opaque_block(&snapshot, &self.scope, &chunk);

@@ -8,6 +8,7 @@ use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
@@ -21,10 +22,11 @@ use crate::{Commit, Coord, Intent, Job, Scope, Store};
 
 /// A larger save enters in steps, which bounds its memory.
 const MOST_BLOCKS: usize = 16_384;
-/// Waking the other thread for each block would take the core from the server.
-const BATCH_BLOCKS: usize = 32;
+/// The server waits for the last batch, so they are small.
+const BATCH_BLOCKS: usize = 16;
 const BATCH_BYTES: usize = 256 << 10;
-const WAITING_BATCHES: usize = 32;
+const WAITING_BATCHES: usize = 64;
+const STAYS_AWAKE: Duration = Duration::from_millis(5);
 const STEP_BLOCKS: usize = 1024;
 
 /// What all connections share.
@@ -198,7 +200,7 @@ impl Save {
 
 fn convert(map: &LiveMap, batches: &Receiver<Vec<Change>>) -> Result<Option<Commit>> {
     map.transact(|blocks| {
-        for batch in batches {
+        while let Some(batch) = next_batch(batches) {
             if batch.is_empty() {
                 return Ok(true);
             }
@@ -206,4 +208,14 @@ fn convert(map: &LiveMap, batches: &Receiver<Vec<Change>>) -> Result<Option<Comm
         }
         Ok(false)
     })
+}
+
+/// A thread that sleeps between batches is woken on the server's core, and the two then take turns.
+/// One that stays awake is moved to a free core.
+fn next_batch(batches: &Receiver<Vec<Change>>) -> Option<Vec<Change>> {
+    let since = Instant::now();
+    while batches.is_empty() && since.elapsed() < STAYS_AWAKE {
+        thread::yield_now();
+    }
+    batches.recv().ok()
 }
