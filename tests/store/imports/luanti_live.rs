@@ -93,6 +93,20 @@ fn a_world_moves_in_is_played_and_moves_out_with_every_block() -> Result<()> {
 }
 
 #[test]
+fn a_block_that_was_read_ahead_is_not_served_once_it_has_changed() -> Result<()> {
+    let folder = Folder::new();
+    let (_world, mut client) = serve(&folder, "world")?;
+    client.save(&Vec::from_iter((0..6).map(|x| ([x, 0, 0], PLAIN.encode(29)))));
+    for x in 0..4 {
+        assert_eq!(within(client.read([x, 0, 0])), PLAIN.plain(29));
+    }
+    client.write([4, 0, 0], &ROBBED.encode(29));
+    assert_eq!(within(client.read([4, 0, 0])), ROBBED.plain(29));
+    assert_eq!(client.read([5, 1, 0]), None);
+    Ok(())
+}
+
+#[test]
 fn a_save_is_one_durable_commit_of_what_has_changed() -> Result<()> {
     let folder = Folder::new();
     let (world, mut client) = serve(&folder, "world")?;

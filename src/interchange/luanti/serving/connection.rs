@@ -94,13 +94,22 @@ pub(super) struct Connection<'a, S> {
     statements: HashMap<Option<String>, Statement>,
     bound: Option<(Statement, Call)>,
     saving: Saving,
+    has_just_read: bool,
 }
 
 impl<'a, S: Read + Write> Connection<'a, S> {
     /// Until the client hangs up. A save that has not ended by then leaves no trace.
     pub fn serve(messages: &'a mut Messages<S>, map: &'a Arc<LiveMap>) -> Result<()> {
         let (blocks, statements) = (BlocksOut::new(&map.store)?, HashMap::default());
-        let mut own = Self { messages, map, blocks, statements, bound: None, saving: Saving::No };
+        let mut own = Self {
+            messages,
+            map,
+            blocks,
+            statements,
+            bound: None,
+            saving: Saving::No,
+            has_just_read: false,
+        };
         let mut is_skipping = false;
         while let Some(message) = own.messages.receive()? {
             let ends_a_request = matches!(message, Incoming::Sync(_) | Incoming::Query(_));
@@ -122,6 +131,10 @@ impl<'a, S: Read + Write> Connection<'a, S> {
                     Saving::Yes(_) => TransactionStatus::Transaction,
                     Saving::Failed => TransactionStatus::Error,
                 }))?;
+                if std::mem::take(&mut own.has_just_read) {
+                    own.messages.flush()?;
+                    own.blocks.read_ahead();
+                }
             }
         }
         Ok(())
@@ -238,6 +251,7 @@ impl<'a, S: Read + Write> Connection<'a, S> {
     }
 
     fn read(&mut self, call: &Call) -> Result<usize> {
+        self.has_just_read = true;
         let unsaved =
             if let Saving::Yes(save) = &mut self.saving { save.spool.find(call.at)? } else { None };
         let Some(block) =
