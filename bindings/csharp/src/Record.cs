@@ -137,7 +137,7 @@ namespace ChunkVault
         }
 
         /// <summary>Runs a native call on the record as its fields are now, and takes over the result.</summary>
-        void Change(Func<RecordHandle, Status> call) => Change(call, (record, run) => run(record));
+        internal void Change(Func<RecordHandle, Status> call) => Change(call, (record, run) => run(record));
 
         /// <summary>With a lambda that captures nothing, it makes no garbage.</summary>
         internal void Change<TState>(TState state, Func<RecordHandle, TState, Status> call)

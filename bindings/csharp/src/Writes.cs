@@ -196,7 +196,8 @@ namespace ChunkVault
         /// <summary>For when the native transaction has ended, and so has taken back the saves that did not commit.</summary>
         internal void SettleRecords(bool hasCommitted)
         {
-            if (!hasCommitted) foreach (var record in saved) record.FollowUndoneSave();
+            // An abort inside the list's Add leaves a null, for a record that was not saved yet.
+            if (!hasCommitted) foreach (var record in saved) record?.FollowUndoneSave();
             saved.Clear();
         }
     }

@@ -7,7 +7,7 @@ use chunkvault::Options;
 use pyo3::prelude::*;
 
 use crate::closing::Opened;
-use crate::failure::{Outcome, choose, invalid};
+use crate::failure::{Outcome, choose};
 use crate::fields::Scope;
 use crate::jobs::watch;
 use crate::reader::{Reader, Snapshot, Source};
