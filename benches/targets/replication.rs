@@ -82,11 +82,9 @@ pub fn sending() -> Result<()> {
 
     // The games take turns, so that a slow spell hits all alike.
     let [mut without, mut with, mut down] = [const { Vec::new() }; 3];
-    let (mut local, mut sent, mut puts, mut lag) = (0.0, 0, 0, Duration::ZERO);
+    let (mut sent, mut puts, mut lag) = (0, 0, Duration::ZERO);
     for _ in 0..TURNS {
-        let before = written_bytes()?;
         without.extend(plain_game.play(|played| played < TICKS_A_TURN)?);
-        local += written_bytes()? - before;
 
         let (before, mut made) =
             ((store.counters().replicated_bytes, line.puts.load(Relaxed)), Vec::new());
@@ -107,6 +105,12 @@ pub fn sending() -> Result<()> {
         line.is_down.store(false, Relaxed);
         catch_up(&store)?;
     }
+    // In one stretch, since each pause costs a checkpoint, which would flatter the bytes sent.
+    plain.flush().and(store.flush())?;
+    let before = written_bytes()?;
+    plain_game.play(|played| played < TURNS * TICKS_A_TURN)?;
+    let local = written_bytes()? - before;
+
     let (usual, seconds) = (p99(without), TICK.as_secs_f64() * (TURNS * TICKS_A_TURN) as f64);
     verdict(
         "the most seconds of commits that a lost machine would have cost",
