@@ -150,7 +150,7 @@ impl Compactor {
         let live = live_bytes(&self.core.engine.tables()?)?;
         watch.not_before = Instant::now() + PAUSE_FACTOR * started.elapsed();
         watch.limits = Extent { file_bytes: (now.file_bytes as f64 * STRIDE) as u64, ..now };
-        if now.file_bytes > 2 * live {
+        if now.file_bytes as f64 > self.core.options.compacts_above * live as f64 {
             self.compact_watching(watch, Packing::Unchanged, job)
         } else {
             Ok(())

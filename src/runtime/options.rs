@@ -44,6 +44,8 @@ pub struct Options {
     pub(crate) workers: Option<usize>,
     pub(crate) fold_above: Option<usize>,
     pub(crate) compacts_itself: bool,
+    /// It does so once the file is this many times as large as its rows.
+    pub(crate) compacts_above: f64,
     pub(crate) clock: Arc<dyn Fn() -> i64 + Send + Sync>,
     pub(crate) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(crate) pyramid_rules: BTreeMap<String, Rule>,
@@ -70,6 +72,7 @@ impl Options {
             workers: None,
             fold_above: None,
             compacts_itself: true,
+            compacts_above: 2.0,
             clock: Arc::new(system_clock),
             random: None,
             pyramid_rules: BTreeMap::new(),

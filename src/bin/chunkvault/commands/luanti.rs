@@ -33,7 +33,7 @@ pub struct Luanti {
     #[arg(long)]
     no_compact: bool,
     /// The memory for the store's caches
-    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::byte_size)]
+    #[arg(long, value_name = "SIZE", default_value = "48MiB", value_parser = values::byte_size)]
     memory: u64,
     /// Keep a copy of the world in this folder or at this URL, about a second behind
     #[arg(long, value_name = "URL")]

@@ -16,6 +16,8 @@ use crate::interchange::luanti::stored_files::GENERATOR_FILE;
 use crate::{Job, Options, Store};
 
 const STORE_FILES_EVERY: Duration = Duration::from_secs(3600);
+/// The engine generates out of spatial order, which leaves the file's pages little more than half full.
+const COMPACTS_ABOVE: f64 = 1.4;
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// A Luanti world whose map is the store `map.vault` in its folder. It is what `chunkvault luanti` runs, for a
@@ -59,7 +61,9 @@ impl LiveWorld {
         job: &Job,
     ) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
-        let store = open_world(&folder, new_game, options, job);
+        let mut options = options.clone();
+        options.compacts_above = COMPACTS_ABOVE;
+        let store = open_world(&folder, new_game, &options, job);
         let store = store
             .map_err(|error| error.within(format_args!("the Luanti world {}", folder.display())))?;
         LiveMap::new(&store, folder.clone())?.finish_large_save()?;
