@@ -1,5 +1,5 @@
 //! What an import keeps beside the voxels, so that an export can give the same world back.
-//! `docs/minecraft.md` has the bytes.
+//! `docs/format.md` has the bytes.
 #![deny(clippy::indexing_slicing, clippy::unwrap_used)]
 
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Moving scopes to and from a folder or an S3-compatible bucket. Needs the feature `object-storage`.
 //!
 //! These calls block, on an async runtime of their own. From async code, call them on a thread that
-//! may block. `docs/object-storage.md` gives the layout of the objects.
+//! may block. `docs/format.md` gives the layout of the objects.
 
 mod agreement;
 mod arrival;
