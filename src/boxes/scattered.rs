@@ -9,12 +9,17 @@ use crate::chunks::drafting::Visibility::Noted;
 use crate::chunks::editor::Editor;
 use crate::error::Result;
 use crate::keys::{Coord, split_voxel};
+use crate::limits::MAX_TRANSACTION_BYTES;
 use crate::model::{Chunk, Voxel};
 use crate::page::{PAGE_BYTES, Sample, Samples, Window, position_of};
 use crate::runtime::{Channel, Scope};
 
 /// So many are sorted into their chunks at a time, which bounds the memory that it takes.
 const BATCH_VOXELS: usize = 1 << 16;
+/// Fewer overrides than this take less than a page.
+const FEW_VOXELS: usize = 64;
+/// Past this, a transaction spends no page on a few voxels, so that as many fit it as by `set_voxel`.
+const ROOM_FOR_PAGES: usize = MAX_TRANSACTION_BYTES / 8;
 
 /// Calls `write` with each chunk's voxels, by their index in its page and in the order given.
 fn by_chunk<V>(
@@ -42,7 +47,8 @@ impl Transaction<'_> {
     ///
     /// A type goes straight into its chunk's page, and clears the state there. A voxel becomes an
     /// override only where a page will not do: if it has state, if the transaction has an
-    /// [actor](crate::Intent::actor) to be its author, or if the chunk has no page yet.
+    /// [actor](crate::Intent::actor) to be its author, or if the chunk has no page yet. So do a
+    /// chunk's few voxels, once the transaction has written about 8,000 pages.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -73,12 +79,15 @@ impl Transaction<'_> {
 
     fn scatter(&mut self, scope: &Scope, at: Coord, voxels: &[(u16, Voxel)]) -> Result<()> {
         let highest = self.highest_page_type();
+        let has_room = voxels.len() >= FEW_VOXELS || self.size().written_bytes < ROOM_FOR_PAGES;
         let chunk = self.chunk_to_write(scope, at)?;
         let has_page = chunk.is_some_and(|chunk| chunk.0.page.is_some());
         if has_page && chunk.is_some_and(|chunk| has_all(chunk, voxels)) {
             return Ok(());
         }
-        let fits = |voxel: &Voxel| has_page && voxel.state.is_none() && voxel.voxel_type <= highest;
+        let fits = |voxel: &Voxel| {
+            has_page && has_room && voxel.state.is_none() && voxel.voxel_type <= highest
+        };
         self.edit(scope, at, Noted, |editor| scatter_in(editor, voxels, fits))
     }
 

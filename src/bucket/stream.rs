@@ -13,6 +13,7 @@ use crate::modes::Access;
 const SEGMENTS: &str = "segments";
 const BASES: &str = "bases";
 const PARTS: &str = "parts";
+const PAUSE: &str = "pause";
 /// So many requests are under way at once.
 pub(crate) const BATCH: usize = 8;
 
@@ -143,6 +144,17 @@ impl Stream {
         }
         self.activity.sent_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         Ok(None)
+    }
+
+    /// Asks the writer to leave a gap between its segments. Nothing but speed depends on it.
+    pub fn ask_for_a_pause(&self) -> Result<()> {
+        self.put(PAUSE, Vec::new())
+    }
+
+    /// Removes that request, and returns whether there was one.
+    pub fn take_request_for_a_pause(&self) -> Result<bool> {
+        let is_asked = self.has(PAUSE)?;
+        if is_asked { self.delete_all(&[PAUSE.into()]).map(|()| true) } else { Ok(false) }
     }
 
     pub fn segment(&self, number: u64) -> Result<Option<(Segment, Digest)>> {

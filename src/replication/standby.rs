@@ -24,6 +24,7 @@ use crate::store::Store;
 
 /// After so many rounds without news it makes sure that it has not been left behind.
 const QUIET_ROUNDS: u32 = 10;
+const LOSSES_BEFORE_ASKING: u32 = 2;
 
 /// A copy of a replicated store that keeps up with its bucket, on a thread of its own. Dropping it stops
 /// that, and a later one goes on from where the file is.
@@ -141,20 +142,26 @@ fn fence_out_the_writer(copy: &mut StreamCopy, job: &Job) -> Result<()> {
     }
 }
 
-/// Races a live writer for the next number, and returns the one that it got.
-fn append_fence(stream: &Stream, after: u64, writer: Ids) -> Result<u64> {
-    let (session, (mut last, mut previous)) = (random_bytes()?, stream.required_segment(after)?);
+/// Races a live writer for the next number, and returns the one that it got. A fence needs the digest of the
+/// segment before, so it can never overtake a writer that sends without a break.
+fn append_fence(stream: &Stream, mut after: u64, writer: Ids) -> Result<u64> {
+    let (session, mut losses) = (random_bytes()?, 0);
     loop {
-        let (number, content) = (last.number + 1, Content::Fence { is_cut: false });
+        let (last, previous) = stream.required_segment(after)?;
+        let (number, content) = (after + 1, Content::Fence { is_cut: false });
         let fence = Segment { number, previous, writer, session, content, ..last };
-        let Some(other) = stream.create_segment(number, &fence.encode().0)? else {
+        if stream.create_segment(number, &fence.encode().0)?.is_none() {
+            if losses >= LOSSES_BEFORE_ASKING {
+                // One that is left only makes a later writer pause once.
+                let _ = stream.take_request_for_a_pause();
+            }
             return Ok(number);
-        };
-        (last, previous) =
-            Segment::decode(&other).map_err(|fault| stream.damage(&segment_name(number), fault))?;
-        if last.number != number {
-            return Err(stream.damage(&segment_name(number), "it belongs to another stream"));
         }
+        losses += 1;
+        if losses >= LOSSES_BEFORE_ASKING {
+            stream.ask_for_a_pause()?;
+        }
+        after = stream.list_segments(number)?.last().map_or(number, |&(latest, _)| latest);
     }
 }
 

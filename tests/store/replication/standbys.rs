@@ -128,3 +128,41 @@ fn a_reader_of_the_standby_outlasts_what_an_admin_did_to_the_writer() -> Result<
     assert_eq!(kind(reader.refresh()), ErrorKind::StartAgain);
     Ok(())
 }
+
+#[test]
+fn a_distant_standby_takes_over_from_a_writer_that_sends_without_a_break() -> Result<()> {
+    let site = Site::new();
+    let old = site.open()?;
+    place(&old, 0, 1)?.wait_replicated()?;
+    let sent = Arc::<AtomicU64>::default();
+    let seen = sent.clone();
+    // Each of its attempts arrives only after the writer's next segments, unless that one pauses.
+    let distant = intercepted(
+        &Bucket::folder(site.folder.file("bucket")),
+        Arc::new(move |kind, _, request| {
+            let (before, since) = (seen.load(Ordering::Relaxed), std::time::Instant::now());
+            eventually(|| {
+                kind != "create"
+                    || seen.load(Ordering::Relaxed) > before + 1
+                    || since.elapsed() > Duration::from_millis(500)
+            });
+            request()
+        }),
+    );
+    let standby = Standby::follow(&distant, site.folder.file("standby"), &site.options())?;
+    let (new, refusal) = std::thread::scope(|threads| {
+        let writing = threads.spawn(|| {
+            (1..5000).try_for_each(|x| {
+                place(&old, x, 7)?.wait_replicated()?;
+                sent.store(x as u64, Ordering::Relaxed);
+                Ok(())
+            })
+        });
+        eventually(|| sent.load(Ordering::Relaxed) > 0);
+        (standby.take_over(), writing.join().unwrap())
+    });
+    assert_eq!(kind(refusal), ErrorKind::Fenced);
+    assert_eq!(type_at(&new?, sent.load(Ordering::Relaxed) as i64), Some(7));
+    assert!(!site.folder.file("bucket/pause").exists());
+    Ok(())
+}

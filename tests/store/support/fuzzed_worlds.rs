@@ -32,13 +32,20 @@ pub fn column(input: &[u8]) {
     std::fs::write(folder.path().join("r.0.0.mca"), region).unwrap();
     let (store, first) = import("r.0.0.mca").unwrap();
     if first.unreadable_count == 0 && export(&store, "once").is_some() {
-        let (again, second) = import("once").unwrap();
-        assert_eq!(
-            [second.unreadable_count, second.details.blocks],
-            [0, first.details.blocks],
-            "{second:?}"
-        );
-        assert_eq!(export(&again, "twice").unwrap().edited_columns, 0);
+        match import("once") {
+            // Entities alone make a world without region files.
+            Err(error) => {
+                assert!(first.chunks == 0 && error.kind() == ErrorKind::InvalidInput, "{error}")
+            }
+            Ok((again, second)) => {
+                assert_eq!(
+                    [second.unreadable_count, second.details.blocks],
+                    [0, first.details.blocks],
+                    "{second:?}"
+                );
+                assert_eq!(export(&again, "twice").unwrap().edited_columns, 0);
+            }
+        }
     }
 
     let length =
