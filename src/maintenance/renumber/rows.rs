@@ -182,9 +182,11 @@ impl<'a> Rows<'a> {
         for entry in read_entries(entries)? {
             new.0.clear();
             match entry {
-                Entry::Chunk { grid, at, deleted, derived, values: values @ [_, ..] }
-                    if let Some(mapping) = self.mapping(grid) =>
-                {
+                Entry::Chunk { grid, at, deleted, derived, values: values @ [_, ..] } => {
+                    let Some(mapping) = self.mapping(grid) else {
+                        out.push(&entry);
+                        continue;
+                    };
                     self.chunk_delta(mapping, values, &mut new)?;
                     out.push(&Entry::Chunk { grid, at, deleted, derived, values: &new.0 });
                 }
