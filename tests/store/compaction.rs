@@ -163,10 +163,13 @@ fn mostly_waste(store: &Store) -> Result<u64> {
         let blob = Vec::from_iter((0..60_000).map(|_| rng.u8(..)));
         store.write_as(&quiet, |tx| tx.set_setting(&world, &name.to_string(), Some(&blob)))?;
     }
+    store.flush()?;
     store.tidy(&Job::new())?;
     let full = store.counters().file_bytes;
     store.write_as(&quiet, |tx| {
-        (0..399).try_for_each(|name| tx.set_setting(&world, &name.to_string(), None))
+        // A few stay all over the file, so that cutting off its end gives little back.
+        let mut gone = (0..400).filter(|name| name % 50 != 49);
+        gone.try_for_each(|name| tx.set_setting(&world, &name.to_string(), None))
     })?;
     store.tidy(&Job::new()).map(|()| full)
 }

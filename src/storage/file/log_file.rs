@@ -210,8 +210,15 @@ impl LogFile {
         match &self.named {
             Some((path, _)) if self.has_its_name() => {
                 // Windows does not delete a file that a writer has open.
-                let path = path.clone();
+                let mut path = path.clone();
                 drop(self);
+                if cfg!(windows) {
+                    // There a deleted file may keep its name until its last reader lets go, and the next log needs that.
+                    let random = getrandom::u32().unwrap_or(0);
+                    let outdated = with_suffix(&path, &format!(".{random:x}.outdated"));
+                    fs::rename(&path, &outdated)?;
+                    path = outdated;
+                }
                 fs::remove_file(path)
             }
             Some(_) => Ok(()),
