@@ -18,9 +18,9 @@ use crate::{Area, Coord};
 const MOD: &str = "chunkvault_edits";
 const CODE: &str = include_str!("mods/edits.lua");
 /// The mod's list, which it removes when it is done.
-const LIST: &str = "chunkvault_edits.txt";
+pub(super) const LIST: &str = "chunkvault_edits.txt";
 
-/// One block of an export.
+/// One block, as the server gets it.
 pub(super) struct Written {
     pub at: Coord,
     pub is_generated: bool,
@@ -50,13 +50,10 @@ impl EarlyEdits {
         generated.is_some_and(|&count| usize::from(count) == map_chunk.cell_count())
     }
 
-    /// Writes the mod if any block needs it, and returns how many do.
-    pub fn protect(mut self, world: &NewFolder) -> Result<u64> {
+    /// `None` if no block needs the mod.
+    pub fn guard(mut self) -> Option<Guard> {
         let mut exposed = std::mem::take(&mut self.edited);
         exposed.retain(|&at| !self.is_finished(self.map_chunks.around(at)));
-        if exposed.is_empty() {
-            return Ok(0);
-        }
         let text = |[x, y, z]: Coord| format!("{x} {y} {z}");
         let mut lines = BTreeSet::new();
         for &at in &exposed {
@@ -64,16 +61,34 @@ impl EarlyEdits {
             lines.insert(format!("keep {}\n", text(at)));
             lines.insert(format!("generate {} {}\n", text(map_chunk.min()), text(map_chunk.max())));
         }
+        let guard = Guard { blocks: exposed.len() as u64, lines: String::from_iter(lines) };
+        (guard.blocks > 0).then_some(guard)
+    }
+
+    /// Writes the mod into an export if any block needs it, and returns how many do.
+    pub fn protect(self, world: &NewFolder) -> Result<u64> {
+        let Some(guard) = self.guard() else { return Ok(0) };
         // The source may have been such an export, and not been played since.
         let mut list = match world.has(LIST) {
             true => File::options().append(true).open(world.path_of(LIST.as_ref())?)?,
             false => world.create_file(LIST.as_ref())?,
         };
-        list.write_all(String::from_iter(lines).as_bytes())?;
-        let write = |name: &Path, text: &str| match world.has(name) {
+        list.write_all(guard.lines.as_bytes())?;
+        write_guarding_mod(|name, text| match world.has(name) {
             true => Ok(()),
             false => world.write(name, text.as_bytes()),
-        };
-        write_mod(MOD, CODE, write).map(|()| exposed.len() as u64)
+        })?;
+        Ok(guard.blocks)
     }
+}
+
+/// What the mod has to do.
+pub(super) struct Guard {
+    pub blocks: u64,
+    /// To be added to its [`LIST`].
+    pub lines: String,
+}
+
+pub(super) fn write_guarding_mod(write: impl Fn(&Path, &str) -> Result<()>) -> Result<()> {
+    write_mod(MOD, CODE, write)
 }

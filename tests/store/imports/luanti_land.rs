@@ -1,6 +1,9 @@
 //! Land that Luanti has not generated stays the engine's, and the engine harms none that it has.
 
-use chunkvault::{Area, Result};
+use std::fs;
+
+use chunkvault::luanti::LiveWorld;
+use chunkvault::{Area, Job, Options, Result, Retention, Store};
 use serde_json::json;
 
 use super::luanti_maps::*;
@@ -57,6 +60,43 @@ fn what_is_written_ahead_of_the_generator_stands_in_ignore_and_is_guarded() -> R
     folder.ok("export back --format luanti -o again");
     let longer = format!("{list}generate -7 -2 -2 -3 2 2\nkeep -3 0 0\n");
     assert_eq!(folder.read("again/chunkvault_edits.txt"), longer.as_bytes());
+    Ok(())
+}
+
+#[test]
+fn a_live_map_guards_each_early_edit_once() -> Result<()> {
+    let folder = Map::with([node([48, 0, 0], "default:leaves", 0)]).write()?;
+    let list_after_a_start = || -> Result<Option<String>> {
+        let mut world = LiveWorld::open(folder.file("in"), None, &Options::new(), &Job::new())?;
+        world.serve()?;
+        world.close()?;
+        Ok(fs::read_to_string(folder.file("in/chunkvault_edits.txt")).ok())
+    };
+    let fill = |voxel: &str| {
+        let edit = "--type default:stone --ungenerated --apply";
+        folder.ok(&format!("fill in/map.vault --voxels {voxel}:{voxel} {edit}"));
+    };
+    assert_eq!(list_after_a_start()?, None);
+    fill("0,1,0");
+    assert_eq!(list_after_a_start()?, None);
+
+    fill("49,1,0");
+    let first = "generate 3 -2 -2 7 2 2\nkeep 3 0 0\n";
+    assert_eq!(list_after_a_start()?.as_deref(), Some(first));
+    assert!(folder.file("in/worldmods/chunkvault_edits/init.lua").is_file());
+    assert_eq!(list_after_a_start()?.as_deref(), Some(first));
+
+    // The feed no longer reaches back to the last start, so the whole map is read.
+    fill("-33,0,0");
+    let (store, mut nothing) = (Store::open(folder.file("in/map.vault"))?, Retention::default());
+    nothing.max_bytes = Some(0);
+    store.write(|tx| tx.set_retention(nothing))?;
+    store.tidy(&Job::new())?;
+    store.close()?;
+    assert!(
+        list_after_a_start()?
+            .is_some_and(|list| list.starts_with(first) && list.contains("keep -3 0 0\n"))
+    );
     Ok(())
 }
 

@@ -1,4 +1,4 @@
--- chunkvault's export has put this mod here, because some of the world's edits lie in land that is not
+-- chunkvault has put this mod here, because some of the world's edits lie in land that is not
 -- generated yet. It has that land generated, and puts the edits back where caves and ores have cut
 -- into them. Once chunkvault_edits.txt is gone from the world's folder, it does nothing and can be deleted.
 

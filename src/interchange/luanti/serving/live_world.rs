@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::adoption::open_world;
+use super::guarding::guard_early_edits;
 use super::listener::Listener;
 use super::save::LiveMap;
 use super::world_files::store_files;
@@ -81,7 +82,8 @@ impl LiveWorld {
         self.keeps_history = keeps;
     }
 
-    /// Starts to listen, and writes where into `world.mt`. Start the server afterwards.
+    /// Starts to listen, and writes where into `world.mt`. Start the server afterwards. If there are edits in land that
+    /// it has not generated, the world gets a mod that keeps its generator from cutting into them.
     ///
     /// # Errors
     /// `Conflict` if it is served already. `Io`.
@@ -89,6 +91,7 @@ impl LiveWorld {
         if self.serving.is_some() {
             return Err(Error::conflict("the world is served already"));
         }
+        guard_early_edits(&self.store, &self.folder)?;
         let mut map = LiveMap::new(&self.store, self.folder.clone())?;
         map.keeps_history = self.keeps_history;
         let listener = Listener::start(map.into())?;

@@ -4,6 +4,7 @@ mod adoption;
 mod blocks_in;
 mod blocks_out;
 mod connection;
+mod guarding;
 mod listener;
 mod live_world;
 mod messages;

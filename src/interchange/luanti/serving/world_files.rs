@@ -13,8 +13,8 @@ use crate::interchange::luanti::database::SETTINGS_FILE;
 use crate::interchange::luanti::import::other_files;
 use crate::interchange::luanti::live::Watch;
 use crate::interchange::world_folder::{guard_store, portable};
-use crate::sync::{sync_file, sync_name};
-use crate::{Intent, Job, Run, Scope, Store};
+use crate::sync::{create_folders, sync_file, sync_name};
+use crate::{Intent, Job, Run, Scope, Snapshot, Store};
 
 /// A larger one is a log or a web map's tiles, and would be stored anew each hour.
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -100,15 +100,20 @@ pub(super) fn put_files_back(store: &Store, world: &Path) -> Result<Option<World
         if name == SETTINGS_FILE {
             source.read_to_end(&mut settings.insert(WorldSettings(Vec::new())).0)?;
         } else if path.symlink_metadata().is_err() {
-            let folder = path.parent().unwrap_or(world);
-            crate::sync::create_folders(folder)?;
-            let mut new = tempfile::Builder::new()
-                .make_in(folder, |path| snapshot.access().create_new(path))?;
-            io::copy(&mut source, &mut new)?;
-            sync_file(new.as_file())?;
-            new.persist(&path).map_err(|failure| failure.error)?;
-            sync_name(&path)?;
+            write_file(&snapshot, &path, source)?;
         }
     }
     Ok(settings)
+}
+
+/// At once and durably, and open to no more users than the snapshot's store is.
+pub(super) fn write_file(snapshot: &Snapshot, path: &Path, mut source: impl Read) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_folders(folder)?;
+    let mut new =
+        tempfile::Builder::new().make_in(folder, |path| snapshot.access().create_new(path))?;
+    io::copy(&mut source, &mut new)?;
+    sync_file(new.as_file())?;
+    new.persist(path).map_err(|failure| failure.error)?;
+    Ok(sync_name(path)?)
 }
