@@ -32,20 +32,20 @@ thread_local!(static DELTAS: RefCell<Deltas> = const { RefCell::new(Deltas::empt
 /// The fastest code that this processor can run.
 #[inline]
 pub(crate) fn fastest() -> &'static Kernels {
-    static FASTEST: LazyLock<Kernels> = LazyLock::new(detect);
+    static FASTEST: LazyLock<Kernels> =
+        LazyLock::new(|| vector_kernels().next().unwrap_or(*portable()));
     &FASTEST
 }
 
-fn detect() -> Kernels {
+/// The vector code that this processor can run, fastest first.
+fn vector_kernels() -> impl Iterator<Item = Kernels> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(kernels) = super::x86::avx2().or_else(super::x86::sse4) {
-        return kernels;
-    }
+    let candidates = [super::avx512::kernels(), super::x86::avx2(), super::x86::sse4()];
     #[cfg(target_arch = "aarch64")]
-    if let Some(kernels) = super::neon::kernels() {
-        return kernels;
-    }
-    *portable()
+    let candidates = [super::neon::kernels()];
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let candidates = [None];
+    candidates.into_iter().flatten()
 }
 
 pub(crate) fn portable() -> &'static Kernels {
@@ -55,11 +55,8 @@ pub(crate) fn portable() -> &'static Kernels {
 /// All that this processor can run.
 #[cfg(test)]
 pub(super) fn all_kernels() -> impl Iterator<Item = &'static Kernels> {
-    #[cfg(target_arch = "x86_64")]
-    static OLDER: LazyLock<Option<Kernels>> = LazyLock::new(super::x86::sse4);
-    #[cfg(not(target_arch = "x86_64"))]
-    static OLDER: Option<Kernels> = None;
-    [fastest(), portable()].into_iter().chain(OLDER.as_ref())
+    static ALL: LazyLock<Vec<Kernels>> = LazyLock::new(|| vector_kernels().collect());
+    ALL.iter().chain([portable()])
 }
 
 /// Lends the encoding of a page to `take`.

@@ -1,5 +1,7 @@
 //! The 4,096-voxel pages of types and of channels, and their codecs. Pure.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod canvas;
 pub(crate) mod codec;
 mod dense;

@@ -9,10 +9,10 @@ pub(super) const ROWS: usize = 256;
 pub(super) const ROWS_PER_SLICE: usize = 16;
 pub(super) type Row = [u8; 16];
 
-const BITMAP_BYTES: usize = ROWS / 8;
+pub(super) const BITMAP_BYTES: usize = ROWS / 8;
 const PALETTE_TYPES: usize = 16;
 
-/// The literals of one slice, and a vector that is loaded or stored at their very end.
+/// The literals of one slice, and a row's vector that is loaded or stored at their very end.
 pub(super) const SLICE_ROOM: usize = PAGE_BYTES / ROWS_PER_SLICE + 16;
 const LITERAL_ROOM: usize = PAGE_BYTES + SLICE_ROOM;
 pub(super) type Literals = [u8; LITERAL_ROOM];
@@ -79,6 +79,53 @@ pub(super) trait Rows: Copy {
     fn apply(self, deltas: &Deltas, page: &mut Voxels);
     /// Looks each nibble up in the palette, and returns the highest nibble.
     fn unpack(self, nibbles: &[u8], palette: &Row, literals: &mut Literals) -> u8;
+
+    /// Writes the nibbles of the first literals, two to a byte. It may spoil 32 bytes after them.
+    #[inline(always)]
+    fn pack(self, literals: &Literals, count: usize, nibble_of: &[u8; 256], out: &mut [u8]) {
+        let (pairs, odd) = literals[..count].as_chunks::<2>();
+        for (byte, &[low, high]) in out.iter_mut().zip(pairs) {
+            *byte = nibble_of[usize::from(low)] | nibble_of[usize::from(high)] << 4;
+        }
+        if let &[last] = odd {
+            out[pairs.len()] = nibble_of[usize::from(last)];
+        }
+    }
+
+    /// Writes the masks that are not 0, and returns their length.
+    #[inline(always)]
+    fn write_masks(self, deltas: &Deltas, out: &mut [u8; 2 * ROWS]) -> usize {
+        let (out, mut count) = (out.as_chunks_mut::<2>().0, 0);
+        for row in SetBits::of(deltas.differing) {
+            out[count % ROWS] = deltas.masks[row].to_le_bytes();
+            count += 1;
+        }
+        2 * count
+    }
+
+    /// Reads the masks of the rows that differ. Returns how many literals they call for, and the rest of the body.
+    #[deny(clippy::indexing_slicing, clippy::unwrap_used)]
+    #[inline(always)]
+    fn read_masks<'a>(
+        self,
+        differing: &[u8; BITMAP_BYTES],
+        mut body: &'a [u8],
+        masks: &mut [u16; ROWS],
+    ) -> Option<(usize, &'a [u8])> {
+        *masks = [0; ROWS];
+        let (groups, mut count) = (masks.as_chunks_mut::<64>().0, 0);
+        for (masks, rows) in groups.iter_mut().zip(differing.as_chunks::<8>().0) {
+            let mut rows = u64::from_le_bytes(*rows);
+            let stored;
+            (stored, body) = body.split_at_checked(2 * rows.count_ones() as usize)?;
+            for mask in stored.as_chunks::<2>().0.iter().map(|mask| u16::from_le_bytes(*mask)) {
+                *masks.get_mut(rows.trailing_zeros() as usize % 64)? = mask;
+                count += mask.count_ones() as usize;
+                rows &= rows - 1;
+            }
+        }
+        Some((count, body))
+    }
 }
 
 pub(super) type Encoded = [u8; MAX_BYTES];
@@ -94,16 +141,14 @@ pub(super) fn encode(
     let count = code.diff(page, deltas);
     out[..BITMAP_BYTES].copy_from_slice(&deltas.from_slice);
     out[BITMAP_BYTES..][..BITMAP_BYTES].copy_from_slice(&deltas.differing);
-    let mut end = 2 * BITMAP_BYTES;
-    for row in SetBits::of(deltas.differing) {
-        out[end..end + 2].copy_from_slice(&deltas.masks[row].to_le_bytes());
-        end += 2;
-    }
-    end + write_literals(&deltas.literals[..count], &mut out[end..])
+    let masks = out[2 * BITMAP_BYTES..].first_chunk_mut().expect("there is room for all masks");
+    let end = 2 * BITMAP_BYTES + code.write_masks(deltas, masks);
+    end + write_literals(code, &deltas.literals, count, &mut out[end..])
 }
 
 #[inline(always)]
-fn write_literals(literals: &[u8], out: &mut [u8]) -> usize {
+fn write_literals(code: impl Rows, room: &Literals, count: usize, out: &mut [u8]) -> usize {
+    let literals = &room[..count];
     let mut present = [0_u8; 256];
     for &voxel in literals {
         present[usize::from(voxel)] = 1;
@@ -128,13 +173,7 @@ fn write_literals(literals: &[u8], out: &mut [u8]) -> usize {
             flags &= flags - 1;
         }
     }
-    let (pairs, odd) = literals.as_chunks::<2>();
-    for (byte, &[low, high]) in nibbles.iter_mut().zip(pairs) {
-        *byte = nibble_of[usize::from(low)] | nibble_of[usize::from(high)] << 4;
-    }
-    if let &[last] = odd {
-        nibbles[pairs.len()] = nibble_of[usize::from(last)];
-    }
+    code.pack(room, count, &nibble_of, nibbles);
     1 + packed_bytes
 }
 
@@ -147,20 +186,9 @@ pub(super) fn decode(
     page: &mut Voxels,
 ) -> Option<()> {
     let (from_slice, body) = body.split_first_chunk::<BITMAP_BYTES>()?;
-    let (differing, mut body) = body.split_first_chunk::<BITMAP_BYTES>()?;
-    (deltas.from_slice, deltas.masks) = (*from_slice, [0; ROWS]);
-
-    let (groups, mut count) = (deltas.masks.as_chunks_mut::<64>().0, 0);
-    for (masks, rows) in groups.iter_mut().zip(differing.as_chunks::<8>().0) {
-        let mut rows = u64::from_le_bytes(*rows);
-        let stored;
-        (stored, body) = body.split_at_checked(2 * rows.count_ones() as usize)?;
-        for mask in stored.as_chunks::<2>().0.iter().map(|mask| u16::from_le_bytes(*mask)) {
-            *masks.get_mut(rows.trailing_zeros() as usize % 64)? = mask;
-            count += mask.count_ones() as usize;
-            rows &= rows - 1;
-        }
-    }
+    let (differing, body) = body.split_first_chunk::<BITMAP_BYTES>()?;
+    deltas.from_slice = *from_slice;
+    let (count, body) = code.read_masks(differing, body, &mut deltas.masks)?;
     let (&kinds, body) = body.split_first()?;
     if kinds == 0 {
         (body.len() == count).then_some(())?;

@@ -11,41 +11,48 @@ use super::vector::Lanes;
 use super::vector_planes::{self, Group};
 use super::{Types, Voxels, WideVoxels, Window, smooth};
 
-/// Made only inside the functions below, which run only once the features are detected.
+/// Only code that is compiled with these features can make one.
 #[derive(Clone, Copy)]
-struct Sse4;
+pub(super) struct Sse4(());
+
+impl Sse4 {
+    #[target_feature(enable = "sse4.1,popcnt")]
+    pub fn proven() -> Self {
+        Self(())
+    }
+}
 
 /// Compiles the codec with these features, and hands it out if the processor has them.
 macro_rules! kernels {
     ($name:literal, $($feature:tt),*) => {{
         $(#[target_feature(enable = $feature)])*
         fn encode(page: &Voxels, deltas: &mut Deltas, out: &mut Encoded) -> usize {
-            row_delta::encode(Sse4, page, deltas, out)
+            row_delta::encode(Sse4::proven(), page, deltas, out)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn decode(body: &[u8], deltas: &mut Deltas, page: &mut Voxels) -> Option<()> {
-            row_delta::decode(Sse4, body, deltas, page)
+            row_delta::decode(Sse4::proven(), body, deltas, page)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn index(types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
-            Sse4.index(types, indices)
+            Sse4::proven().index(types, indices)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn widen(types: Types<'_>, window: &Window, out: &mut [u16]) {
-            kernels::widen(Sse4, types, window, out)
+            kernels::widen(Sse4::proven(), types, window, out)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn distinct(bytes: &Voxels) -> Palette {
-            Sse4.distinct(bytes)
+            Sse4::proven().distinct(bytes)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn translate(bytes: &mut Voxels, table: &[u8; 256]) {
-            Sse4.translate(bytes, table)
+            Sse4::proven().translate(bytes, table)
         }
 
         $(#[target_feature(enable = $feature)])*
@@ -60,12 +67,12 @@ macro_rules! kernels {
 
         $(#[target_feature(enable = $feature)])*
         fn pack_bits(plane: &Voxels, out: &mut Vec<u8>) {
-            smooth::pack_bits(Sse4, plane, out)
+            smooth::pack_bits(Sse4::proven(), plane, out)
         }
 
         $(#[target_feature(enable = $feature)])*
         fn unpack_bits<'a>(body: &'a [u8], plane: &mut Voxels) -> Option<&'a [u8]> {
-            smooth::unpack_bits(Sse4, body, plane)
+            smooth::unpack_bits(Sse4::proven(), body, plane)
         }
 
         ($(is_x86_feature_detected!($feature))&&*).then_some(Kernels {
@@ -106,7 +113,7 @@ pub(super) fn avx2() -> Option<Kernels> {
 }
 
 /// Every wide page is indexed on the game's thread, so this one search is worth 32-byte vectors.
-#[target_feature(enable = "avx2")]
+#[target_feature(enable = "avx2,popcnt")]
 fn index_by_pairs(types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
     let halves = |bytes: __m256i| {
         let low = _mm256_set1_epi8(15);
@@ -115,7 +122,7 @@ fn index_by_pairs(types: &WideVoxels, indices: &mut Voxels) -> Option<Palette> {
     let look_up = |table: [u8; 16], nibbles: __m256i| {
         _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(must_cast(table)), nibbles)
     };
-    vector_planes::index(Sse4, types, indices, |groups, pair| {
+    vector_planes::index(Sse4::proven(), types, indices, |groups, pair| {
         let ([first, second], low): ([__m256i; 2], _) = (must_cast(*pair), _mm256_set1_epi16(255));
         let (a, b) = halves(_mm256_packus_epi16(
             _mm256_and_si256(first, low),
