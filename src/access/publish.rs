@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::receipt::Commit;
 use super::transaction::Transaction;
 use crate::commit::changes::Changes;
+use crate::commit::encoding::BATCH_PAGES;
 use crate::error::Result;
 use crate::format::pyramid::Stage;
 use crate::format::{Flag, Table, meta};
@@ -132,14 +133,20 @@ impl Transaction<'_> {
                 show_rows();
             });
         })?;
-        drop(evicted);
+        // A worker is idle while the commit is synced. Over small pieces it would only contend for the allocator.
+        let has_many_pages = work.new_pages >= BATCH_PAGES;
+        let replaced = has_many_pages.then_some(evicted);
         self.update_ledger();
         core.tell_listeners(&changes);
         if is_late {
-            core.workers.offer(move || {
-                changes.encode_pages();
+            let make_rows = move || {
                 rows.make_runs();
-            });
+                drop((changes, replaced));
+            };
+            match has_many_pages {
+                true => core.workers.offer_piece(make_rows),
+                false => core.workers.offer(make_rows),
+            }
         }
         Ok(())
     }

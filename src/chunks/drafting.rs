@@ -6,6 +6,7 @@ use super::editor::Editor;
 use super::reads::check_range;
 use crate::access::{Snapshot, Transaction};
 use crate::commit::draft::{Draft, Stale};
+use crate::commit::encoding::{BATCH_PAGES, Batch};
 use crate::error::{Error, Result};
 use crate::format::chunk::{write_lod, write_override, write_state};
 use crate::format::{Flag, Table, key};
@@ -62,10 +63,28 @@ impl Transaction<'_> {
             false => reader.resident(grid, at).map_or_else(|| reader.load(at), Ok)?,
         };
         self.scopes.entry(grid).or_insert_with(|| scope.clone());
+        self.encode_ahead();
         if self.drafts.len() == MANY_DRAFTS {
             self.drafts.reserve(15 * MANY_DRAFTS);
         }
         Ok(self.drafts.insert_full(address, Draft::new(before)).0)
+    }
+
+    /// A save goes from chunk to chunk, so a worker encodes the pages that it has left behind.
+    fn encode_ahead(&mut self) {
+        let count = self.drafts.len();
+        if count == 0 || !count.is_multiple_of(BATCH_PAGES) {
+            return;
+        }
+        let behind = self.drafts[count - BATCH_PAGES..].values_mut();
+        if let Some(batch) = Batch::of(behind.filter_map(Draft::page_to_encode)) {
+            let batch = Arc::downgrade(&batch);
+            self.snapshot.core.workers.offer_piece(move || {
+                if let Some(batch) = batch.upgrade() {
+                    batch.encode();
+                }
+            });
+        }
     }
 
     /// The chunk that is about to be written. Unlike a read, this leaves the cache alone.

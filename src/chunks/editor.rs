@@ -136,7 +136,7 @@ impl Editor<'_> {
 
     fn write_page(&mut self, page: Option<Page>, how: PageWrite) {
         self.chunk.page = page.map(|page| self.snapshot.core.uniform_pages.share(page));
-        self.stale.has_new_page = true;
+        (self.stale.has_new_page, self.stale.ticket) = (true, None);
         self.changed.types = true;
         // An import's pages are not kept in memory, and encoded ones make for fewer, larger saves.
         // Any other must be ready to read.

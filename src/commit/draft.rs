@@ -1,13 +1,13 @@
 //! A chunk while a transaction changes it.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
+use super::encoding::Ticket;
 use crate::keys::{Position, RuntimeId};
 use crate::model::{
     Blob, ChangedParts, ChannelPatch, Chunk, ChunkData, ChunkDelta, Lod, PageWrite, Values,
 };
-use crate::page::Samples;
+use crate::page::{Page, Samples};
 
 /// What the row of an override takes, with its place in a run.
 pub(super) const OVERRIDE_ROW_BYTES: usize = 48;
@@ -47,19 +47,13 @@ pub(crate) struct Stale {
     pub overrides: Vec<Position>,
     pub channels: u32,
     pub has_new_page: bool,
-    /// The page's bytes, from whichever thread comes first.
-    pub(super) encoded: OnceLock<Box<[u8]>>,
+    /// For the page's bytes. A new page must take it away.
+    pub ticket: Option<Ticket>,
 }
 
 impl Stale {
     pub fn new(id: RuntimeId) -> Self {
-        Self {
-            id,
-            overrides: Vec::new(),
-            channels: 0,
-            has_new_page: false,
-            encoded: OnceLock::new(),
-        }
+        Self { id, overrides: Vec::new(), channels: 0, has_new_page: false, ticket: None }
     }
 }
 
@@ -136,6 +130,14 @@ impl Draft {
 
     pub fn exists(&self) -> bool {
         self.parked.unwrap_or(self.now.is_some())
+    }
+
+    /// Its new page, unless that is encoded or about to be, and the place for the page's ticket.
+    pub fn page_to_encode(&mut self) -> Option<(&Page, &mut Option<Ticket>)> {
+        let stale =
+            self.stale.as_mut().filter(|stale| stale.has_new_page && stale.ticket.is_none())?;
+        let page = self.now.as_ref()?.0.page.as_ref()?;
+        page.known_encoding().is_none().then_some((page, &mut stale.ticket))
     }
 
     /// Lets go of both chunks. Its rows must not be stale.

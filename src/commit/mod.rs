@@ -2,4 +2,5 @@
 
 pub(crate) mod changes;
 pub(crate) mod draft;
+pub(crate) mod encoding;
 mod rows;

@@ -34,9 +34,14 @@ impl Draft {
             sink(Table::Channels, &key::channel_page(grid, number, at), encoded.as_deref());
         }
         let part = match chunk {
-            Some(chunk) => {
-                Some(row.only(|out| write_part(out, at, &chunk.head, self.encoded_page())))
-            }
+            Some(chunk) => Some(row.only(|out| {
+                let mut write = |page: Option<&[u8]>| write_part(out, at, &chunk.head, page);
+                match (&chunk.page, &stale.ticket) {
+                    (None, _) => write(None),
+                    (Some(_), Some(ticket)) => write(Some(ticket.bytes())),
+                    (Some(page), None) => page.with_encoded(|bytes| write(Some(bytes))),
+                }
+            })),
             None => self.hides_template.then_some(DELETED),
         };
         sink(Table::Parts, &key::chunk(grid, at), part);
@@ -44,12 +49,6 @@ impl Draft {
 
     fn stale_page(&self) -> Option<&Page> {
         self.stale.as_ref().and(self.now.as_ref())?.0.page.as_ref()
-    }
-
-    fn encoded_page(&self) -> Option<&[u8]> {
-        let (page, stale) = self.stale_page().zip(self.stale.as_ref())?;
-        let encode = || &**stale.encoded.get_or_init(|| page.with_encoded(|bytes| bytes.into()));
-        Some(page.known_encoding().unwrap_or_else(encode))
     }
 }
 
@@ -59,6 +58,7 @@ pub(crate) struct Work {
     pub estimate: Estimate,
     /// In units of one small row.
     pub rows: usize,
+    pub new_pages: usize,
 }
 
 impl Work {
@@ -81,6 +81,7 @@ impl Changes {
                 work.add(Table::Pyramid, 1, ROW_BYTES);
             }
             let Some(stale) = &draft.stale else { continue };
+            work.new_pages += usize::from(stale.has_new_page);
             let overrides = stale.overrides.len();
             work.add(Table::Overrides, overrides, overrides * OVERRIDE_ROW_BYTES);
             for number in channel_numbers(stale.channels) {
@@ -107,11 +108,6 @@ impl Changes {
         let actor = self.indexed_actor().map_or(0, |actor| row_cost(&by_actor(actor, 0), &[]));
         let chunks = self.indexed_chunks().count() as u64;
         rows + actor + chunks * row_cost(&by_chunk(0, [0; 3], 0), &[])
-    }
-
-    /// From the last, so that it meets a thread that has begun to write the rows, and neither waits.
-    pub fn encode_pages(&self) {
-        self.chunks().rev().for_each(|(_, draft)| _ = draft.encoded_page());
     }
 
     fn indexed_actor(&self) -> Option<u64> {

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 use crate::process::Process;
 
 const MAX_WAITING_TASKS: usize = 1024;
+/// They keep pages alive that no budget counts.
+const MAX_WAITING_PIECES: usize = 32;
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -64,6 +66,11 @@ impl Workers {
     /// For work that somebody else does if no worker has: it is dropped unless a worker is about free.
     pub fn offer(&self, work: impl FnOnce() + Send + 'static) {
         self.spawn_unless_behind(self.count, work);
+    }
+
+    /// As [`offer`](Self::offer), for a piece of a large commit, which may queue behind the other pieces.
+    pub fn offer_piece(&self, work: impl FnOnce() + Send + 'static) {
+        self.spawn_unless_behind(MAX_WAITING_PIECES, work);
     }
 
     fn spawn_unless_behind(&self, most_waiting: usize, work: impl FnOnce() + Send + 'static) {

@@ -127,3 +127,22 @@ fn a_transaction_shows_its_own_writes_through_the_trait() -> Result<()> {
     assert_eq!([0, 3].map(|x| lowest_type(&store, &world, x)), [Some(9), Some(4)]);
     Ok(())
 }
+
+/// Pages are encoded for a read of the rows, and ahead of the commit once there are many.
+#[test]
+fn a_page_that_is_written_again_after_it_was_encoded_is_stored_as_it_was_last() -> Result<()> {
+    for (count, workers) in [(1, 1), (300, 0), (300, 1)] {
+        let store = Options::new().worker_threads(workers).open_in_memory()?;
+        let world = store.scope("")?;
+        store.write(|tx| {
+            (0..count).try_for_each(|x| tx.put_page(&world, [x, 0, 0], &page(x)))?;
+            assert_eq!(tx.to_snapshot()?.chunks(&world, Area::ALL).count(), count as usize);
+            (0..count).step_by(2).try_for_each(|x| tx.put_page(&world, [x, 0, 0], &page(x + 50)))
+        })?;
+        // This listing reads the rows, and not the cache.
+        let stored = store.snapshot()?.chunks(&world, Area::ALL);
+        let lowest = stored.map(|chunk| chunk.unwrap().types().unwrap().get(0));
+        assert!(lowest.eq((0..count).map(|x| (x + if x % 2 == 0 { 50 } else { 0 }) as u8 as u16)));
+    }
+    Ok(())
+}

@@ -8,7 +8,7 @@ use chunkvault::internals::in_smallest_steps;
 use chunkvault::scopes::Unplaced;
 use chunkvault::{
     Cargo, ChunkUpdate, Element, Error, ErrorKind, HistoryFilter, Intent, Job, Lod, Options, Place,
-    Position, Record, Result, Revert, Run, Snapshot, Store, Transaction, Voxel,
+    Position, Readable, Record, Result, Revert, Run, Snapshot, Store, Transaction, Voxel,
 };
 
 use super::bulk;
@@ -106,6 +106,10 @@ impl Model {
                 } else {
                     change_chunk(tx, &mut world, dice)
                 }?;
+                // A read of the transaction's own rows must not fix them for good.
+                if actor == Some(1) {
+                    tx.to_snapshot()?;
+                }
             }
             if dice.below(8) == 7 {
                 world.assert_in(&tx.snapshot())?;
