@@ -193,6 +193,7 @@ impl Transaction<'_> {
         }
         self.admit_empty_cell(scope, at)?;
         let home = Home { grid: scope.number(), id: scope.runtime_id(at)? };
+        self.learn_directory();
         self.claim(scope, &Part::Chunk(at), home.id)?;
         self.ledger.note_chunk((home.grid, at));
         self.grid_mut(scope)?.chunks += 1;

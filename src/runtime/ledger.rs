@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::id_filter::IdFilter;
 use super::scope::Scope;
 use crate::commit::changes::Address;
 use crate::error::Result;
@@ -24,6 +25,18 @@ pub(crate) struct Ledger {
     /// `None` for a grid that had chunks, or has outgrown it.
     new_land: HashMap<u32, Option<NewLand>>,
     cubes: usize,
+    pub ids: KnownIds,
+}
+
+/// What is known of the directory without reading it.
+#[derive(Default)]
+pub(crate) enum KnownIds {
+    #[default]
+    NotAsked,
+    /// It was too large to read at once, or damaged.
+    Nothing,
+    /// Every id in it, and perhaps more.
+    All(IdFilter),
 }
 
 /// For a grid that had no chunks, the cells that may have got one since: a bit each, in cubes of 8³.

@@ -4,6 +4,7 @@ pub(crate) mod backlog;
 pub(crate) mod cache;
 pub(crate) mod channel;
 pub(crate) mod core;
+pub(crate) mod id_filter;
 pub(crate) mod ledger;
 pub(crate) mod meter;
 pub(crate) mod options;

@@ -355,6 +355,10 @@ impl Options {
         self.memory_bytes / 16
     }
 
+    pub(crate) fn id_filter_bytes(&self) -> usize {
+        self.memory_bytes / 16
+    }
+
     pub(crate) fn storage_settings(&self) -> Settings {
         let eighth = self.memory_bytes / 8;
         Settings {
@@ -367,9 +371,9 @@ impl Options {
             flags: self.flags.clone(),
             interval: self.interval,
             pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },
-            read_cache_bytes: eighth,
-            write_cache_bytes: eighth,
-
+            // The system has these pages too, and a small cache reuses memory that the processor still holds.
+            read_cache_bytes: eighth / 2,
+            write_cache_bytes: eighth / 4 * 3,
             on_status: self.on_status.clone(),
         }
     }

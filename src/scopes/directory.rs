@@ -5,10 +5,16 @@ use std::fmt::{self, Debug};
 use crate::access::{Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::grid::{read_directory, write_directory, write_place};
-use crate::format::{Table, key};
+use crate::format::{Span, Table, key};
 use crate::keys::{Coord, RuntimeId};
 use crate::model::{PUBLIC_GRID, Part};
 use crate::runtime::Scope;
+use crate::runtime::id_filter::IdFilter;
+use crate::runtime::ledger::KnownIds;
+use crate::storage::Step;
+
+/// Reading so many rows of the directory holds other writers up for a few milliseconds.
+const MAX_LEARNED_ROWS: usize = 1 << 15;
 
 /// A place that has a runtime id: a chunk, or a named part of a scope.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,14 +128,45 @@ impl Transaction<'_> {
         }
         self.put(Table::Places, key, |out| write_place(out, id));
         self.claim(scope, part, id)?;
-        self.put(Table::Directory, key::directory(id), |out| {
-            write_directory(out, scope.number(), part)
-        });
+        self.enter_in_directory(scope, part, id);
         Ok(())
+    }
+
+    fn enter_in_directory(&mut self, scope: &Scope, part: &Part, id: RuntimeId) {
+        let key = key::directory(id);
+        if let KnownIds::All(filter) = &mut self.ledger.ids {
+            filter.insert(&key);
+        }
+        self.put(Table::Directory, key, |out| write_directory(out, scope.number(), part));
+    }
+
+    /// Before many new chunks: from now on most ids are known to be free without a read.
+    pub(crate) fn learn_directory(&mut self) {
+        if !matches!(self.ledger.ids, KnownIds::NotAsked) {
+            return;
+        }
+        let mut filter = IdFilter::new(self.snapshot.core.options.id_filter_bytes());
+        // The transaction may have deleted a row, and may yet fail.
+        let is_read =
+            [&self.snapshot.tables.without_staged(), &self.snapshot.tables].iter().all(|tables| {
+                let mut rows = 0;
+                let scanned = tables.scan(Table::Directory, &Span::all(), |key, _| {
+                    filter.insert(key);
+                    rows += 1;
+                    Ok(if rows < MAX_LEARNED_ROWS { Step::Next } else { Step::Stop })
+                });
+                // Damage is for the lookups to report.
+                scanned.is_ok() && rows < MAX_LEARNED_ROWS
+            });
+        self.ledger.ids = if is_read { KnownIds::All(filter) } else { KnownIds::Nothing };
     }
 
     /// The place in a live grid that the directory has for this id.
     pub(crate) fn claimant(&mut self, id: RuntimeId) -> Result<Option<(u32, Part)>> {
+        if matches!(&self.ledger.ids, KnownIds::All(filter) if !filter.may_have(&key::directory(id)))
+        {
+            return Ok(None);
+        }
         match self.snapshot.directory_row(id)? {
             Some((grid, part)) => Ok(self.grid_by_number(grid)?.map(|_| (grid, part))),
             None => Ok(None),
@@ -160,9 +197,7 @@ impl Transaction<'_> {
             }
             None if is_public => Ok(()),
             None => {
-                self.put(Table::Directory, key::directory(id), |out| {
-                    write_directory(out, scope.number(), part)
-                });
+                self.enter_in_directory(scope, part, id);
                 self.adopt_records(scope, part, id)
             }
         }

@@ -1,9 +1,10 @@
 //! Ids, bit for bit, and the directory that leads back from them.
 
+use chunkvault::chunks::PackedChunk;
 use chunkvault::ids::{
     Geometry, PlanarLattice, SavedPlace, find_near, parse_hosted_part_id, parse_part_id,
 };
-use chunkvault::{Coord, ErrorKind, Layout, Options, Result, RuntimeId, Shape, Store};
+use chunkvault::{Coord, ErrorKind, Intent, Job, Layout, Options, Result, RuntimeId, Shape, Store};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -141,5 +142,27 @@ fn an_id_that_is_claimed_twice_is_refused_with_both_names() -> Result<()> {
         );
     }
     assert!(message(put(&ring, 7)).contains("normal form"));
+    Ok(())
+}
+
+#[test]
+fn a_bulk_load_meets_the_ids_that_were_taken_before_it_and_since() -> Result<()> {
+    let store = Options::new().geometry("ring", Ring).open_in_memory()?;
+    let layout = Layout::new(Shape::Custom("ring".into()), [1.0; 3]);
+    let rings =
+        store.write(|tx| Ok([tx.create_scope("a", &layout)?, tx.create_scope("b", &layout)?]))?;
+    let [first, second] = rings.value();
+    let chunk = || PackedChunk::new().page(&page(1));
+    let load = |scope, z| store.bulk_load(scope, [([0, 0, z], chunk())], &Job::new());
+    store.write(|tx| tx.put_page(first, [0; 3], &page(1)))?;
+    // The first load of all sees this deletion, which is then taken back.
+    let mut tx = store.begin(&Intent::imported())?;
+    tx.delete_chunk(first, [0; 3])?;
+    tx.load_chunk(first, [0, 0, 1], &chunk())?;
+    drop(tx);
+    load(first, 1)?;
+    store.write(|tx| tx.register(first, [0, 0, 2]))?;
+    assert_eq!([0, 1, 2].map(|z| kind(load(second, z))), [ErrorKind::IdClash; 3]);
+    assert_eq!(load(second, 3)?.chunks, 1);
     Ok(())
 }

@@ -3,10 +3,10 @@
 //! redb copies a page that it changes, and gives the copy a new checksum, so it would seal damage in.
 //! Checking the whole file first would make opening as slow as the file is large.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::disk::Disk;
@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 
 /// Past this many, the leaves of a branch are checked along with it, rather than remembered.
 const MAX_WAITING: usize = 1 << 15;
+/// redb opens no file with pages of another size.
+const PAGE_BYTES: usize = 4096;
 
 pub(in crate::storage) struct Checked {
     disk: Arc<dyn Disk>,
@@ -25,7 +27,7 @@ pub(in crate::storage) struct Checked {
     most_waiting: usize,
 }
 
-type Waiting = BTreeMap<u64, Link>;
+type Waiting = HashMap<u64, Link>;
 
 impl Checked {
     /// Checks what every commit needs, so that damage there is found before anything is written.
@@ -40,7 +42,7 @@ impl Checked {
             return Ok(disk);
         };
         let checked = Self { disk, layout, waiting: Mutex::default(), most_waiting };
-        let mut waiting = Waiting::new();
+        let mut waiting = Waiting::default();
         checked.remember(earlier, &mut waiting);
         latest.into_iter().try_for_each(|list| checked.check_vital(list, true, &mut waiting))?;
         Ok(Arc::new(Self { waiting: waiting.into(), ..checked }))
@@ -113,8 +115,11 @@ impl Disk for Checked {
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let written = offset..offset.saturating_add(bytes.len() as u64);
-        self.waiting.lock().extract_if(written, |_, _| true).for_each(drop);
+        let written =
+            offset.next_multiple_of(PAGE_BYTES as u64)..offset.saturating_add(bytes.len() as u64);
+        let mut waiting = self.waiting.lock();
+        written.step_by(PAGE_BYTES).for_each(|page| _ = waiting.remove(&page));
+        drop(waiting);
         self.disk.write(offset, bytes)
     }
 
