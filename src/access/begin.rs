@@ -40,13 +40,13 @@ impl Core {
     pub fn begin<'a>(
         self: &Arc<Self>,
         intent: Cow<'a, Intent>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Transaction<'a>> {
         self.refuse_inside_transaction()?;
         if self.engine.mode() == Mode::Follow {
             return Err(Error::read_only("the store was opened read-only"));
         }
-        let deadline = Instant::now().checked_add(patience);
+        let deadline = Instant::now().checked_add(timeout);
         loop {
             let turn = self.turns.take(deadline)?;
             match self.engine.make_room(intent.is_job, Some(Instant::now())) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::receipt::Commit;
 use super::transaction::Transaction;
-use crate::commit::changes::Changes;
+use crate::commit::changes::{Changes, News};
 use crate::commit::encoding::BATCH_PAGES;
 use crate::error::Result;
 use crate::format::pyramid::Stage;
@@ -58,6 +58,12 @@ impl Transaction<'_> {
         }
         self.flush();
         self.size().check_bytes()?;
+        for (&number, grid) in &self.grids {
+            let both = grid.as_ref().zip(self.ledger.grids.get(&number));
+            if both.is_some_and(|(now, before)| !now.knows_as_much_as(before)) {
+                self.news.push(((number, [0; 3]), News::Known));
+            }
+        }
         let mut changes = Changes {
             revision: self.revision(),
             pyramids: self.outdated_pyramids()?,

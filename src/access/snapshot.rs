@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::format::{Table, key};
+use crate::modes::Access;
 use crate::runtime::{Core, Scope};
 use crate::storage::Tables;
 
@@ -32,11 +33,8 @@ pub(crate) struct GridReader<'a> {
 
 impl Snapshot {
     /// The most that a copy of this store may allow.
-    pub(crate) fn access(&self) -> crate::modes::Access {
-        match self.core.engine.source() {
-            crate::storage::Source::Path(path) => crate::modes::Access::of(path),
-            crate::storage::Source::Disk(_) => crate::modes::Access::ANY,
-        }
+    pub(crate) fn access(&self) -> Access {
+        self.core.engine.source().path().map_or(Access::ANY, Access::of)
     }
 
     /// The revision of the last commit that it shows.

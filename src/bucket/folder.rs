@@ -15,11 +15,14 @@ pub(crate) struct Folder(pub PathBuf);
 impl Folder {
     fn write(&self, name: &str, bytes: &[u8], replace: bool, access: Access) -> Result<()> {
         let path = self.0.join(name);
-        for folder in [Some(&*self.0), path.parent()].into_iter().flatten() {
-            if !folder.is_dir() {
-                create_folders(folder)?;
-                access.for_folder().narrow_at(folder);
-            }
+        if !self.0.is_dir() {
+            create_folders(&self.0)?;
+            access.for_folder().narrow_at(&self.0);
+        }
+        // The folders within are ours, and tell a copy that the store has been narrowed.
+        if let Some(folder) = path.parent().filter(|&folder| folder != self.0) {
+            create_folders(folder)?;
+            access.for_folder().narrow_at(folder);
         }
         write_object(&path, bytes, replace, access)
     }
@@ -77,6 +80,10 @@ impl Objects for Folder {
 
     fn delete(&self, name: &str) -> Result<()> {
         unless_missing(fs::remove_file(self.0.join(name))).map(drop)
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        Some(&self.0)
     }
 
     fn access(&self, name: &str) -> Access {

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use crate::error::Result;
 use crate::modes::Access;
 
@@ -18,6 +20,11 @@ pub(crate) trait Objects: Send + Sync {
 
     /// It is no failure if the object has gone already.
     fn delete(&self, name: &str) -> Result<()>;
+
+    /// Where the objects are, if they are files.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 
     /// The most that a file which is made from this object may allow.
     fn access(&self, _name: &str) -> Access {

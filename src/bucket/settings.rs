@@ -23,7 +23,7 @@ pub struct Bucket {
     pub(crate) interval: Duration,
     pub(crate) retention: Duration,
     pub(crate) max_backlog: u64,
-    pub(crate) replaces_writer: bool,
+    pub(crate) takes_over: bool,
 }
 
 impl Bucket {
@@ -41,7 +41,7 @@ impl Bucket {
             interval: Duration::from_secs(1),
             retention: Duration::from_secs(24 * 3600),
             max_backlog: 1 << 30,
-            replaces_writer: false,
+            takes_over: false,
         }
     }
 
@@ -67,8 +67,8 @@ impl Bucket {
     /// Lets a store become the bucket's writer although another copy of its world wrote there last, or got
     /// further. That copy is fenced, and the bucket goes on from **this store's state**. It is for going back
     /// on purpose, once. To lose no commit, use [`Standby::take_over`](crate::replication::Standby::take_over).
-    pub fn replace_writer(mut self) -> Self {
-        self.replaces_writer = true;
+    pub fn take_over(mut self) -> Self {
+        self.takes_over = true;
         self
     }
 }

@@ -1,6 +1,7 @@
 //! A bucket's objects by their meaning. Each failure names its object.
 
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -79,13 +80,25 @@ impl Survey {
 pub(crate) struct Stream {
     pub bucket: Bucket,
     pub activity: Arc<Activity>,
-    /// For the objects that it makes.
-    access: Access,
+    /// The file whose mode limits that of new objects. It is asked each time, since an import may narrow it.
+    store: Option<PathBuf>,
 }
 
 impl Stream {
-    pub fn new(bucket: &Bucket, access: Access) -> Self {
-        Self { bucket: bucket.clone(), activity: Arc::default(), access }
+    pub fn new(bucket: &Bucket, store: Option<&Path>) -> Self {
+        Self { bucket: bucket.clone(), activity: Arc::default(), store: store.map(PathBuf::from) }
+    }
+
+    fn access(&self) -> Access {
+        self.store.as_deref().map_or(Access::ANY, Access::of)
+    }
+
+    /// Closes a copy of the stream to those who cannot read its latest segments.
+    pub fn narrow(&self, copy: &Path) {
+        let segments = self.bucket.objects.folder().map(|folder| folder.join(SEGMENTS));
+        if let Some(segments) = segments.filter(|segments| segments.exists()) {
+            Access::of(&segments).narrow_at(copy);
+        }
     }
 
     fn request<T>(&self, name: &str, outcome: Result<T>) -> Result<T> {
@@ -112,7 +125,7 @@ impl Stream {
 
     pub fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
         let length = bytes.len() as u64;
-        self.request(name, self.bucket.objects.put(name, bytes, self.access))?;
+        self.request(name, self.bucket.objects.put(name, bytes, self.access()))?;
         self.activity.sent_bytes.fetch_add(length, Ordering::Relaxed);
         Ok(())
     }
@@ -130,7 +143,7 @@ impl Stream {
     /// Else it is what another writer has put there.
     pub fn create_segment(&self, number: u64, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
         let name = segment_name(number);
-        match self.request(&name, self.bucket.objects.create(&name, bytes.into(), self.access)) {
+        match self.request(&name, self.bucket.objects.create(&name, bytes.into(), self.access())) {
             Ok(()) => {}
             Err(refusal) if refusal.kind() == ErrorKind::Conflict => {
                 // S3 also refuses while another request for the name is under way.

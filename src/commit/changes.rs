@@ -35,6 +35,8 @@ pub(crate) enum News {
     Records,
     /// It was marked as in sync with a remote.
     Remote,
+    /// Other empty cells of the grid, and of those that it hosts, are unknown than before. The cell means nothing.
+    Known,
     /// The cell is that of a page of this level of the pyramid, which was written.
     Distant(u8),
     /// The grid has another pyramid, or none. The cell means nothing.

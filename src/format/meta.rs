@@ -67,6 +67,16 @@ pub(crate) struct Ids {
     pub lineage: [u8; 16],
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Succession {
+    /// And nothing else, so it has all revisions of the store before.
+    Renumbered,
+    Restored,
+}
+
+/// More than all the renumberings that a store gets between two starts.
+const RESTORE_STEP: u32 = 1 << 10;
+
 fn joined_halves(first: [u8; 16], second: [u8; 16]) -> [u8; 16] {
     let low = u128::from(u64::MAX);
     (u128::from_le_bytes(first) & low | u128::from_le_bytes(second) & !low).to_le_bytes()
@@ -88,16 +98,36 @@ impl Ids {
         Ok(Self { lineage: self.lineage, ..Self::fresh()? })
     }
 
-    /// For a store that takes the place of `old`, and so may go on with its replication.
-    pub fn succeeding(mut self, old: Self) -> Self {
+    /// For a restored store that takes the place of `old`, and so may go on with its replication.
+    pub fn succeeding(self, old: Self) -> Self {
+        self.following(old, RESTORE_STEP)
+    }
+
+    fn following(mut self, old: Self, step: u32) -> Self {
         self.store = joined_halves(old.store, self.store);
+        self.store[8..12].copy_from_slice(&old.succession().wrapping_add(step).to_le_bytes());
         self
+    }
+
+    /// It begins at random, and rises each time that another store takes the place.
+    fn succession(self) -> u32 {
+        (u128::from_le_bytes(self.store) >> 64) as u32
+    }
+
+    /// How it has come to take the place of `old`. `None` if it has not.
+    pub fn succession_to(self, old: Self) -> Option<Succession> {
+        let steps = self.succession().wrapping_sub(old.succession()).cast_signed();
+        let how = match steps.cast_unsigned() >= RESTORE_STEP {
+            true => Succession::Restored,
+            false => Succession::Renumbered,
+        };
+        (self.has_place_of(old) && steps > 0).then_some(how)
     }
 
     /// For the same world under another numbering of its types.
     pub fn renumbered(self) -> Result<Self> {
         let fresh = Self::fresh()?;
-        Ok(Self { lineage: joined_halves(self.lineage, fresh.lineage), ..fresh }.succeeding(self))
+        Ok(Self { lineage: joined_halves(self.lineage, fresh.lineage), ..fresh }.following(self, 1))
     }
 
     /// Whether one has taken the place of the other, or both are one store.

@@ -15,7 +15,7 @@ use crate::store::Store;
 /// The source may be a snapshot of the target itself, and the two boxes may overlap.
 ///
 /// Types and channels are matched by name, and those that the target lacks are added to it. A stair
-/// that faces north still does after a turn, unless the plan [turns types](VoxelCopy::turning_types).
+/// that faces north still does after a turn, unless the plan [turns types](VoxelCopy::turn_type).
 /// For a world of Minecraft's or Luanti's, call `games::copy_voxels` instead. What the source has
 /// [not generated](crate::Cell), or does not know, is left out and [reported](Painted::skipped). So is a
 /// cell that the target does not know. In a source without a generator, what is not written is 0.

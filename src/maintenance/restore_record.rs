@@ -1,5 +1,7 @@
 //! Restoring one record into a store that is in use.
 
+use std::sync::Arc;
+
 use super::transfer::{Transfer, Transferred, Truth, with_all_cargo};
 use crate::access::{Run, Snapshot, Transaction};
 use crate::error::{Error, Result};
@@ -36,6 +38,13 @@ pub fn restore_record(
     let (record, job) = (source.record(key)?.ok_or_else(missing)?, Job::new());
     let restore = |tx: &mut Transaction<'_>| {
         tx.admit_types_of(source.game_version()?)?;
+        let scope_key = &record.place.scope_key;
+        let is_own_past = Arc::ptr_eq(&source.core, &target.core);
+        if tx.was_dropped(scope_key)? || is_own_past && tx.find_scope(scope_key)?.is_none() {
+            return Err(Error::conflict(format_args!(
+                "the record {key:?} was in the scope {scope_key:?}, which has been dropped; restore that"
+            )));
+        }
         let (now, cargo) = (tx.snapshot(), [Place::carried("", key)]);
         let mut transfer = Transfer::to(source, Target::Within(tx), &job);
         transfer.take_away_records(with_all_cargo(&now, now.records_in(&cargo)), Truth::Backup)?;
@@ -43,7 +52,7 @@ pub fn restore_record(
         Ok(transfer.report)
     };
     match run {
-        Run::Dry => target.rehearse(intent, restore),
+        Run::Dry => target.core.rehearse(intent, restore),
         Run::Apply => {
             let (commit, mut report) = target.write_as(intent, restore)?.split();
             report.revisions.extend(commit.changed().then(|| commit.revision()));

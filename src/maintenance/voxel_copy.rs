@@ -72,7 +72,7 @@ impl VoxelCopy {
     /// let world = store.scope("")?;
     /// store.write(|tx| tx.set_voxel(&world, [0, 0, 0], 40))?;
     /// let plan = VoxelCopy::new(&world, VoxelBox::new([0; 3], [0; 3]), &world, [5, 0, 0]);
-    /// let plan = plan.turned(Axis::Y, 1).turning_types(|kind, turn| {
+    /// let plan = plan.turned(Axis::Y, 1).turn_type(|kind, turn| {
     ///     let facing = STAIRS.iter().find(|stair| stair.0 == kind).map(|stair| turn.apply(stair.1));
     ///     Ok(STAIRS.iter().find(|stair| Some(stair.1) == facing).map_or(kind, |stair| stair.0))
     /// });
@@ -80,7 +80,7 @@ impl VoxelCopy {
     /// assert_eq!(store.voxel(&world, [5, 0, 0])?, Some(41.into()));
     /// # Ok::<(), chunkvault::Error>(())
     /// ```
-    pub fn turning_types(
+    pub fn turn_type(
         self,
         turn: impl Fn(u16, Orientation) -> Result<u16> + Send + Sync + 'static,
     ) -> Self {

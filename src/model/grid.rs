@@ -34,6 +34,10 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
+    pub fn knows_as_much_as(&self, other: &Self) -> bool {
+        (self.partial, &self.known) == (other.partial, &other.known)
+    }
+
     pub fn new(identity: Identity) -> Self {
         Self {
             identity,

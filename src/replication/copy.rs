@@ -9,7 +9,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::Ids;
 use crate::format::stream::{Base, Content, Digest, Position, Segment};
 use crate::job::Job;
-use crate::modes::Access;
 use crate::runtime::Options;
 use crate::storage::{Mode, Replica};
 
@@ -56,6 +55,8 @@ pub(super) struct StreamCopy {
     replica: Option<Replica>,
     /// The latest base that the replica has passed. As long as that is there, so are the segments that it needs.
     pub known_base: Option<u64>,
+    /// It takes nothing from this segment on.
+    pub ends_before: u64,
     /// The faults that another base has made up for.
     pub passed_over: Vec<Error>,
 }
@@ -65,8 +66,17 @@ impl StreamCopy {
         options.flags.check()?;
         let mut options = options.clone();
         options.mode = Mode::Write;
-        let (stream, path) = (Stream::new(bucket, Access::of(path)), std::path::absolute(path)?);
-        Ok(Self { stream, path, options, replica: None, known_base: None, passed_over: Vec::new() })
+        let path = std::path::absolute(path)?;
+        let stream = Stream::new(bucket, Some(&path));
+        Ok(Self {
+            stream,
+            path,
+            options,
+            replica: None,
+            known_base: None,
+            ends_before: u64::MAX,
+            passed_over: Vec::new(),
+        })
     }
 
     pub fn replica(&mut self) -> Result<&mut Replica> {
@@ -111,6 +121,7 @@ impl StreamCopy {
         }
         let newest_revision = newest.map_or(0, |segment| segment.state.revision);
         let (mut bases, mut faults) = (survey.bases.clone(), Vec::new());
+        bases.retain(|&base| base < self.ends_before);
         loop {
             let mut stop = None;
             if has_file {
@@ -196,9 +207,9 @@ impl StreamCopy {
             let next = replica.position.segment + 1;
             job.step("replaying commits", next - 1 - first, last.saturating_sub(first))?;
             let numbers = Vec::from_iter((next..=last.max(next)).take(BATCH));
-            for (&number, found) in
-                numbers.iter().zip(all_at_once(&numbers, |&number| self.stream.segment(number)))
-            {
+            let segments = all_at_once(&numbers, |&number| self.stream.segment(number));
+            self.stream.narrow(&self.path);
+            for (&number, found) in numbers.iter().zip(segments) {
                 if moment == Moment::Revision(replica.position.revision) {
                     return Ok(Stop::Moment);
                 }
@@ -229,6 +240,9 @@ impl StreamCopy {
         moment: Moment,
     ) -> Result<Option<Stop>> {
         let name = segment_name(segment.number);
+        if segment.number >= self.ends_before {
+            return Ok(Some(Stop::Moment));
+        }
         if segment.previous != replica.position.digest {
             return Err(self.stream.damage(&name, "it belongs to another stream"));
         }

@@ -4,7 +4,8 @@ use tempfile::TempPath;
 
 use super::copy::{Moment, StreamCopy};
 use crate::bucket::Bucket;
-use crate::error::{Error, Result};
+use crate::bucket::stream::Stream;
+use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
 use crate::runtime::Options;
 use crate::sync::sync_name;
@@ -51,7 +52,7 @@ pub fn recover(
 ) -> Result<Recovered> {
     let path = std::path::absolute(path)?;
     if path.try_exists()? {
-        return update(bucket, &path, moment, options, job);
+        return update(bucket, &path, moment, u64::MAX, options, job);
     }
     let (Some(folder), Some(name)) =
         (path.parent().filter(|folder| folder.is_dir()), path.file_name())
@@ -60,21 +61,45 @@ pub fn recover(
     };
     let workshop = tempfile::Builder::new().prefix(name).suffix(".partial").tempdir_in(folder)?;
     let unfinished = workshop.path().join(name);
-    let recovered = update(bucket, &unfinished, moment, options, job)?;
+    let recovered = match update(bucket, &unfinished, moment, u64::MAX, options, job) {
+        Err(miss) if miss.kind() == ErrorKind::NotFound && miss.current().is_some() => {
+            let cut = cut_after(bucket, moment)?.ok_or(miss)?;
+            std::fs::remove_file(&unfinished)?;
+            update(bucket, &unfinished, moment, cut, options, job)?
+        }
+        outcome => outcome?,
+    };
     let named = TempPath::try_from_path(unfinished)?.persist_noclobber(&path);
     named.map_err(|failure| Error::from(failure.error).within(path.display()))?;
     sync_name(&path)?;
     Ok(recovered)
 }
 
+/// The latest base before which the stream had reached a revision. A restore takes it back to lower ones.
+fn cut_after(bucket: &Bucket, moment: Moment) -> Result<Option<u64>> {
+    let (Moment::Revision(wanted), stream) = (moment, Stream::new(bucket, None)) else {
+        return Ok(None);
+    };
+    for &base in stream.list_bases()?.iter().skip(1).rev() {
+        let Some((own, _)) = stream.segment(base)? else { continue };
+        let before = stream.segment(base - 1)?.map(|(segment, _)| segment.state.revision);
+        if own.state.revision < wanted && Some(wanted) <= before {
+            return Ok(Some(base));
+        }
+    }
+    Ok(None)
+}
+
 fn update(
     bucket: &Bucket,
     path: &Path,
     moment: Moment,
+    ends_before: u64,
     options: &Options,
     job: &Job,
 ) -> Result<Recovered> {
     let mut copy = StreamCopy::new(bucket, path, options)?;
+    copy.ends_before = ends_before;
     let reached = copy.update(moment, job)?;
     copy.close()?;
     match moment {

@@ -17,7 +17,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::meta::{Ids, random_bytes};
 use crate::format::stream::{Content, Segment};
 use crate::job::Job;
-use crate::modes::Access;
 use crate::process::Process;
 use crate::runtime::Options;
 use crate::store::Store;
@@ -69,7 +68,8 @@ impl Standby {
     pub fn follow(bucket: &Bucket, path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let mut copy = StreamCopy::new(bucket, path.as_ref(), options)?;
         copy.update(Moment::Latest, &options.job)?;
-        copy.stream = Stream::new(bucket, Access::of(&copy.path));
+        // It may be cancelled later, which must not break a take-over.
+        copy.options.job = Job::new();
         let shared = Arc::new(Shared {
             reader: open_reader(&copy)?.into(),
             following: Some(Following { copy, quiet_rounds: 0 }).into(),
@@ -108,7 +108,7 @@ impl Standby {
         let copy = &mut following.as_mut().ok_or_else(Error::closed)?.copy;
         fence_out_the_writer(copy, &self.shared.job)?;
         let mut bucket = copy.stream.bucket.clone();
-        bucket.replaces_writer = false;
+        bucket.takes_over = false;
         let (options, path) =
             (copy.options.clone().create(false).replicate(&bucket), copy.path.clone());
         copy.close()?;

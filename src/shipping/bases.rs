@@ -62,7 +62,7 @@ pub(super) fn upload(
 ) -> Result<Uploaded> {
     let earlier_parts = stream.list_parts()?;
     // Replacing the writer is also how to be rid of a damaged part.
-    if !stream.bucket.replaces_writer {
+    if !stream.bucket.takes_over {
         known.learn_from_latest_base(stream, &earlier_parts)?;
     }
     let done = Uploaded { parts: Vec::new(), bytes: 0, earlier_parts };

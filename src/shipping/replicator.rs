@@ -35,7 +35,8 @@ impl Replicator {
         else {
             return Ok(None);
         };
-        let (stream, job) = (Stream::new(bucket, core.snapshot()?.access()), Job::new());
+        let path = core.engine.source().path().map(std::path::absolute).transpose()?;
+        let (stream, job) = (Stream::new(bucket, path.as_deref()), Job::new());
         let activity = stream.activity.clone();
         let (shipper, own, interval) =
             (Shipper::new(core, stream, job.clone())?, core.clone(), bucket.interval);

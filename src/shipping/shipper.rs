@@ -133,7 +133,7 @@ impl Shipper {
 
     fn join(&mut self) -> Result<()> {
         let (stream, start) = (&self.chain.stream, &self.feed.start);
-        let may_replace = stream.bucket.replaces_writer;
+        let may_replace = stream.bucket.takes_over;
         stream.check_creation()?;
         let survey = stream.survey()?;
         let number = survey.last_segment().unwrap_or(0);
@@ -144,7 +144,7 @@ impl Shipper {
             }
             Some(found) => {
                 let (last, digest) = found?;
-                let link = start.link_to(&last, &self.core.snapshot()?, may_replace);
+                let link = start.link_to(&last, &self.core.snapshot()?, stream);
                 (
                     Head { number, digest, state: last.state },
                     link.map_err(|error| error.within(&stream.bucket.name))?,

@@ -27,7 +27,7 @@ pub(super) fn catch_up(
     from: u64,
     publish: &mut dyn FnMut(),
 ) -> Result<()> {
-    let seen = core.scopes.note_drops(tables, &HashSet::default())?;
+    let (before, seen) = (core.snapshot()?, core.scopes.note_drops(tables, &HashSet::default())?);
     let mut publish = || core.scopes.note_drops(tables, &seen).map(|_| publish());
     let latest = Snapshot { core: core.clone(), tables: tables.clone(), cached: false };
     // Damage in the journal is for its readers to report. It must not stop all other reads.
@@ -44,6 +44,7 @@ pub(super) fn catch_up(
         );
         core.cache.commit(changes.into_iter(), tables.revision(), || outcome = publish());
         views.tell(&news);
+        views.tell_known(&before, &latest);
         views.tell_records_since(from, &latest);
         return outcome;
     }
@@ -60,6 +61,7 @@ pub(super) fn catch_up(
     }
     let outcome = core.cache.reset(tables.revision(), &sound, publish);
     views.tell_all_but(|address| sound.contains(address));
+    views.tell_known(&before, &latest);
     views.tell_records_since(from, &latest);
     outcome
 }

@@ -236,21 +236,8 @@ impl Store {
     }
 
     /// As [`begin`](Self::begin), but fails with `Busy` once it has waited that long.
-    pub fn try_begin(&self, intent: &Intent, patience: Duration) -> Result<Transaction<'static>> {
-        self.core.begin(Cow::Owned(intent.clone()), patience)
-    }
-
-    /// A dry run: runs a transaction on the store as it is now, and throws its changes away. It waits
-    /// for no other transaction and holds up none, and works on a read-only store too.
-    ///
-    /// # Errors
-    /// That of `work`; `Closed`.
-    pub fn rehearse<T>(
-        &self,
-        intent: &Intent,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
-    ) -> Result<T> {
-        self.core.rehearse(intent, work)
+    pub fn try_begin(&self, intent: &Intent, timeout: Duration) -> Result<Transaction<'static>> {
+        self.core.begin(Cow::Owned(intent.clone()), timeout)
     }
 
     /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is

@@ -50,9 +50,11 @@ pub enum ViewEvent {
         /// Its coordinate at that level.
         at: Coord,
     },
-    /// Whether the view lacks its farthest distant pages, because those of all views take half of the
-    /// views' share of the memory budget.
-    DistantLimited(bool),
+    /// The view lacks its farthest distant pages, because those of all views take half of the views'
+    /// share of the memory budget.
+    DistantLimited,
+    /// It has room for all of them again.
+    DistantUnlimited,
 }
 
 /// A page of the [pyramid](crate::Store::build_pyramid) that a view holds.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::events::ViewId;
 use super::shared::{Shared, Views};
 use super::state::Told;
+use crate::access::Snapshot;
 use crate::commit::changes::{Address, Changes, News};
 use crate::error::Result;
 use crate::keys::Coord;
@@ -55,6 +56,9 @@ impl Views {
                         state.rings.want(Site { level, at })
                     }
                     News::Pyramid if has_pyramid_of(of) => state.rings.want_all(),
+                    News::Known if of == grid || of == view.plan.scope.root().number() => {
+                        state.want_all_but_the_ready();
+                    }
                     _ if of != grid || !area.contains(at) => {}
                     News::Chunk(changed) => {
                         state.cells.entry(at).and_modify(|cell| cell.changed.add(changed));
@@ -68,6 +72,21 @@ impl Views {
                 view.start_loading(&mut state);
             }
         }
+    }
+
+    /// For a store that follows another process, since no journal says which cells a scope knows.
+    pub fn tell_known(&self, before: &Snapshot, now: &Snapshot) {
+        let mut grids = Vec::new();
+        for view in self.open.read().iter() {
+            grids.extend([&view.plan.scope, view.plan.scope.root()].map(Scope::number));
+        }
+        grids.sort_unstable();
+        grids.dedup();
+        grids.retain(|&number| match (before.grid(number), now.grid(number)) {
+            (Ok(Some(before)), Ok(Some(now))) => !now.knows_as_much_as(&before),
+            _ => false,
+        });
+        self.tell(&Vec::from_iter(grids.into_iter().map(|grid| ((grid, [0; 3]), News::Known))));
     }
 
     /// For changes that no journal names: any cell that is not `sound` may have changed.

@@ -42,7 +42,8 @@ impl From<RingNews> for ViewEvent {
             RingNews::Left(Site { level, at }) | RingNews::Emptied(Site { level, at }) => {
                 Self::DistantLeft { level, at }
             }
-            RingNews::Limited(is_limited) => Self::DistantLimited(is_limited),
+            RingNews::Limited(true) => Self::DistantLimited,
+            RingNews::Limited(false) => Self::DistantUnlimited,
         }
     }
 }

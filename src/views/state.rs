@@ -102,6 +102,13 @@ impl State {
         }
     }
 
+    pub fn want_all_but_the_ready(&mut self) {
+        let others = self.cells.iter().filter(|(_, cell)| cell.told != Told::Ready);
+        for at in Vec::from_iter(others.map(|(&at, _)| at)) {
+            self.want(at);
+        }
+    }
+
     pub fn unload(&mut self, at: Coord) {
         let Some(cell) = self.cells.get_mut(&at) else { return };
         self.released.extend(cell.hold.take());

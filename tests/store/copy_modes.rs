@@ -5,7 +5,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use chunkvault::{Area, Result, Store};
+use chunkvault::replication::{Bucket, Moment, recover};
+use chunkvault::{Area, Job, Options, Result, Store};
 
 use crate::support::*;
 
@@ -62,5 +63,25 @@ fn a_copy_with_two_sources_is_as_narrow_as_either() -> Result<()> {
     folder.ok("salvage w salvaged --fill-from backup");
     folder.ok("restore backup w --apply");
     assert_eq!(["salvaged", "w"].map(|name| mode(&folder.file(name))), [0o600; 2]);
+    Ok(())
+}
+
+#[test]
+fn a_bucket_and_its_copies_follow_a_store_that_is_narrowed_while_it_is_open() -> Result<()> {
+    let folder = with_store_of_mode(0o644)?;
+    let (bucket, options) = (Bucket::folder(folder.file("bucket")), Options::new());
+    let store = options.clone().replicate(&bucket).open(folder.file("w"))?;
+    let world = store.scope("")?;
+    store.write(|tx| tx.set_setting(&world, "motto", Some(b"open")))?.wait_replicated()?;
+    let copy = |name| recover(&bucket, folder.file(name), Moment::Latest, &options, &Job::new());
+    copy("early")?;
+    fs::set_permissions(folder.file("w"), Permissions::from_mode(0o600))?;
+    store.write(|tx| tx.set_setting(&world, "motto", Some(b"secret")))?.wait_replicated()?;
+    let segments = folder.file("bucket/segments").read_dir()?.flatten();
+    assert_eq!(segments.map(|entry| entry.path()).max().map(|last| mode(&last)), Some(0o600));
+    for name in ["early", "late"] {
+        copy(name)?;
+        assert_eq!(mode(&folder.file(name)), 0o600);
+    }
     Ok(())
 }

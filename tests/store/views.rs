@@ -509,3 +509,27 @@ fn a_moving_view_beside_a_writer_ends_up_right() -> Result<()> {
     mirror.follow(&mut view);
     mirror.assert_shows(&store.snapshot()?, &world, Area::around([0; 3], 1))
 }
+
+#[test]
+fn a_view_hears_when_an_empty_cell_becomes_known_or_unknown() -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    let world = store.scope("")?;
+    store.flush()?;
+    let reader = Options::new().read_only().open(folder.file("w"))?;
+    let view_of = |store: &Store| store.view(ViewPlan::new(&store.scope("")?, [0; 3], 0));
+    let mut views = [view_of(&store)?, view_of(&reader)?];
+    for is_partial in [false, true, false] {
+        store.write(|tx| tx.set_partial(&world, is_partial))?.wait_durable()?;
+        reader.refresh()?;
+        for view in &mut views {
+            view.wait();
+            match view.poll()? {
+                Some(ViewEvent::NotPulled(_)) if is_partial => {}
+                Some(ViewEvent::Ungenerated(_)) if !is_partial => {}
+                other => panic!("{other:?}, where partial is {is_partial}"),
+            }
+        }
+    }
+    Ok(())
+}

@@ -122,7 +122,7 @@ fn a_games_own_function_turns_its_types_before_anything_is_written() -> Result<(
     })?;
     let plan = VoxelCopy::new(&world, VoxelBox::new([0; 3], [1, 0, 0]), &world, [8, 0, 0]);
     let plan =
-        plan.turning_types(|kind, turn| match (kind, turn.apply([1, 0, 0]), turn.is_mirrored()) {
+        plan.turn_type(|kind, turn| match (kind, turn.apply([1, 0, 0]), turn.is_mirrored()) {
             (40, [0, 0, -1], false) => Ok(41),
             (40, [-1, 0, 0], true) => Ok(42),
             (40, ..) => Err(chunkvault::Error::aborted("no such stair")),

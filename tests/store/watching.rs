@@ -356,8 +356,8 @@ fn distant_pages_keep_to_half_of_the_views_memory() -> Result<()> {
         _ => None,
     }));
     assert!(held.is_sorted() && (50..200).contains(&held.len()), "{}", held.len());
-    assert!(events.iter().any(|event| matches!(event, ViewEvent::DistantLimited(true))));
+    assert!(events.iter().any(|event| matches!(event, ViewEvent::DistantLimited)));
     view.set_plan(plan(2))?;
-    assert!(matches!(drain(&mut view).last(), Some(ViewEvent::DistantLimited(false))));
+    assert!(matches!(drain(&mut view).last(), Some(ViewEvent::DistantUnlimited)));
     Ok(())
 }

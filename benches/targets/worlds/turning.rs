@@ -24,7 +24,7 @@ pub fn run() -> Result<()> {
             let target = Store::in_memory()?;
             let plan = VoxelCopy::new(&world, voxels, &target.scope("")?, [5, -64, 3])
                 .turned(Axis::Y, quarters);
-            let allow = Allow::new().dropping_state(true);
+            let allow = Allow::new().drop_state(true);
             let done = games::copy_voxels(&snapshot, &target, &plan, allow, Run::Apply, &job)?;
             assert!(done.changed > 0, "the box misses {name}");
             target.close()

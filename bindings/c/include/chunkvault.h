@@ -155,7 +155,7 @@
 #define CV_BUCKET_MAX_BACKLOG 2
 
 // With 1, the bucket goes on from this store's state although another copy of its world wrote last.
-#define CV_BUCKET_REPLACE_WRITER 3
+#define CV_BUCKET_TAKE_OVER 3
 
 // The last commit that reached the bucket.
 #define CV_MOMENT_LATEST 0

@@ -147,7 +147,12 @@ namespace ChunkVault
         {
             var call = (StepCall)GCHandle.FromIntPtr(user).Target;
             return (int)call.Tx.RunLent(lent, call.Shelter,
-                () => Marshal.WriteInt64(changed, (long)call.Step(call.Tx, Marshal.PtrToStructure<Brush>(part))));
+                () =>
+                {
+                    // A dry run has taken back the step before.
+                    call.Tx.SettleRecords(hasCommitted: false);
+                    Marshal.WriteInt64(changed, (long)call.Step(call.Tx, Marshal.PtrToStructure<Brush>(part)));
+                });
         }
     }
 

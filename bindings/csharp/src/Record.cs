@@ -144,10 +144,20 @@ namespace ChunkVault
         {
             lock (handle)
             {
+                ForgetUndoneVersion();
                 WriteFields();
                 Check(call(handle, state));
                 ReadFields();
             }
+        }
+
+        /// <summary>A dry run's step, or the collector, may have taken a save back. Its version would vouch for lists that the record lacks.</summary>
+        void ForgetUndoneVersion()
+        {
+            NativeRecordFields fields;
+            Check(Native.cv_record_fields(handle, out fields));
+            Version = fields.Version;
+            SavedAt = fields.SavedAt;
         }
 
         void WriteFields()

@@ -19,9 +19,9 @@ namespace ChunkVault
         /// Changes the types in a record's state and items. It also gets earlier records, some twice, and must do
         /// the same each time. It cannot change a key, a kind or a place, nor add an element.
         /// </summary>
-        public Action<Record> ChangeRecord;
+        public Action<Record> Records;
         /// <summary>Gives a voxel's new state, for its old type and state.</summary>
-        public Func<ushort, byte[], byte[]> ChangeVoxelState;
+        public Func<ushort, byte[], byte[]> VoxelStates;
 
         internal void CopyTo(RenumberingHandle native)
         {
@@ -58,7 +58,7 @@ namespace ChunkVault
         {
             using (var record = Record.Copy(lent))
             {
-                Of(user).Request.ChangeRecord(record);
+                Of(user).Request.Records(record);
                 record.Change(changed => Native.cv_record_assign(lent, changed));
             }
         });
@@ -67,7 +67,7 @@ namespace ChunkVault
         static int OnState(IntPtr user, ushort oldType, IntPtr lent) => (int)Of(user).Shelter.RunHostCode(() =>
         {
             var call = Of(user);
-            var changed = call.Request.ChangeVoxelState(oldType, Marshal.PtrToStructure<Bytes>(lent).ToArray());
+            var changed = call.Request.VoxelStates(oldType, Marshal.PtrToStructure<Bytes>(lent).ToArray());
             call.state.Dispose();
             call.state = new Pins();
             Marshal.StructureToPtr(call.state.Of(NotNull(changed, "the new state")), lent, false);
@@ -98,8 +98,8 @@ namespace ChunkVault
                 renumbering.CopyTo(request);
                 options?.CopyTo(native);
                 Check(call.Shelter.Call(call, user => Native.cv_renumber(Text(path), request, native, Flag(dryRun), Job.HandleOf(job),
-                    renumbering.ChangeRecord == null ? null : RenumberCall.EnterRecord,
-                    renumbering.ChangeVoxelState == null ? null : RenumberCall.EnterState, RenumberCall.EnterType, user)));
+                    renumbering.Records == null ? null : RenumberCall.EnterRecord,
+                    renumbering.VoxelStates == null ? null : RenumberCall.EnterState, RenumberCall.EnterType, user)));
                 return call.Types;
             }
         }

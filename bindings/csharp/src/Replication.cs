@@ -18,12 +18,12 @@ namespace ChunkVault
         /// <summary>The bytes of commits that may wait beside the store while the bucket is down. 1 GiB by default.</summary>
         public ulong? MaxBacklog;
         /// <summary>The bucket goes on from this store's state although another copy of its world wrote last.</summary>
-        public bool ReplaceWriter;
+        public bool TakeOver;
 
         /// <summary>A folder's path; or s3://bucket/prefix, if the native library has the feature object-storage.</summary>
         public Bucket(string place) { this.place = NotNull(place, nameof(place)); }
 
-        enum Setting : uint { IntervalMs, RetentionMs, MaxBacklog, ReplaceWriter }
+        enum Setting : uint { IntervalMs, RetentionMs, MaxBacklog, TakeOver }
 
         internal BucketHandle Open()
         {
@@ -34,7 +34,7 @@ namespace ChunkVault
             if (Interval != null) set(Setting.IntervalMs, Milliseconds(Interval.Value));
             if (Retention != null) set(Setting.RetentionMs, Milliseconds(Retention.Value));
             if (MaxBacklog != null) set(Setting.MaxBacklog, MaxBacklog.Value);
-            if (ReplaceWriter) set(Setting.ReplaceWriter, 1);
+            if (TakeOver) set(Setting.TakeOver, 1);
             return bucket;
         }
     }

@@ -37,7 +37,7 @@ namespace ChunkVault
         /// <summary>The game's own format flags that this build knows.</summary>
         public string[] HostFlags;
         /// <summary>Keeps a copy of the whole store there, about a second behind.</summary>
-        public Bucket ReplicateTo;
+        public Bucket Replicate;
 
         enum Option : uint { MemoryBudget, SaveIntervalMs, WorkerThreads, Create, Exclusive, FullCheck, WriteAheadLog, FoldAbove, AbandonLog = 9, PassHostFlags, AutoCompact, GameVersion }
 
@@ -59,8 +59,8 @@ namespace ChunkVault
             if (PassHostFlags) turn(Option.PassHostFlags, true);
             if (AllowFlags != null) Check(Native.cv_options_allow_flags(options, Text(string.Join(" ", AllowFlags))));
             foreach (var name in HostFlags ?? new string[0]) Check(Native.cv_options_host_flag(options, Text(name)));
-            if (ReplicateTo != null)
-                using (var bucket = ReplicateTo.Open()) Check(Native.cv_options_replicate(options, bucket));
+            if (Replicate != null)
+                using (var bucket = Replicate.Open()) Check(Native.cv_options_replicate(options, bucket));
         }
     }
 

@@ -74,8 +74,8 @@ namespace ChunkVault
         public Restored RestoreScope(Snapshot source, string scopeKey, Intent intent = default(Intent), bool dryRun = false, Job job = null) =>
             Restore(source, scopeKey, false, default(Coord), default(Coord), intent, dryRun, job);
 
-        /// <summary>As RestoreScope, for a box of chunks with their records.</summary>
-        public Restored RestoreBox(Snapshot source, string scopeKey, Coord corner, Coord opposite, Intent intent = default(Intent), bool dryRun = false, Job job = null) =>
+        /// <summary>The same for a box of chunks with their records.</summary>
+        public Restored RestoreScope(Snapshot source, string scopeKey, Coord corner, Coord opposite, Intent intent = default(Intent), bool dryRun = false, Job job = null) =>
             Restore(source, scopeKey, true, corner, opposite, intent, dryRun, job);
 
         /// <summary>Puts one record back with all that it carried, in one commit.</summary>

@@ -6,7 +6,8 @@ namespace ChunkVault
 {
     /// <summary>
     /// The reads and writes of one Store.Write or Store.Begin, on its thread. After Conflict or Fenced it may
-    /// go on; after any other failure it cannot commit, even if the exception is caught.
+    /// go on; after any other failure of a write it cannot commit, even if the exception is caught. An argument
+    /// that is refused before the write begins has changed nothing.
     /// </summary>
     public sealed partial class Transaction
     {
@@ -134,6 +135,7 @@ namespace ChunkVault
         /// </summary>
         public void DropScope(Scope scope, Scope moveUnplacedTo = null, bool deleteUnplaced = false)
         {
+            if (deleteUnplaced && moveUnplacedTo != null) throw new ArgumentException("unplaced records are either moved or deleted", nameof(deleteUnplaced));
             var unplaced = deleteUnplaced ? UnplacedKind.Delete : moveUnplacedTo != null ? UnplacedKind.Move : UnplacedKind.Refuse;
             Check(Native.cv_tx_drop_scope(Tx, Of(scope), (byte)unplaced, moveUnplacedTo?.Handle ?? None<ScopeHandle>.Handle));
         }

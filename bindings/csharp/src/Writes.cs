@@ -97,6 +97,8 @@ namespace ChunkVault
         readonly TransactionHandle handle;
         /// <summary>The records to put back if it does not commit.</summary>
         readonly List<Record> saved = new List<Record>();
+        /// <summary>Keeps the collector from closing the store meanwhile.</summary>
+        StoreHandle keptOpen;
         /// <summary>Null but for a step of WriteInSteps.</summary>
         Shelter shelter;
 
@@ -144,6 +146,7 @@ namespace ChunkVault
 
         internal void Begin(StoreHandle store, Intent intent, ulong timeoutMs)
         {
+            keptOpen = store;
             if (intent.Cause != null) Encode(intent.Cause, ref cause);
             var pin = intent.Cause == null ? default(GCHandle) : GCHandle.Alloc(cause, GCHandleType.Pinned);
             try
@@ -181,6 +184,8 @@ namespace ChunkVault
         {
             if (isEndedByHost) handle.Dispose();
             else handle.FreeForReuse();
+            GC.KeepAlive(keptOpen);
+            keptOpen = null;
             SettleRecords(hasCommitted: false);
         }
 

@@ -7,7 +7,7 @@ static class ReplicationTests
     public static void AStandbyTakesOver(string path)
     {
         var bucket = new Bucket(path + ".bucket") { Interval = TimeSpan.FromMilliseconds(20), Retention = TimeSpan.FromDays(2) };
-        var options = new StoreOptions { ReplicateTo = bucket };
+        var options = new StoreOptions { Replicate = bucket };
         var old = Store.Open(path, options: options);
         Func<Store, ushort, Commit> place = (store, type) =>
         {

@@ -97,6 +97,7 @@ static class WorldTests
             tx.SaveRecord(new Record("rider", "Player") { CarrierKey = "boat" });
             Expect(Refusal(() => tx.DeleteRecord("boat")) == Status.Conflict && Refusal(() => tx.DropScope(crypt)) == Status.Conflict);
             tx.DeleteRecord("boat", cargo: Cargo.SetDown);
+            Thrown<ArgumentException>(() => tx.DropScope(crypt, moveUnplacedTo: world, deleteUnplaced: true));
             tx.DropScope(crypt, moveUnplacedTo: world);
             tx.DropScope(cave, deleteUnplaced: true);
             tx.SetRecordPosition("sleeper", world, new WorldPosition(40, 0, 0));
@@ -127,6 +128,13 @@ static class WorldTests
         Refusal(() => store.WriteInSteps(world, twoSteps, (tx, part) => { tx.SaveRecord(player); job.Cancel(); return 0; }, job: job));
         Refusal(() => store.WriteInSteps(world, twoSteps, (tx, part) => { tx.RequireRecord("player", 4); tx.SaveRecord(player); return 0; }));
         Expect(player.Version == 5 && store.ReadRecord("player").Version == 5);
+
+        var bare = new Record("player", "Player");
+        Action<Transaction> move = tx => tx.MoveRecord(bare, world, new WorldPosition(1, 0, 0));
+        store.WriteInSteps(world, twoSteps, (tx, part) => { move(tx); return 0; }, dryRun: true);
+        Expect(bare.Version == 0 && bare.RootChunk() == null);
+        store.Write(move);
+        Expect(store.ReadRecord("player").Elements("bag").Count == 1);
     }
 
     public static void ElementsKeepTheirIds(Store store, Scope world)

@@ -26,7 +26,7 @@ static class YearsTests
                 Expect(point.Name == "monday" && point.Bytes > 0 && monday.FindScope("") != null && now.GameVersion == 1);
                 Expect(store.RestoreRecord(monday, "player").Records == 1 && Text(store.ReadRecord("player").State) == "rich");
                 Expect(store.RestoreScope(monday, "", dryRun: true).Chunks == 1 && TypeAt(store, world, 0, 0, 0) == 4);
-                Expect(store.RestoreBox(monday, "", Spawn, Spawn).Revisions.Length == 1 && TypeAt(store, world, 0, 0, 0) == 3);
+                Expect(store.RestoreScope(monday, "", Spawn, Spawn).Revisions.Length == 1 && TypeAt(store, world, 0, 0, 0) == 3);
                 monday.Backup(path + ".monday");
             }
             store.DropSavePoint("monday");
@@ -34,10 +34,10 @@ static class YearsTests
 
         StoreOptions first = new StoreOptions { GameVersion = 1 }, second = new StoreOptions { GameVersion = 2 };
         Expect(Refusal(() => Store.Open(path, options: second)) == Status.WrongVersion);
-        var update = new Renumbering { ByNumber = { { 3, 300 } }, ToVersion = 2, ChangeRecord = record => { throw new FormatException(); } };
+        var update = new Renumbering { ByNumber = { { 3, 300 } }, ToVersion = 2, Records = record => { throw new FormatException(); } };
         Thrown<FormatException>(() => Store.Renumber(path, update, first));
-        update.ChangeRecord = record => record.State = Bytes(Text(record.State).ToUpperInvariant());
-        update.ChangeVoxelState = (type, state) => Bytes(Text(state) + type);
+        update.Records = record => record.State = Bytes(Text(record.State).ToUpperInvariant());
+        update.VoxelStates = (type, state) => Bytes(Text(state) + type);
         Expect(Store.Renumber(path, update, first).Single().Voxels == 1);
         using (var store = Store.Open(path, options: second))
         {

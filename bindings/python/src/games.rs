@@ -135,7 +135,7 @@ pub fn import_schematic(
     progress: Option<Value>,
 ) -> Outcome<Value> {
     let (store, options) = (store.writer()?, paste_options(scope_key, offset, intent)?);
-    let options = options.allow(Allow::new().ungenerated(ungenerated).dropping_state(drop_state));
+    let options = options.allow(Allow::new().ungenerated(ungenerated).drop_state(drop_state));
     let done = watch(py, progress, |job| {
         schematic::import(store, open_file(&source)?, &options, run_of(dry_run), job)
     })?;

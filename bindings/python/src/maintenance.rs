@@ -147,7 +147,7 @@ pub fn copy_voxels(
     painted_value(
         py,
         watch(py, progress, |job| {
-            let allow = Allow::new().ungenerated(ungenerated).dropping_state(drop_state);
+            let allow = Allow::new().ungenerated(ungenerated).drop_state(drop_state);
             games::copy_voxels(&now, target, &plan, allow, run_of(dry_run), job)
         })?,
     )

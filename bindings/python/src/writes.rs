@@ -44,6 +44,10 @@ impl Transaction {
         delete_unplaced: bool,
     ) -> Outcome {
         use chunkvault::scopes::Unplaced;
+        if delete_unplaced && move_unplaced.is_some() {
+            let cause = "unplaced records are either moved or deleted";
+            return Err(pyo3::exceptions::PyValueError::new_err(cause).into());
+        }
         let otherwise = if delete_unplaced { Unplaced::Delete } else { Unplaced::Refuse };
         self.run(py, move |tx| {
             tx.drop_scope_with(

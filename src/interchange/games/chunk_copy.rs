@@ -30,7 +30,7 @@ pub struct ChunksCopied {
     pub transferred: Transferred,
     /// The cells that it left out, since the game has not generated them.
     pub skipped: Vec<Coord>,
-    /// The voxels whose state it wrote over, and the states and entities that it [left out](Allow::dropping_state).
+    /// The voxels whose state it wrote over, and the states and entities that it [left out](Allow::drop_state).
     pub states_lost: u64,
 }
 

@@ -92,7 +92,7 @@ impl<'a> Trip<'a> {
     /// Whether a state comes along. If not, and it may not be dropped, that is a refusal.
     pub fn admits(&self, state: &[u8], passage: Passage) -> Result<bool> {
         match self.game.check_state(state, passage) {
-            Err(error) if self.allow.dropping_state && error.kind() == ErrorKind::InvalidInput => {
+            Err(error) if self.allow.drop_state && error.kind() == ErrorKind::InvalidInput => {
                 Ok(false)
             }
             outcome => outcome.map(|()| true),

@@ -9,7 +9,7 @@ use crate::Coord;
 #[must_use]
 pub struct Allow {
     pub(crate) ungenerated: bool,
-    pub(crate) dropping_state: bool,
+    pub(crate) drop_state: bool,
 }
 
 impl Allow {
@@ -25,8 +25,8 @@ impl Allow {
 
     /// Leaves out, and counts, the block entities and entities that cannot be converted to the
     /// target's version, where the default is to refuse.
-    pub fn dropping_state(self, dropping_state: bool) -> Self {
-        Self { dropping_state, ..self }
+    pub fn drop_state(self, drop_state: bool) -> Self {
+        Self { drop_state, ..self }
     }
 }
 
@@ -41,7 +41,7 @@ pub struct Edited {
     /// The cells that it left out, wholly or in part, since they are not generated or not known.
     pub skipped: Vec<Coord>,
     /// The voxels whose state it wrote over, such as chests with their contents. A copy adds the
-    /// states and entities that it [left out](Allow::dropping_state).
+    /// states and entities that it [left out](Allow::drop_state).
     pub states_lost: u64,
     /// The entities that a copy took along.
     pub entities: u64,

@@ -65,7 +65,7 @@ impl Landing {
             let Some(passage) = passage(split_voxel(at)?.0)? else { continue };
             match game.check_state(&state, passage) {
                 Ok(()) => _ = schematic.block_entities.insert(place, state),
-                Err(error) if allow.dropping_state && error.kind() == ErrorKind::InvalidInput => {
+                Err(error) if allow.drop_state && error.kind() == ErrorKind::InvalidInput => {
                     landing.states_lost += 1;
                 }
                 Err(error) => {

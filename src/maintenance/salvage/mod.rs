@@ -104,6 +104,12 @@ fn tables_pass(medium: &Medium, job: &Job) -> Result<bool> {
 /// Rows can be mixed only if the two stores mean the same grid by each number.
 fn check_kinship(damaged: &Tables, backup: &Snapshot) -> Result<()> {
     let ids = unless_damaged(damaged.get(Table::Meta, meta::IDS, Ids::read))?.flatten();
+    let theirs = backup.core.ids;
+    if ids.is_some_and(|ids| ids.has_world_of(theirs) && ids.lineage != theirs.lineage) {
+        return Err(Error::invalid(
+            "the store or the backup has been renumbered since they parted",
+        ));
+    }
     let mut is_kin = ids.is_none_or(|ids| ids.lineage == backup.core.ids.lineage);
     backup.tables.scan(Table::GridIndex, &Span::prefix(&key::grid_by_key("")), |_, row| {
         let theirs = read_identity(row)?;

@@ -481,9 +481,8 @@ impl Rebuild<'_, '_> {
             file.delete(Table::Meta, key).map(|()| Step::Next)
         })?;
         file.delete(Table::Meta, meta::BACKUP)?;
-        let ids = saved
-            .get(Table::Meta, meta::IDS, Ids::read)?
-            .map_or_else(Ids::fresh, |old| Ok(old.renewed()?.succeeding(old)))?;
+        let ids =
+            saved.get(Table::Meta, meta::IDS, Ids::read)?.map_or_else(Ids::fresh, Ids::renewed)?;
         let next_grid: u32 =
             saved.get(Table::Meta, meta::NEXT_GRID, meta::read_number)?.unwrap_or(0);
         let format = saved_format(saved)?.to_row();

@@ -18,6 +18,15 @@ pub(crate) enum Source {
     Disk(Arc<dyn Disk>),
 }
 
+impl Source {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Disk(_) => None,
+        }
+    }
+}
+
 /// Names the store in the log.
 impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -126,11 +126,24 @@ fn what_happened_to_the_file_while_the_server_was_down_is_sent() -> Result<()> {
     assert_eq!(catch_up(3)?, 0);
     renumber(file("w"), &Renumbering::new().number(3, 700), &Options::new(), Run::Apply, &job)?;
     catch_up(700)?;
+    std::fs::copy(file("w"), file("earlier"))?;
     restore(file("monday"), file("w"), true, &Options::new(), &job)?;
     catch_up(1)?;
+    assert_eq!(
+        kind(Options::new().replicate(&site.bucket).open(file("earlier"))),
+        ErrorKind::Fenced
+    );
+    by_an_admin(5)?;
+    catch_up(5)?;
+    restore(file("monday"), file("w"), true, &Options::new(), &job)?;
+    renumber(file("w"), &Renumbering::new().number(1, 6), &Options::new(), Run::Apply, &job)?;
+    catch_up(6)?;
     by_an_admin(4)?;
     salvage(file("w"), file("saved"), None, &Options::new(), &job)?;
     std::fs::rename(file("saved"), file("w"))?;
+    // The bucket may have what the salvage has lost.
+    assert_eq!(kind(site.open()), ErrorKind::Fenced);
+    Options::new().replicate(&site.bucket.clone().take_over()).open(file("w"))?.close()?;
     catch_up(4).map(drop)
 }
 
@@ -151,12 +164,12 @@ fn no_other_store_writes_over_a_bucket_by_accident() -> Result<()> {
     for name in ["backup", "outdated", "recovered"] {
         assert_eq!(kind(open(name, &site.bucket)), ErrorKind::Fenced, "{name}");
     }
-    for bucket in [site.bucket.clone(), site.bucket.clone().replace_writer()] {
+    for bucket in [site.bucket.clone(), site.bucket.clone().take_over()] {
         assert_eq!(kind(open("another world", &bucket)), ErrorKind::Conflict);
     }
     assert_eq!(site.objects("segments"), objects);
 
-    open("backup", &site.bucket.clone().replace_writer())?.close()?;
+    open("backup", &site.bucket.clone().take_over())?.close()?;
     assert_eq!(type_at(&site.recovered(Moment::Latest)?, 0), Some(1));
     assert_eq!(kind(place(&store, 0, 3)?.wait_replicated()), ErrorKind::Fenced);
     assert_eq!(kind(place(&Store::in_memory()?, 0, 1)?.wait_replicated()), ErrorKind::InvalidInput);
@@ -164,15 +177,43 @@ fn no_other_store_writes_over_a_bucket_by_accident() -> Result<()> {
 }
 
 #[test]
-fn a_copy_of_the_file_that_went_another_way_is_sent_whole() -> Result<()> {
-    let site = Site::new();
-    place(&site.open()?, 0, 1)?;
-    std::fs::copy(site.folder.file("w"), site.folder.file("twin"))?;
-    place(&site.open()?, 1, 2)?;
-    place(&Store::open(site.folder.file("twin"))?, 20, 3)?;
-    let twin = Options::new().replicate(&site.bucket).open(site.folder.file("twin"))?;
-    place(&twin, 40, 4)?.wait_replicated()?;
-    assert_same(&twin, &site.recovered(Moment::Latest)?);
+fn a_copy_of_the_file_that_went_another_way_is_refused_until_it_takes_over() -> Result<()> {
+    for (own_commits, is_renumbered) in [(1, false), (5, false), (0, true)] {
+        let site = Site::new();
+        let twin_file = site.folder.file("twin");
+        place(&site.open()?, 0, 1)?;
+        std::fs::copy(site.folder.file("w"), &twin_file)?;
+        place(&site.open()?, 1, 2)?;
+        let twin = Options::new().clock(|| 4_000_000_000_000).open(&twin_file)?;
+        (0..own_commits).try_for_each(|x| place(&twin, 20 + x, 3).map(drop))?;
+        twin.close()?;
+        if is_renumbered {
+            let table = Renumbering::new().number(1, 9);
+            renumber(&twin_file, &table, &Options::new(), Run::Apply, &Job::new())?;
+        }
+        let open = |bucket: &Bucket| Options::new().replicate(bucket).open(&twin_file);
+        assert_eq!(kind(open(&site.bucket)), ErrorKind::Fenced);
+        let twin = open(&site.bucket.clone().take_over())?;
+        place(&twin, 40, 4)?.wait_replicated()?;
+        assert_same(&twin, &site.recovered(Moment::Latest)?);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_revision_from_before_a_restore_can_be_recovered() -> Result<()> {
+    let (site, job) = (Site::new(), Job::new());
+    let store = site.open()?;
+    place(&store, 0, 1)?.wait_replicated()?;
+    backup(&store.snapshot()?, site.folder.file("monday"), Packing::Unchanged, &job)?;
+    place(&store, 0, 2)?;
+    let abandoned = place(&store, 0, 3)?.revision();
+    store.close()?;
+    restore(site.folder.file("monday"), site.folder.file("w"), true, &Options::new(), &job)?;
+    site.open()?.close()?;
+    assert_eq!(type_at(&site.recovered(Moment::Latest)?, 0), Some(1));
+    assert_eq!(type_at(&site.recovered(Moment::Revision(abandoned))?, 0), Some(3));
+    assert_eq!(kind(site.recovered(Moment::Revision(abandoned + 1))), ErrorKind::NotFound);
     Ok(())
 }
 

@@ -24,7 +24,7 @@ pub const CV_BUCKET_RETENTION_MS: u32 = 1;
 /// The bytes of commits that may wait beside the store while the bucket is down. 1 GiB by default.
 pub const CV_BUCKET_MAX_BACKLOG: u32 = 2;
 /// With 1, the bucket goes on from this store's state although another copy of its world wrote last.
-pub const CV_BUCKET_REPLACE_WRITER: u32 = 3;
+pub const CV_BUCKET_TAKE_OVER: u32 = 3;
 
 /// The last commit that reached the bucket.
 pub const CV_MOMENT_LATEST: u8 = 0;
@@ -92,8 +92,8 @@ pub extern "C" fn cv_bucket_set(
             CV_BUCKET_INTERVAL_MS => old.interval(Duration::from_millis(value)),
             CV_BUCKET_RETENTION_MS => old.retention(Duration::from_millis(value)),
             CV_BUCKET_MAX_BACKLOG => old.max_backlog(value),
-            CV_BUCKET_REPLACE_WRITER if value != 0 => old.replace_writer(),
-            CV_BUCKET_REPLACE_WRITER => return Err(invalid("that setting can only be turned on")),
+            CV_BUCKET_TAKE_OVER if value != 0 => old.take_over(),
+            CV_BUCKET_TAKE_OVER => return Err(invalid("that setting can only be turned on")),
             _ => return Err(invalid(format!("{setting} is no `CV_BUCKET` value"))),
         };
         Ok(())

@@ -1,7 +1,7 @@
 //! The chunks around a player.
 
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use chunkvault::channels::ChannelInfo;
 use chunkvault::{Coord, View, ViewEvent, ViewPlan};
@@ -24,7 +24,7 @@ pub struct CvViewPlan {
 
 /// The chunks around a player or a camera. It loads them in the background, nearest first, keeps
 /// them resident while it lives, and has news of them for the tick.
-pub struct CvView(Mutex<Watch>);
+pub struct CvView(RwLock<Watch>);
 
 pub(super) struct Watch {
     view: View,
@@ -33,8 +33,13 @@ pub(super) struct Watch {
 }
 
 impl CvView {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Watch> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn lock(&self) -> RwLockWriteGuard<'_, Watch> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// So that a loading screen can ask while another thread waits.
+    fn shared(&self) -> RwLockReadGuard<'_, Watch> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -137,8 +142,8 @@ impl CvViewEvent {
             ViewEvent::DistantLeft { level, at } => {
                 Self { level: *level, ..plain(CV_VIEW_DISTANT_LEFT, *at) }
             }
-            ViewEvent::DistantLimited(true) => plain(CV_VIEW_DISTANT_LIMITED, [0; 3]),
-            ViewEvent::DistantLimited(false) => plain(CV_VIEW_DISTANT_UNLIMITED, [0; 3]),
+            ViewEvent::DistantLimited => plain(CV_VIEW_DISTANT_LIMITED, [0; 3]),
+            ViewEvent::DistantUnlimited => plain(CV_VIEW_DISTANT_UNLIMITED, [0; 3]),
             _ => return None,
         })
     }
@@ -279,7 +284,7 @@ pub extern "C" fn cv_view_client_has(view: Option<&CvView>, data: CvIn, bytes: u
 /// Tells the views of one open store apart. 0 for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_id(view: Option<&CvView>) -> u64 {
-    view.map_or(0, |view| view.lock().view.id().0)
+    view.map_or(0, |view| view.shared().view.id().0)
 }
 
 /// Fills an array of `uint64_t` with the ids of the views that have reported a cell and still hold it.
@@ -335,7 +340,7 @@ pub extern "C" fn cv_view_chunk(view: Option<&CvView>) -> Option<Box<CvChunk>> {
 /// How many of its cells are still to be loaded, for a loading screen. 0 for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn cv_view_pending(view: Option<&CvView>) -> u64 {
-    view.map_or(0, |view| view.lock().view.pending() as u64)
+    view.map_or(0, |view| view.shared().view.pending() as u64)
 }
 
 /// Waits until all is loaded that can be. It is for tools and for logging in, not for the tick.
@@ -343,7 +348,7 @@ pub extern "C" fn cv_view_pending(view: Option<&CvView>) -> u64 {
 pub extern "C" fn cv_view_wait(view: Option<&CvView>) -> CvStatus {
     guarded(|| {
         required!(view);
-        view.lock().view.wait();
+        view.shared().view.wait();
         Ok(())
     })
 }

@@ -47,7 +47,8 @@ pub extern "C" fn cv_write_in_steps(
     guarded(|| {
         required!(store, scope, brush, step, painted);
         let (intent, run, job) = (intent_of(intent)?, run_of(dry_run), job_of(job));
-        let mut loan = Loan::default();
+        // The revision of the latest step, if the host let it commit.
+        let (mut loan, mut offered) = (Loan::default(), None);
         let done =
             store.0.write_in_steps(&scope.0, brush.get()?, &intent, run, &job, |tx, part| {
                 let (Some(part), mut changed) = (part.bounds(), 0) else { return Ok(0) };
@@ -55,11 +56,14 @@ pub extern "C" fn cv_write_in_steps(
                 if dry_run {
                     loan.mark_undone();
                 }
+                offered = outcome.is_ok().then(|| tx.revision());
                 outcome.map(|()| changed)
             });
         let done = done.map_err(|error| {
-            // A job is cancelled between its steps, so the latest has committed.
-            if error.kind() != ErrorKind::Cancelled {
+            // The failure may be that of a later step, which has not begun.
+            let has_committed = error.kind() != ErrorKind::OverLimit
+                && offered.is_some_and(|revision| revision <= store.0.counters().revision);
+            if !has_committed {
                 loan.mark_undone();
             }
             Failure::from(error).with_status_of(loan.cause)
@@ -112,7 +116,7 @@ impl CvVoxelCopy {
         let Some(turn_type) = self.turn_type else { return plan };
         // A plan may go to another thread, which a pointer may not. This one never does.
         let user = self.user.expose_provenance();
-        plan.turning_types(move |kind, turn| {
+        plan.turn_type(move |kind, turn| {
             let [x, y, z] = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|axis| turn.apply(axis).into());
             let turn = CvOrientation { x, y, z, is_mirrored: turn.is_mirrored() };
             let mut turned = kind;

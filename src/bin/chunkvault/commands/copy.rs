@@ -233,7 +233,7 @@ impl CopyBox {
     }
 
     fn allow(&self) -> Allow {
-        Allow::new().ungenerated(self.ungenerated).dropping_state(self.drop_state)
+        Allow::new().ungenerated(self.ungenerated).drop_state(self.drop_state)
     }
 
     fn copy_voxels(

@@ -40,7 +40,7 @@ pub struct Replicate {
 impl Replicate {
     pub fn run(self, console: &Console) -> Outcome {
         let bucket = self.keeping.bucket(&self.url)?;
-        let bucket = if self.take_over { bucket.replace_writer() } else { bucket };
+        let bucket = if self.take_over { bucket.take_over() } else { bucket };
         let store =
             open::with(&open::options(console).create(false).replicate(&bucket), &self.store)?;
         store.clone().close().map_err(explained)?;
@@ -91,7 +91,7 @@ impl Recover {
             let store = match moment {
                 Moment::Latest => Standby::follow(&bucket, &self.store, &options)
                     .and_then(|standby| standby.take_over()),
-                _ => options.replicate(&bucket.replace_writer()).open(&self.store),
+                _ => options.replicate(&bucket.take_over()).open(&self.store),
             };
             let store = store.map_err(explained)?;
             let next = store.counters().revision;

@@ -39,7 +39,7 @@ impl Import {
     }
 
     fn options(&self) -> ImportOptions {
-        let allow = Allow::new().ungenerated(self.ungenerated).dropping_state(self.drop_state);
+        let allow = Allow::new().ungenerated(self.ungenerated).drop_state(self.drop_state);
         let mut options = ImportOptions::new().scope(&self.scope).allow(allow);
         if let Some(at) = self.at {
             options = options.at(at);
