@@ -11,8 +11,8 @@ use crate::runtime::{AnyChannel, Channel};
 
 impl Transaction<'_> {
     /// Replaces a chunk's page of a channel, and creates the chunk if need be. A page that has only
-    /// the default takes no room. Under [`Intent::generated`](crate::Intent::generated), the values
-    /// that someone wrote before the cell was generated stay.
+    /// the default takes no room. In the [generator's](crate::Intent::generated) commit that gives a cell
+    /// its terrain, the values that someone wrote before stay.
     ///
     /// ```
     /// # use chunkvault::*;
@@ -84,7 +84,17 @@ impl Transaction<'_> {
         if !self.chunk(scope, at)?.is_some_and(|chunk| has_edits(&chunk)) {
             return Ok(generated);
         }
-        let found = self.found_snapshot().chunk_with(scope, at, info.bit())?;
+        // The store as the transaction found it does not know what a new instance has inherited.
+        let template =
+            scope.identity().template.filter(|_| scope.known_from() > self.snapshot.revision());
+        let found = match template {
+            None => self.found_snapshot().chunk_with(scope, at, info.bit())?,
+            Some(template) => {
+                let now = self.with_own_writes();
+                let template = now.scope_by_number(template)?.ok_or_else(|| scope.dropped())?;
+                now.chunk_with(&template, at, info.bit())?
+            }
+        };
         let Some(found) = found.filter(|chunk| has_edits(chunk) && !chunk.is_whole()) else {
             return Ok(generated);
         };

@@ -90,6 +90,7 @@ impl Editor<'_> {
         entry.voxel.check()?;
         entry.order = self.chunk.next_order();
         *self.written_bytes += entry.voxel.state_bytes();
+        self.stale.state_bytes += entry.voxel.state_bytes();
         self.chunk.insert(position, entry);
         self.touch(position);
         Ok(())

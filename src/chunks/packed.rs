@@ -28,6 +28,8 @@ use crate::runtime::{AnyChannel, Channel};
 pub struct PackedChunk<'a> {
     pub(crate) page: Option<Page>,
     pub(crate) overrides: Vec<(Position, Override)>,
+    /// Whether they replace the stored ones even if there are none, and no page.
+    pub(crate) names_overrides: bool,
     pub(crate) state: Option<Vec<u8>>,
     /// Each at most once. A page of `None` is the channel's default.
     pub(crate) channels: SmallVec<[(&'a AnyChannel, Option<PackedSamples>); 2]>,
@@ -47,7 +49,7 @@ impl<'a> PackedChunk<'a> {
 
     /// Its overrides, in place of the stored ones. Where a position comes twice, the later one wins.
     pub fn overrides(mut self, overrides: impl IntoIterator<Item = (Position, Override)>) -> Self {
-        self.overrides = overrides.into_iter().collect();
+        (self.overrides, self.names_overrides) = (overrides.into_iter().collect(), true);
         self
     }
 
@@ -68,7 +70,7 @@ impl<'a> PackedChunk<'a> {
     }
 
     pub(super) fn names_voxels(&self) -> bool {
-        self.page.is_some() || !self.overrides.is_empty()
+        self.page.is_some() || self.names_overrides || !self.overrides.is_empty()
     }
 
     pub(super) fn has_voxels_of(&self, chunk: &Chunk) -> bool {

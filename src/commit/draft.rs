@@ -45,6 +45,8 @@ pub(crate) struct Stale {
     /// The id in the keys of its overrides.
     pub id: RuntimeId,
     pub overrides: Vec<Position>,
+    /// At least what the states of those take.
+    pub state_bytes: usize,
     pub channels: u32,
     pub has_new_page: bool,
     /// For the page's bytes. A new page must take it away.
@@ -53,7 +55,14 @@ pub(crate) struct Stale {
 
 impl Stale {
     pub fn new(id: RuntimeId) -> Self {
-        Self { id, overrides: Vec::new(), channels: 0, has_new_page: false, ticket: None }
+        Self {
+            id,
+            overrides: Vec::new(),
+            state_bytes: 0,
+            channels: 0,
+            has_new_page: false,
+            ticket: None,
+        }
     }
 }
 

@@ -83,7 +83,11 @@ impl Changes {
             let Some(stale) = &draft.stale else { continue };
             work.new_pages += usize::from(stale.has_new_page);
             let overrides = stale.overrides.len();
-            work.add(Table::Overrides, overrides, overrides * OVERRIDE_ROW_BYTES);
+            work.add(
+                Table::Overrides,
+                overrides,
+                overrides * OVERRIDE_ROW_BYTES + stale.state_bytes,
+            );
             for number in channel_numbers(stale.channels) {
                 let page = draft.now.as_ref().and_then(|chunk| chunk.0.channel(number));
                 let bytes = page.map_or(0, |page| page.memory_bytes());

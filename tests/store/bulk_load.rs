@@ -146,3 +146,27 @@ fn a_page_that_is_written_again_after_it_was_encoded_is_stored_as_it_was_last() 
     }
     Ok(())
 }
+
+#[test]
+fn a_large_commit_counts_its_voxel_states_against_the_budget_before_it_has_rows() -> Result<()> {
+    let options =
+        Options::new().worker_threads(0).save_interval(std::time::Duration::from_secs(3600));
+    let store = options.open_in_memory()?;
+    let (world, sign) = (store.scope("")?, Voxel::with_state(1, [7; 10_000]));
+    store.write_as(&Intent::edit().recorded(false), |tx| {
+        (0..100).try_for_each(|x| tx.set_voxel(&world, [16 * x, 0, 0], sign.clone()))
+    })?;
+    assert!(store.counters().pending_bytes >= 1_000_000);
+    Ok(())
+}
+
+#[test]
+fn a_load_of_no_overrides_removes_the_stored_ones() -> Result<()> {
+    let store = Store::in_memory()?;
+    let world = store.scope("")?;
+    store.write(|tx| tx.put_page(&world, [0; 3], &page(1)).and(tx.set_voxel(&world, [0; 3], 9)))?;
+    let plain = [([0; 3], PackedChunk::new().overrides([]))];
+    assert_eq!(store.bulk_load(&world, plain, &Job::new())?.replaced, 1);
+    assert_eq!(lowest_type(&store, &world, 0), Some(1));
+    Ok(())
+}

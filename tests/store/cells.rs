@@ -338,3 +338,21 @@ fn a_client_gets_a_channels_default_and_which_voxels_are_written() -> Result<()>
     assert!(chunk.page.is_some_and(|page| !page.is_whole() && page.types().get(0) == 5));
     Ok(())
 }
+
+#[test]
+fn an_instance_that_is_generated_as_it_is_forked_keeps_its_templates_early_values() -> Result<()> {
+    let (store, _) = in_memory();
+    let template = store.scope("template")?;
+    store.write(|tx| {
+        let paint = tx.declare_channel(&template, "paint", ChannelKind::Authored, 0_u8)?;
+        tx.fill(&paint, VoxelBox::new([0; 3], [0; 3]), 9)?;
+        tx.seal(&template)
+    })?;
+    let paint = store.write_as(&Intent::generated(), |tx| {
+        let instance = tx.fork(&template, "instance")?;
+        let paint = tx.snapshot().channel::<u8>(&instance, "paint")?;
+        tx.put_channel(&paint, [0; 3], &[2; 4096]).map(|()| paint)
+    })?;
+    assert_eq!(store.channel_page(paint.value(), [0; 3])?.unwrap()[..2], [9, 2]);
+    Ok(())
+}

@@ -128,6 +128,7 @@ impl Converter<'_> {
         let chunk = PackedChunk {
             page: Some(page),
             overrides,
+            names_overrides: true,
             state: Some(block.header.to_state()),
             channels,
         };
