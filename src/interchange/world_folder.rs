@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::bucket::stream::segment_name;
 use crate::error::{Error, Result};
 use crate::modes::Access;
 use crate::{Job, Run, Store};
@@ -42,9 +43,12 @@ impl<'a> WorldFolder<'a> {
             hidden_folders: Vec::new(),
             readers: Access::ANY,
         };
-        // The store may lie in the world's folder.
+        // The store, and a bucket that it is or was replicated to, may lie in the world's folder.
         let own_paths = store.own_paths();
-        let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| own_paths.contains(&path));
+        let is_own = |path: &Path| {
+            path.canonicalize().is_ok_and(|path| own_paths.contains(&path))
+                || path.join(segment_name(1)).exists()
+        };
         let mut waiting = VecDeque::from(self.starts.clone());
         while let Some(name) = waiting.pop_front() {
             job.step("finding the world's other files", found.files.len() as u64, 0)?;

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use super::land::MapChunks;
 use super::write_mod;
+use crate::chunks::{Head, Origin};
 use crate::error::Result;
 use crate::interchange::new_folder::NewFolder;
 use crate::{Area, Coord};
@@ -25,6 +26,11 @@ pub(super) struct Written {
     pub at: Coord,
     pub is_generated: bool,
     pub is_edited: bool,
+}
+
+/// Whether a chunk is other than the engine left it. All of the engine's have their header as state.
+pub(super) fn is_edited(head: &Head) -> bool {
+    head.origin != Origin::Imported || !head.has_state()
 }
 
 pub(super) struct EarlyEdits {

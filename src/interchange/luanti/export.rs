@@ -4,10 +4,9 @@ use std::path::Path;
 
 use super::block_maker::{BlockMaker, has_nodes, opaque_block};
 use super::database::{MAP_FILE, MapWriter, Schema};
-use super::early_edits::{EarlyEdits, Written};
+use super::early_edits::{EarlyEdits, Written, is_edited};
 use super::land::{self, MapChunks};
 use super::{GAME, UNFINISHED_SAVE, own_files};
-use crate::chunks::Origin;
 use crate::error::{Error, Result};
 use crate::interchange::exported::{Exported, Tally};
 use crate::interchange::new_folder::NewFolder;
@@ -129,7 +128,7 @@ fn encode(
                 land::beyond_the_edge()
             ))));
         }
-        let is_edited = chunk.head().origin != Origin::Imported;
+        let is_edited = is_edited(chunk.head());
         let block = maker.block(snapshot, chunk, &mut tally).map_err(at_place)?;
         let written = Written { at, is_generated: block.header.is_generated(), is_edited };
         blocks.push((written, block.encode(&mut compressor).map_err(at_place)?));

@@ -73,11 +73,10 @@ impl Watch {
         Ok(watch)
     }
 
-    /// Whether a database is between two saves, so that a copy of its file alone is whole.
+    /// Whether a database is between two saves, so that a copy of its file and its log is whole.
     #[cfg(feature = "luanti-server")]
     pub fn is_at_rest(&self) -> bool {
-        self.log.is_none()
-            && self.journal.as_ref().is_none_or(|journal| journal.header.first() == Some(&0))
+        self.journal.as_ref().is_none_or(|journal| journal.header.first() == Some(&0))
     }
 
     pub fn now(file: &Path) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use chunkvault::chunks::PackedChunk;
 use chunkvault::luanti::LiveWorld;
 use chunkvault::{Area, Job, Options, Result, Retention, Store};
 use serde_json::json;
@@ -86,6 +87,13 @@ fn a_live_map_guards_each_early_edit_once() -> Result<()> {
     assert!(folder.file("in/worldmods/chunkvault_edits/init.lua").is_file());
     assert_eq!(list_after_a_start()?.as_deref(), Some(first));
 
+    // An import of anything but the engine's blocks is an edit too.
+    let store = Store::open(folder.file("in/map.vault"))?;
+    let chunk = ([0, 40, 0], PackedChunk::new().page(&[1; 4096]));
+    store.bulk_load(&store.scope("")?, [chunk], &Job::new())?;
+    store.close()?;
+    assert!(list_after_a_start()?.is_some_and(|list| list.ends_with("keep 0 40 0\n")));
+
     // The feed no longer reaches back to the last start, so the whole map is read.
     fill("-33,0,0");
     let (store, mut nothing) = (Store::open(folder.file("in/map.vault"))?, Retention::default());
@@ -97,6 +105,9 @@ fn a_live_map_guards_each_early_edit_once() -> Result<()> {
         list_after_a_start()?
             .is_some_and(|list| list.starts_with(first) && list.contains("keep -3 0 0\n"))
     );
+    fill("0,0,99");
+    folder.ok("luanti in --leave");
+    assert!(fs::read_to_string(folder.file("in/chunkvault_edits.txt"))?.contains("keep 0 0 6\n"));
     Ok(())
 }
 

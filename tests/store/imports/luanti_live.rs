@@ -178,13 +178,34 @@ fn a_save_that_is_too_large_for_a_transaction_is_whole_or_absent_at_each_revisio
         )?;
         let exported =
             folder.run(&format!("export {name}/map.vault --format luanti -o out{revision}"));
-        outcomes.push((
-            serve(&folder, &name)?.1.list().len(),
-            exported.err.contains("very large save"),
-        ));
+        let is_unfinished = exported.err.contains("very large save");
+        if is_unfinished {
+            let fill = "--box 8,0,0:8,0,0 --type own:repair --new-type --ungenerated --apply";
+            folder.ok(&format!("fill {name}/map.vault {fill}"));
+        }
+        let (world, mut client) = serve(&folder, &name)?;
+        outcomes.push((client.list().len(), is_unfinished));
+        let (snapshot, scope) = (world.store().snapshot()?, world.store().scope("")?);
+        let kind = snapshot.voxel(&scope, [128, 0, 0])?.map_or(0, |voxel| voxel.voxel_type());
+        assert_eq!(snapshot.palette(&scope)?[&kind].name == "own:repair", is_unfinished);
     }
     outcomes.dedup();
     assert_eq!(outcomes, [(0, false), (9, true), (9, false)]);
+    Ok(())
+}
+
+#[test]
+fn a_block_that_the_store_cannot_take_fails_its_save_and_no_other() -> Result<()> {
+    let folder = Folder::new();
+    let (world, mut client) = serve(&folder, "world")?;
+    client.ask(&query("BEGIN")).unwrap();
+    client.write([0; 3], &PLAIN.encode(29));
+    let huge = call("write", &[1, 0, 0], Some(&vec![99; 17 << 20]));
+    assert!(client.ask(&huge).unwrap_err().contains("the block"));
+    assert!(client.ask(&query("COMMIT")).is_err());
+    drop(client);
+    world.close()?;
+    assert!(serve(&folder, "world")?.1.list().is_empty());
     Ok(())
 }
 
@@ -277,6 +298,35 @@ fn a_backup_is_a_whole_world() -> Result<()> {
         folder.read("out/world.mt"),
         b"gameid = own\nload_mod_pipes = true\nbackend = sqlite3\n"
     );
+    Ok(())
+}
+
+#[test]
+fn a_database_is_kept_together_with_its_log_and_a_bucket_is_no_part_of_the_world() -> Result<()> {
+    let folder = Folder::new();
+    folder.write_within("world/world.mt", "gameid = own\n");
+    let bucket = chunkvault::replication::Bucket::folder(folder.file("world/replica"));
+    let options = Options::new().replicate(&bucket);
+    let stored_names = || -> Result<Vec<String>> {
+        let world = LiveWorld::open(folder.file("world"), None, &options, &Job::new())?;
+        let names = files_of(world.store(), "").into_keys().collect();
+        world.close().map(|()| names)
+    };
+    let database = rusqlite::Connection::open(folder.file("world/mod.sqlite")).unwrap();
+    database.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE rows (text)").unwrap();
+    stored_names()?;
+    let insert = "INSERT INTO rows VALUES (zeroblob(50000));";
+    database.execute_batch(&format!("{insert} PRAGMA wal_checkpoint(RESTART); {insert}")).unwrap();
+    assert_eq!(stored_names()?, ["luanti/mod.sqlite", "luanti/mod.sqlite-wal", "luanti/world.mt"]);
+
+    fs::create_dir(folder.file("copy"))?;
+    folder.ok("backup world/map.vault copy/map.vault");
+    serve(&folder, "copy")?;
+    let copy = rusqlite::Connection::open(folder.file("copy/mod.sqlite")).unwrap();
+    let bytes = copy.query_row("SELECT sum(length(text)) FROM rows", [], |row| row.get(0));
+    assert_eq!(bytes, Ok(100_000));
+    drop(database);
+    assert_eq!(stored_names()?, ["luanti/mod.sqlite", "luanti/world.mt"]);
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::blocks_in::furnish;
 use super::blocks_out::BlocksOut;
+use super::guarding::guard_early_edits;
 use super::save::LiveMap;
 use super::world_files::put_files_back;
 use super::world_settings::{Backend, WorldSettings};
@@ -182,6 +183,7 @@ pub fn leave(world: impl AsRef<Path>, options: &Options, job: &Job) -> Result<Ex
         }
         let store = options.clone().create(false).open(world.join(VAULT_FILE))?;
         LiveMap::new(&store, world.into())?.finish_large_save()?;
+        guard_early_edits(&store, world)?;
         let workshop = beside(&world.join(VAULT_FILE), ".leaving");
         if workshop.exists() {
             fs::remove_dir_all(&workshop)?;

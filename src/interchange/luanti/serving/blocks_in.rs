@@ -11,12 +11,16 @@ use crate::interchange::luanti::convert::{Converter, Prepared};
 use crate::interchange::luanti::database::Schema;
 use crate::interchange::luanti::objects::Object;
 use crate::interchange::luanti::{AIR, CHANNELS, land};
+use crate::limits::MAX_KEY_BYTES;
 use crate::maintenance::TypeAssigner;
 use crate::runtime::AnyChannel;
 use crate::{
     Area, ChannelKind, ChunkUpdate, Coord, Intent, Record, Scope, Snapshot, Store, Transaction,
     TypeInfo,
 };
+
+/// Of the commits that the server makes.
+pub(super) const CAUSE: &str = "luanti";
 
 /// Gives a store what an import would have.
 pub(super) fn furnish(store: &Store) -> Result<()> {
@@ -78,7 +82,7 @@ impl<'a> BlocksIn<'a> {
     ) -> Result<Self> {
         // The server stands still until this is durable, so it is saved as a game's commit is.
         let intent = Intent { is_job: false, ..Intent::imported() };
-        let tx = store.begin(&intent.recorded(keeps_history).cause("luanti"))?;
+        let tx = store.begin(&intent.recorded(keeps_history).cause(CAUSE))?;
         let before = store.snapshot()?;
         let channel = |name| -> Result<AnyChannel> { Ok(before.channel::<u8>(scope, name)?.0) };
         let channels = [Some(channel(CHANNELS[0])?), Some(channel(CHANNELS[1])?)];
@@ -118,6 +122,9 @@ impl<'a> BlocksIn<'a> {
     fn write(&mut self, at: Coord, bytes: &[u8], old_objects: &[Record]) -> Result<()> {
         let block = Block::decode(bytes).and_then(|block| match block.has_more {
             _ if !land::is_within_reach(at) => Err(land::beyond_the_edge()),
+            _ if block.names.iter().any(|(_, name)| name.len() > MAX_KEY_BYTES) => {
+                Err(Error::invalid("the name of one of its nodes is too long"))
+            }
             true => Err(Error::invalid("it goes on after its timers")),
             false => Ok(block),
         });

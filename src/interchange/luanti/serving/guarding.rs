@@ -6,17 +6,18 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
+use super::changed::{changed_blocks, mark};
 use super::world_files::{store_files, write_file};
-use crate::chunks::Origin;
 use crate::error::{ErrorKind, Result};
-use crate::history::Subject;
 use crate::interchange::luanti::block::Header;
 use crate::interchange::luanti::block_maker::has_nodes;
-use crate::interchange::luanti::early_edits::{EarlyEdits, LIST, Written, write_guarding_mod};
+use crate::interchange::luanti::early_edits::{
+    EarlyEdits, LIST, Written, is_edited, write_guarding_mod,
+};
 use crate::interchange::luanti::land::{MapChunks, header_of};
 use crate::{Area, Chunk, Coord, Intent, Job, Scope, Snapshot, Store};
 
-/// A cursor into the change feed. Edits before it are guarded, so a start need not read the whole map.
+/// Edits up to this mark are guarded, so a start need not read the whole map.
 const GUARDED_NOTE: &str = "chunkvault/luanti guarded";
 
 pub(super) fn guard_early_edits(store: &Store, world: &Path) -> Result<()> {
@@ -43,9 +44,8 @@ pub(super) fn guard_early_edits(store: &Store, world: &Path) -> Result<()> {
             guard.blocks
         );
     }
-    let cursor = snapshot.feed_cursor().to_string();
     let noted = store.write_as(&Intent::imported(), |tx| {
-        tx.set_note(&scope, GUARDED_NOTE, Some(cursor.as_bytes()));
+        mark(tx, &scope, GUARDED_NOTE, snapshot.revision());
         Ok(())
     });
     noted.map(drop)
@@ -57,38 +57,17 @@ fn edited_map_chunks(
     scope: &Scope,
     map_chunks: MapChunks,
 ) -> Result<Vec<Area>> {
-    let changed = match changed_since_last_start(snapshot, scope, map_chunks) {
-        Err(error) if [ErrorKind::StartAgain, ErrorKind::Damaged].contains(&error.kind()) => None,
-        changed => changed?,
-    };
-    let mut corners = HashSet::default();
-    for area in changed.unwrap_or_else(|| vec![Area::ALL]) {
+    let (mut changed, mut corners) = (HashSet::default(), HashSet::default());
+    let is_all_known = changed_blocks(snapshot, scope, GUARDED_NOTE, |at, _| {
+        changed.insert(map_chunks.around(at).min());
+    })?;
+    for area in if is_all_known { areas_of(changed, map_chunks) } else { vec![Area::ALL] } {
         for found in snapshot.heads(scope, area) {
-            let edited = past_damage(found)?.filter(|(_, head)| head.origin != Origin::Imported);
+            let edited = past_damage(found)?.filter(|(_, head)| is_edited(head));
             corners.extend(edited.map(|(at, _)| map_chunks.around(at).min()));
         }
     }
     Ok(areas_of(corners, map_chunks))
-}
-
-/// `None` at the first start.
-fn changed_since_last_start(
-    snapshot: &Snapshot,
-    scope: &Scope,
-    map_chunks: MapChunks,
-) -> Result<Option<Vec<Area>>> {
-    let note = snapshot.note(scope, GUARDED_NOTE)?;
-    let cursor = note.and_then(|note| str::from_utf8(&note).ok()?.parse().ok());
-    let Some(cursor) = cursor else { return Ok(None) };
-    let mut corners = HashSet::default();
-    for change in snapshot.changes(&cursor)? {
-        if let Subject::Chunk { scope: changed, at, .. } = change?.subject
-            && changed == *scope
-        {
-            corners.insert(map_chunks.around(at).min());
-        }
-    }
-    Ok(Some(areas_of(corners, map_chunks)))
 }
 
 fn areas_of(corners: HashSet<Coord>, map_chunks: MapChunks) -> Vec<Area> {
@@ -105,7 +84,7 @@ fn as_written(snapshot: &Snapshot, chunk: &Chunk) -> Result<Written> {
         at: chunk.at(),
         is_generated: chunk.is_whole()
             && header_of(snapshot, chunk)?.is_none_or(Header::is_generated),
-        is_edited: chunk.head().origin != Origin::Imported,
+        is_edited: is_edited(chunk.head()),
     })
 }
 

@@ -3,6 +3,7 @@
 mod adoption;
 mod blocks_in;
 mod blocks_out;
+mod changed;
 mod connection;
 mod guarding;
 mod listener;

@@ -11,13 +11,17 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
-use super::blocks_in::{BlocksIn, Names};
+use super::blocks_in::{BlocksIn, CAUSE, Names};
+use super::changed::{changed_blocks, mark};
 use super::spool::{Change, Spool, read_change};
 use crate::background::contain;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interchange::luanti::UNFINISHED_SAVE;
+use crate::interchange::luanti::block::OPAQUE_MAGIC;
+use crate::limits::check_limit;
 use crate::{Commit, Coord, Intent, Job, Scope, Store};
 
 /// A larger save enters in steps, which bounds its memory.
@@ -38,6 +42,7 @@ pub(super) struct LiveMap {
     scope: Scope,
     /// Held through a save. `None` where it has to be read anew.
     names: Mutex<Option<Names>>,
+    finishing: Mutex<()>,
 }
 
 impl LiveMap {
@@ -50,6 +55,7 @@ impl LiveMap {
             most_blocks: MOST_BLOCKS,
             scope,
             names,
+            finishing: Mutex::default(),
         })
     }
 
@@ -73,38 +79,58 @@ impl LiveMap {
     fn take_in_steps(&self, blocks: impl Read) -> Result<()> {
         let staged = self.store.stage_file()?.read(blocks, &Job::new())?.finish()?;
         self.store.write_as(&Intent::imported(), |tx| {
+            mark(tx, &self.scope, UNFINISHED_SAVE, tx.revision());
             tx.set_file(&self.scope, UNFINISHED_SAVE, Some(&staged))
         })?;
         self.finish_large_save()
     }
 
-    /// Writing a block again changes nothing, so it starts from the first.
+    /// Writing a block again changes nothing, so it starts from the first. A block that the store
+    /// will never take fails it once, after all others have entered.
     pub fn finish_large_save(&self) -> Result<()> {
+        let _alone = self.finishing.lock();
         let mut blocks = match self.store.snapshot()?.open_file(&self.scope, UNFINISHED_SAVE) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             opened => BufReader::new(opened?),
         };
-        let mut step = Vec::new();
+        let mut refusal = None;
+        let (mut step, repaired) = (Vec::new(), self.written_by_tools_meanwhile()?);
         loop {
             let change = read_change(&mut blocks)?;
             let is_last = change.is_none();
-            step.extend(change);
+            step.extend(change.filter(|(at, _)| !repaired.contains(at)));
             if is_last || step.len() == STEP_BLOCKS.min(self.most_blocks) {
-                self.write_step(&std::mem::take(&mut step))?;
+                self.write_step(&std::mem::take(&mut step), &mut refusal)?;
             }
             if is_last {
                 break;
             }
         }
-        self.store
-            .write_as(&Intent::imported(), |tx| tx.set_file(&self.scope, UNFINISHED_SAVE, None))?
-            .wait_durable()
+        let ended = self.store.write_as(&Intent::imported(), |tx| {
+            tx.set_note(&self.scope, UNFINISHED_SAVE, None);
+            tx.set_file(&self.scope, UNFINISHED_SAVE, None)
+        });
+        ended?.wait_durable().and(refusal.map_or(Ok(()), Err))
     }
 
-    fn write_step(&self, step: &[Change]) -> Result<()> {
+    /// The blocks that a tool has changed since the large save was broken off. Its work is the later.
+    fn written_by_tools_meanwhile(&self) -> Result<HashSet<Coord>> {
+        let mut blocks = HashSet::default();
+        changed_blocks(&self.store.snapshot()?, &self.scope, UNFINISHED_SAVE, |at, commit| {
+            blocks.extend((commit.cause.as_deref() != Some(CAUSE)).then_some(at));
+        })?;
+        Ok(blocks)
+    }
+
+    fn write_step(&self, step: &[Change], refusal: &mut Option<Error>) -> Result<()> {
         match self.transact(|blocks| put_all(blocks, step).map(|()| true)) {
-            Err(error) if error.kind() == ErrorKind::OverLimit && step.len() > 1 => {
-                step.chunks(step.len().div_ceil(2)).try_for_each(|half| self.write_step(half))
+            Err(error) if error.kind() == ErrorKind::OverLimit && step.len() > 1 => step
+                .chunks(step.len().div_ceil(2))
+                .try_for_each(|half| self.write_step(half, refusal)),
+            Err(error) if error.kind() == ErrorKind::OverLimit => {
+                log::error!("a large save lacks a block: {error}");
+                refusal.get_or_insert(error);
+                Ok(())
             }
             outcome => outcome.map(drop),
         }
@@ -147,6 +173,12 @@ impl Save {
     }
 
     pub fn put(&mut self, at: Coord, block: Option<&[u8]>) -> Result<()> {
+        // The blocks of one that has failed midway must not land on later ones.
+        if self.blocks == 0 {
+            self.map.finish_large_save()?;
+        }
+        let stored_bytes = block.map_or(0, |block| OPAQUE_MAGIC.len() + block.len());
+        check_limit!(MAX_BLOB_BYTES, "the block", stored_bytes)?;
         self.spool.push(at, block)?;
         self.blocks += 1;
         if self.is_too_large() {
