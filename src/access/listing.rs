@@ -154,6 +154,13 @@ impl Snapshot {
         cursor.store == self.core.ids.store
     }
 
+    /// Whether this store has taken the place of the cursor's, or is that one.
+    #[cfg(feature = "object-storage")]
+    pub(crate) fn succeeds(&self, cursor: &Cursor) -> bool {
+        let ids = self.core.ids;
+        ids.has_place_of(crate::format::meta::Ids { store: cursor.store, ..ids })
+    }
+
     pub(crate) fn position_of(&self, kind: Kind, cursor: &Cursor) -> Result<Key> {
         if cursor.kind != kind as u8 {
             return Err(Error::invalid("the cursor is from another kind of listing"));

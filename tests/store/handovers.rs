@@ -335,3 +335,19 @@ fn the_names_of_actors_and_the_stores_own_notes_are_no_settings() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "the full size"]
+fn a_pull_that_is_too_large_for_a_transaction_enters_in_steps_and_ends_whole() -> Result<()> {
+    let (bucket, owner) = (Bucket::in_a_folder(), town(Store::in_memory()?, [1; 3])?);
+    let (scope, state) = (owner.scope("town")?, vec![7; 1 << 20]);
+    for x in 0..(chunkvault::limits::MAX_TRANSACTION_BYTES >> 20) as i32 + 8 {
+        owner.write(|tx| tx.set_chunk_state(&scope, [x, 9, 0], Some(&state)))?;
+    }
+    bucket.push(&owner)?;
+    let other = Store::in_memory()?;
+    assert!(pull_into(&bucket, &other, "town", None)?.written.revisions.len() > 1);
+    assert!(!other.snapshot()?.scope_info(&other.scope("town")?)?.partial);
+    assert_same(&owner, &other);
+    Ok(())
+}

@@ -137,6 +137,35 @@ fn a_merge_keeps_the_name_that_was_there_and_pyramids_come_out_right() -> Result
 }
 
 #[test]
+fn a_merge_into_a_younger_type_leaves_no_past_without_a_name() -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    store.create_save_point("before the scope")?;
+    let land = store.scope("land")?;
+    name(&store, &land, &[(1, "old:stone")])?;
+    store.write(|tx| tx.put_page(&land, [0; 3], &[1; 4096]))?;
+    store.create_save_point("old")?;
+    name(&store, &land, &[(2, "new:stone")])?;
+    store.write(|tx| tx.set_type(&land, 2, None))?;
+    store.create_save_point("unnamed again")?;
+    name(&store, &land, &[(2, "new:stone")])?;
+    let naming = store.counters().revision;
+    store.close()?;
+    apply(&folder, Renumbering::new().name("old:stone", 2))?;
+
+    let (store, names) = (Store::open(folder.file("w"))?, [(2, "new:stone".to_owned())]);
+    let old = store.snapshot()?.as_of("old")?;
+    assert_eq!((kinds(&old, "land"), palette(&old, "land")), ([2], names.to_vec()));
+    store.undo(&[naming], &Intent::edit(), Run::Apply)?;
+    assert_eq!(palette(&store.snapshot()?, "land"), names);
+    assert_sound(&store);
+    let first = store.snapshot()?.as_of("before the scope")?;
+    backup(&first, folder.file("first"), Packing::Unchanged, &Job::new())?;
+    assert_sound(&Store::open(folder.file("first"))?);
+    Ok(())
+}
+
+#[test]
 fn a_scope_takes_its_instances_and_hosted_grids_along() -> Result<()> {
     let (folder, store, _) = town()?;
     let dungeon = store.scope("dungeon")?;
@@ -162,6 +191,44 @@ fn a_scope_takes_its_instances_and_hosted_grids_along() -> Result<()> {
         [[1], [6], [6], [6]]
     );
     assert_eq!(snapshot.voxel(&store.scope("run")?, [16, 0, 0])?, Some(6.into()));
+    Ok(())
+}
+
+#[test]
+fn a_template_takes_along_the_grids_that_its_instances_host() -> Result<()> {
+    let folder = Folder::new();
+    let store = Store::open(folder.file("w"))?;
+    let template = store.scope("dungeon")?;
+    store.write(|tx| {
+        tx.seal(&template)?;
+        let instance = tx.fork(&template, "dungeon/7")?;
+        let ship = tx.host_grid(&instance, "ship", &Layout::default())?;
+        tx.put_page(&ship, [0; 3], &[3; 4096])
+    })?;
+    store.close()?;
+    apply(&folder, Renumbering::new().number(3, 4).scope("dungeon"))?;
+    let store = Store::open(folder.file("w"))?;
+    let ships = store.snapshot()?.hosted_grids(&store.scope("dungeon/7")?)?;
+    assert_eq!(store.voxel(&ships[0], [0; 3])?, Some(4.into()));
+    Ok(())
+}
+
+#[test]
+fn no_tool_applies_a_table_twice_or_mixes_versions() -> Result<()> {
+    let (folder, store, _) = town()?;
+    store.close()?;
+    folder.ok("export w --full -o old.jsonl");
+    folder.write("swap", r#"{"1": 3, "3": 1}"#);
+    folder.ok("renumber w swap --to-version 1 --apply");
+    assert!(folder.run("renumber w swap --to-version 1 --apply").err.contains("--from-version"));
+    assert!(folder.run("import w old.jsonl -y").err.contains("version 0 of the game"));
+    folder.ok("export w --full -o new.jsonl");
+    folder.ok("import copy new.jsonl");
+    for name in ["w", "copy"] {
+        let store = Options::new().game_version(1).open(folder.file(name))?;
+        assert_eq!(kinds(&store.snapshot()?, ""), [3, 2, 1]);
+    }
+    folder.ok("renumber w swap --from-version 1 --to-version 0 --apply");
     Ok(())
 }
 

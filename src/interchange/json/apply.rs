@@ -71,7 +71,8 @@ impl Applier<'_, '_> {
                 self.tally.replaced.settings += u64::from(old.is_some_and(|old| old != *name));
                 tx.name_actor(*actor, Some(name))
             }
-            Action::Begin(flags) => {
+            Action::Begin { flags, game_version } => {
+                tx.admit_types_of(*game_version)?;
                 flags.iter().try_for_each(|(name, guards)| tx.set_host_flag(name, *guards))
             }
             Action::DeleteChunk { scope_key, at } => {

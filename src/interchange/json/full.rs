@@ -134,7 +134,11 @@ impl<W: Write> EntryWriter<'_, W> {
         } else {
             1 + u32::from(is_new)
         };
-        self.line(&json!({ "entry": "store", "version": version, "hostFlags": flags }))
+        let mut line = json!({ "entry": "store", "version": version, "hostFlags": flags });
+        if let game_version @ 1.. = self.snapshot.game_version()? {
+            line["gameVersion"] = game_version.into();
+        }
+        self.line(&line)
     }
 
     pub fn end(&mut self) -> Result<()> {

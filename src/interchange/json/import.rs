@@ -92,7 +92,7 @@ pub fn import(
             format_args!(
                 "{error} ({chunks} chunks and {records} records {verb} imported before that{refused})"
             ),
-        ));
+        ).with_current(error.current()));
     }
     report.notes.extend(import.remarks.iter().map(|(remark, count)| format!("{remark}: {count}.")));
     let unknown = Vec::from_iter(report.details.unknown_fields.iter().map(String::as_str));
@@ -150,7 +150,7 @@ impl Import<'_> {
                 self.files
                     .refuse_an_open_file()
                     .map_err(|error| error.within(format_args!("line {}", item.line)))?;
-                self.is_open = matches!(action, Action::Begin(_))
+                self.is_open = matches!(action, Action::Begin { .. })
                     || self.is_open && !matches!(action, Action::End);
                 self.step_bytes +=
                     item.fields.iter().map(|(_, _, value)| value.get().len()).sum::<usize>();
@@ -246,7 +246,7 @@ impl Import<'_> {
                 Err(error)
                     if matches!(
                         action,
-                        Action::Scope(_) | Action::Reshape { .. } | Action::Begin(_)
+                        Action::Scope(_) | Action::Reshape { .. } | Action::Begin { .. }
                     ) =>
                 {
                     return Err(error);

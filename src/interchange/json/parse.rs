@@ -19,7 +19,10 @@ pub(super) enum Action {
     Chunk(Box<GivenChunk>),
     Record(Box<Record>),
     /// The first line of a full export, with the host's flags.
-    Begin(Vec<(String, FlagGuards)>),
+    Begin {
+        flags: Vec<(String, FlagGuards)>,
+        game_version: u32,
+    },
     Scope(Box<GivenScope>),
     Land(GivenLand),
     File(Box<GivenPiece>),
@@ -338,7 +341,8 @@ fn begin(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<Action> {
         };
         Ok((name.into(), guards))
     };
-    item.or_default("hostFlags", |node| node.object()?.entries(guards)).map(Action::Begin)
+    let flags = item.or_default("hostFlags", |node| node.object()?.entries(guards))?;
+    Ok(Action::Begin { flags, game_version: item.or_default("gameVersion", Node::integer)? })
 }
 
 fn scope(item: &mut Object<'_>, unknown: &mut Unknown) -> Parsed<GivenScope> {

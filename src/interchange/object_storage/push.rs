@@ -141,9 +141,16 @@ impl Context<'_> {
             .flatten();
         if base.is_none() && !chain.is_empty() {
             if !options.take_over {
-                let advice = "pull it first, or take the scope over, which replaces it";
-                let message =
-                    format_args!("the latest push of {scope} is from another store; {advice}");
+                let cursor = chain.last().and_then(|latest| latest.cursor.parse().ok());
+                let cause = match cursor.is_some_and(|cursor| snapshot.succeeds(&cursor)) {
+                    true => {
+                        "from before this store was restored or renumbered, which a pull would undo; take the scope over to replace it"
+                    }
+                    false => {
+                        "from another store; pull it first, or take the scope over, which replaces it"
+                    }
+                };
+                let message = format_args!("the latest push of {scope} is {cause}");
                 return Err(Error::new(ErrorKind::Fenced, message));
             }
             if is_partial {

@@ -33,11 +33,21 @@ impl Mapping {
         let to = self.table[usize::from(kind)];
         self.heirs.get(&to).is_none_or(|&heir| heir == kind).then_some(to)
     }
+
+    /// Whether a type's name will also stand for others, which may be older than it.
+    pub fn names_others(&self, kind: u16) -> bool {
+        let Some(to) = self.entry_for(kind) else { return false };
+        let is_moved_there = |(&from, &target): (&u16, &u16)| from != kind && target == to;
+        let is_there = to != kind && !self.moves.contains_key(&to) && self.names.contains_key(&to);
+        is_there || self.moves.iter().any(is_moved_there)
+    }
 }
 
 pub(super) struct Mappings {
     /// The family of each grid that exists, or that a save point has.
     pub family_of: BTreeMap<u32, u32>,
+    /// For each grid, the revision of the last save point from before it was made.
+    pub unborn_at: BTreeMap<u32, u64>,
     /// Of the families that are renumbered.
     pub families: BTreeMap<u32, Mapping>,
     /// For the grids of which only history is left.
@@ -84,6 +94,7 @@ impl Mappings {
         let others = resolve(&by_number, &by_name, &Names::new())?;
         Ok(Self {
             family_of: grids.identities.values().map(|grid| (grid.number, family(grid))).collect(),
+            unborn_at: grids.unborn_at.clone(),
             families,
             others: request.scope_key.is_none().then(|| tables.mapping(others, Names::new())),
         })
@@ -156,6 +167,7 @@ struct Grids {
     identities: BTreeMap<u32, Identity>,
     /// By family.
     names: BTreeMap<u32, Names>,
+    unborn_at: BTreeMap<u32, u64>,
 }
 
 impl Grids {
@@ -163,7 +175,15 @@ impl Grids {
         let mut grids = Self::default();
         grids.add_new(&snapshot.tables)?;
         for point in snapshot.save_points()?.iter().rev() {
-            grids.add_new(&snapshot.as_of(&point.name)?.tables)?;
+            let then = snapshot.as_of(&point.name)?.tables;
+            for &grid in grids.identities.keys() {
+                if !grids.unborn_at.contains_key(&grid)
+                    && !then.contains(Table::Grids, &key::grid(grid))?
+                {
+                    grids.unborn_at.insert(grid, point.revision);
+                }
+            }
+            grids.add_new(&then)?;
         }
         Ok(grids)
     }
@@ -210,8 +230,10 @@ impl Grids {
     /// It goes by the key, since a restore from a save point does.
     fn is_within(&self, identity: &Identity, request: &Renumbering) -> bool {
         let host = identity.host.and_then(|host| self.identities.get(&host));
-        let is_named =
-            |key: &String| identity.key == *key || host.is_some_and(|host| host.key == *key);
+        let template = host.and_then(|host| self.identities.get(&host.template?));
+        let is_named = |key: &String| {
+            [Some(identity), host, template].into_iter().flatten().any(|grid| grid.key == *key)
+        };
         request.scope_key.as_ref().is_none_or(is_named)
     }
 }

@@ -13,7 +13,7 @@ pub use request::Renumbering;
 
 use crate::access::Run;
 use crate::compaction::{Packing, RowCopy};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::Flag;
 use crate::format::meta::{self, Ids, Revisions};
 use crate::job::Job;
@@ -70,9 +70,20 @@ pub fn renumber(
     let ownership = (run == Run::Apply).then(own).transpose()?.map(|(_, ownership)| ownership);
     let store = options.clone().scratch().full_check(run == Run::Apply).job(job).open(path)?;
     let snapshot = store.snapshot()?;
+    let own_version = snapshot.game_version()?;
+    // A program that states its version has been refused already if the store has another.
+    if let Some(version) = renumbering.version.filter(|&version| version <= own_version)
+        && options.flags.game_version().is_none()
+    {
+        let message = format_args!(
+            "it is of version {own_version} of the game, so the table for {version} may have been applied; to go on, state the version that it is for (--from-version)"
+        );
+        let refusal = Error::new(ErrorKind::WrongVersion, message);
+        return Err(within(refusal.with_current(Some(own_version.into()))));
+    }
     let mappings = Mappings::new(&snapshot, renumbering)?;
     let Census { types, merging } = Census::take(&snapshot.tables, &mappings, job)?;
-    let game_version = renumbering.version.unwrap_or(snapshot.game_version()?);
+    let game_version = renumbering.version.unwrap_or(own_version);
     let Some(ownership) = ownership else { return Ok(Renumbered { types, game_version }) };
 
     let (from, flags) = (&snapshot.tables, &options.flags);
@@ -82,6 +93,7 @@ pub fn renumber(
         records: Records::new(from, renumbering, &mappings, job)?,
         merging,
         cleared_grid: None,
+        kept_names: Default::default(),
         flags,
         has_wide_pages: snapshot.has_flag(Flag::WidePages)?,
     };

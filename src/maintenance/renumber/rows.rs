@@ -9,8 +9,8 @@ use crate::compaction::{Edit, Rewrite};
 use crate::error::Result;
 use crate::format::chunk::{read_override, read_part, write_override, write_part};
 use crate::format::journal::{
-    RowWriter, read_chunk_delta, read_entries, read_header, read_record_delta, write_chunk_delta,
-    write_record_delta,
+    RowWriter, read_chunk_delta, read_entries, read_header, read_record_delta, read_setting_delta,
+    write_chunk_delta, write_record_delta,
 };
 use crate::format::pyramid::{self, Plan, Stage, read_plan, write_plan};
 use crate::format::save_point::{Earlier, KeptKey, SWEEP, kept_key};
@@ -26,6 +26,8 @@ pub(super) struct Rows<'a> {
     pub merging: BTreeSet<u32>,
     /// The grid whose pyramid is being left behind.
     pub cleared_grid: Option<u32>,
+    /// The keys in `kept` that the names of merged types have got.
+    pub kept_names: BTreeSet<Key>,
     pub flags: &'a FlagPolicy,
     pub has_wide_pages: bool,
 }
@@ -127,6 +129,10 @@ impl<'a> Rows<'a> {
         }
     }
 
+    fn names_others(&self, grid: u32, kind: u16) -> bool {
+        self.mapping(grid).is_some_and(|mapping| mapping.names_others(kind))
+    }
+
     fn setting_key(&self, key: &[u8]) -> Option<Key> {
         let Some((grid, kind)) = key::parse_type_setting(key) else { return Some(key.into()) };
         self.setting_name(grid, &key::type_name(kind)).map(|name| key::setting(grid, &name))
@@ -135,9 +141,22 @@ impl<'a> Rows<'a> {
     fn kept_row(&mut self, key: &[u8], row: &[u8]) -> Result<Edit> {
         let kept = KeptKey::parse(key)?;
         Ok(match Earlier::read(row)? {
-            _ if kept.table == Table::Settings => {
-                let new_key = self.setting_key(&kept.key);
-                moved(key, new_key.map(|key| kept_key(kept.table, &key, kept.revision)), row)
+            earlier if kept.table == Table::Settings => {
+                let merged = key::parse_type_setting(&kept.key)
+                    .filter(|&(grid, kind)| self.names_others(grid, kind));
+                let revision = match merged {
+                    // The name has to hold for as long as the grid has been there.
+                    Some((grid, _)) if earlier == Earlier::Absent => {
+                        self.mappings.unborn_at.get(&grid).map(|&unborn| unborn.min(kept.revision))
+                    }
+                    _ => Some(kept.revision),
+                };
+                let new_key = self.setting_key(&kept.key).zip(revision);
+                let new_key = new_key.map(|(key, revision)| kept_key(kept.table, &key, revision));
+                // Two absences may have come to one point.
+                let is_new =
+                    |new_key: &Key| merged.is_none() || self.kept_names.insert(new_key.clone());
+                moved(key, new_key.filter(is_new), row)
             }
             Earlier::Value(value) => match self.row(kept.table, &kept.key, value)? {
                 Edit::Replace(value) => Edit::Replace(Earlier::Value(&value).to_row()),
@@ -195,6 +214,12 @@ impl<'a> Rows<'a> {
                     out.push(&Entry::Record { key, from, to, values: &new.0 });
                 }
                 Entry::Setting { grid, name, values } => {
+                    // No undo may take away a name that older voxels have come to depend on.
+                    let is_first_name = !values.is_empty()
+                        && key::parse_type_name(name)
+                            .is_some_and(|kind| self.names_others(grid, kind))
+                        && read_setting_delta(values)?.before.is_none();
+                    let values = if is_first_name { &[][..] } else { values };
                     if let Some(name) = self.setting_name(grid, name) {
                         out.push(&Entry::Setting { grid, name: &name, values });
                     }
