@@ -187,13 +187,16 @@ pub(crate) fn record_by_place(spot: Spot, key: &str) -> Key {
     join(&[&records_of_grid(spot.scope, grid), &cell(at), key.as_bytes()])
 }
 
+/// Begins the key of each holder that is a carrier.
+pub(crate) const CARRIER_TAG: u8 = 2;
+
 pub(crate) fn holder(holder: Holder<'_>) -> Key {
     let named =
         |tag: u8, name: &str| join(&[&[tag], &(name.len() as u16).to_be_bytes(), name.as_bytes()]);
     match holder {
         Holder::Runtime(id) => join(&[&[0], &id.0.to_be_bytes()]),
         Holder::Static(name) => named(1, name),
-        Holder::Carrier(key) => named(2, key),
+        Holder::Carrier(key) => named(CARRIER_TAG, key),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Restoring a scope, or a box of it, into a store that is in use.
 
 use super::copy_files;
-use super::transfer::{Shift, Transfer, Transferred, Truth, with_cargo};
+use super::transfer::{Shift, Transfer, Transferred, Truth, refuse_other_host, with_cargo};
 use crate::access::{Listing, Run, Snapshot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::Job;
@@ -75,6 +75,11 @@ impl Transfer<'_, '_> {
             Error::not_found(format_args!("{} has no scope {scope_key:?}", backup.name_as_source()))
         })?;
         let hosted = if area.is_none() { backup.hosted_grids(&from)? } else { Vec::new() };
+        let before = self.target.snapshot()?;
+        for grid in &hosted {
+            before.find_scope(grid.key())?.map_or(Ok(()), |into| refuse_other_host(grid, &into))?;
+        }
+        drop(before);
         for grid in [&from].into_iter().chain(&hosted) {
             let area = area.unwrap_or(Area::ALL);
             // A pull says at its end that the scope is whole.

@@ -193,12 +193,17 @@ impl<'a, 't> Transfer<'a, 't> {
         let existing = self.target.snapshot()?.find_scope(grid.key())?;
         let (layout, source) = (self.source.scope_info(grid)?.layout, self.source);
         if let Some(into) = &existing {
+            refuse_other_host(grid, into)?;
             self.reshape_if_empty(into, &layout)?;
         }
+        let template = if existing.is_none() { self.template_to_fork(grid)? } else { None };
         self.in_steps([Ok(((), 0))].into_iter(), |tx, (), _| {
             let into = match (existing.clone(), grid.host()) {
                 (Some(into), _) => into,
-                (None, None) => tx.create_scope(grid.key(), &layout)?,
+                (None, None) => match &template {
+                    Some(template) => tx.fork(template, grid.key())?,
+                    None => tx.create_scope(grid.key(), &layout)?,
+                },
                 (None, Some(host)) => tx
                     .scope(host.key())
                     .and_then(|host| tx.host_grid(&host, grid.key(), &layout))?,
@@ -220,6 +225,15 @@ impl<'a, 't> Transfer<'a, 't> {
             settings.iter().try_for_each(|(name, value)| tx.set_setting(&into, name, Some(value)))
         })?;
         self.target.snapshot()?.find_scope(grid.key())
+    }
+
+    /// An instance that a save point brings back is one again, if its template is still there and sealed.
+    fn template_to_fork(&mut self, grid: &Scope) -> Result<Option<Scope>> {
+        let (is_own_past, now) = (self.is_own_past()?, self.target.snapshot()?);
+        let number = grid.identity().template.filter(|_| is_own_past);
+        let template = number.map(|number| now.scope_by_number(number)).transpose()?.flatten();
+        let Some(template) = template else { return Ok(None) };
+        Ok(now.scope_info(&template)?.sealed.then_some(template))
     }
 
     /// An undo refuses a commit that reshaped a grid, so this one is not recorded, nor reported.
@@ -315,7 +329,7 @@ impl<'a, 't> Transfer<'a, 't> {
         // A pull leaves a chunk that it would not change, so that its revision stays too.
         let is_own_past = self.is_own_past()?;
         let may_be_same = (truth == Some(Truth::Remote) || exact && is_own_past)
-            && is_identity
+            && (is_identity || exact && types.has_moved_none())
             && before.scope_info(into)?.chunks > 0;
         let is_news = |chunk: Result<Chunk>| {
             let is_same = |chunk: &Chunk| match is_own_past && from == into {
@@ -400,16 +414,30 @@ impl<'a, 't> Transfer<'a, 't> {
         });
         let is_own_past = self.is_own_past()?;
         self.in_steps(records, |tx, (record, (key, place)), report| {
-            report.records += 1;
+            let old = tx.record(&record.key)?;
+            let is_same = |old: &Record| old.same_content(&record) && old.lists == record.lists;
+            report.records += u64::from(!(is_own_past && old.as_ref().is_some_and(is_same)));
             let is_only_moved =
                 |old: &Record| old.key == key && old.place == place && place != record.place;
             report.records_replaced += u64::from(
-                tx.record(&record.key)?
-                    .is_some_and(|old| !is_only_moved(&old) && !old.same_content(&record)),
+                old.is_some_and(|old| !is_only_moved(&old) && !old.same_content(&record)),
             );
             if is_own_past { tx.restore_record(&record) } else { tx.overwrite_record(&record) }
         })
     }
+}
+
+/// A key that has been used again since may name another scope's grid.
+pub(super) fn refuse_other_host(from: &Scope, into: &Scope) -> Result<()> {
+    if from.host().map(Scope::key) == into.host().map(Scope::key) {
+        return Ok(());
+    }
+    let owner =
+        into.host().map_or("is a scope of its own".into(), |host| format!("belongs to {host}"));
+    Err(Error::conflict(format_args!(
+        "the key {:?} {owner} now, and did not in the source",
+        into.key()
+    )))
 }
 
 /// Each record that no other carries, followed by all that it carries; and cargo whose carrier is

@@ -155,6 +155,11 @@ impl TypeMap {
         self.source == self.target.palette
     }
 
+    /// Whether each type that has been mapped so far has kept its number.
+    pub fn has_moved_none(&self) -> bool {
+        self.known.iter().all(|(from, to)| from == to)
+    }
+
     /// Names in the target all that the source names, whether or not a voxel has it.
     pub fn map_all_names(&mut self, target: &Snapshot) -> Result<()> {
         self.source

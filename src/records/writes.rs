@@ -8,8 +8,9 @@ use crate::chunks::writes::Expect;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::record::{Filed, RecordRow};
 use crate::format::{Flag, key};
+use crate::keys::parse_hosted_part_id;
 use crate::limits::check_limit;
-use crate::model::{DeleteMarker, Fence, Holder, Record, Spot, record_name};
+use crate::model::{DeleteMarker, Fence, Holder, Place, Record, Spot, record_name};
 
 /// What deleting a record does to the records that it carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,6 +140,19 @@ impl Transaction<'_> {
         })
     }
 
+    fn refuse_dropped_place(&mut self, place: &Place) -> Result<()> {
+        if !self.has_flag(Flag::RecordFences) {
+            return Ok(());
+        }
+        let hosted = parse_hosted_part_id(&place.part_id).map(|(key, _)| key);
+        for key in [&*place.scope_key].into_iter().chain(hosted) {
+            if self.was_dropped(key)? {
+                return Err(late(format_args!("its scope {key:?} was dropped")));
+            }
+        }
+        Ok(())
+    }
+
     fn save_checked(&mut self, mut record: Record, how: Save) -> Result<Record> {
         let filed = self.filed(&record.key, Some(&record))?;
         let old = match &filed {
@@ -190,8 +204,12 @@ impl Transaction<'_> {
             }
             Some(Ok(old)) => old.version,
         };
-        if how == Save::Update && self.was_dropped(&record.place.scope_key)? {
-            return Err(late(format_args!("its scope {:?} was dropped", record.place.scope_key)));
+        if how == Save::Update {
+            self.refuse_dropped_place(&record.place)?;
+        }
+        // Below the marker's epoch, a copy from before the delete would pass for a later owner's.
+        if let (Save::Create, Some(Err(marker))) = (how, &old) {
+            record.epoch = record.epoch.max(marker.epoch);
         }
         // A higher epoch keeps the old copies out by itself.
         let fence = match &old {

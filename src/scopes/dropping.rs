@@ -85,8 +85,8 @@ impl Transaction<'_> {
                     let template = tx.grid_mut_by_number(template)?;
                     template.instances = template.instances.saturating_sub(1);
                 }
-                tx.note_drop(scope)?;
             }
+            tx.note_drop(scope)?;
             tx.flush();
             for grid in tx.snapshot.hosted_grids(scope)?.iter().chain([scope]) {
                 tx.remove_grid(grid);
@@ -138,13 +138,45 @@ impl Transaction<'_> {
                 self.change_scope(key, &home)?;
             }
         }
-        Ok(())
+        self.discard_cargo_of_other_scopes(scope)
+    }
+
+    /// A bag that was carried in still names the scope that it came from.
+    fn discard_cargo_of_other_scopes(&mut self, scope: &Scope) -> Result<()> {
+        let mut has_any_cargo = false;
+        self.snapshot.tables.scan(
+            Table::RecordsByHolder,
+            &Span::prefix(&[key::CARRIER_TAG]),
+            |_, _| {
+                has_any_cargo = true;
+                Ok(Step::Stop)
+            },
+        )?;
+        if !has_any_cargo {
+            return Ok(());
+        }
+        let (mut carriers, mut doomed) = (self.keys_at(&scope.number().to_be_bytes())?, Vec::new());
+        let before = self.snapshot();
+        while let Some(carrier) = carriers.pop() {
+            for cargo in before.records_in(&[Place::carried("", &carrier)]) {
+                let cargo = cargo?;
+                let home = self.find_scope(&cargo.place.scope_key)?.filter(|home| home != scope);
+                if home.map_or(Ok(false), |home| self.grid(&home).map(|grid| !grid.sealed))? {
+                    doomed.push(cargo.key.clone());
+                    carriers.push(cargo.key);
+                }
+            }
+        }
+        doomed.iter().try_for_each(|key| self.discard_record(key))
     }
 
     fn keys_in_grid(&self, scope: &Scope, grid: u32) -> Result<Vec<String>> {
-        let (span, mut keys) =
-            (Span::prefix(&key::records_of_grid(scope.number(), grid)), Vec::new());
-        self.snapshot.tables.scan(Table::RecordsByPlace, &span, |key, _| {
+        self.keys_at(&key::records_of_grid(scope.number(), grid))
+    }
+
+    fn keys_at(&self, prefix: &[u8]) -> Result<Vec<String>> {
+        let mut keys = Vec::new();
+        self.snapshot.tables.scan(Table::RecordsByPlace, &Span::prefix(prefix), |key, _| {
             keys.push(key::parse_record_index(Table::RecordsByPlace, key)?.into());
             Ok(Step::Next)
         })?;

@@ -340,3 +340,55 @@ fn a_game_that_moves_its_player_and_undoes_that_can_be_run_again() -> Result<()>
     }
     Ok(())
 }
+
+#[test]
+fn a_copy_from_before_a_delete_stays_out_although_its_epoch_was_higher() -> Result<()> {
+    let (store, mut mob) = (Store::in_memory()?, Record::new("mob", "Mob"));
+    mob.epoch = 3;
+    let copy = store.write(|tx| tx.save_record(&mob))?.into_value();
+    store.write(|tx| tx.delete_record("mob", 3, Cargo::Refuse))?;
+    let new = store.write(|tx| tx.create_record(&Record::new("mob", "Mob")))?.into_value();
+    assert_eq!(kind(store.write(|tx| tx.save_record(&copy))), ErrorKind::Fenced);
+    store.write(|tx| tx.save_record(&new)).map(drop)
+}
+
+#[test]
+fn a_late_save_does_not_bring_a_dropped_grid_back() -> Result<()> {
+    let (store, mut sailor) = (Store::in_memory()?, Record::new("sailor", "Player"));
+    let sea = store.scope("sea")?;
+    let ship =
+        store.write(|tx| tx.host_grid(&sea, "ship", &chunkvault::Layout::default()))?.into_value();
+    sailor.place = ship.place([0; 3])?;
+    let aboard = store.write(|tx| tx.save_record(&sailor))?.into_value();
+    sailor = aboard.clone();
+    sailor.place = sea.place([0; 3])?;
+    store.write(|tx| tx.save_record(&sailor))?;
+    store.write(|tx| tx.drop_scope(&ship))?;
+    assert_eq!(kind(store.write(|tx| tx.save_record(&aboard))), ErrorKind::Fenced);
+    assert_eq!(store.snapshot()?.find_scope("ship")?, None);
+    Ok(())
+}
+
+#[test]
+fn cargo_that_was_carried_into_a_scope_goes_with_it() -> Result<()> {
+    let store = Store::in_memory()?;
+    let dungeon = store.scope("dungeon")?;
+    let carried = |carrier| chunkvault::Place::carried("", carrier);
+    let places = [
+        ("hero", dungeon.place([0; 3])?),
+        ("bag", carried("hero")),
+        ("purse", carried("bag")),
+        ("mule", store.scope("")?.place([0; 3])?),
+        ("sack", carried("mule")),
+    ];
+    for (key, place) in places {
+        let mut record = Record::new(key, "Thing");
+        record.place = place;
+        store.write(|tx| tx.save_record(&record))?;
+    }
+    store.write(|tx| tx.drop_scope(&dungeon))?;
+    let left = all(store.snapshot()?.all_records());
+    assert!(left.iter().map(|record| &record.key).eq(["mule", "sack"]));
+    assert_sound(&store);
+    Ok(())
+}

@@ -410,3 +410,72 @@ fn the_commands_make_read_restore_and_drop_a_point() {
     folder.refuses("savepoint w drop monday --apply", &["no save point"]);
     folder.ok("verify w");
 }
+
+#[test]
+fn a_restore_writes_only_what_differs_although_a_type_has_been_named_since() -> Result<()> {
+    let (store, world) = in_memory();
+    generate(&store, &world, Area::new([0; 3], [3, 0, 3]));
+    store.write(|tx| tx.save_record(&Record::new("chest", "Chest")))?;
+    store.create_save_point("before")?;
+    store.write(|tx| {
+        tx.set_type(&world, 900, Some(&chunkvault::TypeInfo::new("tnt", None)))?;
+        tx.set_voxel(&world, [0; 3], 900)
+    })?;
+    let past = store.snapshot()?.as_of("before")?;
+    let done = chunkvault::maintenance::restore_scope(
+        &past,
+        &store,
+        "",
+        None,
+        &Intent::edit(),
+        Run::Apply,
+        &Job::new(),
+    )?;
+    assert_eq!((done.chunks, done.records), (1, 0));
+    assert_eq!(store.voxel(&world, [0; 3])?, past.voxel(&world, [0; 3])?);
+    Ok(())
+}
+
+#[test]
+fn a_restore_after_a_drop_brings_back_the_instance_and_touches_no_other_scope() -> Result<()> {
+    let (store, _) = in_memory();
+    let [template, harbour] = ["dungeon", "harbour"].map(|key| store.scope(key).unwrap());
+    generate(&store, &template, Area::new([0; 3], [1, 0, 0]));
+    let instance = store.write(|tx| {
+        tx.seal(&template)?;
+        let (instance, mut hero) =
+            (tx.fork(&template, "dungeon/7")?, Record::new("hero", "Player"));
+        hero.place = instance.place([0; 3])?;
+        tx.save_record(&hero)?;
+        tx.set_voxel(&instance, [0; 3], 77)?;
+        tx.host_grid(&instance, "ship", &chunkvault::Layout::default()).map(|_| instance)
+    })?;
+    store.create_save_point("before")?;
+    store.write(|tx| tx.drop_scope(instance.value()))?;
+    let (past, edit) = (store.snapshot()?.as_of("before")?, Intent::edit());
+    let hero = chunkvault::maintenance::restore_record(&past, &store, "hero", &edit, Run::Apply);
+    assert!(message(hero).contains("has been dropped"));
+
+    let ship = store.write(|tx| tx.host_grid(&harbour, "ship", &chunkvault::Layout::default()))?;
+    let restore = || {
+        chunkvault::maintenance::restore_scope(
+            &past,
+            &store,
+            "dungeon/7",
+            None,
+            &edit,
+            Run::Apply,
+            &Job::new(),
+        )
+    };
+    assert!(message(restore()).contains("harbour"));
+    assert_eq!(store.snapshot()?.find_scope("dungeon/7")?, None);
+    store.write(|tx| tx.drop_scope(ship.value()))?;
+    restore()?;
+    let (now, instance) = (store.snapshot()?, store.scope("dungeon/7")?);
+    assert_eq!(now.scope_info(&instance)?.template, Some(template));
+    assert_eq!(now.voxel(&instance, [0; 3])?, Some(77.into()));
+    assert!(now.record("hero")?.is_some());
+    assert_sound(&store);
+    Ok(())
+}
