@@ -246,10 +246,12 @@ fn read_masks<'a>(
 }
 
 /// With zeros past their end.
-#[target_feature(enable = "avx512vbmi,avx512vbmi2,avx512bitalg,bmi2,popcnt")]
-#[inline]
+#[inline(always)]
 fn first_bytes(bytes: &[u8]) -> __m512i {
-    let within = _bzhi_u64(u64::MAX, bytes.len().min(64) as u32);
-    // SAFETY: only the lanes within the slice are read.
-    unsafe { _mm512_maskz_loadu_epi8(within, bytes.as_ptr().cast()) }
+    let padded = || {
+        let mut quad = [0; 64];
+        quad[..bytes.len()].copy_from_slice(bytes);
+        quad
+    };
+    must_cast::<Quad, _>(bytes.first_chunk().copied().unwrap_or_else(padded))
 }

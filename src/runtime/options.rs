@@ -373,7 +373,7 @@ impl Options {
             pending_bytes: if self.mode == Mode::Scratch { 4 * eighth } else { eighth },
             // The system has these pages too, and a small cache reuses memory that the processor still holds.
             read_cache_bytes: eighth / 2,
-            write_cache_bytes: eighth / 4 * 3,
+            write_cache_bytes: eighth / 8 * 5,
             on_status: self.on_status.clone(),
         }
     }

@@ -98,7 +98,7 @@ impl Checkpoints {
         let open = || open_saver(settings, &self.medium, &mut self.ownership);
         let saver = self.saver.take().map_or_else(open, Ok)?;
         let has_load = std::mem::take(&mut self.has_load);
-        saver.disk.set_room(if has_load { settings.write_cache_bytes / 4 } else { 0 });
+        saver.disk.set_room(if has_load { settings.pending_bytes / 4 } else { 0 });
         Ok(saver)
     }
 
