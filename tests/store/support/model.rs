@@ -257,6 +257,20 @@ fn drop_scope(tx: &mut Transaction<'_>, world: &mut World, key: &str) -> Result<
                 Place::carried(home, record.place.saved().carrier_key);
         }
     }
+    // What was carried in goes too, unless a template has it.
+    let mut gone = Vec::from_iter(stored.keys().filter(|name| !world.records.contains_key(*name)));
+    while let Some(carrier) = gone.pop() {
+        for (name, record) in &stored {
+            let place = record.place.saved();
+            let goes_along = place.carrier_key == carrier
+                && !is_in_it(record)
+                && !world.scopes[place.scope_key].sealed;
+            if goes_along && world.records.remove(name).is_some() {
+                world.markers.insert(name.clone(), record.epoch);
+                gone.push(name);
+            }
+        }
+    }
     world.scopes.remove(key);
     tx.drop_scope_with(&scope, Unplaced::Delete)
 }
