@@ -127,7 +127,7 @@ impl<'a> Commits<'a> {
                 if must_record { Err(Error::aborted("it must be recorded")) } else { Ok(value) }
             };
             let outcome = match self.run {
-                Run::Dry => self.store.core.rehearse(intent, attempt).map(|done| (None, done)),
+                Run::Dry => self.store.rehearse(intent, attempt).map(|done| (None, done)),
                 Run::Apply => self.store.write_as(intent, attempt).map(|commit| {
                     (commit.changed().then(|| commit.revision()), commit.into_value())
                 }),

@@ -52,7 +52,7 @@ pub fn restore_record(
         Ok(transfer.report)
     };
     match run {
-        Run::Dry => target.core.rehearse(intent, restore),
+        Run::Dry => target.rehearse(intent, restore),
         Run::Apply => {
             let (commit, mut report) = target.write_as(intent, restore)?.split();
             report.revisions.extend(commit.changed().then(|| commit.revision()));

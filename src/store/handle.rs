@@ -240,6 +240,19 @@ impl Store {
         self.core.begin(Cow::Owned(intent.clone()), timeout)
     }
 
+    /// A dry run: runs a transaction on the store as it is now, and throws its changes away. It waits
+    /// for no other transaction and holds up none, and works on a read-only store too.
+    ///
+    /// # Errors
+    /// That of `work`; `Closed`.
+    pub fn rehearse<T>(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.core.rehearse(intent, work)
+    }
+
     /// Waits until every commit so far is durable in the store's one file, and the write-ahead log is
     /// gone. For durability alone, [`Commit::wait_durable`] is far quicker.
     ///
